@@ -28,7 +28,7 @@ def close_taken(scores: np.ndarray, scorer: Scorer[Any], user: int, edits: list[
 def recommend(scorer: Scorer[Any], user: int, k: int, edit: Edit = NO_EDIT) -> pd.DataFrame:
     scores = open_scores(scorer, user, [edit])[0]
     items = best_items(scores, checked_k(k))
-    return _table(scorer, [user_id(scorer.data, user)], [items], [scores[items]])
+    return _table(scorer, [user_id(scorer.data, user)], items[None], scores[items][None])
 
 
 def top_item(scorer: Scorer[Any], user: int, edit: Edit = NO_EDIT) -> int:
@@ -36,9 +36,13 @@ def top_item(scorer: Scorer[Any], user: int, edit: Edit = NO_EDIT) -> int:
 
 
 def recommend_all(scorer: Scorer[Any], k: int) -> pd.DataFrame:
-    blocks = unseen_scores(scorer, np.arange(scorer.data.n_users))
-    items, scores = zip(*(best for _, block in blocks for best in best_of_each(block, checked_k(k))), strict=True)
-    return _table(scorer, list(scorer.data.users), list(items), list(scores))
+    """Lists go into arrays made up front: small ones kept from each block stop the heap reusing its scores' memory."""
+    data, k = scorer.data, min(checked_k(k), scorer.data.n_items)
+    items, scores = np.zeros((data.n_users, k), dtype=np.int64), np.full((data.n_users, k), -np.inf)
+    for users, block in unseen_scores(scorer, np.arange(data.n_users)):
+        for user, (top, best) in zip(users, best_of_each(block, k), strict=True):
+            items[user, : len(top)], scores[user, : len(top)] = top, best
+    return _table(scorer, list(data.users), items, scores)
 
 
 def movers(scorer: Scorer[Any], user: int, k: int, edit: Edit) -> pd.DataFrame:
@@ -69,14 +73,16 @@ def checked_k(k: int) -> int:
     return k
 
 
-def _table(scorer: Scorer[Any], users: list[Any], items: list[np.ndarray], scores: list[np.ndarray]) -> pd.DataFrame:
-    lengths, listed = list(map(len, items)), np.concatenate(items)
+def _table(scorer: Scorer[Any], users: list[Any], items: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
+    """From items and scores that are user x rank. A short list is padded with scores of -inf."""
+    rows, places = np.nonzero(scores > -np.inf)
+    listed = items[rows, places]
     return pd.DataFrame(
         {
-            "user_id": np.repeat(np.array(users, dtype=object), lengths),
+            "user_id": np.array(users, dtype=object)[rows],
             "item_id": scorer.data.items.index[listed],
-            "rank": np.concatenate([np.arange(1, length + 1) for length in lengths]),
-            "score": np.concatenate(scores).astype(float),
+            "rank": places + 1,
+            "score": scores[rows, places].astype(float),
             "title": scorer.data.titles[listed],
         }
     )

@@ -1,4 +1,7 @@
+import weakref
+
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -150,3 +153,28 @@ def test_mistaken_options_and_an_empty_part_get_a_message():
         summarize("fixed", rank_held_out(model, "test"), DATA, ks=[51])
     with pytest.raises(HeedError, match="nothing to judge"):
         rank_held_out(descending(DATA.undivided()), "test")
+
+
+def test_everyones_lists_keep_no_array_of_a_finished_block(monkeypatch):
+    handed, alive = [], []
+
+    def watched(scores, k):
+        alive.append(sum(array() is not None for array in handed))
+        for best in ranking.best_of_each(scores, k):
+            handed.extend(map(weakref.ref, best))
+            yield best
+
+    data = village()
+    scorer = scrambled("ease", data).scorer(data.known)
+    monkeypatch.setattr(ranking, "_BLOCK_SCORES", 3 * data.n_items)
+    monkeypatch.setattr("recsys_core.explain.lists.best_of_each", watched)
+    table = recommend_all(scorer, 5)
+    assert len(alive) > 3 and max(alive) <= 2  # the loop's own last list
+    one_by_one = pd.concat([recommend(scorer, user, 5) for user in range(data.n_users)], ignore_index=True)
+    pd.testing.assert_frame_equal(table, one_by_one, atol=1e-5)
+
+
+def test_a_k_far_past_the_catalogue_lists_every_open_item():
+    data = village()
+    table = recommend_all(scrambled("ease", data).scorer(data.known), 10**12)
+    assert len(table) == data.n_users * data.n_items - data.known.matrix.nnz
