@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import recsys_core as heed
-from recsys_core.data.importing import import_data
+from recsys_core.data.known.importing import import_data
 
 pytestmark = pytest.mark.skipif("HEED_REAL_DATA" not in os.environ, reason="HEED_REAL_DATA is not set")
 

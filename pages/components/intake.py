@@ -12,9 +12,9 @@ from pages.components import view
 from pages.components.sources import stamp_of
 from pages.components.text import notice, quiet
 from recsys_core import HeedError
-from recsys_core.data.importing import OFFERS, import_data
-from recsys_core.data.sources import Source, read_source
-from recsys_core.data.uploads import plain_name, propose_tables, read_uploads
+from recsys_core.data.known.importing import OFFERS, import_data
+from recsys_core.data.read.sources import Source, read_source
+from recsys_core.data.read.uploads import plain_name, propose_tables, read_uploads
 from recsys_core.store.shelf import download_folder
 
 T = TypeVar("T")

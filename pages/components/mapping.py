@@ -7,10 +7,10 @@ import streamlit as st
 from pages.components.intake import TABLES, Origin, header_input, in_page_words, remembered
 from pages.components.text import notice, quiet
 from recsys_core import HeedError
-from recsys_core.data.columns import propose_columns, role_key
-from recsys_core.data.records import Records, counted, interpret
-from recsys_core.data.roles import ROLES
-from recsys_core.data.sources import Source
+from recsys_core.data.parse.columns import propose_columns, role_key
+from recsys_core.data.parse.records import Records, counted, interpret
+from recsys_core.data.parse.roles import ROLES
+from recsys_core.data.read.sources import Source
 
 PREVIEW_ROWS = 5
 _LABELS = {

@@ -13,8 +13,8 @@ from pages.components.intake import in_page_words
 from pages.components.text import line, notice, quiet
 from recsys_core.data import profile
 from recsys_core.data.dataset import Dataset
+from recsys_core.data.parse.records import Records
 from recsys_core.data.prepare import prepare
-from recsys_core.data.records import Records
 from recsys_core.data.splits import shortfall
 from recsys_core.models import MODELS
 from recsys_core.training.capacity import fitness

@@ -55,7 +55,7 @@ def import_(
     out: Annotated[Path, Option(help="A new folder for Heed's tables.")],
 ) -> None:
     """Turn a known format or a public dataset into Heed's tables."""
-    from recsys_core.data.importing import import_data
+    from recsys_core.data.known.importing import import_data
 
     imported = import_data(source, out)
     say(imported.licence)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from recsys_core.data.dataset import Dataset
+from recsys_core.data.parse.records import interpret
 from recsys_core.data.prepare import prepare
-from recsys_core.data.records import interpret
-from recsys_core.data.sources import Input, read_source
+from recsys_core.data.read.sources import Input, read_source
 
 
 def load_data(

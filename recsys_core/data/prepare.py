@@ -7,7 +7,7 @@ import pandas as pd
 
 from recsys_core.data import splits
 from recsys_core.data.dataset import Dataset, Part
-from recsys_core.data.records import Records, counted, pair_keys
+from recsys_core.data.parse.records import Records, counted, pair_keys
 from recsys_core.errors import HeedError
 
 

@@ -14,7 +14,8 @@ import numpy as np
 import torch
 from pydantic import BaseModel, TypeAdapter
 
-from recsys_core.data import archives, limits
+from recsys_core.data import limits
+from recsys_core.data.read import archives
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.protocol import PARTS
 from recsys_core.store import datasets, record, weights

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from recsys_core.cli import main
-from recsys_core.data import importing
+from recsys_core.data.known import importing
 from recsys_core.models import MODELS
 from recsys_core.store import library
 from recsys_core.training import jobs

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from recsys_core.data import limits
-from recsys_core.data.archives import unpack
 from recsys_core.data.load import load_data
+from recsys_core.data.read.archives import unpack
 from recsys_core.errors import HeedError
 
 TABLE = "user_id,item_id\na,1\nb,2\nc,three\n"

@@ -1,8 +1,8 @@
 import pytest
 
-from recsys_core.data.columns import propose_columns
 from recsys_core.data.load import load_data
-from recsys_core.data.sources import read_source
+from recsys_core.data.parse.columns import propose_columns
+from recsys_core.data.read.sources import read_source
 from recsys_core.errors import HeedError
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from recsys_core.data import importing
-from recsys_core.data.importing import import_data
+from recsys_core.data.known import importing
+from recsys_core.data.known.importing import import_data
 from recsys_core.data.load import load_data
 from recsys_core.errors import HeedError
 

@@ -7,9 +7,9 @@ import pytest
 
 from recsys_core.data.dataset import Part
 from recsys_core.data.load import load_data
+from recsys_core.data.parse.records import interpret
 from recsys_core.data.prepare import prepare
-from recsys_core.data.records import interpret
-from recsys_core.data.sources import read_source
+from recsys_core.data.read.sources import read_source
 from recsys_core.data.splits import judged_users
 from recsys_core.errors import HeedError
 

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recsys_core.data.files import read_table
 from recsys_core.data.load import load_data
+from recsys_core.data.read.files import read_table
 from recsys_core.errors import HeedError
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=30)

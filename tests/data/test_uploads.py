@@ -8,7 +8,7 @@ import pytest
 from recsys_core import HeedError, load_data
 from recsys_core.data import profile
 from recsys_core.data.options import commands
-from recsys_core.data.uploads import plain_name, propose_tables, read_uploads
+from recsys_core.data.read.uploads import plain_name, propose_tables, read_uploads
 
 
 def upload(name, text="user,item\na,x\n"):

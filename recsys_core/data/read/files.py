@@ -13,10 +13,11 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from recsys_core.data import archives, limits
-from recsys_core.data.delimited import read_text
-from recsys_core.data.roles import known_headers
-from recsys_core.data.tables import TOP, Row, Table, cell_text, count_filled, from_frame, from_rows
+from recsys_core.data import limits
+from recsys_core.data.parse.roles import known_headers
+from recsys_core.data.read import archives
+from recsys_core.data.read.delimited import read_text
+from recsys_core.data.read.tables import TOP, Row, Table, cell_text, count_filled, from_frame, from_rows
 from recsys_core.errors import HeedError
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".tab", ".data", ".parquet", ".pq", ".xlsx")

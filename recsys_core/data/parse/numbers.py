@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from recsys_core.data.tables import Table
+from recsys_core.data.read.tables import Table
 
 # What programs write for no value. These never apply to ids, where NA may be Namibia.
 BLANKS = ("", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pooch
 
-from recsys_core.data.formats import terms_of
-from recsys_core.data.records import interpret
-from recsys_core.data.sources import Source, read_source
+from recsys_core.data.known.formats import terms_of
+from recsys_core.data.parse.records import interpret
+from recsys_core.data.read.sources import Source, read_source
 from recsys_core.errors import HeedError
 
 DOWNLOADS = {

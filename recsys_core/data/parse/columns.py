@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from recsys_core.data.roles import ROLES, spelling
-from recsys_core.data.tables import Table
+from recsys_core.data.parse.roles import ROLES, spelling
+from recsys_core.data.read.tables import Table
 from recsys_core.errors import HeedError
 
 

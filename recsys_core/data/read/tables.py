@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from recsys_core.data import limits
-from recsys_core.data.roles import known_headers
+from recsys_core.data.parse.roles import known_headers
 from recsys_core.errors import HeedError
 
 TOP = 50  # rows searched for the header

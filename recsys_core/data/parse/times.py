@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from recsys_core.data.numbers import plain_forms, to_numbers
-from recsys_core.data.tables import Table
+from recsys_core.data.parse.numbers import plain_forms, to_numbers
+from recsys_core.data.read.tables import Table
 
 _UNIT = "datetime64[us]"
 _EARLIEST, _LATEST = pd.Timestamp("1800-01-01"), pd.Timestamp("2200-01-01")

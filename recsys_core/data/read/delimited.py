@@ -11,9 +11,10 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from recsys_core.data import archives, limits
-from recsys_core.data.roles import known_headers
-from recsys_core.data.tables import (
+from recsys_core.data import limits
+from recsys_core.data.parse.roles import known_headers
+from recsys_core.data.read import archives
+from recsys_core.data.read.tables import (
     TOP,
     Row,
     Table,

@@ -12,13 +12,13 @@ from typing import Any
 
 import pandas as pd
 
-from recsys_core.data import archives
-from recsys_core.data.delimited import read_lines, read_loosely, read_unquoted
-from recsys_core.data.files import SUFFIXES, read_table, suffix
-from recsys_core.data.numbers import to_numbers
-from recsys_core.data.roles import ROLES, spelling
+from recsys_core.data.parse.numbers import to_numbers
+from recsys_core.data.parse.roles import ROLES, spelling
+from recsys_core.data.read import archives
+from recsys_core.data.read.delimited import read_lines, read_loosely, read_unquoted
+from recsys_core.data.read.files import SUFFIXES, read_table, suffix
+from recsys_core.data.read.tables import Table, cell_text, from_frame, from_rows
 from recsys_core.data.splits import TRAIN_SHARE
-from recsys_core.data.tables import Table, cell_text, from_frame, from_rows
 from recsys_core.errors import HeedError
 
 Tables = dict[str, Table]

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from recsys_core.data.columns import find_header, resolve_columns
 from recsys_core.data.dataset import Part, Report
-from recsys_core.data.numbers import is_blank, to_numbers, typed
-from recsys_core.data.sources import Source
-from recsys_core.data.tables import Table
-from recsys_core.data.times import to_times
+from recsys_core.data.parse.columns import find_header, resolve_columns
+from recsys_core.data.parse.numbers import is_blank, to_numbers, typed
+from recsys_core.data.parse.times import to_times
+from recsys_core.data.read.sources import Source
+from recsys_core.data.read.tables import Table
 from recsys_core.errors import HeedError
 
 _PARTS = {

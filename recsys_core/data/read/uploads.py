@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Protocol
 
-from recsys_core.data import formats
-from recsys_core.data.roles import FILE_NAMES, spelling
-from recsys_core.data.sources import Source, read_source
+from recsys_core.data.known import formats
+from recsys_core.data.parse.roles import FILE_NAMES, spelling
+from recsys_core.data.read.sources import Source, read_source
 from recsys_core.errors import HeedError
 
 

@@ -9,10 +9,12 @@ from typing import TypeAlias
 import pandas as pd
 
 from recsys_core import paths
-from recsys_core.data import archives, formats, limits
-from recsys_core.data.files import SUFFIXES, read_table, suffix
-from recsys_core.data.roles import FILE_NAMES, ROLES, spelling
-from recsys_core.data.tables import Table, from_frame
+from recsys_core.data import limits
+from recsys_core.data.known import formats
+from recsys_core.data.parse.roles import FILE_NAMES, ROLES, spelling
+from recsys_core.data.read import archives
+from recsys_core.data.read.files import SUFFIXES, read_table, suffix
+from recsys_core.data.read.tables import Table, from_frame
 from recsys_core.errors import HeedError
 
 Input: TypeAlias = str | Path | pd.DataFrame
