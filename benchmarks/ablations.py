@@ -4,7 +4,7 @@ import time
 
 from benchmarks.real import RUNS, dataset, print_header, print_row, trained, wanted
 from recsys_core.evaluation.paired import paired_difference
-from recsys_core.models import MODELS
+from recsys_core.models.base.registry import MODELS
 from recsys_core.store.activity import stop_file
 from recsys_core.store.record import is_run
 from recsys_core.store.runs import StoredRun

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.real import as_code, print_header, print_row, trained, wanted
 from recsys_core.evaluation.metrics import interval
-from recsys_core.models import MODELS
+from recsys_core.models.base.registry import MODELS
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.baselines import is_baseline
 

@@ -9,8 +9,8 @@ from recsys_core.explain import lists, receipts
 from recsys_core.explain.audit import sample_pairs
 from recsys_core.explain.counterfactuals import counterfactual
 from recsys_core.explain.effects import pieces_behind
-from recsys_core.models.contract import Scorer
-from recsys_core.models.edits import NO_EDIT
+from recsys_core.models.base.contract import Scorer
+from recsys_core.models.base.edits import NO_EDIT
 
 PAIRS, K = 60, 10
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from recsys_core.models.edits import NO_EDIT
+from recsys_core.models.base.edits import NO_EDIT
 from tests.models.plain import plain_of
 from tests.models.plain.dense import against_all, padded, softmax_over
 

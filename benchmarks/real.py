@@ -11,7 +11,7 @@ from typing import Any
 
 import recsys_core as heed
 from recsys_core.data.dataset import Dataset
-from recsys_core.models.config import spelled
+from recsys_core.models.base.config import spelled
 from recsys_core.store.runs import StoredRun
 
 RUNS = Path("runs")  # delete it to train afresh

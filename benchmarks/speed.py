@@ -15,9 +15,9 @@ from benchmarks.real import dataset, print_header, print_row, timed, trained, wa
 from recsys_core.evaluation.ranking import unseen_scores
 from recsys_core.explain.audit import sample_pairs
 from recsys_core.explain.effects import leave_one_out, pieces_behind
-from recsys_core.models import MODELS
-from recsys_core.models.contract import Model
-from recsys_core.models.edits import NO_EDIT
+from recsys_core.models.base.contract import Model
+from recsys_core.models.base.edits import NO_EDIT
+from recsys_core.models.base.registry import MODELS
 from recsys_core.store.runs import CPU
 from recsys_core.training.loop import new_model
 

@@ -14,7 +14,7 @@ from pages.components.receipt import full_receipt, headline, this_and_not_that
 from pages.components.runs import computed, current_run
 from pages.components.text import line, page_title, quiet, shorten
 from recsys_core.explain import lists, receipts
-from recsys_core.models.edits import NO_EDIT
+from recsys_core.models.base.edits import NO_EDIT
 
 
 def listed_row(entry: pd.Series, reason: str, chosen: str, held_out: set[str], edited: bool) -> Row:

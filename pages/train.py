@@ -8,7 +8,7 @@ from pages.components.live import bring_into_view, job_panel
 from pages.components.sources import pick_data
 from pages.components.sweep_panel import sweep_panel
 from pages.components.text import notice, page_title, quiet
-from recsys_core.models import MODELS
+from recsys_core.models.base.registry import MODELS
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.sweeps import list_sweeps
 

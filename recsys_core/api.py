@@ -17,7 +17,7 @@ from recsys_core.explain import audit, counterfactuals, items, lists, receipts
 from recsys_core.explain.names import user_number
 from recsys_core.explain.verdicts import Audit
 from recsys_core.explain.whatif import WhatIf, to_edit
-from recsys_core.models.edits import Edit
+from recsys_core.models.base.edits import Edit
 from recsys_core.store import library
 from recsys_core.store.record import is_run
 from recsys_core.store.reports import receipt_page

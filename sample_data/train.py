@@ -5,7 +5,7 @@ from typing import Any
 
 import recsys_core as heed
 from recsys_core.explain.audit import audit
-from recsys_core.models import MODELS
+from recsys_core.models.base.registry import MODELS
 from recsys_core.paths import SAMPLE_RUNS
 from recsys_core.store.record import update_record
 from recsys_core.store.runs import StoredRun, write_audit

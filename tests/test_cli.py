@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from recsys_core.cli import main
-from recsys_core.models import MODELS
+from recsys_core.models.base.registry import MODELS
 from recsys_core.paths import SAMPLE_RUNS, SAMPLE_TABLES
 
 TINY = "--set epochs=1 --set width=8"

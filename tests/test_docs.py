@@ -10,7 +10,7 @@ from typer.main import get_command
 
 import recsys_core as heed
 from recsys_core import cli
-from recsys_core.models import MODELS
+from recsys_core.models.base.registry import MODELS
 from recsys_core.paths import APP_ROOT, SAMPLE_TABLES
 from recsys_core.store.library import own_runs
 from scripts import settings_page

@@ -4,8 +4,8 @@ from functools import cache
 
 import torch
 
-from recsys_core.models import MODELS
-from recsys_core.models.contract import NeuralModel
+from recsys_core.models.base.contract import NeuralModel
+from recsys_core.models.base.registry import MODELS
 from recsys_core.training.loop import Progress, new_model, train_epochs
 from tests.synthetic import village
 

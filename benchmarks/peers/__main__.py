@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.peers.theirs import GOAL
 from benchmarks.real import dataset, print_header, print_row
 from recsys_core.evaluation.protocol import rank_held_out
-from recsys_core.models import MODELS
+from recsys_core.models.base.registry import MODELS
 from recsys_core.store.runs import CPU
 from recsys_core.training.loop import VALID_USERS, Progress, new_model, train_epochs
 

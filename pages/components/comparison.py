@@ -15,7 +15,7 @@ from recsys_core.explain import lists, receipts
 from recsys_core.explain.agreement import agreement, side_by_side
 from recsys_core.explain.digests import strongest
 from recsys_core.explain.names import NOUNS
-from recsys_core.models.edits import NO_EDIT, Edit
+from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.store.runs import StoredRun
 
 

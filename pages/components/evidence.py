@@ -9,7 +9,7 @@ from recsys_core.explain.digests import strongest
 from recsys_core.explain.names import NOUNS
 from recsys_core.explain.receipts import FLAGS
 from recsys_core.explain.verdicts import MEANINGS, Finding
-from recsys_core.models.edits import Kind
+from recsys_core.models.base.edits import Kind
 from recsys_core.store.runs import StoredRun
 
 TONES: dict[str, Tone] = {"faithful": "good", "partly faithful": "warn", "no better than random": "bad"}

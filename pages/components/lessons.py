@@ -7,8 +7,8 @@ import streamlit as st
 
 from pages.components.text import line, quiet
 from recsys_core.explain.receipts import FLAGS
-from recsys_core.models.contract import Model
-from recsys_core.models.edits import Kind
+from recsys_core.models.base.contract import Model
+from recsys_core.models.base.edits import Kind
 
 _TERMS = {
     "Score.": "The model's number for one user and one item. Lists are sorted by it. Only its order matters, so it can "

@@ -16,7 +16,7 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.parse.records import Records
 from recsys_core.data.prepare import prepare
 from recsys_core.data.splits import shortfall
-from recsys_core.models import MODELS
+from recsys_core.models.base.registry import MODELS
 from recsys_core.training.capacity import fitness
 
 _SPLITS = {

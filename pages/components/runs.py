@@ -11,7 +11,7 @@ from pages.components import view
 from pages.components.text import notice
 from recsys_core import HeedError
 from recsys_core.explain.names import NOUNS
-from recsys_core.models.edits import Kind
+from recsys_core.models.base.edits import Kind
 from recsys_core.store.library import Library, list_runs
 from recsys_core.store.runs import StoredRun
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from recsys_core.models.config import Config, Setting
+from recsys_core.models.base.config import Config, Setting
 
 
 def settings_form(config: type[Config], start: Mapping[str, Any], key: str) -> dict[str, Any]:

@@ -10,8 +10,8 @@ from pages.components import view
 from pages.components.sliders import settings_form
 from pages.components.text import line, quiet
 from recsys_core.data.dataset import Dataset
-from recsys_core.models.config import Config, spelled
-from recsys_core.models.contract import Model
+from recsys_core.models.base.config import Config, spelled
+from recsys_core.models.base.contract import Model
 from recsys_core.store.reports import sweep_command, train_command
 from recsys_core.training import jobs
 from recsys_core.training.baselines import is_baseline

@@ -11,7 +11,7 @@ from pages.components.figures import show
 from pages.components.live import ending_notice, stop_button, watching
 from pages.components.text import heading, line, notice, quiet
 from pages.components.trial_charts import grid_chart, importance_chart, search_chart, variants_chart
-from recsys_core.models.config import spelled
+from recsys_core.models.base.config import spelled
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.keeping import delete_sweep
 from recsys_core.store.sweeps import Plan, StoredSweep, Trial

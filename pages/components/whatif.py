@@ -16,7 +16,7 @@ from recsys_core import HeedError
 from recsys_core.explain.browsing import item_choices, user_choices
 from recsys_core.explain.lists import events_of
 from recsys_core.explain.whatif import WhatIf, described, from_json, to_edit, to_json, toggled
-from recsys_core.models.edits import NO_EDIT, Edit
+from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.store.runs import StoredRun
 
 _MOST_ROWS = 200

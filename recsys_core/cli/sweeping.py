@@ -90,7 +90,7 @@ def sweep(
 
 
 def _report(trial: "Trial") -> None:
-    from recsys_core.models.config import spelled
+    from recsys_core.models.base.config import spelled
 
     score = f", valid NDCG@10 {trial.valid['ndcg@10']:.4f}" if trial.valid else ""
     what = trial.label or ", ".join(spelled(trial.changes)) or "the base settings"
@@ -98,7 +98,7 @@ def _report(trial: "Trial") -> None:
 
 
 def _print_results(stored: "StoredSweep", json: bool) -> None:
-    from recsys_core.models.config import spelled
+    from recsys_core.models.base.config import spelled
     from recsys_core.training.sweeps import results, search
     from recsys_core.training.sweeps.running import run_folder
 

@@ -75,7 +75,7 @@ def train(
     resume: Annotated[bool, Option("--resume", help="Go on with the run at --out from its last epoch.")] = False,
 ) -> None:
     """Train a model, stopping early on validation."""
-    from recsys_core.models import model_named
+    from recsys_core.models.base.registry import model_named
     from recsys_core.store.library import dataset_at
     from recsys_core.store.record import is_run, read_record
     from recsys_core.training.devices import pick_device

@@ -14,7 +14,7 @@ from recsys_core.data.dataset import Dataset, Part
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import MAX_K, METRICS, by_k, interval
 from recsys_core.evaluation.ranking import unseen_scores
-from recsys_core.models.contract import Model, to_numpy
+from recsys_core.models.base.contract import Model, to_numpy
 
 PARTS = {"valid": Part.VALID, "test": Part.TEST}
 PROTOCOLS = ("full", "sampled")

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from recsys_core.errors import HeedError
-from recsys_core.models.contract import Scorer, to_numpy
+from recsys_core.models.base.contract import Scorer, to_numpy
 
 _BLOCK_SCORES = 2**23
 

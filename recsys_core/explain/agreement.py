@@ -8,7 +8,7 @@ import pandas as pd
 from recsys_core.errors import HeedError
 from recsys_core.explain.audit import mean_of, sample_pairs, tau
 from recsys_core.explain.receipts import Explanation, explain
-from recsys_core.models.contract import Scorer
+from recsys_core.models.base.contract import Scorer
 
 PAIRS = 30
 

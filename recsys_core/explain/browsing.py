@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data.dataset import Part
-from recsys_core.models.contract import Scorer
+from recsys_core.models.base.contract import Scorer
 
 
 def item_choices(scorer: Scorer[Any]) -> pd.Series:

@@ -9,8 +9,8 @@ from recsys_core.evaluation.ranking import best_items
 from recsys_core.explain.effects import leave_one_out
 from recsys_core.explain.lists import open_scores
 from recsys_core.explain.receipts import evidence_of
-from recsys_core.models.contract import Scorer
-from recsys_core.models.edits import Edit
+from recsys_core.models.base.contract import Scorer
+from recsys_core.models.base.edits import Edit
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,8 @@ from recsys_core.explain.effects import pieces_behind
 from recsys_core.explain.lists import checked_k, open_scores
 from recsys_core.explain.names import listing, phrase, piece_id, piece_label
 from recsys_core.explain.whatif import WhatIf, removing, to_edit
-from recsys_core.models.contract import Scorer
-from recsys_core.models.edits import Edit, Piece
+from recsys_core.models.base.contract import Scorer
+from recsys_core.models.base.edits import Edit, Piece
 
 MOST_PIECES = 12
 _SHORTLIST = 24  # pieces tried again in each round, by how they did alone

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.explain.receipts import Explanation
-from recsys_core.models.contract import Model
+from recsys_core.models.base.contract import Model
 
 
 def strongest(table: pd.DataFrame, by: Sequence[str], most: int) -> pd.DataFrame:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from recsys_core.evaluation.ranking import finite
-from recsys_core.models.contract import Scorer, to_numpy
-from recsys_core.models.edits import OF_AN_ITEM, Edit, Evidence, Piece
+from recsys_core.models.base.contract import Scorer, to_numpy
+from recsys_core.models.base.edits import OF_AN_ITEM, Edit, Evidence, Piece
 
 NOISE = 1e-4  # an effect smaller than this is rounding
 # Each friend's effect takes a pass over all the friends. Past the first number, only the second are measured.

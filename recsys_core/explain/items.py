@@ -10,8 +10,8 @@ from recsys_core.data.text import tokenize
 from recsys_core.evaluation.ranking import best_items, finite
 from recsys_core.explain.names import reader_of
 from recsys_core.explain.whatif import checked_text, word_number
-from recsys_core.models.contract import ItemReader, Scorer, to_numpy
-from recsys_core.models.edits import NO_EDIT, Edit, Evidence, Piece
+from recsys_core.models.base.contract import ItemReader, Scorer, to_numpy
+from recsys_core.models.base.edits import NO_EDIT, Edit, Evidence, Piece
 
 _STAND_INS = 20  # likely users, over whom effects are taken for an item that has none
 _MOST_USERS = 2000

@@ -9,8 +9,8 @@ from recsys_core.data.dataset import Part
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.ranking import best_items, best_of_each, finite, rank_of, unseen_scores
 from recsys_core.explain.names import user_id
-from recsys_core.models.contract import Scorer
-from recsys_core.models.edits import NO_EDIT, Edit
+from recsys_core.models.base.contract import Scorer
+from recsys_core.models.base.edits import NO_EDIT, Edit
 
 
 def open_scores(scorer: Scorer[Any], user: int, edits: list[Edit], keep: int | None = None) -> np.ndarray:

@@ -4,8 +4,8 @@ from typing import Any
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
-from recsys_core.models.contract import ItemReader, Model, Scorer
-from recsys_core.models.edits import Piece
+from recsys_core.models.base.contract import ItemReader, Model, Scorer
+from recsys_core.models.base.edits import Piece
 
 NOUNS = {"word": "word", "neighbor": "neighbour", "friend": "friend", "history": "past item"}
 

@@ -13,8 +13,8 @@ from recsys_core.evaluation.ranking import rank_of
 from recsys_core.explain.effects import NOISE, leave_one_out, measured, pieces_behind, pieces_behind_each
 from recsys_core.explain.lists import open_scores
 from recsys_core.explain.names import listing, phrase, piece_id, piece_label, user_id
-from recsys_core.models.contract import Scorer
-from recsys_core.models.edits import NO_EDIT, Edit, Evidence, Kind, Piece
+from recsys_core.models.base.contract import Scorer
+from recsys_core.models.base.edits import NO_EDIT, Edit, Evidence, Kind, Piece
 
 FLAGS = {
     "idle": "much attention, next to no effect",

@@ -14,8 +14,8 @@ from recsys_core.data.limits import TEXT
 from recsys_core.data.text import words_of
 from recsys_core.errors import HeedError
 from recsys_core.explain.names import NOUNS, piece_id, reader_of
-from recsys_core.models.contract import Scorer
-from recsys_core.models.edits import Edit, Piece
+from recsys_core.models.base.contract import Scorer
+from recsys_core.models.base.edits import Edit, Piece
 
 _CANNOT = {
     **{kind: f"has no {noun}s to remove" for kind, noun in NOUNS.items()},

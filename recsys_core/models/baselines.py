@@ -11,11 +11,11 @@ from torch import Tensor
 
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.errors import HeedError
-from recsys_core.models.bags import Bags, from_lists
-from recsys_core.models.config import Config, described
-from recsys_core.models.contract import ConfigT, Model, Scorer, Terms, to_numpy
-from recsys_core.models.edits import Edit, Evidence
-from recsys_core.models.similarity import cosines, strongest
+from recsys_core.models.base.config import Config, described
+from recsys_core.models.base.contract import ConfigT, Model, Scorer, Terms, to_numpy
+from recsys_core.models.base.edits import Edit, Evidence
+from recsys_core.models.ops.bags import Bags, from_lists
+from recsys_core.models.ops.similarity import cosines, strongest
 
 
 class Popularity(Model[Config]):

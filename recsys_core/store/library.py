@@ -13,7 +13,7 @@ from recsys_core import paths
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.load import load_data
 from recsys_core.errors import HeedError
-from recsys_core.models import MODELS
+from recsys_core.models.base.registry import MODELS
 from recsys_core.store import weights
 from recsys_core.store.datasets import is_dataset, read_dataset
 from recsys_core.store.files import write_text

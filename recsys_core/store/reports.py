@@ -10,8 +10,8 @@ from recsys_core.explain.items import item_words
 from recsys_core.explain.names import meaning_of_parts, user_number
 from recsys_core.explain.receipts import Explanation
 from recsys_core.explain.whatif import WhatIf, to_edit, to_json
-from recsys_core.models import model_named
-from recsys_core.models.config import Config, spelled
+from recsys_core.models.base.config import Config, spelled
+from recsys_core.models.base.registry import model_named
 from recsys_core.store.runs import StoredRun
 from recsys_core.store.sweeps import Plan
 

@@ -13,9 +13,9 @@ from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.protocol import PARTS, Ranks, rank_held_out
 from recsys_core.explain.verdicts import Audit
-from recsys_core.models import model_named
-from recsys_core.models.config import Config
-from recsys_core.models.contract import Model, Scorer
+from recsys_core.models.base.config import Config
+from recsys_core.models.base.contract import Model, Scorer
+from recsys_core.models.base.registry import model_named
 from recsys_core.store import weights
 from recsys_core.store.activity import shown_status
 from recsys_core.store.datasets import check_numbers, read_dataset

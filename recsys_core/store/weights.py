@@ -12,8 +12,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.models.config import Config
-from recsys_core.models.contract import Model, Terms
+from recsys_core.models.base.config import Config
+from recsys_core.models.base.contract import Model, Terms
 from recsys_core.store.datasets import check_numbers
 from recsys_core.store.files import atomically, reading
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.protocol import Ranks, rank_held_out
-from recsys_core.models import MODELS
+from recsys_core.models.base.contract import Model, NeuralModel
+from recsys_core.models.base.registry import MODELS
 from recsys_core.models.baselines import Popularity
-from recsys_core.models.contract import Model, NeuralModel
 from recsys_core.store.runs import CPU, StoredRun
 from recsys_core.training.capacity import fitness
 from recsys_core.training.loop import Progress, new_model, train_epochs

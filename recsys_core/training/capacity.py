@@ -9,9 +9,9 @@ import torch
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
-from recsys_core.models import MODELS
-from recsys_core.models.config import Config
-from recsys_core.models.contract import Model
+from recsys_core.models.base.config import Config
+from recsys_core.models.base.contract import Model
+from recsys_core.models.base.registry import MODELS
 from recsys_core.training.devices import pick_device
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from recsys_core.models.contract import Model
+from recsys_core.models.base.contract import Model
 from recsys_core.store import weights
 from recsys_core.store.files import reading
 from recsys_core.store.runs import CHECKPOINT

@@ -17,8 +17,8 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.splits import shortfall
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.protocol import PARTS, rank_held_out
-from recsys_core.models import model_named
-from recsys_core.models.contract import Model
+from recsys_core.models.base.contract import Model
+from recsys_core.models.base.registry import model_named
 from recsys_core.store import weights
 from recsys_core.store.activity import mark, stop_file, stoppable
 from recsys_core.store.datasets import write_dataset

@@ -14,8 +14,8 @@ from torch import Tensor
 from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.protocol import rank_held_out
 from recsys_core.evaluation.ranking import NotFiniteError
-from recsys_core.models.config import Config
-from recsys_core.models.contract import Model
+from recsys_core.models.base.config import Config
+from recsys_core.models.base.contract import Model
 
 WATCHED = "ndcg@10"
 VALID_USERS = 3000  # judged after each epoch; the stored evaluation has them all

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from recsys_core.cli import main
 from recsys_core.data.known import importing
-from recsys_core.models import MODELS
+from recsys_core.models.base.registry import MODELS
 from recsys_core.store import library
 from recsys_core.training import jobs
 from tests.app.driving import charts, errors, rerun, said, settle, visit

@@ -13,8 +13,8 @@ from recsys_core.explain.audit import audit
 from recsys_core.explain.counterfactuals import counterfactual
 from recsys_core.explain.lists import recommend, recommend_all
 from recsys_core.explain.receipts import contrast, explain
+from recsys_core.models.base.config import Config
 from recsys_core.models.baselines import Popularity, PopularityScorer
-from recsys_core.models.config import Config
 from tests.synthetic import dataset, events_from, village
 from tests.variants import scrambled
 

@@ -8,8 +8,8 @@ from recsys_core.explain.agreement import agreement
 from recsys_core.explain.audit import audit, sample_pairs
 from recsys_core.explain.effects import leave_one_out
 from recsys_core.explain.verdicts import judge
+from recsys_core.models.base.edits import NO_EDIT
 from recsys_core.models.baselines import ItemToItemScorer
-from recsys_core.models.edits import NO_EDIT
 from tests.models.plain import plain_of
 from tests.synthetic import dataset, events_from, village
 from tests.variants import scrambled, trained, village_scorer

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from recsys_core.explain.effects import leave_one_out, pieces_behind
-from recsys_core.models import MODELS
-from recsys_core.models.edits import NO_EDIT, Edit, Piece
+from recsys_core.models.base.edits import NO_EDIT, Edit, Piece
+from recsys_core.models.base.registry import MODELS
 from tests.models.plain import plain_of
 from tests.synthetic import FRIENDLESS, HEAVY, N_ITEMS, N_USERS, NEW_USER, ONE_EVENT, VALID_ONLY, WORDS, WORDY
 from tests.variants import VARIANTS, village_scorer

@@ -3,7 +3,7 @@ import pytest
 
 from recsys_core.errors import HeedError
 from recsys_core.explain.items import as_new_item, item_neighbors, item_words, items_leaning_on, likely_users
-from recsys_core.models.edits import NO_EDIT, Edit, Piece
+from recsys_core.models.base.edits import NO_EDIT, Edit, Piece
 from tests.models.plain import plain_of
 from tests.synthetic import HEAVY, N_USERS, NEW_ITEM, UNLINKED, UNTOUCHED, WORDLESS, WORDY, village
 from tests.variants import scrambled, village_scorer

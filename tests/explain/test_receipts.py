@@ -5,8 +5,8 @@ from recsys_core.errors import HeedError
 from recsys_core.explain.lists import movers, recommend
 from recsys_core.explain.names import phrase
 from recsys_core.explain.receipts import contrast, explain, flags, reasons
-from recsys_core.models import MODELS
-from recsys_core.models.edits import NO_EDIT, Edit, Piece
+from recsys_core.models.base.edits import NO_EDIT, Edit, Piece
+from recsys_core.models.base.registry import MODELS
 from tests.models.plain import plain_of
 from tests.synthetic import (
     FRIENDLESS,

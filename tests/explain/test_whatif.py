@@ -5,7 +5,7 @@ import pytest
 
 from recsys_core.errors import HeedError
 from recsys_core.explain.whatif import WhatIf, from_json, to_edit, to_json, toggled
-from recsys_core.models.edits import NO_EDIT, Edit, Piece
+from recsys_core.models.base.edits import NO_EDIT, Edit, Piece
 from tests.variants import village_scorer
 
 EVERYTHING = WhatIf(

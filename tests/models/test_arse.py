@@ -6,7 +6,7 @@ import torch
 
 from recsys_core.models.arse import ripple
 from recsys_core.models.arse.slices import slices_of
-from recsys_core.models.edits import NO_EDIT, Edit, Piece
+from recsys_core.models.base.edits import NO_EDIT, Edit, Piece
 from tests.models.plain import plain_of
 from tests.synthetic import HEAVY, dataset, events_from, village
 from tests.variants import scrambled, untrained, village_scorer

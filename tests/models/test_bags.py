@@ -1,8 +1,8 @@
 import numpy as np
 import torch
 
-from recsys_core.models.bags import Bags, from_lists, masked_softmax
-from recsys_core.models.negatives import draw_negatives
+from recsys_core.models.ops.bags import Bags, from_lists, masked_softmax
+from recsys_core.models.ops.negatives import draw_negatives
 from tests.synthetic import dataset, events_from
 
 

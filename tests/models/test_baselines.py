@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from recsys_core.models import similarity
+from recsys_core.models.ops import similarity
 from recsys_core.training.loop import Progress, train_epochs
 from tests.models.plain import plain_of
 from tests.synthetic import N_USERS, dataset, events_from, village

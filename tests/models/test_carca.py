@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from recsys_core.errors import HeedError
-from recsys_core.models import MODELS
+from recsys_core.models.base.edits import NO_EDIT, Edit
+from recsys_core.models.base.registry import MODELS
 from recsys_core.models.carca import attention
-from recsys_core.models.edits import NO_EDIT, Edit
 from tests.models.plain import plain_of
 from tests.synthetic import HEAVY, N_USERS, NEW_USER, dataset, events_from, village
 from tests.variants import VARIANTS, scrambled, untrained, village_scorer

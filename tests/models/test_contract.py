@@ -9,8 +9,8 @@ import torch
 from recsys_core.data.dataset import Part
 from recsys_core.evaluation.protocol import rank_held_out
 from recsys_core.explain.lists import recommend, recommend_all
-from recsys_core.models import MODELS
-from recsys_core.models.edits import NO_EDIT, Edit
+from recsys_core.models.base.edits import NO_EDIT, Edit
+from recsys_core.models.base.registry import MODELS
 from recsys_core.training.loop import Progress, train_epochs
 from tests.synthetic import (
     FRIENDLESS,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from recsys_core.models.edits import NO_EDIT
+from recsys_core.models.base.edits import NO_EDIT
 from tests.models.plain import plain_of
 from tests.synthetic import FRIENDLESS, HEAVY, N_USERS, ONE_EVENT, TEST_ONLY, UNLINKED, WORDLESS, WORDY, village
 from tests.variants import NEURAL, NEURAL_VARIANTS, VARIANTS, scrambled, village_scorer

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from recsys_core.models.edits import NO_EDIT, Edit, Piece
+from recsys_core.models.base.edits import NO_EDIT, Edit, Piece
 from tests.models.plain import plain_of
 from tests.synthetic import HEAVY, N_ITEMS, UNTOUCHED, WORDY, dataset, events_from, village
 from tests.variants import scrambled, untrained, village_scorer

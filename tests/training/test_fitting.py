@@ -13,7 +13,7 @@ import pytest
 import torch
 
 from recsys_core import HeedError
-from recsys_core.models import MODELS
+from recsys_core.models.base.registry import MODELS
 from recsys_core.paths import APP_ROOT
 from recsys_core.store import weights
 from recsys_core.store.activity import stop_file, working_on

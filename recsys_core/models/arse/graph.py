@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from recsys_core.data.features import unit_rows
-from recsys_core.models.bags import Bags
+from recsys_core.models.ops.bags import Bags
 
 _CORRUPTION, _BATCH, _NEGATIVES, _LEARNING_RATE = 0.3, 4096, 256, 0.02
 

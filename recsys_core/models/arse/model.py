@@ -15,10 +15,10 @@ from recsys_core.models.arse.config import ArseConfig
 from recsys_core.models.arse.graph import cut_out, fit_places
 from recsys_core.models.arse.scorer import ArseScorer
 from recsys_core.models.arse.slices import pool, slices_of
-from recsys_core.models.bags import Bags, from_pairs
-from recsys_core.models.contract import WEIGHT_COPIES, NeuralModel, Terms
-from recsys_core.models.edits import Kind, Probe
-from recsys_core.models.negatives import draw_negatives, log_loss, log_total, softmax_loss
+from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Terms
+from recsys_core.models.base.edits import Kind, Probe
+from recsys_core.models.ops.bags import Bags, from_pairs
+from recsys_core.models.ops.negatives import draw_negatives, log_loss, log_total, softmax_loss
 
 OWN, FRIENDS, DYNAMIC, BIAS = "own taste", "friends", "dynamic state", "item bias"
 _BIAS_CARRY = 0.3  # the weight that a slice's events keep in the next slice's bias

@@ -14,8 +14,8 @@ from torch import Tensor
 
 from recsys_core.models.arse.graph import hops
 from recsys_core.models.arse.slices import pool
-from recsys_core.models.bags import from_lists, row_of
-from recsys_core.models.edits import Edit
+from recsys_core.models.base.edits import Edit
+from recsys_core.models.ops.bags import from_lists, row_of
 
 if TYPE_CHECKING:
     from recsys_core.models.arse.scorer import ArseScorer

@@ -11,9 +11,9 @@ from torch import Tensor
 from recsys_core.data.dataset import Histories
 from recsys_core.models.arse.ripple import Ripple
 from recsys_core.models.arse.slices import slice_labels, slices_of
-from recsys_core.models.bags import from_lists, row_of
-from recsys_core.models.contract import Scorer, to_numpy
-from recsys_core.models.edits import Edit, Evidence
+from recsys_core.models.base.contract import Scorer, to_numpy
+from recsys_core.models.base.edits import Edit, Evidence
+from recsys_core.models.ops.bags import from_lists, row_of
 
 if TYPE_CHECKING:
     from recsys_core.models.arse.model import Arse

@@ -15,13 +15,13 @@ from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.data.features import DATE_FEATURES, choose_features, encode_dates, encode_features, encode_texts
 from recsys_core.data.text import Vocabulary, choose_words
 from recsys_core.errors import HeedError
-from recsys_core.models.bags import Bags
+from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Terms
+from recsys_core.models.base.edits import Kind
 from recsys_core.models.carca.attention import Block, CrossAttention
 from recsys_core.models.carca.config import CarcaConfig
 from recsys_core.models.carca.scorer import CarcaScorer
-from recsys_core.models.contract import WEIGHT_COPIES, NeuralModel, Terms
-from recsys_core.models.edits import Kind
-from recsys_core.models.negatives import draw_negatives, log_loss, log_total, softmax_loss
+from recsys_core.models.ops.bags import Bags
+from recsys_core.models.ops.negatives import draw_negatives, log_loss, log_total, softmax_loss
 
 _WORDS_READ = 300
 

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from recsys_core.data.dataset import Histories
-from recsys_core.models.contract import Scorer, to_numpy
-from recsys_core.models.edits import NO_EDIT, Edit, Evidence, not_among
+from recsys_core.models.base.contract import Scorer, to_numpy
+from recsys_core.models.base.edits import NO_EDIT, Edit, Evidence, not_among
 
 if TYPE_CHECKING:
     from recsys_core.models.carca.model import Carca

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import model_validator
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.models.config import (
+from recsys_core.models.base.config import (
     Averaging,
     Epochs,
     LearningRate,

@@ -14,12 +14,12 @@ from torch.nn import functional as F
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.data.features import unit_rows
 from recsys_core.data.text import Vocabulary, choose_words
-from recsys_core.models.bags import Bags, from_pairs, masked_softmax
-from recsys_core.models.contract import WEIGHT_COPIES, NeuralModel, Terms, to_numpy
-from recsys_core.models.edits import Kind
+from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Terms, to_numpy
+from recsys_core.models.base.edits import Kind
 from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.gate.scorer import GateScorer
-from recsys_core.models.similarity import cosines, strongest
+from recsys_core.models.ops.bags import Bags, from_pairs, masked_softmax
+from recsys_core.models.ops.similarity import cosines, strongest
 
 _HALF_LIFE = 3  # items
 

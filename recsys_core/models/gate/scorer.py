@@ -10,10 +10,10 @@ from scipy import sparse
 from torch import Tensor
 
 from recsys_core.data.dataset import Histories
-from recsys_core.models.bags import Bags, row_of
-from recsys_core.models.contract import ItemReader, Reading, Scorer, to_numpy
-from recsys_core.models.edits import Edit, Evidence, leaving_out
+from recsys_core.models.base.contract import ItemReader, Reading, Scorer, to_numpy
+from recsys_core.models.base.edits import Edit, Evidence, leaving_out
 from recsys_core.models.gate.refit import Refit
+from recsys_core.models.ops.bags import Bags, row_of
 
 if TYPE_CHECKING:
     from recsys_core.models.gate.model import Gate

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
-from recsys_core.models import model_named
+from recsys_core.models.base.registry import model_named
 from recsys_core.store.activity import is_busy_elsewhere, stop_file, stoppable
 from recsys_core.store.datasets import write_dataset
 from recsys_core.store.files import atomically, refuse_existing

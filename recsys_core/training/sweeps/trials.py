@@ -9,7 +9,7 @@ import torch
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.protocol import rank_held_out
-from recsys_core.models import model_named
+from recsys_core.models.base.registry import model_named
 from recsys_core.store.sweeps import Plan, Trial
 from recsys_core.training.capacity import check_job, explaining_memory
 from recsys_core.training.loop import WATCHED, Progress, new_model, train_epochs

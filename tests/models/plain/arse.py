@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional as F
 
 from recsys_core.data.dataset import Part
-from recsys_core.models.edits import NO_EDIT
+from recsys_core.models.base.edits import NO_EDIT
 from tests.models.plain.dense import Transcription, against_all, edited, padded, softmax_over
 
 

@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional as F
 
 from recsys_core.data.features import encode_dates
-from recsys_core.models.edits import NO_EDIT
+from recsys_core.models.base.edits import NO_EDIT
 from tests.models.plain.dense import Transcription, against_all, softmax_over
 
 

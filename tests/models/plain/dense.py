@@ -2,7 +2,7 @@
 
 import torch
 
-from recsys_core.models.edits import NO_EDIT, Piece
+from recsys_core.models.base.edits import NO_EDIT, Piece
 
 
 class Transcription:

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.data.text import Vocabulary
-from recsys_core.models.bags import send
-from recsys_core.models.config import Config, NeuralConfig
-from recsys_core.models.edits import Change, Edit, Evidence, Kind, Probe
+from recsys_core.models.base.config import Config, NeuralConfig
+from recsys_core.models.base.edits import Change, Edit, Evidence, Kind, Probe
+from recsys_core.models.ops.bags import send
 
 WEIGHT_COPIES = 8  # in training: itself, two gradients, Adam's two moments, the average, the best, and one being saved
 Terms = Mapping[str, Sequence[str]]

@@ -1,0 +1,1 @@
+"""Tensor and sparse-matrix operations that the models share."""
