@@ -19,7 +19,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 import recsys_core as heed
 from benchmarks.real import dataset, print_header, print_row, timed, trained
-from recsys_core.explain.browsing import item_choices
+from recsys_core.explain.choices import item_choices
 from recsys_core.store.library import own_runs
 from recsys_core.store.runs import StoredRun
 from tests.app.serving import QUIET, browser_path, serving

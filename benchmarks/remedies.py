@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.real import as_code, print_header, print_row, trained, wanted
-from recsys_core.explain.audit import PAIRS, audit
-from recsys_core.explain.verdicts import Finding
+from recsys_core.explain.audit.deletion import PAIRS, audit
+from recsys_core.explain.audit.verdicts import Finding
 
 # (model, data, the probe that is followed) -> settings to try
 TRIALS: dict[tuple[str, str, str], list[dict[str, Any]]] = {

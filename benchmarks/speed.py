@@ -13,7 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from benchmarks import padded
 from benchmarks.real import dataset, print_header, print_row, timed, trained, wanted
 from recsys_core.evaluation.ranking import unseen_scores
-from recsys_core.explain.audit import sample_pairs
+from recsys_core.explain.audit.deletion import sample_pairs
 from recsys_core.explain.effects import leave_one_out, pieces_behind
 from recsys_core.models.base.contract import Model
 from recsys_core.models.base.edits import NO_EDIT

@@ -13,12 +13,12 @@ from pages.components.figures import show
 from pages.components.lines import cloud_chart, lines_chart
 from pages.components.runs import current_run
 from pages.components.text import notice, page_title, quiet
-from recsys_core.explain.audit import PAIRS
-from recsys_core.explain.export import as_json
-from recsys_core.explain.verdicts import FAITHFUL, Finding, curves_table
+from recsys_core.explain.audit.deletion import PAIRS
+from recsys_core.explain.audit.verdicts import FAITHFUL, Finding, curves_table
+from recsys_core.exports.text import as_json
+from recsys_core.jobs import queue
 from recsys_core.store.activity import ACTIVE, is_active, mark_of
 from recsys_core.store.runs import StoredRun
-from recsys_core.training import jobs
 
 COLOURS = {"attention": ATTENTION, "share": SERIES[0], "effect": RAISES, "recency": SERIES[2], "random": NEUTRAL}
 
@@ -44,7 +44,7 @@ def offer(run: StoredRun) -> None:
     if run.status in ACTIVE:
         quiet("It can start when training has ended.")
     elif writable() and st.button("Run the audit", type="primary"):
-        jobs.start(run.folder, "audit")
+        queue.start(run.folder, "audit")
         st.rerun()
 
 

@@ -11,7 +11,7 @@ from pages.components.pickers import item_in_url, pick_item, pick_user
 from pages.components.standings import change_between, epochs_of, held_out_part, stacked, stored_ranks
 from pages.components.text import Tone, line, notice, page_title, plain_table, quiet
 from recsys_core.explain.lists import top_item
-from recsys_core.store.reports import settings_apart
+from recsys_core.exports.commands import settings_apart
 
 TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
 MOST_USERS = 30

@@ -11,10 +11,10 @@ from pages.components.standings import epochs_of, held_out_part, ranks_of, stack
 from pages.components.text import notice, page_title, quiet
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.summary import by_activity, by_popularity
+from recsys_core.jobs import queue
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.leaderboard import NAMES
 from recsys_core.store.runs import StoredRun
-from recsys_core.training import jobs
 from recsys_core.training.baselines import is_baseline, missing_baselines
 
 READINGS = {
@@ -37,7 +37,7 @@ def baselines_offer(run: StoredRun) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             titles = " and ".join(kind.title for kind in missing)
             if st.button(f"Train {titles}"):
-                jobs.submit_all([kind.name for kind in missing], run.data)
+                queue.submit_all([kind.name for kind in missing], run.data)
                 st.rerun()
             quiet("Simple models, well tuned, often beat neural ones. See whether they do here.")
 

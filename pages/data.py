@@ -11,8 +11,8 @@ from pages.components.mapping import map_columns
 from pages.components.text import notice, page_title, quiet
 from recsys_core import HeedError
 from recsys_core.data.options import commands
-from recsys_core.store.shelf import keep_dataset
-from recsys_core.training import jobs
+from recsys_core.jobs import queue
+from recsys_core.store.prepared import keep_dataset
 
 page_title("Data", "From your own export to a first explanation. The files stay on the machine that runs Heed.")
 require_writable()
@@ -60,7 +60,7 @@ if everything or by_hand:
     data = replace(prepared.data, name=name.strip() or source.name)
     with st.spinner("Saving the data"):
         kept = keep_dataset(data)
-        first = jobs.submit_all(prepared.trainable, data)[0] if everything else None
+        first = queue.submit_all(prepared.trainable, data)[0] if everything else None
     navigation.go("train", prepared=kept, job=first)
 
 with st.expander("The same from a terminal"):

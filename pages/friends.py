@@ -16,7 +16,7 @@ from pages.components.receipt import parts_chart
 from pages.components.runs import computed, current_run
 from pages.components.text import notice, page_title, quiet
 from recsys_core.explain import lists, receipts
-from recsys_core.explain.digests import leading, strongest
+from recsys_core.plots.shortening import leading, strongest
 
 MOST_FRIENDS = 16
 

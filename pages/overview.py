@@ -8,7 +8,7 @@ from pages.components.evidence import evidence_chart, verdict
 from pages.components.lessons import glossary, how_it_works
 from pages.components.text import heading, line, page_title, plain_table, quiet
 from recsys_core.explain import lists, receipts
-from recsys_core.explain.browsing import first_user
+from recsys_core.explain.choices import first_user
 from recsys_core.explain.items import item_words
 from recsys_core.models.base.edits import NO_EDIT
 from recsys_core.store.library import is_sample, overview_table

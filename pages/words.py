@@ -16,8 +16,8 @@ from pages.components.pickers import browse_item
 from pages.components.runs import computed, current_run
 from pages.components.text import line, page_title, quiet
 from recsys_core.explain import items
-from recsys_core.explain.digests import leading
 from recsys_core.models.base.edits import NO_EDIT, Edit
+from recsys_core.plots.shortening import leading
 from recsys_core.store.runs import StoredRun
 
 MOST_WORDS, MOST_ITEMS = 30, 50

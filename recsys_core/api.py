@@ -13,17 +13,18 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.load import load_data
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.summary import KS, Evaluation, summarize
-from recsys_core.explain import audit, counterfactuals, items, lists, receipts
+from recsys_core.explain import counterfactuals, items, lists, receipts
+from recsys_core.explain.audit import deletion
+from recsys_core.explain.audit.verdicts import Audit
 from recsys_core.explain.names import user_number
-from recsys_core.explain.verdicts import Audit
 from recsys_core.explain.whatif import WhatIf, to_edit
+from recsys_core.exports.commands import receipt_page
 from recsys_core.models.base.edits import Edit
+from recsys_core.progress import progress_bar
 from recsys_core.store import library
 from recsys_core.store.record import is_run
-from recsys_core.store.reports import receipt_page
 from recsys_core.store.runs import StoredRun, write_audit
 from recsys_core.training.devices import pick_device
-from recsys_core.training.display import progress_bar
 from recsys_core.training.fitting import create_run, fit_run, refuse_taken
 from recsys_core.training.resuming import check_same_job
 
@@ -106,14 +107,14 @@ class Run:
         tokens = items.item_words(scorer, number, edit, None if user is None else scorer.data.user_number(user)).tokens
         return tokens[["position", "word", "attention", "effect", "start", "end"]]
 
-    def audit(self, pairs: int = audit.PAIRS, *, seed: int = 0, progress: bool = False) -> Audit:
+    def audit(self, pairs: int = deletion.PAIRS, *, seed: int = 0, progress: bool = False) -> Audit:
         """Check the attention against its effects. The result is stored with the run, for the app to show."""
         stored = self._stored.audit
-        wanted = min(pairs, len(audit.eligible_users(self._stored.scorer)))
+        wanted = min(pairs, len(deletion.eligible_users(self._stored.scorer)))
         if stored is not None and (stored.pairs, stored.seed) == (wanted, seed):
             return stored
         with progress_bar("Auditing", progress) as show:
-            found = audit.audit(self._stored.scorer, pairs, seed, lambda done: show(done, 1, ""))
+            found = deletion.audit(self._stored.scorer, pairs, seed, lambda done: show(done, 1, ""))
         if not library.is_sample(self._stored) and (stored is None or found.pairs >= stored.pairs):
             with suppress(HeedError):  # a read-only run can still be audited
                 write_audit(self.path, found)

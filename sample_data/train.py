@@ -4,7 +4,7 @@ import shutil
 from typing import Any
 
 import recsys_core as heed
-from recsys_core.explain.audit import audit
+from recsys_core.explain.audit.deletion import audit
 from recsys_core.models.base.registry import MODELS
 from recsys_core.paths import SAMPLE_RUNS
 from recsys_core.store.record import update_record

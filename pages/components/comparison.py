@@ -12,10 +12,10 @@ from pages.components.clickable import Row, row_list
 from pages.components.figures import download, show
 from pages.components.text import line, notice, quiet
 from recsys_core.explain import lists, receipts
-from recsys_core.explain.agreement import agreement, side_by_side
-from recsys_core.explain.digests import strongest
+from recsys_core.explain.audit.agreement import agreement, side_by_side
 from recsys_core.explain.names import NOUNS
 from recsys_core.models.base.edits import NO_EDIT, Edit
+from recsys_core.plots.shortening import strongest
 from recsys_core.store.runs import StoredRun
 
 

@@ -5,11 +5,11 @@ import pandas as pd
 from pages.components.bars import columns_chart
 from pages.components.figures import show
 from pages.components.text import Tone, notice, quiet
-from recsys_core.explain.digests import strongest
+from recsys_core.explain.audit.verdicts import MEANINGS, Finding
 from recsys_core.explain.names import NOUNS
 from recsys_core.explain.receipts import FLAGS
-from recsys_core.explain.verdicts import MEANINGS, Finding
 from recsys_core.models.base.edits import Kind
+from recsys_core.plots.shortening import strongest
 from recsys_core.store.runs import StoredRun
 
 TONES: dict[str, Tone] = {"faithful": "good", "partly faithful": "warn", "no better than random": "bad"}

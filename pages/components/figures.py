@@ -9,7 +9,7 @@ import streamlit as st
 
 from pages.components.clickable import svg_button
 from pages.components.text import quiet, shorten
-from recsys_core.explain.export import as_csv
+from recsys_core.exports.text import as_csv
 
 _AS_SVG = {"embedOptions": {"renderer": "svg"}}  # Streamlit would put a large chart on a canvas
 _PLOTLY = {

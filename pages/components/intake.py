@@ -15,7 +15,7 @@ from recsys_core import HeedError
 from recsys_core.data.known.importing import OFFERS, import_data
 from recsys_core.data.read.sources import Source, read_source
 from recsys_core.data.read.uploads import plain_name, propose_tables, read_uploads
-from recsys_core.store.shelf import download_folder
+from recsys_core.store.prepared import download_folder
 
 T = TypeVar("T")
 TABLES = {"interactions": "Interactions", "items": "Items", "social": "Friends", "item_links": "Item links"}

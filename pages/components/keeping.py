@@ -9,12 +9,12 @@ from pages.components.access import writable
 from pages.components.live import ending_notice
 from pages.components.text import heading, line, notice, quiet
 from recsys_core import HeedError
-from recsys_core.store import keeping, zips
+from recsys_core.exports.commands import run_command
+from recsys_core.jobs import queue
+from recsys_core.store import managing, zips
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.library import is_sample
-from recsys_core.store.reports import run_command
 from recsys_core.store.runs import StoredRun
-from recsys_core.training import jobs
 
 
 def run_panel(key: str, run: StoredRun) -> None:
@@ -35,7 +35,7 @@ def run_panel(key: str, run: StoredRun) -> None:
         if writable() and active and st.button("Watch it train", icon=":material/show_chart:"):
             navigation.go("train", job=key)
         if writable() and not active and status != "finished" and st.button("Resume", icon=":material/play_arrow:"):
-            jobs.start(run.folder, "train")
+            queue.start(run.folder, "train")
             navigation.go("train", job=key)
     if run.has_weights:
         st.download_button(
@@ -74,11 +74,11 @@ def adding() -> None:
         # A fresh key empties the uploader, so that a rerun does not add the run again.
         file = st.file_uploader("Upload a run's zip", key=f"run-zip-{st.session_state.get('_runs_added', 0)}")
         if file:
-            _add(lambda: keeping.add_zip(file, file.name))
+            _add(lambda: managing.add_zip(file, file.name))
     with right, st.form("open-by-path", border=False):
         path = st.text_input("Or open one by its path", placeholder="A folder that heed train wrote, or a zip")
         if st.form_submit_button("Open"):
-            _add(lambda: keeping.add_path(path))
+            _add(lambda: managing.add_path(path))
 
 
 def _add(add: Callable[[], str]) -> None:
@@ -94,15 +94,15 @@ def _add(add: Callable[[], str]) -> None:
 
 def _naming(key: str, run: StoredRun) -> None:
     with st.form(f"describe-{key}", border=False):
-        name = st.text_input("Name", run.record.name, max_chars=keeping.MOST_NAME)
-        note = st.text_area("Note", run.record.note, max_chars=keeping.MOST_NOTE, height=80)
+        name = st.text_input("Name", run.record.name, max_chars=managing.MOST_NAME)
+        note = st.text_area("Note", run.record.note, max_chars=managing.MOST_NOTE, height=80)
         if st.form_submit_button("Save name and note"):
-            keeping.describe(key, name, note)
+            managing.describe(key, name, note)
             st.rerun()
 
 
 def _deleting(key: str) -> None:
-    elsewhere = keeping.lives_elsewhere(key)
+    elsewhere = managing.lives_elsewhere(key)
     if st.session_state.get("_deleting") != key:
         label = "Remove from this list" if elsewhere else "Delete"
         st.button(label, key=f"delete-{key}", icon=":material/delete:", on_click=_ask, args=(key,))
@@ -111,7 +111,7 @@ def _deleting(key: str) -> None:
     with st.container(horizontal=True):
         if st.button("Yes, remove it" if elsewhere else "Yes, delete it", key=f"confirm-{key}", type="primary"):
             _ask(None)
-            keeping.delete(key)
+            managing.delete(key)
             view.put(chosen=None)
             if view.get("run") == key:
                 view.put(run=None, user=None, item=None, whatif=None)

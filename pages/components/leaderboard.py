@@ -8,8 +8,8 @@ from pages.components import runs
 from pages.components.figures import download
 from pages.components.standings import ranks_of
 from pages.components.text import plain_table, quiet
+from recsys_core.exports.commands import run_command
 from recsys_core.store.leaderboard import as_latex, as_markdown, leaderboard
-from recsys_core.store.reports import run_command
 
 
 def leaderboard_table(keys: Sequence[str], on: str, protocol: str, metrics: Sequence[str], k: int) -> None:

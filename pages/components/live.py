@@ -10,9 +10,9 @@ from pages.components.figures import show
 from pages.components.lines import lines_chart
 from pages.components.standings import change_between
 from pages.components.text import Tone, heading, line, notice, showing_errors
+from recsys_core.jobs import queue
 from recsys_core.store.activity import ACTIVE, stop_file
 from recsys_core.store.runs import StoredRun
-from recsys_core.training import jobs
 
 _TONES: dict[str, Tone] = {"finished": "good", "failed": "bad", "interrupted": "warn", "stopped": "warn"}
 
@@ -42,7 +42,7 @@ def bring_into_view(*shown: str | None) -> None:
 def stop_button(key: str, folder: Path) -> None:
     stopping = stop_file(folder).exists()
     if st.button("Stopping…" if stopping else "Stop", f"stop-{key}", disabled=stopping, icon=":material/stop:"):
-        jobs.stop(folder)
+        queue.stop(folder)
 
 
 def ending_notice(status: str, message: str, figures: str = "") -> None:
@@ -88,7 +88,7 @@ def _ending(key: str, run: StoredRun) -> None:
         for page, label in onward.items() if run.has_weights else ():
             navigation.link(page, label, **runs.view_of(key))
         if run.status != "finished" and st.button("Resume", f"resume-{key}", icon=":material/play_arrow:"):
-            jobs.start(run.folder, "train")
+            queue.start(run.folder, "train")
             st.rerun()
 
 

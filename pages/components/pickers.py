@@ -10,7 +10,7 @@ import streamlit as st
 from pages.components import view
 from pages.components.runs import computed
 from pages.components.text import notice
-from recsys_core.explain.browsing import first_user, has_titles, item_choices, matching, user_choices
+from recsys_core.explain.choices import first_user, has_titles, item_choices, matching, user_choices
 from recsys_core.store.runs import StoredRun
 
 _MOST_LISTED = 1200  # past this, the browser is sent only what matches a search

@@ -16,12 +16,12 @@ from pages.components.runs import computed
 from pages.components.text import heading, line, notice, quiet
 from recsys_core.explain import receipts
 from recsys_core.explain.counterfactuals import counterfactual
-from recsys_core.explain.digests import strongest, waterfall
-from recsys_core.explain.export import as_csv, as_json
 from recsys_core.explain.items import item_neighbors, item_words
 from recsys_core.explain.names import NOUNS, meaning_of_parts
+from recsys_core.exports.commands import receipt_page
+from recsys_core.exports.text import as_csv, as_json
 from recsys_core.models.base.edits import NO_EDIT, Edit, Kind
-from recsys_core.store.reports import receipt_page
+from recsys_core.plots.shortening import strongest, waterfall
 from recsys_core.store.runs import StoredRun
 
 

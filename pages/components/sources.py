@@ -11,8 +11,8 @@ from pages.components.text import notice, quiet
 from recsys_core import HeedError
 from recsys_core.data.dataset import Dataset
 from recsys_core.store.library import dataset_at, is_sample
+from recsys_core.store.prepared import find_dataset
 from recsys_core.store.runs import StoredRun
-from recsys_core.store.shelf import find_dataset
 
 
 def pick_data(current: StoredRun | None) -> tuple[Dataset | None, str]:

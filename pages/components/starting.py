@@ -10,10 +10,10 @@ from pages.components import view
 from pages.components.sliders import settings_form
 from pages.components.text import line, quiet
 from recsys_core.data.dataset import Dataset
+from recsys_core.exports.commands import sweep_command, train_command
+from recsys_core.jobs import queue
 from recsys_core.models.base.config import Config, spelled
 from recsys_core.models.base.contract import Model
-from recsys_core.store.reports import sweep_command, train_command
-from recsys_core.training import jobs
 from recsys_core.training.baselines import is_baseline
 from recsys_core.training.devices import available_devices, pick_device
 from recsys_core.training.estimates import Estimate, estimate, in_words
@@ -44,7 +44,7 @@ def one_run(start: Start) -> None:
     config, model, data = start.sliders(), start.kind.name, start.data
     changed = spelled({name: value for name, value in config if value != getattr(start.config, name)})
     suggested = ", ".join([start.kind.title, *changed[:2]]) + f"{',' * bool(changed)} on {data.name}"
-    share = jobs.preview_share(data)
+    share = queue.preview_share(data)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name", placeholder=suggested, max_chars=100).strip() or suggested
         seed = st.number_input("Seed", 0, MAX_SEED, start.seed, width=130)
@@ -55,9 +55,9 @@ def one_run(start: Start) -> None:
     if whole or preview:
         options: dict[str, Any] = {"name": name, "seed": seed, "device": device}
         if preview:
-            view.put(job=jobs.submit_preview(model, data, start.config.model_dump(), config.model_dump(), **options))
+            view.put(job=queue.submit_preview(model, data, start.config.model_dump(), config.model_dump(), **options))
         else:
-            view.put(job=jobs.submit(model, data, config.model_dump(), started_from=start.origin, **options))
+            view.put(job=queue.submit(model, data, config.model_dump(), started_from=start.origin, **options))
         st.rerun()
     _closing(start, config, device, 1, train_command(model, config, data, start.source, seed))
 
@@ -116,7 +116,7 @@ def _sweep(start: Start, what: str, at_once: bool = False, **asked: Any) -> None
     plan = make_plan(start.kind.name, start.data, config.model_dump(), seed=start.seed, **asked)
     if st.button(f"Start {plan.size} trials", type="primary", icon=_PLAY) or at_once:
         view.put(
-            sweep=jobs.submit_sweep(plan, start.data, f"{what}: {start.kind.title} on {start.data.name}"), job=None
+            sweep=queue.submit_sweep(plan, start.data, f"{what}: {start.kind.title} on {start.data.name}"), job=None
         )
         st.rerun()
     _closing(start, config, "auto", (plan.size or 0) + 1, sweep_command(plan, start.data, start.source))

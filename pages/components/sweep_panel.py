@@ -11,11 +11,11 @@ from pages.components.figures import show
 from pages.components.live import ending_notice, stop_button, watching
 from pages.components.text import heading, line, notice, quiet
 from pages.components.trial_charts import grid_chart, importance_chart, search_chart, variants_chart
+from recsys_core.jobs import queue
 from recsys_core.models.base.config import spelled
 from recsys_core.store.activity import ACTIVE
-from recsys_core.store.keeping import delete_sweep
+from recsys_core.store.managing import delete_sweep
 from recsys_core.store.sweeps import Plan, StoredSweep, Trial
-from recsys_core.training import jobs
 from recsys_core.training.estimates import in_words
 from recsys_core.training.sweeps import results, search
 from recsys_core.training.sweeps.running import as_run
@@ -41,7 +41,7 @@ def sweep_panel(key: str, sweep: StoredSweep) -> None:
 
 def _open(sweep: StoredSweep, trial: Trial) -> None:
     folder = as_run(sweep, trial)
-    jobs.start(folder, "train")
+    queue.start(folder, "train")
     view.put(job=folder.name)
     st.rerun()
 
@@ -65,7 +65,7 @@ def _status(key: str, sweep: StoredSweep, trials: list[Trial]) -> None:
         if best and st.button("Open the winner", type="primary", key=f"winner-{key}"):
             _open(sweep, best)
         if status != "finished" and st.button("Resume", icon=":material/play_arrow:", key=f"resume-{key}"):
-            jobs.start(sweep.folder, "sweep")
+            queue.start(sweep.folder, "sweep")
             st.rerun()
         with st.popover("Delete", icon=":material/delete:", key=f"delete-{key}"):
             quiet("Its trials go for good. The runs that came of it stay.")

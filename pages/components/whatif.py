@@ -13,7 +13,7 @@ from pages.components.pickers import choose
 from pages.components.runs import computed
 from pages.components.text import notice, quiet
 from recsys_core import HeedError
-from recsys_core.explain.browsing import item_choices, user_choices
+from recsys_core.explain.choices import item_choices, user_choices
 from recsys_core.explain.lists import events_of
 from recsys_core.explain.whatif import WhatIf, described, from_json, to_edit, to_json, toggled
 from recsys_core.models.base.edits import NO_EDIT, Edit

@@ -56,9 +56,9 @@ def explain(
     json: Json = False,
 ) -> None:
     """Show a score's parts, and each piece of evidence with its attention, share and effect."""
-    from recsys_core.explain.export import plain
     from recsys_core.explain.names import NOUNS
     from recsys_core.explain.receipts import FLAGS
+    from recsys_core.exports.text import plain
     from recsys_core.store.files import refuse_existing, write_text
 
     if html:
@@ -119,7 +119,7 @@ def audit(
     """Check whether the attention points at what moves the score."""
     import pandas as pd
 
-    from recsys_core.explain.verdicts import MEANINGS
+    from recsys_core.explain.audit.verdicts import MEANINGS
 
     found = heed.load_run(run).audit(pairs, seed=seed, progress=True)
     if json:

@@ -27,7 +27,7 @@ def warn(text: str, label: str = "Warning") -> None:
 
 
 def print_json(value: Any) -> None:
-    from recsys_core.explain.export import as_json
+    from recsys_core.exports.text import as_json
 
     say(as_json(value))
 
@@ -39,7 +39,7 @@ def print_table(table: "pd.DataFrame") -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from recsys_core.explain.export import plain
+    from recsys_core.exports.text import plain
 
     shown, console = Table(box=box.SIMPLE_HEAD, show_edge=False), Console(highlight=False)
     for name, column in table.items():
@@ -66,7 +66,7 @@ def check_new_table(path: Path | None) -> None:
 
 
 def write_table(table: "pd.DataFrame", path: Path) -> None:
-    from recsys_core.explain.export import as_csv, as_json
+    from recsys_core.exports.text import as_csv, as_json
     from recsys_core.store.files import atomically, write_text
 
     if path.suffix.lower() == ".parquet":

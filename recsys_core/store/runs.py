@@ -12,7 +12,7 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.protocol import PARTS, Ranks, rank_held_out
-from recsys_core.explain.verdicts import Audit
+from recsys_core.explain.audit.verdicts import Audit
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, Scorer
 from recsys_core.models.base.registry import model_named

@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 from recsys_core.cli import main
 from recsys_core.data.known import importing
+from recsys_core.jobs import queue
 from recsys_core.models.base.registry import MODELS
 from recsys_core.store import library
-from recsys_core.training import jobs
 from tests.app.driving import charts, errors, rerun, said, settle, visit
 from tests.fixtures.tiny import zipped
 
@@ -135,7 +135,7 @@ def test_a_public_set_shows_its_licence_before_it_is_fetched(tmp_path, monkeypat
 
 def test_one_button_queues_every_model_on_the_prepared_data_and_the_train_page_shows_them(monkeypatch):
     started = []
-    monkeypatch.setattr(jobs, "start", lambda folder, _: started.append(folder.name))
+    monkeypatch.setattr(queue, "start", lambda folder, _: started.append(folder.name))
     app = choose(choose(uploaded({"orders.csv": orders()}), "Minimum rating", 4), "Context", ["rating"])
     control(app, "Train all").click()
     rerun(app)
@@ -189,7 +189,7 @@ def test_from_a_semicolon_file_to_an_explanation_with_the_titles_as_typed(page, 
     expect(page.get_by_test_id("stException")).to_have_count(0)
     for folder in server.home.glob("runs/*"):
         if folder.name != first:  # one is enough here
-            jobs.stop(folder)
+            queue.stop(folder)
     page.get_by_role("link", name="See its recommendations").first.click()
 
     page.wait_for_url(re.compile(rf"/recommendations.*run={first}"))

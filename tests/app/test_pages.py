@@ -11,8 +11,8 @@ from pages.components import pickers
 from pages.components.bars import columns_chart
 from pages.components.graphs import ego_graph
 from pages.components.heatmaps import heatmap
-from recsys_core.explain.digests import strongest
 from recsys_core.models.base.registry import MODELS
+from recsys_core.plots.shortening import strongest
 from recsys_core.store.library import own_runs
 from tests.app.driving import charts, errors, rerun, said, visit
 from tests.synthetic import FRIENDLESS, TEST_ONLY, UNLINKED, UNTOUCHED, WORDLESS, dataset, events_from, village

@@ -7,10 +7,10 @@ import streamlit as st
 
 from pages.components.navigation import PAGES
 from recsys_core.hosting import ALLOW_WRITES, may_write
+from recsys_core.jobs import queue
 from recsys_core.paths import APP_ROOT
-from recsys_core.store import library, shelf
+from recsys_core.store import library, prepared
 from recsys_core.store.record import update_record
-from recsys_core.training import jobs
 from tests.app.driving import rerun, said, visit
 from tests.fixtures.tiny import files_of, finished
 from tests.synthetic import village
@@ -26,7 +26,7 @@ def mine(original, tmp_path, monkeypatch):
     """An interrupted run, which a writable app would offer to resume, audit, rename and delete."""
     monkeypatch.setenv("HEED_HOME", str(tmp_path))
     monkeypatch.delenv(ALLOW_WRITES, raising=False)
-    monkeypatch.setattr(jobs, "start", lambda *_: pytest.fail("a job was started"))
+    monkeypatch.setattr(queue, "start", lambda *_: pytest.fail("a job was started"))
     update_record(folder := shutil.copytree(original, library.own_runs() / "mine"), status="running")
     return folder
 
@@ -57,7 +57,7 @@ def test_any_other_address_may_write_only_when_told_to(address, monkeypatch):
 def test_no_path_or_prepared_data_is_read_whatever_the_link_says(page, tmp_path, monkeypatch):
     (tmp_path / "secret.csv").write_text("user,item\na,x\nb,y\nc,z\n")
     link = {"from": "path", "data": "path", "path": str(tmp_path / "secret.csv")}
-    link["prepared"] = shelf.keep_dataset(village())
+    link["prepared"] = prepared.keep_dataset(village())
     assert "leaves nobody to judge" in said(visit(page, **link))
     share(monkeypatch)
     app = visit(page, **link)

@@ -2,10 +2,10 @@ import shutil
 
 import pytest
 
+from recsys_core.jobs import queue
 from recsys_core.store import library, zips
 from recsys_core.store.activity import mark
 from recsys_core.store.record import read_record, update_record
-from recsys_core.training import jobs
 from tests.app.driving import errors, rerun, said, visit
 from tests.fixtures.tiny import finished
 
@@ -55,7 +55,7 @@ def test_a_sample_and_an_active_run_offer_no_deletion(mine):
 
 def test_an_interrupted_run_is_resumed(mine, monkeypatch):
     started = []
-    monkeypatch.setattr(jobs, "start", lambda *job: started.append(job))
+    monkeypatch.setattr(queue, "start", lambda *job: started.append(job))
     update_record(mine, status="running")
     app = visit("runs", chosen="mine")
     assert "Interrupted." in said(app)

@@ -7,11 +7,11 @@ import pytest
 from playwright.sync_api import expect
 
 from recsys_core.cli import main
+from recsys_core.jobs import queue
 from recsys_core.models.base.registry import MODELS
 from recsys_core.store import library
 from recsys_core.store.record import update_record
 from recsys_core.store.sweeps import StoredSweep, list_sweeps, own_sweeps
-from recsys_core.training import jobs
 from recsys_core.training.fitting import fit_run
 from recsys_core.training.sweeps import running
 from tests.app.driving import charts, errors, links, rerun, said, settle, visit
@@ -23,7 +23,7 @@ def started(tmp_path, monkeypatch):
     """The folders whose jobs the page starts. None really does."""
     folders = []
     monkeypatch.setenv("HEED_HOME", str(tmp_path))
-    monkeypatch.setattr(jobs, "start", lambda folder, _: folders.append(folder))
+    monkeypatch.setattr(queue, "start", lambda folder, _: folders.append(folder))
     return folders
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recsys_core.explain.export import as_csv, as_html, as_json
 from recsys_core.explain.items import item_words
 from recsys_core.explain.receipts import explain
+from recsys_core.exports.text import as_csv, as_html, as_json
 from recsys_core.models.base.registry import MODELS
 from tests.synthetic import HEAVY, TEST_ONLY, WORDLESS, WORDY, dataset, events_from, village
 from tests.variants import scrambled, village_scorer

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from recsys_core import HeedError
-from recsys_core.store import keeping, library, shelf
+from recsys_core.store import library, managing, prepared
 from recsys_core.store.activity import mark
 from recsys_core.store.record import read_record, update_record
 from tests.fixtures.tiny import edited, files_of
@@ -12,21 +12,21 @@ from tests.synthetic import village
 
 
 def test_a_name_and_a_note_are_kept_and_move_nothing(listed):
-    keeping.describe("mine", " ../new\nname ", "Tried on Monday.")
+    managing.describe("mine", " ../new\nname ", "Tried on Monday.")
     run = library.list_runs().runs["mine"]
     assert (run.folder, run.record.name, run.record.note) == (listed, "../new name", "Tried on Monday.")
     with pytest.raises(HeedError, match="needs a name"):
-        keeping.describe("mine", " ", "")
+        managing.describe("mine", " ", "")
 
 
 def test_a_later_versions_keys_survive_a_rename(listed):
     (listed / "run.json").write_bytes(edited((listed / "run.json").read_bytes(), colour="teal"))
-    keeping.describe("mine", "Other", "")
+    managing.describe("mine", "Other", "")
     assert read_record(listed).colour == "teal"
 
 
 def test_a_deleted_run_leaves_nothing_and_a_late_write_does_not_bring_it_back(listed):
-    keeping.delete("mine")
+    managing.delete("mine")
     with pytest.raises(HeedError, match="not a run"):
         update_record(listed, name="Late")
     assert list(library.own_runs().iterdir()) == []
@@ -35,8 +35,8 @@ def test_a_deleted_run_leaves_nothing_and_a_late_write_does_not_bring_it_back(li
 @pytest.mark.parametrize("key", ["sample-gate", "..", "../runs/mine", "", "."])
 def test_only_a_listed_run_of_ones_own_can_be_changed(listed, monkeypatch, key):
     for writer in ("discard", "update_record"):
-        monkeypatch.setattr(keeping, writer, lambda *_, **__: pytest.fail("it was changed"))
-    for change in (keeping.delete, lambda key: keeping.describe(key, "Name", "")):
+        monkeypatch.setattr(managing, writer, lambda *_, **__: pytest.fail("it was changed"))
+    for change in (managing.delete, lambda key: managing.describe(key, "Name", "")):
         with pytest.raises(HeedError, match="not one of your runs"):
             change(key)
 
@@ -45,15 +45,15 @@ def test_only_a_listed_run_of_ones_own_can_be_changed(listed, monkeypatch, key):
 def test_a_run_with_a_live_job_is_not_deleted(listed, task):
     mark(listed, task)
     with pytest.raises(HeedError, match="A job is working"):
-        keeping.delete("mine")
+        managing.delete("mine")
     assert "mine" in library.list_runs().runs
 
 
 def test_a_run_opened_by_path_is_listed_once_and_only_unlisted(original, tmp_path):
     folder = shutil.copytree(original, tmp_path / "elsewhere")
-    key = keeping.add_path(f'"{folder}"')
-    assert keeping.add_path(str(folder)) == key and library.own_folders() == {key: folder}
-    keeping.delete(key)
+    key = managing.add_path(f'"{folder}"')
+    assert managing.add_path(str(folder)) == key and library.own_folders() == {key: folder}
+    managing.delete(key)
     assert library.own_folders() == {} and files_of(folder) == files_of(original)
 
 
@@ -61,14 +61,14 @@ def test_deleting_a_linked_run_leaves_its_target(original, tmp_path):
     folder = shutil.copytree(original, tmp_path / "elsewhere")
     library.own_runs().mkdir(parents=True)
     (library.own_runs() / "link").symlink_to(folder)
-    keeping.delete("link")
+    managing.delete("link")
     assert list(library.own_runs().iterdir()) == [] and files_of(folder) == files_of(original)
 
 
 @pytest.mark.parametrize("typed", ["", "no/such/run", "a\0b", "x" * 5000, "~no-such-user/run"], ids=range(5))
 def test_a_path_to_nothing_gets_a_message(typed):
     with pytest.raises(HeedError, match=r"There is no folder|cannot read"):
-        keeping.add_path(typed)
+        managing.add_path(typed)
 
 
 @pytest.mark.parametrize(
@@ -85,20 +85,20 @@ def test_an_unreadable_run_is_listed_with_its_reason_while_others_open(listed, h
     found = library.list_runs()
     assert reason in found.unreadable["broken"] and str(home) not in found.unreadable["broken"]
     assert found.runs["mine"].scorer
-    keeping.delete("broken")
+    managing.delete("broken")
     assert library.list_runs().unreadable == {}
 
 
 def test_a_kept_dataset_comes_back_whole_by_its_key_alone():
-    key = shelf.keep_dataset(data := village())
-    back = library.dataset_at(shelf.find_dataset(key))
+    key = prepared.keep_dataset(data := village())
+    back = library.dataset_at(prepared.find_dataset(key))
     assert back.fingerprint == data.fingerprint
     for field in ("events", "context"):
         pd.testing.assert_frame_equal(getattr(back, field), getattr(data, field))
-    assert [shelf.find_dataset(other) for other in (None, "..", f"../datasets/{key}")] == [None] * 3
+    assert [prepared.find_dataset(other) for other in (None, "..", f"../datasets/{key}")] == [None] * 3
 
 
 def test_only_so_many_datasets_are_kept(monkeypatch):
-    monkeypatch.setattr(shelf, "MOST_DATASETS", 2)
-    keys = [shelf.keep_dataset(village()) for _ in range(3)]
-    assert [bool(shelf.find_dataset(key)) for key in keys] == [False, True, True]
+    monkeypatch.setattr(prepared, "MOST_DATASETS", 2)
+    keys = [prepared.keep_dataset(village()) for _ in range(3)]
+    assert [bool(prepared.find_dataset(key)) for key in keys] == [False, True, True]

@@ -6,9 +6,9 @@ import pytest
 
 from recsys_core import HeedError
 from recsys_core.cli import main
+from recsys_core.exports.commands import run_command, settings_apart
 from recsys_core.store import library
 from recsys_core.store.leaderboard import as_latex, as_markdown, leaderboard
-from recsys_core.store.reports import run_command, settings_apart
 from recsys_core.store.runs import StoredRun
 from tests.fixtures.tiny import finished, scores
 

@@ -7,11 +7,11 @@ import pytest
 from filelock import FileLock
 
 from recsys_core import HeedError
+from recsys_core.jobs import queue, worker
 from recsys_core.paths import APP_ROOT
 from recsys_core.store import library
 from recsys_core.store.activity import is_active, mark_of, stop_file
 from recsys_core.store.runs import StoredRun
-from recsys_core.training import jobs, worker
 from recsys_core.training.fitting import fit_run
 from tests.fixtures.tiny import files_of, finished, queued, wait_until
 from tests.synthetic import village
@@ -44,12 +44,12 @@ def busy(tmp_path):
 
 def test_jobs_take_turns_in_order_and_a_stopped_one_keeps_its_weights(tmp_path, launched):
     first = StoredRun(queued(tmp_path / "first", epochs=2000))
-    jobs.start(first.folder, "train")
-    key = jobs.submit("popularity", village(), name="Second")
+    queue.start(first.folder, "train")
+    key = queue.submit("popularity", village(), name="Second")
     second = library.list_runs().runs[key]
     wait_until(lambda: len(first.history) >= 20)
     assert (first.status, second.status, second.has_weights) == ("running", "queued", False)
-    jobs.stop(first.folder)
+    queue.stop(first.folder)
     assert [process.wait() for process in launched] == [0, 0]
     assert (first.status, second.status) == ("stopped", "finished") and first.scorer
     assert (first.folder / "run.json").stat().st_mtime_ns < second.version
@@ -65,19 +65,19 @@ def test_a_job_waits_while_another_has_the_machine(tmp_path, busy, monkeypatch):
 
 def test_a_dead_job_shows_as_interrupted_and_holds_up_no_other(tmp_path, busy, launched):
     run = StoredRun(queued(tmp_path / "run"))
-    jobs.start(run.folder, "train")
+    queue.start(run.folder, "train")
     assert run.status == "queued" and not worker._is_next()
     launched[0].kill()
     launched[0].wait()
     assert run.status == "interrupted" and worker._is_next()
-    jobs.start(run.folder, "train")
+    queue.start(run.folder, "train")
     assert run.status == "queued" and len(launched) == 2
 
 
 def test_a_job_stopped_in_the_queue_leaves_it_and_can_be_resumed(tmp_path, busy, launched):
     run = StoredRun(queued(tmp_path / "run"))
-    jobs.start(run.folder, "train")
-    jobs.stop(run.folder)
+    queue.start(run.folder, "train")
+    queue.stop(run.folder)
     launched[0].wait()
     assert run.status == "stopped" and not stop_file(run.folder).exists()
     fit_run(run.folder)
@@ -87,20 +87,20 @@ def test_a_job_stopped_in_the_queue_leaves_it_and_can_be_resumed(tmp_path, busy,
 def test_two_tabs_that_resume_at_once_start_one_job(tmp_path, busy, launched):
     folder = queued(tmp_path / "run")
     with ThreadPoolExecutor(4) as tabs:
-        list(tabs.map(jobs.start, [folder] * 4, ["train"] * 4))
+        list(tabs.map(queue.start, [folder] * 4, ["train"] * 4))
     assert [process.pid for process in launched] == [mark_of(folder, "train").pid]
 
 
 def test_a_stale_resume_or_stop_leaves_a_finished_run_alone(tmp_path, launched):
     before = files_of(folder := finished(tmp_path / "run"))
-    jobs.start(folder, "train")
-    jobs.stop(folder)
+    queue.start(folder, "train")
+    queue.stop(folder)
     assert files_of(folder) == before and launched == [] and not stop_file(folder).exists()
 
 
 def test_resuming_a_deleted_run_does_not_bring_its_folder_back(tmp_path):
     with pytest.raises(HeedError, match="not a run"):
-        jobs.start(tmp_path / "gone", "train")
+        queue.start(tmp_path / "gone", "train")
     assert not (tmp_path / "gone").exists()
 
 
@@ -111,7 +111,7 @@ def test_a_job_that_cannot_start_is_not_queued_for_ever(tmp_path, monkeypatch):
     monkeypatch.setattr(subprocess, "Popen", refuse)
     folder = queued(tmp_path / "run")
     with pytest.raises(HeedError, match="Cannot allocate memory"):
-        jobs.start(folder, "train")
+        queue.start(folder, "train")
     assert StoredRun(folder).status == "interrupted"
 
 
@@ -124,12 +124,12 @@ def test_a_failed_audit_leaves_its_reason(tmp_path):
 
 def test_several_models_start_and_are_listed_in_the_order_given(monkeypatch):
     started, models = [], ["gate", "carca", "popularity"]
-    monkeypatch.setattr(jobs, "start", lambda folder, _: started.append(folder.name))
-    keys = jobs.submit_all(models, village())
+    monkeypatch.setattr(queue, "start", lambda folder, _: started.append(folder.name))
+    keys = queue.submit_all(models, village())
     listed = library.list_runs().runs
     assert keys == started == list(listed)[:3] and [listed[key].kind.name for key in keys] == models
 
 
 def test_a_waiting_job_holds_no_pytorch():
-    script = "import sys, recsys_core.training.worker; sys.exit('torch' in sys.modules)"
+    script = "import sys, recsys_core.jobs.worker; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], cwd=APP_ROOT, check=False).returncode == 0

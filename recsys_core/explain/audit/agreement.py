@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.errors import HeedError
-from recsys_core.explain.audit import mean_of, sample_pairs, tau
+from recsys_core.explain.audit.deletion import mean_of, sample_pairs, tau
 from recsys_core.explain.receipts import Explanation, explain
 from recsys_core.models.base.contract import Scorer
 

@@ -5,11 +5,11 @@ import shlex
 import pandas as pd
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.explain.export import as_html
 from recsys_core.explain.items import item_words
 from recsys_core.explain.names import meaning_of_parts, user_number
 from recsys_core.explain.receipts import Explanation
 from recsys_core.explain.whatif import WhatIf, to_edit, to_json
+from recsys_core.exports.text import as_html
 from recsys_core.models.base.config import Config, spelled
 from recsys_core.models.base.registry import model_named
 from recsys_core.store.runs import StoredRun

@@ -83,7 +83,7 @@ def _withdraw(folder: Path, task: Task) -> None:
 
 
 def _do(task: Task, folder: Path) -> None:
-    from recsys_core.explain.audit import audit
+    from recsys_core.explain.audit.deletion import audit
     from recsys_core.store.runs import StoredRun, write_audit
     from recsys_core.training.fitting import fit_run
     from recsys_core.training.sweeps.running import run_sweep

@@ -9,9 +9,9 @@ from scipy.stats import kendalltau
 
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.ranking import best_items, rank_of
+from recsys_core.explain.audit.verdicts import Audit, Curve, Finding, judge
 from recsys_core.explain.effects import leave_one_out, measured
 from recsys_core.explain.lists import close_taken, open_scores
-from recsys_core.explain.verdicts import Audit, Curve, Finding, judge
 from recsys_core.models.base.contract import Scorer, to_numpy
 from recsys_core.models.base.edits import NO_EDIT, Evidence, Probe
 

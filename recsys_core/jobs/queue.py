@@ -15,12 +15,12 @@ from recsys_core import paths
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.protocol import judged_users
+from recsys_core.jobs import worker
 from recsys_core.models.base.registry import model_named
 from recsys_core.store.activity import Task, arranging, is_active, is_busy_elsewhere, mark, stop_file, unmark
 from recsys_core.store.library import new_key, own_runs
 from recsys_core.store.record import read_record
 from recsys_core.store.sweeps import Plan, StoredSweep, own_sweeps
-from recsys_core.training import worker
 from recsys_core.training.fitting import create_run
 from recsys_core.training.sweeps.running import create_sweep
 

@@ -1,0 +1,1 @@
+"""Whether attention points at what moves the score."""

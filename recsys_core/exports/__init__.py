@@ -1,0 +1,1 @@
+"""Results to take away: JSON, CSV, HTML, LaTeX and shell commands."""

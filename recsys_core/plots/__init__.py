@@ -1,0 +1,1 @@
+"""Charts: tables in, and a Vega-Lite, Altair or Plotly chart out."""
