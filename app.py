@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from pages.components import navigation, view
-from pages.components.sidebar import run_picker
-from pages.components.text import showing_errors
+from pages.components.shell import navigation, view
+from pages.components.shell.sidebar import run_picker
+from pages.components.widgets.text import showing_errors
 from recsys_core.paths import APP_ROOT
 from recsys_core.training.devices import spare_half_the_cores
 

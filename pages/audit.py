@@ -4,19 +4,19 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from pages.components import view
-from pages.components.access import writable
-from pages.components.colours import ATTENTION, NEUTRAL, RAISES, SERIES
-from pages.components.comparison import agreement_table, pick_other
-from pages.components.evidence import finding_notice, probe_title
-from pages.components.figures import show
-from pages.components.lines import cloud_chart, lines_chart
-from pages.components.runs import current_run
-from pages.components.text import notice, page_title, quiet
+from pages.components.explain.evidence import finding_notice, probe_title
+from pages.components.explain.second_run import agreement_table, pick_other
+from pages.components.shell import view
+from pages.components.shell.access import writable
+from pages.components.shell.runs import current_run
+from pages.components.widgets.figures import show
+from pages.components.widgets.text import notice, page_title, quiet
 from recsys_core.explain.audit.deletion import PAIRS
 from recsys_core.explain.audit.verdicts import FAITHFUL, Finding, curves_table
 from recsys_core.exports.text import as_json
 from recsys_core.jobs import queue
+from recsys_core.plots.colours import ATTENTION, NEUTRAL, RAISES, SERIES
+from recsys_core.plots.lines import cloud_chart, lines_chart
 from recsys_core.store.activity import ACTIVE, is_active, mark_of
 from recsys_core.store.runs import StoredRun
 

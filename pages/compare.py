@@ -2,16 +2,16 @@
 
 import streamlit as st
 
-from pages.components import navigation, runs, view
-from pages.components.clickable import Row, row_list
-from pages.components.comparison import both_receipts, pick_other
-from pages.components.figures import download, show
-from pages.components.lines import lines_chart
-from pages.components.pickers import item_in_url, pick_item, pick_user
-from pages.components.standings import change_between, epochs_of, held_out_part, stacked, stored_ranks
-from pages.components.text import Tone, line, notice, page_title, plain_table, quiet
+from pages.components.explain.second_run import both_receipts, pick_other
+from pages.components.runs.metrics import change_between, epochs_of, held_out_part, stacked, stored_ranks
+from pages.components.shell import navigation, runs, view
+from pages.components.widgets.clickable import Row, row_list
+from pages.components.widgets.figures import download, show
+from pages.components.widgets.pickers import item_in_url, pick_item, pick_user
+from pages.components.widgets.text import Tone, line, notice, page_title, plain_table, quiet
 from recsys_core.explain.lists import top_item
 from recsys_core.exports.commands import settings_apart
+from recsys_core.plots.lines import lines_chart
 
 TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
 MOST_USERS = 30

@@ -3,16 +3,17 @@
 import numpy as np
 import streamlit as st
 
-from pages.components import navigation, view, whatif
-from pages.components.browsing import browse
-from pages.components.evidence import verdict
-from pages.components.figures import show
-from pages.components.heatmaps import as_numbers, heatmap
-from pages.components.lessons import how_it_works
-from pages.components.pickers import pick_user
-from pages.components.runs import computed, current_run
-from pages.components.text import notice, page_title, quiet
+from pages.components.explain import whatif
+from pages.components.explain.evidence import verdict
+from pages.components.explain.primers import how_it_works
+from pages.components.shell import navigation, view
+from pages.components.shell.fragment import browse
+from pages.components.shell.runs import computed, current_run
+from pages.components.widgets.figures import show
+from pages.components.widgets.pickers import pick_user
+from pages.components.widgets.text import notice, page_title, quiet
 from recsys_core.explain.candidates import candidate_maps
+from recsys_core.plots.heatmaps import as_numbers, heatmap
 
 MOST_PAST = 30
 READINGS = {

@@ -2,16 +2,16 @@
 
 import streamlit as st
 
-from pages.components import runs, view
-from pages.components.access import writable
-from pages.components.figures import show
-from pages.components.leaderboard import leaderboard_table
-from pages.components.lines import groups_chart, lines_chart
-from pages.components.standings import epochs_of, held_out_part, ranks_of, stacked
-from pages.components.text import notice, page_title, quiet
+from pages.components.runs.leaderboard import leaderboard_table
+from pages.components.runs.metrics import epochs_of, held_out_part, ranks_of, stacked
+from pages.components.shell import runs, view
+from pages.components.shell.access import writable
+from pages.components.widgets.figures import show
+from pages.components.widgets.text import notice, page_title, quiet
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.summary import by_activity, by_popularity
 from recsys_core.jobs import queue
+from recsys_core.plots.lines import groups_chart, lines_chart
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.leaderboard import NAMES
 from recsys_core.store.runs import StoredRun

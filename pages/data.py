@@ -5,21 +5,23 @@ from functools import partial
 
 import streamlit as st
 
-from pages.components import intake, navigation, profile, view
-from pages.components.access import require_writable
-from pages.components.mapping import map_columns
-from pages.components.text import notice, page_title, quiet
+from pages.components.data import profile
+from pages.components.data.mapping import map_columns
+from pages.components.data.origin import in_page_words, pick_origin, read, remembered
+from pages.components.shell import navigation, view
+from pages.components.shell.access import require_writable
+from pages.components.widgets.text import notice, page_title, quiet
 from recsys_core import HeedError
-from recsys_core.data.options import commands
+from recsys_core.exports.data_options import commands
 from recsys_core.jobs import queue
 from recsys_core.store.prepared import keep_dataset
 
 page_title("Data", "From your own export to a first explanation. The files stay on the machine that runs Heed.")
 require_writable()
-origin = intake.pick_origin()
+origin = pick_origin()
 if origin is None:
     view.stop()
-source, reading = intake.read(origin)
+source, reading = read(origin)
 if source is None:
     view.stop()
 if source.licence:
@@ -34,18 +36,16 @@ st.subheader("Filter and split", anchor=False)
 filters = profile.pick_filters(origin.identity, records)
 options = reading | mapping | filters
 try:
-    prepared = intake.remembered(
-        "prepared", (origin.identity, options), partial(profile.Prepared.of, records, **filters)
-    )
+    prepared = remembered("prepared", (origin.identity, options), partial(profile.Prepared.of, records, **filters))
 except HeedError as error:
-    notice(intake.in_page_words(str(error)), "bad")
+    notice(in_page_words(str(error)), "bad")
     view.stop()
 profile.counts(prepared)
 profile.charts(prepared)
 
 st.subheader("Train", anchor=False)
 if prepared.unfit:
-    notice(intake.in_page_words(prepared.unfit), "bad", "Nothing can be trained yet.")
+    notice(in_page_words(prepared.unfit), "bad", "Nothing can be trained yet.")
     view.stop()
 profile.models(prepared)
 with st.container(horizontal=True, vertical_alignment="bottom"):

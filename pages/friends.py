@@ -3,19 +3,20 @@
 import pandas as pd
 import streamlit as st
 
-from pages.components import navigation, view, whatif
-from pages.components.bars import columns_chart
-from pages.components.browsing import browse
-from pages.components.evidence import evidence_chart, verdict
-from pages.components.figures import show
-from pages.components.graphs import ego_graph
-from pages.components.heatmaps import as_numbers, heatmap
-from pages.components.lessons import how_it_works
-from pages.components.pickers import item_in_url, pick_item, pick_user
-from pages.components.receipt import parts_chart
-from pages.components.runs import computed, current_run
-from pages.components.text import notice, page_title, quiet
+from pages.components.explain import whatif
+from pages.components.explain.evidence import evidence_chart, verdict
+from pages.components.explain.primers import how_it_works
+from pages.components.explain.receipt import parts_chart
+from pages.components.shell import navigation, view
+from pages.components.shell.fragment import browse
+from pages.components.shell.runs import computed, current_run
+from pages.components.widgets.figures import show
+from pages.components.widgets.pickers import item_in_url, pick_item, pick_user
+from pages.components.widgets.text import notice, page_title, quiet
 from recsys_core.explain import lists, receipts
+from recsys_core.plots.bars import columns_chart
+from recsys_core.plots.graphs import ego_graph
+from recsys_core.plots.heatmaps import as_numbers, heatmap
 from recsys_core.plots.shortening import leading, strongest
 
 MOST_FRIENDS = 16

@@ -2,16 +2,17 @@
 
 import streamlit as st
 
-from pages.components import navigation, view, whatif
-from pages.components.browsing import browse
-from pages.components.evidence import evidence_chart, verdict
-from pages.components.figures import show
-from pages.components.graphs import ego_graph
-from pages.components.lessons import how_it_works
-from pages.components.pickers import browse_item
-from pages.components.runs import computed, current_run
-from pages.components.text import notice, page_title, quiet
+from pages.components.explain import whatif
+from pages.components.explain.evidence import evidence_chart, verdict
+from pages.components.explain.primers import how_it_works
+from pages.components.shell import navigation, view
+from pages.components.shell.fragment import browse
+from pages.components.shell.runs import computed, current_run
+from pages.components.widgets.figures import show
+from pages.components.widgets.pickers import browse_item
+from pages.components.widgets.text import notice, page_title, quiet
 from recsys_core.explain.items import item_neighbors, second_ring
+from recsys_core.plots.graphs import ego_graph
 
 MOST_NODES, OUTER_EACH = 14, 3
 AS_NODES = {"item_id": "id", "title": "label"}

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from pages.components import navigation, runs
-from pages.components.clickable import word_heatmap
-from pages.components.evidence import evidence_chart, verdict
-from pages.components.lessons import glossary, how_it_works
-from pages.components.text import heading, line, page_title, plain_table, quiet
+from pages.components.explain.evidence import evidence_chart, verdict
+from pages.components.explain.primers import glossary, how_it_works
+from pages.components.shell import navigation, runs
+from pages.components.widgets.clickable import word_heatmap
+from pages.components.widgets.text import heading, line, page_title, plain_table, quiet
 from recsys_core.explain import lists, receipts
 from recsys_core.explain.choices import first_user
 from recsys_core.explain.items import item_words

@@ -3,18 +3,20 @@
 import pandas as pd
 import streamlit as st
 
-from pages.components import view, whatif
-from pages.components.browsing import browse
-from pages.components.clickable import Row, row_list
-from pages.components.comparison import second_list
-from pages.components.figures import download
-from pages.components.lessons import glossary, how_it_works
-from pages.components.pickers import item_in_url, pick_item, pick_user
-from pages.components.receipt import full_receipt, headline, this_and_not_that
-from pages.components.runs import computed, current_run
-from pages.components.text import line, page_title, quiet, shorten
+from pages.components.explain import whatif
+from pages.components.explain.primers import glossary, how_it_works
+from pages.components.explain.receipt import full_receipt, headline, this_and_not_that
+from pages.components.explain.second_run import second_list
+from pages.components.shell import view
+from pages.components.shell.fragment import browse
+from pages.components.shell.runs import computed, current_run
+from pages.components.widgets.clickable import Row, row_list
+from pages.components.widgets.figures import download
+from pages.components.widgets.pickers import item_in_url, pick_item, pick_user
+from pages.components.widgets.text import line, page_title, quiet
 from recsys_core.explain import lists, receipts
 from recsys_core.models.base.edits import NO_EDIT
+from recsys_core.plots.spec import shorten
 
 
 def listed_row(entry: pd.Series, reason: str, chosen: str, held_out: set[str], edited: bool) -> Row:

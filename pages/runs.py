@@ -2,10 +2,11 @@
 
 import streamlit as st
 
-from pages.components import keeping, runs, view
-from pages.components.access import writable
-from pages.components.clickable import Row, row_list
-from pages.components.text import page_title, quiet
+from pages.components.runs.run_panel import adding, run_panel, unreadable_panel
+from pages.components.shell import runs, view
+from pages.components.shell.access import writable
+from pages.components.widgets.clickable import Row, row_list
+from pages.components.widgets.text import page_title, quiet
 from recsys_core.store.runs import StoredRun
 
 
@@ -38,12 +39,12 @@ if keys:
         quiet("The figure is NDCG@10 on validation. It compares runs on the same data and split alone.")
     with right, st.container(border=True):
         if chosen in listed.runs:
-            keeping.run_panel(chosen, listed.runs[chosen])
+            run_panel(chosen, listed.runs[chosen])
         else:
-            keeping.unreadable_panel(chosen, listed.unreadable[chosen])
+            unreadable_panel(chosen, listed.unreadable[chosen])
 
 if writable():
     st.subheader("Add a run", anchor=False)
-    keeping.adding()
+    adding()
 else:
     quiet("Others can reach this server, so it is read-only: runs cannot be added, renamed or deleted.")

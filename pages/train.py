@@ -2,21 +2,22 @@
 
 import streamlit as st
 
-from pages.components import runs, starting, view
-from pages.components.access import require_writable
-from pages.components.live import bring_into_view, job_panel
-from pages.components.sources import pick_data
-from pages.components.sweep_panel import sweep_panel
-from pages.components.text import notice, page_title, quiet
+from pages.components.shell import runs, view
+from pages.components.shell.access import require_writable
+from pages.components.train import forms
+from pages.components.train.data_picker import pick_data
+from pages.components.train.job_panel import bring_into_view, job_panel
+from pages.components.train.sweep_panel import sweep_panel
+from pages.components.widgets.text import notice, page_title, quiet
 from recsys_core.models.base.registry import MODELS
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.sweeps import list_sweeps
 
 WAYS = {
-    "run": ("One run", starting.one_run),
-    "sensitivity": ("Sensitivity", starting.sensitivity),
-    "ablation": ("Ablation", starting.ablation),
-    "search": ("Search", starting.search),
+    "run": ("One run", forms.one_run),
+    "sensitivity": ("Sensitivity", forms.sensitivity),
+    "ablation": ("Ablation", forms.ablation),
+    "search": ("Search", forms.search),
 }
 
 page_title("Train", "Move the sliders and start. Training runs in the background, so you can leave this page.")
@@ -61,9 +62,9 @@ with st.container(horizontal=True, horizontal_alignment="distribute"):
     way = view.tabs("way", ways) if len(ways) > 1 else "run"
     begin = view.tabs("start", starts) if len(starts) > 1 else "defaults"
 if current and begin == "run":
-    start = starting.Start(kind, data, source, current.config, current.record.seed, runs.current_key())
+    start = forms.Start(kind, data, source, current.config, current.record.seed, runs.current_key())
 else:
-    start = starting.Start(
+    start = forms.Start(
         kind, data, source, config.resolve(data, preset=None if begin == "defaults" else begin), 0, None
     )
 WAYS[way][1](start)

@@ -5,18 +5,19 @@ from dataclasses import replace
 
 import streamlit as st
 
-from pages.components import navigation, view, whatif
-from pages.components.browsing import browse
-from pages.components.clickable import Row, row_list, word_heatmap
-from pages.components.evidence import evidence_chart, verdict
-from pages.components.figures import download, show
-from pages.components.heatmaps import as_numbers, heatmap
-from pages.components.lessons import how_it_works
-from pages.components.pickers import browse_item
-from pages.components.runs import computed, current_run
-from pages.components.text import line, page_title, quiet
+from pages.components.explain import whatif
+from pages.components.explain.evidence import evidence_chart, verdict
+from pages.components.explain.primers import how_it_works
+from pages.components.shell import navigation, view
+from pages.components.shell.fragment import browse
+from pages.components.shell.runs import computed, current_run
+from pages.components.widgets.clickable import Row, row_list, word_heatmap
+from pages.components.widgets.figures import download, show
+from pages.components.widgets.pickers import browse_item
+from pages.components.widgets.text import line, page_title, quiet
 from recsys_core.explain import items
 from recsys_core.models.base.edits import NO_EDIT, Edit
+from recsys_core.plots.heatmaps import as_numbers, heatmap
 from recsys_core.plots.shortening import leading
 from recsys_core.store.runs import StoredRun
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from pages.components.navigation import PAGES
+from pages.components.shell.navigation import PAGES
 from recsys_core.paths import APP_ROOT
 from tests.app.serving import PATIENCE, QUIET, browser_path, serving
 

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import recsys_core as heed
-from pages.components import pickers
-from pages.components.bars import columns_chart
-from pages.components.graphs import ego_graph
-from pages.components.heatmaps import heatmap
+from pages.components.widgets import pickers
 from recsys_core.models.base.registry import MODELS
+from recsys_core.plots.bars import columns_chart
+from recsys_core.plots.graphs import ego_graph
+from recsys_core.plots.heatmaps import heatmap
 from recsys_core.plots.shortening import strongest
 from recsys_core.store.library import own_runs
 from tests.app.driving import charts, errors, rerun, said, visit

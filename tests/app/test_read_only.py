@@ -5,7 +5,7 @@ import shutil
 import pytest
 import streamlit as st
 
-from pages.components.navigation import PAGES
+from pages.components.shell.navigation import PAGES
 from recsys_core.hosting import ALLOW_WRITES, may_write
 from recsys_core.jobs import queue
 from recsys_core.paths import APP_ROOT

@@ -7,8 +7,8 @@ import pytest
 
 from recsys_core import HeedError, load_data
 from recsys_core.data import profile
-from recsys_core.data.options import commands
 from recsys_core.data.read.uploads import plain_name, propose_tables, read_uploads
+from recsys_core.exports.data_options import commands
 
 
 def upload(name, text="user,item\na,x\n"):

@@ -1,0 +1,121 @@
+"""The Data page's third step: filters and split, and what they leave."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pandas as pd
+import streamlit as st
+
+from pages.components.data.origin import in_page_words
+from pages.components.widgets.figures import show
+from pages.components.widgets.text import line, notice, quiet
+from recsys_core.data import profile
+from recsys_core.data.dataset import Dataset
+from recsys_core.data.parse.records import Records
+from recsys_core.data.prepare import prepare
+from recsys_core.data.splits import shortfall
+from recsys_core.models.base.registry import MODELS
+from recsys_core.plots.profile import activity_chart, tail_chart
+from recsys_core.training.capacity import fitness
+
+_SPLITS = {
+    "": "Let Heed choose",
+    "given": "As the split column says",
+    "temporal": "By time: the latest events",
+    "last": "Each user's last events",
+    "random": "Random events of each user",
+    "items": "Whole items, for cold start",
+    "none": "None: train on everything",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A dataset with all that the page says of it, worked out once."""
+
+    data: Dataset
+    parts: pd.DataFrame
+    activity: pd.DataFrame | None
+    tail: pd.DataFrame
+    trainable: list[str]
+    notes: dict[str, list[str]]
+    unfit: str | None  # why nothing can be trained
+
+    @classmethod
+    def of(cls, records: Records, **filters: Any) -> Self:
+        data = prepare(records, **filters)
+        activity = profile.activity(data) if data.has_times else None
+        unfit = shortfall(data.events, data.split)
+        return cls(data, profile.parts_table(data), activity, profile.long_tail(data), *fitness(data), unfit)
+
+
+def pick_filters(scope: str, records: Records) -> dict[str, Any]:
+    """The options of `prepare` that are set."""
+    options: dict[str, Any] = {}
+    with st.container(horizontal=True):
+        if "rating" in records.events:
+            options["min_rating"] = st.number_input(
+                "Minimum rating", value=None, step=0.5, format="%g", placeholder="Any", key=f"rating-{scope}", width=190
+            )
+        explained = "Keep the users and items that have at least this many events."
+        options["core"] = st.number_input(
+            "k-core", 1, value=None, placeholder="Keep all", help=explained, key=f"core-{scope}", width=190
+        )
+        splits = [name for name in _SPLITS if name != "given" or "part" in records.events]
+        explained = "Which events are hidden from training, to judge the models on."
+        split = st.selectbox("Split", splits, 0, _SPLITS.__getitem__, key=f"split-{scope}", help=explained, width=280)
+        options["split"] = split or None
+        if split in ("random", "items"):
+            options["seed"] = st.number_input("Seed", 0, key=f"seed-{scope}", width=130)
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def counts(prepared: Prepared) -> None:
+    data, read = prepared.data, prepared.data.report
+    sizes = {
+        "Users": (data.n_users, read.users),
+        "Items": (data.n_items, read.items),
+        "Events": (len(data.events), read.interactions),
+        "Friendships": (len(data.social), read.friendships),
+        "Item links": (len(data.links), read.item_links),
+    }
+    for column, (label, (kept, before)) in zip(st.columns(len(sizes)), sizes.items(), strict=True):
+        column.metric(label, f"{kept:,}", f"{kept - before:,} filtered out" if kept < before else None, "off")
+    left, right = st.columns(2, gap="medium")
+    with left:
+        line(read.split_reason)
+        columns: dict[str, Any] = {
+            "part": "Part",
+            "events": st.column_config.NumberColumn("Events", format="localized"),
+            "share": st.column_config.NumberColumn("Share", format="percent"),
+            "users": st.column_config.NumberColumn("Users trained on, or judged", format="localized"),
+        }
+        st.dataframe(prepared.parts, hide_index=True, column_config=columns)
+    with right:
+        line("" if read.warnings else "Every row was read as it stands.", "Dropped, merged or worth knowing.")
+        for warning in read.warnings:
+            notice(in_page_words(warning))
+
+
+def charts(prepared: Prepared) -> None:
+    left, right = st.columns(2, gap="medium")
+    with left:
+        if prepared.activity is None:
+            quiet("With no time column there is no activity to draw, and the order of the rows is taken as time.")
+        else:
+            reading = "Events over time, by their part of the split. A gap or a spike may be a fault in the export."
+            show("activity", activity_chart(prepared.activity), reading, prepared.activity)
+    with right:
+        tail, items = prepared.tail, prepared.data.n_items
+        half = tail.loc[tail["share"] >= 0.5, "rank"].iloc[0]
+        reading = f"The long tail: half of all events go to the {half:,} most popular of {items:,} items."
+        show("long-tail", tail_chart(tail), reading, tail)
+
+
+def models(prepared: Prepared) -> None:
+    for name, kind in MODELS.items():
+        notes = in_page_words(" ".join(prepared.notes[name]))
+        if name in prepared.trainable:
+            line(f"{kind.summary} {notes}", f"✓ {kind.title}.")
+        else:
+            line(notes, f"✗ {kind.title} cannot train.")

@@ -1,0 +1,1 @@
+"""Receipts, evidence and what-ifs."""

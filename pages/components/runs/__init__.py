@@ -1,0 +1,1 @@
+"""Managing runs, and setting their metrics side by side."""

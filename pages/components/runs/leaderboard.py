@@ -1,0 +1,31 @@
+"""The leaderboard, with its exports and the commands behind its rows."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from pages.components.runs.metrics import ranks_of
+from pages.components.shell import runs
+from pages.components.widgets.figures import download
+from pages.components.widgets.text import plain_table, quiet
+from recsys_core.exports.commands import run_command
+from recsys_core.store.leaderboard import as_latex, as_markdown, leaderboard
+
+
+def leaderboard_table(keys: Sequence[str], on: str, protocol: str, metrics: Sequence[str], k: int) -> None:
+    labels, listed = runs.labels(), runs.library().runs
+    named = {labels[key]: listed[key] for key in keys}
+    ranks = ranks_of(named, on, protocol)
+    table, judged = leaderboard(ranks, named, metrics, k), next(iter(ranks.values()))
+    plain_table(table)
+    left_out = f" {judged.left_out:,} users with no history are left out." * (judged.left_out > 0)
+    with st.container(horizontal=True):
+        quiet(f"Means over {len(judged.users):,} users, on {on}. The interval is the last metric's.{left_out}")
+        download("leaderboard", table)
+        for label, suffix, text in (("Markdown", "md", as_markdown(table)), ("LaTeX", "tex", as_latex(table))):
+            look = {"on_click": "ignore", "type": "tertiary", "icon": ":material/download:"}
+            st.download_button(label, text, f"leaderboard.{suffix}", **look)  # type: ignore[arg-type]
+    with st.expander("The commands that reproduce these runs", key="commands", on_change="rerun") as box:
+        for key in keys if box.open else ():
+            quiet(labels[key])
+            st.code(run_command(key, runs.opened(key)), "bash", wrap_lines=True)

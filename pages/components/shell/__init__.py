@@ -1,0 +1,1 @@
+"""What surrounds every page: the menu, the sidebar, the address and the chosen run."""

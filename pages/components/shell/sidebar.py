@@ -1,0 +1,27 @@
+"""The sidebar's choice of run."""
+
+import streamlit as st
+
+from pages.components.shell import runs, view
+from pages.components.widgets.text import notice, quiet
+
+
+def run_picker() -> None:
+    listed = runs.refresh_library()
+    usable, key = runs.usable(), view.get("run")
+    if not usable:
+        return
+    if key not in usable:
+        if key is not None:
+            why = listed.unreadable.get(key) or ("It has no weights yet." if key in listed.runs else "It is not here.")
+            notice(f"The run “{key}” cannot be shown. {why} This is another run.", "warn")
+            view.put(user=None, item=None, whatif=None)
+        key = next(iter(usable))
+        view.put(run=key)
+    run = usable[key]
+    with st.sidebar:
+        st.selectbox(
+            "Run", list(usable), format_func=runs.labels().__getitem__, **view.bound("run", key, runs.switch_to)
+        )
+        status = "" if run.status == "finished" else f" It is {run.status}: these are its best weights so far."
+        quiet(f"{run.kind.title} on {run.record.dataset}. {run.kind.summary}{status}")

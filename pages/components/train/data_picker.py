@@ -1,0 +1,68 @@
+"""Choosing the data to train on."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import streamlit as st
+
+from pages.components.shell import navigation, runs, view
+from pages.components.shell.access import require_writable
+from pages.components.widgets.text import notice, quiet
+from recsys_core import HeedError
+from recsys_core.data.dataset import Dataset
+from recsys_core.store.library import dataset_at, is_sample
+from recsys_core.store.prepared import find_dataset
+from recsys_core.store.runs import StoredRun
+
+
+def pick_data(current: StoredRun | None) -> tuple[Dataset | None, str]:
+    """The dataset, and what `--data` would name it."""
+    require_writable()
+    sources = {"sample": "The book club (simulated)", "path": "A folder or file on this machine"}
+    if current and not is_sample(current):
+        sources = {"run": f"This run's data: {current.record.dataset}", **sources}
+    prepared = find_dataset(view.get("prepared"))
+    if prepared:
+        sources = {"prepared": f"From the Data page: {_loaded(str(prepared), 0).name}", **sources}
+    elif view.get("prepared"):
+        notice("The data from the Data page is no longer kept. Prepare it again there.", "warn")
+    chosen = view.one_of("data", list(sources))
+    st.selectbox("Data", list(sources), format_func=sources.__getitem__, **view.bound("data", chosen))
+    if current and chosen == "run":
+        return _described(current.data), runs.current_key()
+    if chosen == "prepared":
+        return _described(_loaded(str(prepared), 0)), str(prepared)
+    source = "sample"
+    if chosen == "path":
+        source = (view.get("path") or "").strip().strip('"')
+        st.text_input("Path", placeholder="A folder with interactions.csv", **view.bound("path", source))
+        navigation.link("data", "To upload, map columns or filter, use the Data page")
+    try:
+        with st.spinner("Reading the data"):
+            return (_described(_loaded(source, stamp_of(source))) if source else None), source
+    except HeedError as error:
+        notice(str(error), "bad")
+        return None, source
+
+
+def _described(data: Dataset) -> Dataset:
+    quiet(f"{data.n_users:,} users, {data.n_items:,} items, {len(data.events):,} events. {data.report.split_reason}")
+    if data.report.warnings:
+        with st.expander(f"Notes on the data ({len(data.report.warnings)})"):
+            for warning in data.report.warnings:
+                quiet(warning)
+    return data
+
+
+@lru_cache(maxsize=2)
+def _loaded(source: str, stamp: float) -> Dataset:
+    return dataset_at(source)
+
+
+def stamp_of(source: str) -> float:
+    """Changes when the files do."""
+    try:
+        path = Path(source).expanduser()
+        return max(one.stat().st_mtime for one in (path, *(path.iterdir() if path.is_dir() else ())))
+    except (OSError, ValueError, RuntimeError):
+        return 0.0  # reading it will say what is wrong

@@ -1,0 +1,111 @@
+"""A training job as it runs. All of its state is in its folder, so a reload loses nothing."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import streamlit as st
+
+from pages.components.runs.metrics import change_between
+from pages.components.shell import navigation, runs
+from pages.components.widgets.figures import show
+from pages.components.widgets.text import Tone, heading, line, notice, showing_errors
+from recsys_core.jobs import queue
+from recsys_core.plots.lines import lines_chart
+from recsys_core.store.activity import ACTIVE, stop_file
+from recsys_core.store.runs import StoredRun
+
+_TONES: dict[str, Tone] = {"finished": "good", "failed": "bad", "interrupted": "warn", "stopped": "warn"}
+
+
+def watching(status: Callable[[], str], draw: Callable[[], None]) -> None:
+    """Draw in a box, and again each second for as long as the job is active."""
+    active = status() in ACTIVE
+
+    @st.fragment(run_every=1 if active else None)
+    def panel() -> None:
+        with st.container(border=True), showing_errors():
+            if active and status() not in ACTIVE:
+                st.rerun()  # the whole page, so that the sidebar lists the run
+            draw()
+
+    panel()
+
+
+def bring_into_view(*shown: str | None) -> None:
+    """Jobs start from a button far down the page, and show at its top."""
+    if st.session_state.get("_jobs_shown", shown) != shown:
+        script = f'document.querySelector("[data-testid=stMain]").scrollTo(0, 0); // {hash(shown)}'
+        st.html(f"<script>{script}\n</script>", unsafe_allow_javascript=True)
+    st.session_state["_jobs_shown"] = shown
+
+
+def stop_button(key: str, folder: Path) -> None:
+    stopping = stop_file(folder).exists()
+    if st.button("Stopping…" if stopping else "Stop", f"stop-{key}", disabled=stopping, icon=":material/stop:"):
+        queue.stop(folder)
+
+
+def ending_notice(status: str, message: str, figures: str = "") -> None:
+    why = "Its process ended before it did. It can go on from where it was." if status == "interrupted" else message
+    notice(f"{why} {figures}".strip(), _TONES.get(status, "info"), f"{status.capitalize()}.")
+
+
+def job_panel(key: str) -> None:
+    run = runs.library().runs[key]
+
+    def draw() -> None:
+        heading(run.record.name)
+        if run.status in ACTIVE:
+            _progress(run)
+            stop_button(key, run.folder)
+        else:
+            _ending(key, run)
+        for warning in run.record.warnings:
+            notice(warning)
+        _curves(key, run)
+
+    watching(lambda: run.status, draw)
+
+
+def _progress(run: StoredRun) -> None:
+    epochs, most = len(run.history), run.record.config.get("epochs")
+    doing = f"Training: {epochs} epoch{'s' * (epochs > 1)} done" if epochs else "Training: preparing"
+    doing = "Waiting to start" if run.status == "queued" else doing
+    st.progress(min(epochs / most, 1.0) if most else 0.0, f"{doing}. You can reload or leave this page.")
+
+
+def _ending(key: str, run: StoredRun) -> None:
+    record = run.record
+    figures = f"Validation NDCG@10 {record.valid['ndcg@10']:.4f}, after {record.seconds:.0f} s." if record.valid else ""
+    ending_notice(run.status, record.message, f"{figures} On {record.dataset}.")
+    before = runs.same_data(run).get(record.started_from or "") if record.valid else None
+    if before:
+        change = change_between(before, run, "valid")
+        line(f"NDCG@10 changed by {change}.", f"Against “{before.record.name}”: {change.verdict}.")
+    onward = {"compare": "What did my change do?"} if before else {}
+    onward |= {"recommendations": "See its recommendations", "curves": "Compare its curves"}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for page, label in onward.items() if run.has_weights else ():
+            navigation.link(page, label, **runs.view_of(key))
+        if run.status != "finished" and st.button("Resume", f"resume-{key}", icon=":material/play_arrow:"):
+            queue.start(run.folder, "train")
+            st.rerun()
+
+
+def _curves(key: str, run: StoredRun) -> None:
+    history = run.history
+    if history.empty or history["loss"].isna().all():
+        return
+    names = {"ndcg@10": "NDCG@10", "recall@10": "Recall@10"}
+    metrics = history.rename(columns=names).melt("epoch", list(names.values()), "series")
+    left, right = st.columns(2)
+    with left:
+        chart = lines_chart(metrics, "epoch", "value", ("Epoch", "On validation"), list(names.values()))
+        reading = f"Higher is better. The best NDCG@10 so far is at epoch {run.record.best_epoch}."
+        show(f"metrics-{key}", chart, reading, history)
+    with right:
+        losses = history[["epoch", "loss"]].assign(series="Loss")
+        reading = "If the loss falls on while validation does not rise, the model is memorising."
+        show(
+            f"loss-{key}", lines_chart(losses, "epoch", "loss", ("Epoch", "Training loss"), ["Loss"]), reading, history
+        )

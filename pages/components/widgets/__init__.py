@@ -1,0 +1,1 @@
+"""Text, lists, pickers and charts that any page can show."""

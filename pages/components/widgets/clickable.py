@@ -1,0 +1,90 @@
+"""The widgets that Streamlit lacks: a list of buttons, a text whose words can be clicked, and a chart's SVG button."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+from typing import Any, Literal
+
+import numpy as np
+import streamlit as st
+
+from pages.components.widgets.text import quiet
+from recsys_core.explain.items import ItemWords
+from recsys_core.paths import APP_ROOT
+from recsys_core.plots.colours import ATTENTION, LOWERS, RAISES, faded
+
+_MOST_CHARACTERS = 12_000
+_MARKUP = {
+    "rows": '<div class="rows" role="group"></div>',
+    "heatmap": '<p class="heatmap" dir="auto"></p>',
+    "save": '<button title="Save the chart as SVG">SVG</button>',
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    title: str
+    detail: str = ""
+    lead: str = ""
+    badge: str = ""
+    tail: str = ""
+    trend: Literal["", "up", "down"] = ""
+    state: Literal["", "chosen", "struck"] = ""
+
+
+def row_list(
+    key: str, label: str, rows: Sequence[Row], on_click: Callable[[str], None], height: int | None = None
+) -> None:
+    _mount("rows", key, {"label": label, "rows": [asdict(row) for row in rows], "height": height}, on_click)
+
+
+def word_heatmap(
+    key: str, words: ItemWords, by: str = "attention", on_click: Callable[[str], None] | None = None
+) -> None:
+    """The original text, with each word that the model reads shaded by its attention or its effect."""
+    tokens = words.tokens[
+        (words.tokens["effect"].notna() | words.tokens["removed"]) & (words.tokens["end"] <= _MOST_CHARACTERS)
+    ]
+    peak, spans, done = max(np.nan_to_num(tokens[by].abs().max()), 1e-9), list[dict[str, str]](), 0
+    for token in tokens.itertuples():
+        value = np.nan_to_num(getattr(token, by))
+        colour = ATTENTION if by == "attention" else RAISES if value >= 0 else LOWERS
+        weight = "" if np.isnan(token.attention) else f"attention {token.attention:.1%}, "
+        word = {
+            "text": token.word,
+            "term": token.term,
+            "colour": faded(colour, 0.72 * abs(value) / peak),
+            "state": "removed" if token.removed else "lowers" if value < 0 else "",
+            "tip": "removed" if token.removed else f"{weight}effect {token.effect:+.3f}",
+        }
+        spans += [{"text": words.text[done : token.start]}, word]
+        done = token.end
+    spans.append({"text": words.text[done:_MOST_CHARACTERS]})
+    _mount("heatmap", key, {"spans": spans, "clickable": on_click is not None}, on_click)
+    if len(words.text) > _MOST_CHARACTERS:
+        quiet(f"The first {_MOST_CHARACTERS:,} of {len(words.text):,} characters are shown.")
+
+
+def svg_button(frame: str, file: str) -> None:
+    """`frame` is the key of the container round a chart. Streamlit makes a class of it."""
+    _mount("save", f"save-{frame}", {"frame": re.sub(r"[^\w-]", "-", frame, flags=re.ASCII), "file": file}, width=30)
+
+
+def _mount(
+    name: str, key: str, data: dict[str, Any], on_click: Callable[[str], None] | None = None, **layout: Any
+) -> None:
+    def clicked() -> None:
+        if on_click and isinstance(value := st.session_state[key].get("clicked"), str):
+            on_click(value)
+
+    component = st.components.v2.component(
+        f"heed_{name}", html=_MARKUP[name], css=_asset(f"{name}.css"), js=_asset(f"{name}.js")
+    )
+    component(key=key, data=data, on_clicked_change=clicked, **layout)
+
+
+@cache
+def _asset(name: str) -> str:
+    return (APP_ROOT / "assets" / name).read_text(encoding="utf-8")

@@ -1,0 +1,79 @@
+"""Heatmaps. Like the bars, they are plain Vega-Lite, so that a click only changes the table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.plots.colours import ATTENTION, LOWERS, NEUTRAL, RAISES, faded
+from recsys_core.plots.spec import Spec, axis_labels
+
+_MOST_ON_A_PHONE = 8  # columns
+
+
+def heatmap(values: np.ndarray, rows: Sequence[str], columns: Sequence[str], measure: str = "attention") -> Spec:
+    """Attention goes from clear to its colour; any other measure is signed. A NaN is left blank."""
+    down, across = np.nonzero(~np.isnan(values))
+    cells = {"value": values[down, across].astype(float)}
+    for side, labels, places in (("row", rows, down), ("column", columns, across)):
+        names = pd.DataFrame({"label": axis_labels(labels), "name": list(labels)}, dtype=str).iloc[places]
+        cells |= {side: names["label"].to_numpy(), f"{side}_name": names["name"].to_numpy(), f"{side}_place": places}
+
+    scale: dict[str, Any] = {"zero": True, "range": [faded(ATTENTION, 0.04), ATTENTION]}
+    number, tick = ".1%", ".0%"
+    if measure != "attention":
+        peak = max(float(np.nanmax(np.abs(values))), 1e-9)
+        scale = {"domain": [-peak, 0, peak], "range": [LOWERS, faded(NEUTRAL, 0.06), RAISES]}
+        number, tick = "+.3f", "+.2f"
+    legend = {"title": None, "format": tick, "gradientThickness": 10, "gradientLength": 110, "orient": "right"}
+    spec = {
+        "height": {"step": 19 if len(rows) > 12 else 27},
+        "autosize": {"type": "fit-x", "contains": "padding", "resize": True},
+        "mark": {"type": "rect", "aria": False},
+        "encoding": {
+            "x": _axis("column", labelAngle=-45, labelLimit=130),
+            "y": _axis("row", labelLimit=170),
+            "color": {
+                "field": "value",
+                "type": "quantitative",
+                "scale": scale | {"interpolate": "rgb"},
+                "legend": legend,
+            },
+            "tooltip": [
+                {"field": "row_name", "title": "Row"},
+                {"field": "column_name", "title": "Column"},
+                {"field": "value", "type": "quantitative", "title": measure.capitalize(), "format": number},
+            ],
+        },
+    }
+    return Spec(pd.DataFrame(cells), spec, wide=len(columns) > _MOST_ON_A_PHONE)
+
+
+def as_numbers(
+    values: np.ndarray, rows: Sequence[str], columns: Sequence[str], names: tuple[str, str, str]
+) -> pd.DataFrame:
+    """A heatmap's cells, one to a row."""
+    cells = (
+        np.repeat(np.array(rows, dtype=object), len(columns)),
+        np.tile(np.array(columns, dtype=object), len(rows)),
+        values.ravel(),
+    )
+    return pd.DataFrame(dict(zip(names, cells, strict=True)))
+
+
+def _axis(side: str, **labels: int) -> dict[str, Any]:
+    return {
+        "field": side,
+        "sort": {"field": f"{side}_place", "op": "min"},
+        "scale": {"paddingInner": 0.05},
+        "axis": {
+            "title": None,
+            "ticks": False,
+            "domain": False,
+            "grid": False,
+            "labelOverlap": False,
+            "labelFlush": False,
+            **labels,
+        },
+    }

@@ -1,0 +1,116 @@
+"""Line and point charts. Each series has its own dashes or shape, as well as its colour."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from recsys_core.plots.colours import ATTENTION, DASHES, NEUTRAL, SERIES
+
+
+def _legend(names: Sequence[str], **more: Any) -> tuple[alt.Legend, int]:
+    """Below the chart, and the height that it takes. Long names get a row each."""
+    columns = 2 if max(map(len, names)) <= 18 else 1
+    legend = alt.Legend(orient="bottom", title=None, columns=columns, labelLimit=240, values=list(names), **more)
+    return legend, 19 * -(-len(names) // columns)
+
+
+def _colour(series: Sequence[str], colours: Mapping[str, str] | None = None, **more: Any) -> alt.Color:
+    shades = [(colours or {}).get(name, SERIES[place % len(SERIES)]) for place, name in enumerate(series)]
+    return alt.Color("series:N", scale=alt.Scale(domain=list(series), range=shades), **more)
+
+
+def lines_chart(
+    table: pd.DataFrame,
+    x: str,
+    y: str,
+    titles: tuple[str, str],
+    series: Sequence[str],
+    colours: Mapping[str, str] | None = None,
+    *,
+    x_format: str = "d",
+    y_scale: alt.Scale | None = None,
+) -> alt.TopLevelMixin:
+    """One line for each `series`, in a band from `low` to `high` where the table has them."""
+    drawn = [name for name in series if name in set(table["series"])]
+    legend, below = _legend(drawn, symbolStrokeWidth=2.5, symbolSize=420) if len(series) > 1 else (None, 0)
+    axis = alt.Axis(format=x_format, tickMinStep=1 if x_format == "d" else 0.1, tickCount=6)
+    base = alt.Chart(table).encode(
+        x=alt.X(f"{x}:Q", title=titles[0], axis=axis, scale=alt.Scale(nice=False, zero=False))
+    )
+    height = alt.Y(f"{y}:Q", title=titles[1], scale=y_scale or alt.Scale(zero=False))
+    dashes = alt.Scale(domain=list(series), range=[DASHES[place % len(DASHES)] for place in range(len(series))])
+    tooltip = [
+        alt.Tooltip("series:N", title="Line"),
+        alt.Tooltip(f"{x}:Q", title=titles[0]),
+        alt.Tooltip(f"{y}:Q", title=titles[1], format=".4f"),
+    ]
+    plain = _colour(series, colours, legend=None)
+    layers = [
+        base.mark_line(strokeWidth=2.2).encode(
+            y=height,
+            color=_colour(series, colours, legend=legend),
+            strokeDash=alt.StrokeDash("series:N", scale=dashes, legend=legend),
+        ),
+        base.mark_circle(size=45, opacity=1 if table[x].nunique() == 1 else 0).encode(
+            y=height, color=plain, tooltip=tooltip
+        ),
+    ]
+    if "low" in table:
+        layers.insert(
+            0, base.mark_area(opacity=0.11).encode(y=alt.Y("low:Q", title=titles[1]), y2="high:Q", color=plain)
+        )
+    return (
+        alt.layer(*layers).resolve_scale(color="independent", strokeDash="independent").properties(height=330 + below)
+    )
+
+
+def groups_chart(table: pd.DataFrame, titles: tuple[str, str], series: Sequence[str]) -> alt.TopLevelMixin:
+    """For each `group`, every series' `mean` with a whisker from `low` to `high`."""
+    base = alt.Chart(table).encode(
+        x=alt.X("group:N", sort=list(dict.fromkeys(table["group"])), title=titles[0], axis=alt.Axis(labelAngle=0)),
+        xOffset=alt.XOffset("series:N", sort=list(series), scale=alt.Scale(paddingOuter=1)),
+    )
+    legend, below = _legend(series)
+    points = base.mark_point(filled=True, size=70, opacity=1).encode(
+        y=alt.Y("mean:Q", title=titles[1]),
+        color=_colour(series, legend=legend),
+        shape=alt.Shape("series:N", scale=alt.Scale(domain=list(series)), legend=legend),
+        tooltip=[
+            alt.Tooltip("series:N", title="Run"),
+            alt.Tooltip("mean:Q", title=titles[1], format=".4f"),
+            alt.Tooltip("count:Q", title="Count"),
+        ],
+    )
+    whiskers = base.mark_rule().encode(
+        y=alt.Y("low:Q", title=titles[1]), y2="high:Q", color=_colour(series, legend=None)
+    )
+    return (
+        alt.layer(whiskers, points)
+        .resolve_scale(color="independent", shape="independent")
+        .properties(height=320 + below)
+    )
+
+
+def cloud_chart(points: pd.DataFrame) -> alt.TopLevelMixin:
+    """`attention`, as a multiple of an even split, against `effect`."""
+    dots = (
+        alt.Chart(points)
+        .mark_circle(size=18, opacity=0.45, color=ATTENTION)
+        .encode(
+            x=alt.X(
+                "attention:Q",
+                title="Attention (1 is an even split)",
+                scale=alt.Scale(type="sqrt", zero=False),
+                axis=alt.Axis(tickCount=6),
+            ),
+            y=alt.Y("effect:Q", title="Measured effect"),
+        )
+    )
+    zero = (
+        alt.Chart(pd.DataFrame({"effect": [0]}))
+        .mark_rule(color=NEUTRAL)
+        .encode(y=alt.Y("effect:Q", title="Measured effect"))
+    )
+    return alt.layer(dots, zero).properties(height=320)
