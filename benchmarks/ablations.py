@@ -35,12 +35,14 @@ def main() -> None:
         if not wanted(model, data):
             continue
         whole = trained(model, data)
-        print_row([whole.kind.title, data, "whole model", f"{whole.ranks('test').means([10])['ndcg@10']:.4f}", ""])
+        print_row(
+            [whole.model_type.title, data, "whole model", f"{whole.ranks('test').means([10])['ndcg@10']:.4f}", ""]
+        )
         for label in labels:
             if label == PAPER:
                 run = paper_run(model, data, whole.record.seconds)
             else:
-                run = trained(model, data, whole.kind.config_type.ablations[label])
+                run = trained(model, data, whole.model_type.config_type.ablations[label])
             change = paired_difference(whole.ranks("test"), run.ranks("test"), run.data)
             print_row(["", "", label, f"{change.per_user['after'].mean():.4f}", change])
 

@@ -29,7 +29,7 @@ def main() -> None:
             write_audit(run.folder, found)
             for name, finding in found.kinds.items():
                 if finding.verdict != "no attention":
-                    print_row([run.kind.title, data, name, *figures(finding)])
+                    print_row([run.model_type.title, data, name, *figures(finding)])
     print("\nSeconds for 200 pairs: " + ", ".join(f"{name} {taken:.0f}" for name, taken in seconds.items()))
 
 

@@ -124,7 +124,7 @@ def repaints(page: Page, server: Any) -> None:
         shutil.copytree(run.folder, own_runs() / f"{model}-{data}", dirs_exist_ok=True)
         opened(page, f"{server.url}/{name}?run={model}-{data}")
         seconds = [choose(page, picker, label) for label in labels(run, picker)]
-        report(f"Another {picker.lower()} on {name.capitalize()}, {run.kind.title} on {data}", seconds[2:])
+        report(f"Another {picker.lower()} on {name.capitalize()}, {run.model_type.title} on {data}", seconds[2:])
     opened(page, f"{server.url}/words?run=many")
     seconds = []
     for number in range(90_000, 90_000 + CHOICES):

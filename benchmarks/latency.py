@@ -38,7 +38,7 @@ def main() -> None:
             seconds.append([timed(receipts.explain, scorer, user, item)[0], clicked, searched])
             sizes += [len(found.evidence)] * found.found
         spans = [f"{median:.3f} / {high:.3f}" for median, high in np.percentile(seconds, [50, 95], axis=0).T]
-        print_row([run.kind.title, data, *spans, f"{len(sizes)} of {len(pairs)}", f"{np.median(sizes):g}"])
+        print_row([run.model_type.title, data, *spans, f"{len(sizes)} of {len(pairs)}", f"{np.median(sizes):g}"])
     print("\nSeconds, as median / 95th percentile.")
 
 

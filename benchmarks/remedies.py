@@ -37,7 +37,7 @@ def main() -> None:
             numbers = finding.recovered, finding.kendall_tau, finding.distance_from_uniform
             print_row(
                 [
-                    run.kind.title,
+                    run.model_type.title,
                     data,
                     probe,
                     as_code(settings) or "defaults",

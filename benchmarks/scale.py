@@ -9,7 +9,7 @@ import pandas as pd
 
 import recsys_core as heed
 from benchmarks.real import dataset, peak_gigabytes, print_header, print_row, timed, wanted
-from recsys_core.data.dataset import Dataset, Part
+from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.capacity import needed_bytes
 
@@ -25,11 +25,11 @@ def simulated() -> Dataset:
         return (rng.random(size) ** power * count).astype(np.int64)
 
     pairs = pd.unique(skewed(USERS, EVENTS * 21 // 20, 1.5) * ITEMS + skewed(ITEMS, EVENTS * 21 // 20, 2))[:EVENTS]
-    events = pd.DataFrame({"user": pairs // ITEMS, "item": pairs % ITEMS, "part": np.int8(Part.TRAIN)})
+    events = pd.DataFrame({"user": pairs // ITEMS, "item": pairs % ITEMS, "subset": np.int8(Subset.TRAIN)})
     events["timestamp"] = np.datetime64("2020-01-01", "us") + np.arange(EVENTS) * np.timedelta64(20, "s")
     from_end = events[events["user"] % (USERS // JUDGED) == 0].groupby("user").cumcount(ascending=False)
-    for place, part in enumerate((Part.TEST, Part.VALID)):
-        events.loc[from_end.index[from_end == place], "part"] = np.int8(part)
+    for place, subset in enumerate((Subset.TEST, Subset.VALID)):
+        events.loc[from_end.index[from_end == place], "subset"] = np.int8(subset)
     follows = np.column_stack([skewed(USERS, FRIENDSHIPS, 1.5), skewed(USERS, FRIENDSHIPS, 2)])
     hub = np.column_stack([np.full(HUB_FRIENDS, USERS - 1), rng.permutation(USERS - 1)[:HUB_FRIENDS]])
     social = np.unique(
@@ -55,12 +55,12 @@ def measure(model: str, name: str) -> None:
         explained = [timed(run.explain, user, data.items.index[0])[0] for user in (anyone, hub)]
         print_row(
             [
-                stored.kind.title,
+                stored.model_type.title,
                 name,
                 f"{run.epochs['train_seconds'][0]:.1f}",
                 everyone,
                 "{:.2f} / {:.2f}".format(*explained),
-                f"{needed_bytes(stored.kind, stored.config, data) / 1e9:.1f}",
+                f"{needed_bytes(stored.model_type, stored.config, data) / 1e9:.1f}",
                 f"{trained_in:.1f}",
                 f"{peak_gigabytes():.1f}",
             ]

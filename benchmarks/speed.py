@@ -50,8 +50,8 @@ def step_on(model: Model[Any], optimizer: Any, losses: Iterable[Tensor]) -> None
 
 
 def epochs(name: str, data: str, settings: dict[str, Any]) -> None:
-    kind, rng = MODELS[name], np.random.default_rng(0)
-    model = new_model(kind, kind.config_type.resolve(dataset(data), settings), dataset(data), 0, CPU)
+    model_type, rng = MODELS[name], np.random.default_rng(0)
+    model = new_model(model_type, model_type.config_type.resolve(dataset(data), settings), dataset(data), 0, CPU)
     optimizer = model.optimizer()
     with Products() as products:  # which also warms it
         step_on(model, optimizer, model.epoch(1, rng))
@@ -62,7 +62,7 @@ def epochs(name: str, data: str, settings: dict[str, Any]) -> None:
         backward = timed(step_on, model, optimizer, [loss])[0]
         if number:  # the first is a warm-up
             plain, done = plain + forward + backward, done + share
-    report(f"{kind.title}: an epoch on {data}", fast, plain / done, f"{fast / products.seconds:.1f}")
+    report(f"{model_type.title}: an epoch on {data}", fast, plain / done, f"{fast / products.seconds:.1f}")
 
 
 def ranking() -> None:

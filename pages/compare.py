@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.components.explain.second_run import both_receipts, pick_other
-from pages.components.runs.metrics import change_between, epochs_of, held_out_part, stacked, stored_ranks
+from pages.components.runs.metrics import change_between, epochs_of, held_out_subset, stacked, stored_ranks
 from pages.components.shell import navigation, runs, view
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download, show
@@ -22,7 +22,7 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     before = pick_other(after, label="Before")
     if before is None:
         view.stop()
-    on = held_out_part()
+    on = held_out_subset()
 pair = {"Before": before, "After": after}
 ranks = {name: stored_ranks(run, on) for name, run in pair.items()}
 change = change_between(before, after, on)

@@ -87,7 +87,7 @@ def page() -> None:
             as_numbers(mixing, maps.past, maps.past, ("past item", "attends to", "attention")).dropna(),
         )
     navigation.link("recommendations", "This user's recommendations")
-    how_it_works(run.kind, "history")
+    how_it_works(run.model_type, "history")
 
 
 browse(page)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.components.runs.leaderboard import leaderboard_table
-from pages.components.runs.metrics import epochs_of, held_out_part, ranks_of, stacked
+from pages.components.runs.metrics import epochs_of, held_out_subset, ranks_of, stacked
 from pages.components.shell import runs, view
 from pages.components.shell.access import writable
 from pages.components.widgets.figures import show
@@ -35,9 +35,9 @@ def baselines_offer(run: StoredRun) -> None:
     missing = missing_baselines(run, siblings)
     if missing and writable():
         with st.container(horizontal=True, vertical_alignment="center"):
-            titles = " and ".join(kind.title for kind in missing)
+            titles = " and ".join(model_type.title for model_type in missing)
             if st.button(f"Train {titles}"):
-                queue.submit_all([kind.name for kind in missing], run.data)
+                queue.submit_all([model_type.name for model_type in missing], run.data)
                 st.rerun()
             quiet("Simple models, well tuned, often beat neural ones. See whether they do here.")
 
@@ -46,7 +46,7 @@ page_title("Curves", "How well runs rank held-out items. Only runs on the same d
 run = runs.current_run()
 comparable, labels, mine = runs.same_data(run), runs.labels(), runs.current_key()
 usual = [key for key, other in comparable.items() if key != mine and other.status not in ACTIVE]
-usual = [mine, *sorted(usual, key=lambda key: not is_baseline(comparable[key].kind))[:5]]
+usual = [mine, *sorted(usual, key=lambda key: not is_baseline(comparable[key].model_type))[:5]]
 keys = [key for key in (view.get("runs") or "").split("/") if key in comparable] or usual
 st.multiselect(
     "Runs",
@@ -55,7 +55,7 @@ st.multiselect(
     **view.bound("runs", keys, lambda chosen: view.put(runs="/".join(chosen))),
 )
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-    on = held_out_part()
+    on = held_out_subset()
     protocol = view.tabs("protocol", {"full": "All items", "sampled": "100 sampled"})
     extra = view.one_of("metric", list(NAMES), "ndcg")
     st.selectbox("Metric", list(NAMES), format_func=NAMES.__getitem__, width=130, **view.bound("metric", extra))
@@ -107,8 +107,8 @@ if (epochs := epochs_of(chosen)) is not None:
                 epochs,
             )
     losses = epochs.dropna(subset="loss")
-    model = chosen[losses["series"].iloc[0]].kind
-    losses = losses[[chosen[name].kind is model for name in losses["series"]]]
+    model = chosen[losses["series"].iloc[0]].model_type
+    losses = losses[[chosen[name].model_type is model for name in losses["series"]]]
     chart = lines_chart(losses, "epoch", "loss", ("Epoch", "Training loss"), series)
     show("loss", chart, f"Each model has a loss of its own, so only the {model.title} runs are drawn.", losses)
 

@@ -91,7 +91,7 @@ def page() -> None:
         st.subheader("What if", anchor=False)
         whatif.friend_controls(run, user)
     navigation.link("recommendations", "This user's recommendations")
-    how_it_works(run.kind, "friend")
+    how_it_works(run.model_type, "friend")
 
 
 browse(page)

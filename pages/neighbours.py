@@ -50,7 +50,7 @@ def page() -> None:
         whatif.neighbor_controls(run, item, list(zip(own["item_id"], own["title"], strict=True)))
     if "word" in run.model.attends:
         navigation.link("words", "This item's words", item=run.data.items.index[item])
-    how_it_works(run.kind, "neighbor")
+    how_it_works(run.model_type, "neighbor")
 
 
 browse(page)

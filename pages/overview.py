@@ -23,7 +23,7 @@ def example(key: str) -> None:
     card = st.container(border=True)
     story, picture = card.columns([4, 5], gap="medium")
     with story:
-        heading(f"{run.kind.title}: {run.kind.summary[0].lower()}{run.kind.summary[1:]}")
+        heading(f"{run.model_type.title}: {run.model_type.summary[0].lower()}{run.model_type.summary[1:]}")
         line(receipt.reason, f"Its top book for {user_id} is {receipt.title}.")
         if kind == "word":
             word_heatmap(f"words-{key}", runs.computed(run, item_words, item, NO_EDIT, user))
@@ -34,7 +34,7 @@ def example(key: str) -> None:
     with picture:
         evidence_chart(f"example-{key}", kind, receipt.evidence[receipt.evidence["kind"] == kind], 6)
     with card:
-        how_it_works(run.kind, kind)
+        how_it_works(run.model_type, kind)
 
 
 page_title(
@@ -44,7 +44,7 @@ page_title(
 )
 glossary()
 for key, run in runs.usable().items():
-    if is_sample(run) and run.kind.can_attend:
+    if is_sample(run) and run.model_type.can_attend:
         example(key)
 
 st.subheader("Next", anchor=False)

@@ -108,7 +108,7 @@ def page() -> None:
             case "beside":
                 second_list(run, user, item, edit, top, k, held_out)
     glossary()
-    how_it_works(run.kind)
+    how_it_works(run.model_type)
 
 
 browse(page)

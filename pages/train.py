@@ -37,10 +37,10 @@ with st.container():
 current = runs.opened(runs.current_key()) if runs.usable() else None
 for_model, for_data, *for_sweeps = st.columns(3 if sweeps else 2, gap="medium")
 with for_model:
-    name = view.one_of("model", list(MODELS), current.kind.name if current else None)
+    name = view.one_of("model", list(MODELS), current.model_type.name if current else None)
     st.selectbox("Model", list(MODELS), format_func=lambda one: MODELS[one].title, **view.bound("model", name))
-    kind, config = MODELS[name], MODELS[name].config_type
-    quiet(kind.summary)
+    model_type, config = MODELS[name], MODELS[name].config_type
+    quiet(model_type.summary)
 for column in for_sweeps:
     names = {key: f"{one.record.name} ({one.record.created:%d %b, %H:%M})" for key, one in sweeps.items()}
     shown = view.bound("sweep", view.get("sweep") if view.get("sweep") in sweeps else None)
@@ -49,22 +49,22 @@ with for_data:
     data, source = pick_data(current)
 if data is None:
     view.stop()
-for lack in kind.lacks(data):
+for lack in model_type.lacks(data):
     notice(lack, "warn")
 
 offered = {"run": True, "ablation": config.ablations}
 ways = {way: label for way, (label, _) in WAYS.items() if offered.get(way, config.model_fields)}
 starts = {"defaults": "Defaults", **{preset: f"The {preset}'s settings" for preset in config.presets}}
-if current and current.kind is kind:
+if current and current.model_type is model_type:
     same = current.record.fingerprint == data.fingerprint
     starts = {"run": "Start from this run", **starts} if same else {**starts, "run": "Start from this run"}
 with st.container(horizontal=True, horizontal_alignment="distribute"):
     way = view.tabs("way", ways) if len(ways) > 1 else "run"
     begin = view.tabs("start", starts) if len(starts) > 1 else "defaults"
 if current and begin == "run":
-    start = forms.Start(kind, data, source, current.config, current.record.seed, runs.current_key())
+    start = forms.Start(model_type, data, source, current.config, current.record.seed, runs.current_key())
 else:
     start = forms.Start(
-        kind, data, source, config.resolve(data, preset=None if begin == "defaults" else begin), 0, None
+        model_type, data, source, config.resolve(data, preset=None if begin == "defaults" else begin), 0, None
     )
 WAYS[way][1](start)

@@ -113,7 +113,7 @@ def a_new_item(run: StoredRun) -> None:
 
 
 def a_word(run: StoredRun) -> None:
-    word = view.get("word") or run.model.terms["words"][0]
+    word = view.get("word") or run.model.vocabularies["words"][0]
     st.text_input("Word", **view.bound("word", word))
     found = computed(run, items.items_leaning_on, word)
     with st.container(horizontal=True, wrap=False):
@@ -128,7 +128,7 @@ def page() -> None:
     modes = {"item": ("An item", an_item), "new": ("A new item", a_new_item), "word": ("Search a word", a_word)}
     chosen_run = current_run(needs="word")
     modes[view.tabs("mode", {mode: label for mode, (label, _) in modes.items()})][1](chosen_run)
-    how_it_works(chosen_run.kind, "word")
+    how_it_works(chosen_run.model_type, "word")
 
 
 browse(page)

@@ -47,7 +47,7 @@ class Run:
 
     @property
     def model(self) -> str:
-        return self._stored.kind.name
+        return self._stored.model_type.name
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -56,7 +56,7 @@ class Run:
     @property
     def epochs(self) -> pd.DataFrame:
         """One row an epoch: the loss and the validation metrics at 10."""
-        return self._stored.history
+        return self._stored.epochs
 
     def evaluate(self, on: str = "test", *, protocol: str = "full", ks: Sequence[int] = KS) -> Evaluation:
         return summarize(self.model, self._stored.ranks(on, protocol), self._stored.data, ks)
@@ -103,7 +103,7 @@ class Run:
         elif text is not None:
             number, edit = items.as_new_item(scorer, text)
         else:
-            raise HeedError("Name an item (--item), or give a text (--text) to be read as a new one.")
+            raise HeedError("There is nothing to read.", "Name an {item}, or give a {text} to be read as a new one.")
         tokens = items.item_words(scorer, number, edit, None if user is None else scorer.data.user_number(user)).tokens
         return tokens[["position", "word", "attention", "effect", "start", "end"]]
 
@@ -125,7 +125,7 @@ class Run:
 
     def _request(self, user: str | None, what_if: WhatIf | None) -> tuple[int, Edit]:
         if user is None and not (what_if and (what_if.add_items or what_if.add_friends)):
-            raise HeedError("Name a user (--user), or give a new user's history (--history).")
+            raise HeedError("There is nobody to ask for.", "Name a {user}, or give a new user's {history}.")
         number = user_number(self._stored.data, user)
         return number, to_edit(what_if, self._stored.scorer, number)
 

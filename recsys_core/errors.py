@@ -1,5 +1,43 @@
 """The one error type for a user's mistakes."""
 
+from collections.abc import Callable
+from string import Formatter
+
+Wording = Callable[[str, str], str]  # from an option's name and a value for it, which may be ""
+
+
+def as_flag(option: str, value: str) -> str:
+    """An option as the command line spells it."""
+    return f"--{option.replace('_', '-')} {value}".rstrip()
+
 
 class HeedError(Exception):
-    """Something the user can put right. The message names the cause and the way out."""
+    """Something the user can put right.
+
+    `cause` is plain text, and may quote the user's own. `way_out` is a template that never does: in it, `{core}`
+    stands for an option, and `{split:last}` for an option with a value. Each front end words those for itself, as a
+    flag or as a control on a page. `file`, `row` and `column` say where the fault lies.
+    """
+
+    def __init__(
+        self, cause: str, way_out: str = "", file: str | None = None, row: int | None = None, column: str | None = None
+    ) -> None:
+        super().__init__(cause, way_out, file, row, column)
+        self.cause, self.way_out, self.file, self.row, self.column = cause, way_out, file, row, column
+
+    def __str__(self) -> str:
+        return self.worded(as_flag)
+
+    @property
+    def options(self) -> list[str]:
+        """Those that the way out names."""
+        return [option for _, option, _, _ in Formatter().parse(self.way_out) if option]
+
+    def worded(self, wording: Wording) -> str:
+        places = {"{}": self.file, "row {}": self.row, "column {!r}": self.column}
+        place = ", ".join(form.format(value) for form, value in places.items() if value is not None)
+        way_out = "".join(
+            text + (wording(option, value or "") if option else "")
+            for text, option, value, _ in Formatter().parse(self.way_out)
+        )
+        return f"{f'{place}: ' if place else ''}{self.cause} {way_out}".rstrip()

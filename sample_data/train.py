@@ -22,9 +22,9 @@ SETTINGS: dict[str, dict[str, Any]] = {
 
 def main() -> None:
     shutil.rmtree(SAMPLE_RUNS, ignore_errors=True)
-    for name, kind in MODELS.items():
+    for name, model_type in MODELS.items():
         folder = heed.train(name, "sample", SAMPLE_RUNS / name, settings=SETTINGS.get(name), device="cpu").path
-        update_record(folder, name=f"{kind.title} (sample)")
+        update_record(folder, name=f"{model_type.title} (sample)")
         if (run := StoredRun(folder)).model.probes:
             write_audit(folder, audit(run.scorer))
         for lock in folder.glob(".*"):

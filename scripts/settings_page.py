@@ -15,10 +15,14 @@ the settings in bold, unless it is told otherwise. `python -m scripts.settings_p
 
 def page() -> str:
     lines, data = [_OPENING], load_data("sample")
-    for kind in (kind for kind in MODELS.values() if kind.config_type.model_fields):
-        config = kind.config_type
+    for model_type in (model_type for model_type in MODELS.values() if model_type.config_type.model_fields):
+        config = model_type.config_type
         scaled, paper = config.scaled_to(data), config.presets.get("paper", {})
-        lines += [f"## {kind.title}\n", "| Setting | Default | `paper` | Allowed | Meaning |", "|---|---|---|---|---|"]
+        lines += [
+            f"## {model_type.title}\n",
+            "| Setting | Default | `paper` | Allowed | Meaning |",
+            "|---|---|---|---|---|",
+        ]
         for name, setting in config.settings().items():
             default, published = (
                 spelled({"": value})[0].removeprefix("=") for value in (setting.default, paper.get(name, ""))

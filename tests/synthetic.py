@@ -5,15 +5,17 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from recsys_core.data.dataset import Dataset, Part
+from recsys_core.data.dataset import Dataset, Subset
 
-TRAIN, VALID, TEST = Part
+TRAIN, VALID, TEST = Subset
 START = np.datetime64("2019-03-01", "us")
 
 
 def dataset(events, n_users, n_items, *, days=None, items=None, context=None, social=(), links=()):
-    """`events` are (user, item, part), in time order unless `days` dates them. Ids are `u000` and `i000`."""
-    table = pd.DataFrame(np.array(events, dtype=np.int64), columns=["user", "item", "part"]).astype({"part": np.int8})
+    """`events` are (user, item, subset), in time order unless `days` dates them. Ids are `u000` and `i000`."""
+    table = pd.DataFrame(np.array(events, dtype=np.int64), columns=["user", "item", "subset"]).astype(
+        {"subset": np.int8}
+    )
     order = table.index
     if days is not None:
         table["timestamp"] = START + np.array(days).astype("timedelta64[D]")
@@ -33,10 +35,10 @@ def dataset(events, n_users, n_items, *, days=None, items=None, context=None, so
 
 
 def events_from(train, valid=(), test=()):
-    """Events from one list of items a user, for each part."""
+    """Events from one list of items a user, for each subset."""
     return [
-        (user, item, part)
-        for part, histories in zip(Part, (train, valid, test), strict=True)
+        (user, item, subset)
+        for subset, histories in zip(Subset, (train, valid, test), strict=True)
         for user, history in enumerate(histories)
         for item in history
     ]
@@ -61,10 +63,10 @@ def village(*, dated=True, linked=True, bare=False):
     for user in range(N_USERS):
         special = {HEAVY: (14, 2, 2), ONE_EVENT: (1, 0, 1), VALID_ONLY: (0, 2, 1), TEST_ONLY: (0, 0, 2)}
         counts = special.get(user, (rng.integers(3, 9), 1, 2))
-        parts = np.repeat(list(Part), counts)
-        taken = rng.choice(UNTOUCHED, len(parts), replace=False)
-        events += [(user, item, part) for item, part in zip(taken, parts, strict=True)]
-        days += [700 * min(part, 1) + 100 * part + rng.integers(100 if part else 700) for part in parts]
+        subsets = np.repeat(list(Subset), counts)
+        taken = rng.choice(UNTOUCHED, len(subsets), replace=False)
+        events += [(user, item, subset) for item, subset in zip(taken, subsets, strict=True)]
+        days += [700 * min(subset, 1) + 100 * subset + rng.integers(100 if subset else 700) for subset in subsets]
     if bare:
         return dataset(events, N_USERS, N_ITEMS)
 

@@ -47,7 +47,7 @@ def test_jobs_take_turns_in_order_and_a_stopped_one_keeps_its_weights(tmp_path, 
     queue.start(first.folder, "train")
     key = queue.submit("popularity", village(), name="Second")
     second = library.list_runs().runs[key]
-    wait_until(lambda: len(first.history) >= 20)
+    wait_until(lambda: len(first.epochs) >= 20)
     assert (first.status, second.status, second.has_weights) == ("running", "queued", False)
     queue.stop(first.folder)
     assert [process.wait() for process in launched] == [0, 0]
@@ -127,7 +127,7 @@ def test_several_models_start_and_are_listed_in_the_order_given(monkeypatch):
     monkeypatch.setattr(queue, "start", lambda folder, _: started.append(folder.name))
     keys = queue.submit_all(models, village())
     listed = library.list_runs().runs
-    assert keys == started == list(listed)[:3] and [listed[key].kind.name for key in keys] == models
+    assert keys == started == list(listed)[:3] and [listed[key].model_type.name for key in keys] == models
 
 
 def test_a_waiting_job_holds_no_pytorch():

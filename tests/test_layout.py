@@ -5,7 +5,20 @@ import sys
 import recsys_core
 from recsys_core.paths import APP_ROOT, SAMPLE_RUNS
 
-LAYERS = ["data", "models", "evaluation", "explain", "store", "training", "api", "cli"]
+LAYERS = [
+    "data",
+    "models",
+    "evaluation",
+    "explain",
+    "insight",
+    "store",
+    "training",
+    "jobs",
+    "plots",
+    "exports",
+    "api",
+    "cli",
+]
 CORE = APP_ROOT / "recsys_core"
 
 
@@ -31,7 +44,7 @@ def test_each_layer_imports_only_those_before_it():
 def test_the_core_imports_no_page_library_and_no_pickle():
     used = {name.split(".")[0] for path in CORE.rglob("*.py") for name in imports_of(path)}
     assert "torch" in used
-    assert not used & {"streamlit", "plotly", "altair", "pages", "pickle"}
+    assert not used & {"streamlit", "pages", "pickle"}
 
 
 def test_help_does_not_wait_for_pytorch():

@@ -97,7 +97,7 @@ NOISY = {
     "arse": {"dropout": 0.3, "taste_dropout": 0.3, "through_time": False, "batch_size": 16, "negatives": 10},
     "carca": {"dropout": 0.3, "batch_size": 32, "negatives": 10},
 }
-NEURAL = [name for name, kind in MODELS.items() if issubclass(kind, NeuralModel)]
+NEURAL = [name for name, model_type in MODELS.items() if issubclass(model_type, NeuralModel)]
 
 _OPTIONS = {
     "gate": {
@@ -123,10 +123,10 @@ _SIZES = ("width", "outer_width", "feature_width", "d_a", "max_words", "max_hist
 
 
 def _variants():
-    for name, kind in MODELS.items():
+    for name, model_type in MODELS.items():
         yield name, (name, {})
-        options = {**kind.config_type.ablations, **_OPTIONS.get(name, {})}
-        for preset, values in kind.config_type.presets.items():
+        options = {**model_type.config_type.ablations, **_OPTIONS.get(name, {})}
+        for preset, values in model_type.config_type.presets.items():
             options[preset] = {key: value for key, value in values.items() if key not in _SIZES}
         yield from ((f"{name}, {label}", (name, changes)) for label, changes in options.items())
 

@@ -30,7 +30,7 @@ def main() -> None:
 
     model, progress = new_model(carca, carca.config_type.resolve(data), data, 0, CPU), Progress()
     last = next(row for row in train_epochs(model, model.optimizer(), progress, 0) if row["ndcg@10"] >= GOAL)
-    seconds = sum(row["train_seconds"] for row in progress.history)
+    seconds = sum(row["train_seconds"] for row in progress.epochs)
     print_row([f"Training to {GOAL}", "Heed's CARCA", f"{seconds:.1f}", f"{last['ndcg@10']:.4f}", last["epoch"]])
 
     watched = rank_held_out(model, "valid", most_users=VALID_USERS).users

@@ -111,4 +111,4 @@ if __name__ == "__main__":
     torch.manual_seed(0)
     events = pd.read_csv(Path(sys.argv[2]))
     task = {work.__name__: work for work in (rectools_ease, rectools_sasrec, recbole_sasrec)}[sys.argv[1]]
-    print(json.dumps(task(events[events["part"] == 0], events[events["part"] == 1], float(sys.argv[3]))))
+    print(json.dumps(task(events[events["subset"] == 0], events[events["subset"] == 1], float(sys.argv[3]))))

@@ -16,16 +16,16 @@ def inspect(
     data: Annotated[str, Argument(metavar="DATA", help=DATA_HELP)], options: dict[str, Any], json: Json = False
 ) -> None:
     """Show what Heed understood of the data, and which models it can train."""
-    from recsys_core.data.dataset import Part
+    from recsys_core.data.dataset import Subset
     from recsys_core.store.library import dataset_at
     from recsys_core.training.capacity import fitness
 
     dataset = dataset_at(data, **options)
     report, (trainable, notes) = dataset.report, fitness(dataset)
-    parts = {part.name.lower(): int((dataset.events["part"] == part).sum()) for part in Part}
+    subsets = {subset.name.lower(): int((dataset.events["subset"] == subset).sum()) for subset in Subset}
     if json:
         print_json(
-            {**asdict(report), "models": trainable, "model_notes": notes, "split": dataset.split, "events": parts}
+            {**asdict(report), "models": trainable, "model_notes": notes, "split": dataset.split, "events": subsets}
         )
         return
     say(f"{dataset.name}: {report.users:,} users, {report.items:,} items, {report.interactions:,} interactions")
@@ -38,7 +38,7 @@ def inspect(
         )
     say(
         f"Split {dataset.split}: "
-        + ", ".join(f"{count:,} {part}" for part, count in parts.items())
+        + ", ".join(f"{count:,} {subset}" for subset, count in subsets.items())
         + f". {report.split_reason}"
     )
     say(f"Can train: {', '.join(trainable)}")

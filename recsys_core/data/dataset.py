@@ -1,6 +1,7 @@
 """A dataset: the four tables, with the user's ids translated to row numbers once."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -12,7 +13,7 @@ from scipy import sparse
 from recsys_core.errors import HeedError
 
 
-class Part(IntEnum):
+class Subset(IntEnum):
     """The side of the split that an event falls on."""
 
     TRAIN = 0
@@ -38,7 +39,7 @@ class Report:
 
 @dataclass(frozen=True)
 class Histories:
-    """Each user's events up to and including one part, oldest first."""
+    """Each user's events up to and including one subset, oldest first."""
 
     starts: np.ndarray  # user + 1; offsets into the two arrays below
     items: np.ndarray
@@ -82,7 +83,7 @@ class Dataset:
     name: str
     users: pd.Index  # ids
     items: pd.DataFrame  # indexed by id: `title` and `text` ("" for none), then attributes (float or str)
-    events: pd.DataFrame  # oldest first: `user`, `item`, `part`; `timestamp` (naive UTC) and `rating` if known
+    events: pd.DataFrame  # oldest first: `user`, `item`, `subset`; `timestamp` (naive UTC) and `rating` if known
     context: pd.DataFrame  # one row an event: the columns chosen as context (float or str)
     social: np.ndarray  # (follower, friend) pairs, sorted
     links: np.ndarray  # (item, neighbour) pairs, sorted
@@ -100,6 +101,14 @@ class Dataset:
     @property
     def n_items(self) -> int:
         return len(self.items)
+
+    @property
+    def user_ids(self) -> list[str]:
+        return list(self.users)
+
+    @property
+    def item_ids(self) -> list[str]:
+        return list(self.items.index)
 
     @property
     def has_times(self) -> bool:
@@ -122,25 +131,39 @@ class Dataset:
 
     @cached_property
     def train(self) -> Histories:
-        return self._histories(Part.TRAIN)
+        return self._histories(Subset.TRAIN)
 
     @cached_property
     def known(self) -> Histories:
         """Train and valid together: the history behind test figures, recommendations and explanations."""
-        return self._histories(Part.VALID)
+        return self._histories(Subset.VALID)
 
-    def held_out(self, part: Part) -> sparse.csr_array:
-        """Users x items, with a one for each event of that part alone."""
-        events = self.events[self.events["part"] == part]
+    def matrix(self, histories: Sequence[Sequence[str]] | None = None) -> sparse.csr_matrix:
+        """For other libraries: users x items, with a one for each training event. Or a row for each history given."""
+        if histories is None:
+            own = (
+                self.train.matrix
+            )  # rebuilt from its arrays, which narrows its indices to the 32 bits that most expect
+            return sparse.csr_matrix((own.data, own.indices, own.indptr), own.shape, copy=True)
+        ids = [str(item) for history in histories for item in history]
+        columns = self.items.index.get_indexer(ids)
+        for unknown in np.flatnonzero(columns < 0):
+            columns[unknown] = self.item_number(ids[unknown])
+        offsets = np.cumsum([0, *map(len, histories)])
+        return sparse.csr_matrix((np.ones(len(ids), np.float32), columns, offsets), (len(histories), self.n_items))
+
+    def held_out(self, subset: Subset) -> sparse.csr_array:
+        """Users x items, with a one for each event of that subset alone."""
+        events = self.events[self.events["subset"] == subset]
         ones = np.ones(len(events), dtype=np.float32)
         return sparse.csr_array((ones, (events["user"], events["item"])), shape=(self.n_users, self.n_items))
 
     def undivided(self) -> "Dataset":
         """The same data with every event in train."""
-        return replace(self, events=self.events.assign(part=np.int8(Part.TRAIN)))
+        return replace(self, events=self.events.assign(subset=np.int8(Subset.TRAIN)))
 
     def without_test(self) -> "Dataset":
-        return self._only(self.events["part"].to_numpy() != Part.TEST)
+        return self._only(self.events["subset"].to_numpy() != Subset.TEST)
 
     def of_users(self, kept: np.ndarray, name: str) -> "Dataset":
         """The users that a mask keeps, with their events and the friendships among them. Every item stays."""
@@ -159,16 +182,16 @@ class Dataset:
     def fingerprint(self) -> str:
         """Equal for two datasets with the same ids, events and split, whose figures can be compared."""
         digest = hashlib.sha256("\n".join([*self.users, "", *self.items.index]).encode())
-        digest.update(self.events[["user", "item", "part"]].to_numpy(dtype="<i8").tobytes())
+        digest.update(self.events[["user", "item", "subset"]].to_numpy(dtype="<i8").tobytes())
         return digest.hexdigest()[:16]
 
     def _only(self, rows: np.ndarray) -> "Dataset":
         events, context = (table[rows].reset_index(drop=True) for table in (self.events, self.context))
         return replace(self, events=events, context=context)
 
-    def _histories(self, last: Part) -> Histories:
+    def _histories(self, last: Subset) -> Histories:
         users = self.events["user"].to_numpy()
-        rows = np.flatnonzero(self.events["part"].to_numpy() <= last)
+        rows = np.flatnonzero(self.events["subset"].to_numpy() <= last)
         rows = rows[np.argsort(users[rows], kind="stable")]
         starts = np.searchsorted(users[rows], np.arange(self.n_users + 1))
         return Histories(starts, self.events["item"].to_numpy(dtype=np.int64)[rows], rows, self.n_items)

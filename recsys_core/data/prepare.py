@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data import splits
-from recsys_core.data.dataset import Dataset, Part
+from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.data.parse.records import Records, counted, pair_keys
 from recsys_core.errors import HeedError
 
@@ -21,7 +21,7 @@ def prepare(
 ) -> Dataset:
     warnings = list(records.report.warnings)
     events = _liked(records.events, min_rating, warnings)
-    events = _merge_repeats(events, "part" in events and split in (None, "given", "none"), warnings)
+    events = _merge_repeats(events, "subset" in events and split in (None, "given", "none"), warnings)
     if core is not None:
         events = _core(events, core, warnings)
 
@@ -29,8 +29,8 @@ def prepare(
     items = np.bincount(events["item"], minlength=len(records.items)) > 0
     if not core:
         items |= records.listed
-    parts, name, reason = splits.divide(events, split, seed)
-    events = events.assign(user=_places(users)[events["user"]], item=_places(items)[events["item"]], part=parts)
+    subsets, name, reason = splits.divide(events, split, seed)
+    events = events.assign(user=_places(users)[events["user"]], item=_places(items)[events["item"]], subset=subsets)
     # Data too small for any split can still be inspected, so only a split that was asked for is refused.
     if problem := splits.shortfall(events, name):
         if split is not None:
@@ -42,7 +42,7 @@ def prepare(
         name=records.name,
         users=records.users[users],
         items=records.items[items],
-        events=events.filter(["user", "item", "part", "timestamp", "rating"]).reset_index(drop=True),
+        events=events.filter(["user", "item", "subset", "timestamp", "rating"]).reset_index(drop=True),
         context=records.context.loc[events.index].reset_index(drop=True),
         social=_among(records.social, users),
         links=_among(records.links, items),
@@ -68,12 +68,12 @@ def _liked(events: pd.DataFrame, min_rating: float | None, warnings: list[str]) 
     return liked
 
 
-def _merge_repeats(events: pd.DataFrame, by_part: bool, warnings: list[str]) -> pd.DataFrame:
-    ranked = events.sort_values("part", kind="stable") if by_part else events
+def _merge_repeats(events: pd.DataFrame, by_subset: bool, warnings: list[str]) -> pd.DataFrame:
+    ranked = events.sort_values("subset", kind="stable") if by_subset else events
     repeats = pair_keys(ranked).duplicated().sort_index()
     if not repeats.any():
         return events
-    kept = "in its earliest part" if by_part else "at its first time"
+    kept = "in its earliest subset" if by_subset else "at its first time"
     warnings.append(f"Merged {counted(repeats.sum(), 'repeat')} of a user and item: a pair counts once, {kept}.")
     return events[~repeats]
 
@@ -116,7 +116,7 @@ def _newcomers(events: pd.DataFrame) -> list[str]:
         "user": "With no history, they are left out of the test figures.",
         "item": "They stay in the catalogue, and count as held-out items like any other.",
     }
-    known = events["part"].to_numpy() < Part.TEST
+    known = events["subset"].to_numpy() < Subset.TEST
     return [
         f"Seen only in test: {counted(count, noun)}. {policy}"
         for noun, policy in policies.items()

@@ -1,38 +1,38 @@
-"""A dataset at a glance: its parts, its activity over time and its long tail."""
+"""A dataset at a glance: its subsets, its activity over time and its long tail."""
 
 import numpy as np
 import pandas as pd
 
-from recsys_core.data.dataset import Dataset, Part
+from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.data.splits import judged_users
 
-PART_NAMES = [part.name.lower() for part in Part]
+SUBSET_NAMES = [subset.name.lower() for subset in Subset]
 MOST_POINTS = 200  # on the long tail
 _PERIODS = {"h": 1 / 24, "D": 1, "W": 7, "M": 30, "Q": 91, "Y": 365}  # and their days
 _MOST_PERIODS = 120
 
 
-def parts_table(data: Dataset) -> pd.DataFrame:
-    """Each part's events, and the users that it trains on or can judge."""
-    users, parts = data.events["user"].to_numpy(), data.events["part"].to_numpy()
-    events = np.bincount(parts, minlength=len(Part))
-    judged = [judged_users(users, parts, part) for part in (Part.VALID, Part.TEST)]
+def subsets_table(data: Dataset) -> pd.DataFrame:
+    """Each subset's events, and the users that it trains on or can judge."""
+    users, subsets = data.events["user"].to_numpy(), data.events["subset"].to_numpy()
+    events = np.bincount(subsets, minlength=len(Subset))
+    judged = [judged_users(users, subsets, subset) for subset in (Subset.VALID, Subset.TEST)]
     counts = [np.count_nonzero(data.train.lengths), *judged]
-    return pd.DataFrame({"part": PART_NAMES, "events": events, "share": events / events.sum(), "users": counts})
+    return pd.DataFrame({"subset": SUBSET_NAMES, "events": events, "share": events / events.sum(), "users": counts})
 
 
 def activity(data: Dataset) -> pd.DataFrame:
-    """Events by part from `start` to `end`, in the shortest calendar periods that a chart can show."""
+    """Events by subset from `start` to `end`, in the shortest calendar periods that a chart can show."""
     times = data.events["timestamp"]
     days = (times.max() - times.min()) / pd.Timedelta(days=1)
     unit = next((unit for unit, length in _PERIODS.items() if days / length <= _MOST_PERIODS), "Y")
-    counts = data.events.groupby([times.dt.to_period(unit), "part"]).size()
-    periods, parts = counts.index.get_level_values(0), counts.index.get_level_values(1)
+    counts = data.events.groupby([times.dt.to_period(unit), "subset"]).size()
+    periods, subsets = counts.index.get_level_values(0), counts.index.get_level_values(1)
     return pd.DataFrame(
         {
             "start": periods.start_time,
             "end": (periods + 1).start_time,
-            "part": np.array(PART_NAMES)[parts],
+            "subset": np.array(SUBSET_NAMES)[subsets],
             "events": counts.to_numpy(),
         }
     )

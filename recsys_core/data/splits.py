@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from recsys_core.data.dataset import Part
+from recsys_core.data.dataset import Subset
 from recsys_core.errors import HeedError
 
 SPLITS = ("given", "temporal", "last", "random", "items", "none")
@@ -13,47 +13,47 @@ ENOUGH_USERS = 200  # to judge on, for a temporal split to be the default
 
 
 def divide(events: pd.DataFrame, split: str | None, seed: int) -> tuple[np.ndarray, str, str]:
-    """Each event's part, the name of the split, and a sentence or two on which it is and why."""
+    """Each event's subset, the name of the split, and a sentence or two on which it is and why."""
     if split is not None and split not in SPLITS:
         raise HeedError(f"--split {split!r} is unknown. Choose one of {', '.join(SPLITS)}.")
     if seed < 0:
         raise HeedError(f"--seed must be 0 or more, not {seed}.")
     name, why = _choose(events) if split in (None, "none") else (str(split), "as asked")
-    parts, how = _SPLITTERS[name](events, np.random.default_rng(seed))
+    subsets, how = _SPLITTERS[name](events, np.random.default_rng(seed))
     reason = f"Split {name}, {why}: {how}."
     if split == "none":
         return (
-            parts,
+            subsets,
             "none",
             f"Split none: training uses every event, once a split has set its length. {reason}",
         )
-    return parts, name, reason
+    return subsets, name, reason
 
 
-def judged_users(users: np.ndarray, parts: np.ndarray, part: Part) -> int:
-    """How many users have both an event in this part and a history before it."""
-    return int(np.isin(pd.unique(users[parts == part]), users[parts < part]).sum())
+def judged_users(users: np.ndarray, subsets: np.ndarray, subset: Subset) -> int:
+    """How many users have both an event in this subset and a history before it."""
+    return int(np.isin(pd.unique(users[subsets == subset]), users[subsets < subset]).sum())
 
 
 def shortfall(events: pd.DataFrame, split: str) -> str | None:
-    """A message if these parts leave nothing to train on or nobody to judge."""
-    users, parts = events["user"].to_numpy(), events["part"].to_numpy()
+    """A message if these subsets leave nothing to train on or nobody to judge."""
+    users, subsets = events["user"].to_numpy(), events["subset"].to_numpy()
     way_out = "Choose another --split, filter less, or bring users with longer histories."
-    if not (parts == Part.TRAIN).any():
+    if not (subsets == Subset.TRAIN).any():
         return f"The split ({split}) leaves nothing in train. {way_out}"
-    for part in (Part.TEST, Part.VALID):
-        if not judged_users(users, parts, part):
-            return f"The split ({split}) leaves nobody to judge in {part.name.lower()}. {way_out}"
+    for subset in (Subset.TEST, Subset.VALID):
+        if not judged_users(users, subsets, subset):
+            return f"The split ({split}) leaves nobody to judge in {subset.name.lower()}. {way_out}"
     return None
 
 
 def _choose(events: pd.DataFrame) -> tuple[str, str]:
-    if "part" in events:
+    if "subset" in events:
         return "given", "because the data has a split column"
     if "timestamp" not in events:
         return "last", "because the data has no times"
-    parts = _time_cut(events["timestamp"].to_numpy())
-    users = min(judged_users(events["user"].to_numpy(), parts, part) for part in (Part.VALID, Part.TEST))
+    subsets = _time_cut(events["timestamp"].to_numpy())
+    users = min(judged_users(events["user"].to_numpy(), subsets, subset) for subset in (Subset.VALID, Subset.TEST))
     if users >= ENOUGH_USERS:
         return "temporal", f"because a cut in time leaves at least {users:,} users to judge"
     return (
@@ -63,23 +63,25 @@ def _choose(events: pd.DataFrame) -> tuple[str, str]:
 
 
 def _given(events: pd.DataFrame, _: np.random.Generator) -> tuple[np.ndarray, str]:
-    if "part" not in events:
+    if "subset" not in events:
         raise HeedError("--split given needs a split column of train, valid and test. Add one, or omit --split.")
-    parts = events["part"].to_numpy(copy=True)
-    if (parts == Part.VALID).any():
-        return parts, "the column says which events are train, valid and test"
-    train = np.flatnonzero(parts == Part.TRAIN)
+    subsets = events["subset"].to_numpy(copy=True)
+    if (subsets == Subset.VALID).any():
+        return subsets, "the column says which events are train, valid and test"
+    train = np.flatnonzero(subsets == Subset.TRAIN)
     later, total = _places(events["user"].to_numpy()[train])
-    parts[train[(later == 0) & (total > 1)]] = Part.VALID
-    return parts, "the column has no valid rows, so each user's last train event is valid"
+    subsets[train[(later == 0) & (total > 1)]] = Subset.VALID
+    return subsets, "the column has no valid rows, so each user's last train event is valid"
 
 
 def _temporal(events: pd.DataFrame, _: np.random.Generator) -> tuple[np.ndarray, str]:
     if "timestamp" not in events:
         return _time_cut(np.arange(len(events))), "with no times, the last rows are test and those before valid"
-    parts = _time_cut(events["timestamp"].to_numpy())
-    starts = events["timestamp"].groupby(parts).first()
-    return parts, ", ".join(f"{Part(part).name.lower()} from {at:%Y-%m-%d %H:%M}" for part, at in starts.items())
+    subsets = _time_cut(events["timestamp"].to_numpy())
+    starts = events["timestamp"].groupby(subsets).first()
+    return subsets, ", ".join(
+        f"{Subset(subset).name.lower()} from {at:%Y-%m-%d %H:%M}" for subset, at in starts.items()
+    )
 
 
 def _last(events: pd.DataFrame, _: np.random.Generator) -> tuple[np.ndarray, str]:
@@ -91,27 +93,27 @@ def _last(events: pd.DataFrame, _: np.random.Generator) -> tuple[np.ndarray, str
 def _random(events: pd.DataFrame, random: np.random.Generator) -> tuple[np.ndarray, str]:
     order = random.permutation(len(events))
     later, total = _places(events["user"].to_numpy()[order])
-    parts = np.empty(len(events), np.int8)
-    parts[order] = _tail(later, _held_out(total))
-    return parts, f"a random {HELD_OUT_SHARE:.0%} of each user's events are test, and as many valid"
+    subsets = np.empty(len(events), np.int8)
+    subsets[order] = _tail(later, _held_out(total))
+    return subsets, f"a random {HELD_OUT_SHARE:.0%} of each user's events are test, and as many valid"
 
 
 def _items(events: pd.DataFrame, random: np.random.Generator) -> tuple[np.ndarray, str]:
     codes, items = pd.factorize(events["item"], sort=True)
-    parts = _tail(random.permutation(len(items)), _held_out(np.array(len(items))))
-    return parts[codes], f"a random {HELD_OUT_SHARE:.0%} of the items are test, and as many valid"
+    subsets = _tail(random.permutation(len(items)), _held_out(np.array(len(items))))
+    return subsets[codes], f"a random {HELD_OUT_SHARE:.0%} of the items are test, and as many valid"
 
 
 def _time_cut(times: np.ndarray) -> np.ndarray:
     """Cut where the time changes, as near as possible to the wanted shares."""
-    parts = np.zeros(len(times), np.int8)
+    subsets = np.zeros(len(times), np.int8)
     changes = np.flatnonzero(times[1:] != times[:-1]) + 1
     if len(changes) >= 2:
         test = 1 + np.abs(changes[1:] - (1 - HELD_OUT_SHARE) * len(times)).argmin()
         valid = np.abs(changes[:test] - TRAIN_SHARE * len(times)).argmin()
-        parts[changes[valid] :] = Part.VALID
-        parts[changes[test] :] = Part.TEST
-    return parts
+        subsets[changes[valid] :] = Subset.VALID
+        subsets[changes[test] :] = Subset.TEST
+    return subsets
 
 
 def _places(users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -126,7 +128,7 @@ def _held_out(total: np.ndarray) -> np.ndarray:
 
 def _tail(later: np.ndarray, size: np.ndarray) -> np.ndarray:
     """The last `size` are test, and the `size` before them valid."""
-    return np.select([later < size, later < 2 * size], [Part.TEST, Part.VALID], Part.TRAIN).astype(np.int8)
+    return np.select([later < size, later < 2 * size], [Subset.TEST, Subset.VALID], Subset.TRAIN).astype(np.int8)
 
 
 _SPLITTERS = {"given": _given, "temporal": _temporal, "last": _last, "random": _random, "items": _items}

@@ -10,13 +10,13 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from recsys_core.data.dataset import Dataset, Part
+from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import MAX_K, METRICS, by_k, interval
 from recsys_core.evaluation.ranking import unseen_scores
 from recsys_core.models.base.contract import Model, to_numpy
 
-PARTS = {"valid": Part.VALID, "test": Part.TEST}
+SUBSETS = {"valid": Subset.VALID, "test": Subset.TEST}
 PROTOCOLS = ("full", "sampled")
 SAMPLED_NEGATIVES = 100
 
@@ -67,21 +67,21 @@ class Ranks:
 
 def judged_users(data: Dataset, on: str) -> np.ndarray:
     history = data.train if on == "valid" else data.known
-    users = np.flatnonzero((np.diff(data.held_out(PARTS[on]).indptr) > 0) & (history.lengths > 0))
+    users = np.flatnonzero((np.diff(data.held_out(SUBSETS[on]).indptr) > 0) & (history.lengths > 0))
     if not len(users):
         raise HeedError(
-            f"No user has both a history and a {on} event, so there is nothing to judge. Try another --split."
+            f"No user has both a history and a {on} event, so there is nothing to judge.", "Try another {split}."
         )
     return users
 
 
 def rank_held_out(model: Model[Any], on: str, protocol: str = "full", most_users: int | None = None) -> Ranks:
     """Rank for each user with a history and a held-out item, or for a fixed sample of `most_users` of them."""
-    for option, value, allowed in (("--on", on, PARTS), ("--protocol", protocol, PROTOCOLS)):
+    for option, value, allowed in (("on", on, SUBSETS), ("protocol", protocol, PROTOCOLS)):
         if value not in allowed:
-            raise HeedError(f"{option} must be {' or '.join(allowed)}, not {value!r}.")
+            raise HeedError(f"Heed does not know {value!r}.", f"{{{option}}} must be {' or '.join(allowed)}.")
     data, rng = model.data, np.random.default_rng(0)
-    history, held_out = data.train if on == "valid" else data.known, data.held_out(PARTS[on])
+    history, held_out = data.train if on == "valid" else data.known, data.held_out(SUBSETS[on])
     users = judged_users(data, on)
     left_out = int(np.count_nonzero(np.diff(held_out.indptr))) - len(users)
     if most_users is not None and len(users) > most_users:

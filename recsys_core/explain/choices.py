@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsys_core.data.dataset import Part
+from recsys_core.data.dataset import Subset
 from recsys_core.models.base.contract import Scorer
 
 
@@ -38,6 +38,6 @@ def first_user(scorer: Scorer[Any]) -> str:
     """A user with a fair history, some friends and held-out events. How well they are served plays no part."""
     data = scorer.data
     friends = np.bincount(data.social[:, 0], minlength=data.n_users)
-    judged = np.diff(data.held_out(Part.TEST).indptr) > 0
+    judged = np.diff(data.held_out(Subset.TEST).indptr) > 0
     merit = np.minimum(scorer.history.lengths, 20) / 20 + np.minimum(friends, 6) / 6 + judged
     return str(data.users[np.argmax(merit)])

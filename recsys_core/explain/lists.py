@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsys_core.data.dataset import Part
+from recsys_core.data.dataset import Subset
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.ranking import best_items, best_of_each, finite, rank_of, unseen_scores
 from recsys_core.explain.names import user_id
@@ -64,7 +64,7 @@ def events_of(scorer: Scorer[Any], user: int) -> pd.DataFrame:
     table = pd.DataFrame({"item_id": data.items.index[events["item"]], "title": data.titles[events["item"]]})
     if data.has_times:
         table["when"] = events["timestamp"].to_numpy()
-    return table.assign(held_out=events["part"].to_numpy() == Part.TEST)
+    return table.assign(held_out=events["subset"].to_numpy() == Subset.TEST)
 
 
 def checked_k(k: int) -> int:

@@ -27,7 +27,7 @@ def receipt_page(run: StoredRun, explanation: Explanation, what_if: WhatIf | Non
     if "word" in scorer.model.attends:
         user, item = (user_number(scorer.data, explanation.user_id), scorer.data.item_number(explanation.item_id))
         words = item_words(scorer, item, to_edit(what_if, scorer), user)
-    about = f"{record.name}: {run.kind.title} on {record.dataset}, seed {record.seed}."
+    about = f"{record.name}: {run.model_type.title} on {record.dataset}, seed {record.seed}."
     return as_html(explanation, about, notes, words, to_json(what_if) if what_if else "")
 
 
@@ -39,7 +39,7 @@ def train_command(model: str, config: Config, data: Dataset, source: str, seed: 
 
 def run_command(key: str, run: StoredRun) -> str:
     """The command that trains a listed run again, on its own copy of the data."""
-    return train_command(run.kind.name, run.config, run.data, key, run.record.seed)
+    return train_command(run.model_type.name, run.config, run.data, key, run.record.seed)
 
 
 def sweep_command(plan: Plan, data: Dataset, source: str) -> str:
@@ -57,8 +57,8 @@ def sweep_command(plan: Plan, data: Dataset, source: str) -> str:
 
 def settings_apart(before: StoredRun, after: StoredRun) -> pd.DataFrame:
     """`Setting`, `Before` and `After`, for all that differs. Two models share no settings, so those are left out."""
-    old, new = ({"model": run.kind.title, "seed": run.record.seed} for run in (before, after))
-    if before.kind is after.kind:
+    old, new = ({"model": run.model_type.title, "seed": run.record.seed} for run in (before, after))
+    if before.model_type is after.model_type:
         old, new = old | before.config.model_dump(), new | after.config.model_dump()
     rows = [(name, str(old[name]), str(new[name])) for name in old if old[name] != new[name]]
     return pd.DataFrame(rows, columns=["Setting", "Before", "After"])

@@ -12,7 +12,7 @@ from torch import Tensor
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.errors import HeedError
 from recsys_core.models.base.config import Config, described
-from recsys_core.models.base.contract import ConfigT, Model, Scorer, Terms, to_numpy
+from recsys_core.models.base.contract import ConfigT, Model, Scorer, Vocabularies, to_numpy
 from recsys_core.models.base.edits import Edit, Evidence
 from recsys_core.models.ops.bags import Bags, from_lists
 from recsys_core.models.ops.similarity import cosines, strongest
@@ -25,8 +25,8 @@ class Popularity(Model[Config]):
     additions = ("add_items",)  # which only keeps them out of the list
     counts: Tensor
 
-    def __init__(self, config: Config, data: Dataset, terms: Terms) -> None:
-        super().__init__(config, data, terms)
+    def __init__(self, config: Config, data: Dataset, vocabularies: Vocabularies) -> None:
+        super().__init__(config, data, vocabularies)
         self.register_buffer("counts", torch.zeros(data.n_items))
 
     def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
@@ -95,8 +95,8 @@ class ItemKnn(ItemToItem[ItemKnnConfig]):
     similarities: Tensor
     shrinkage: Tensor
 
-    def __init__(self, config: ItemKnnConfig, data: Dataset, terms: Terms) -> None:
-        super().__init__(config, data, terms)
+    def __init__(self, config: ItemKnnConfig, data: Dataset, vocabularies: Vocabularies) -> None:
+        super().__init__(config, data, vocabularies)
         self.candidates = (config.shrinkage,) if config.shrinkage else (0.0, 10.0, 100.0)
         self.register_buffer("neighbors", torch.zeros(data.n_items, config.neighbors, dtype=torch.int32))
         self.register_buffer("similarities", torch.zeros(data.n_items, config.neighbors))
@@ -148,8 +148,8 @@ class Ease(ItemToItem[EaseConfig]):
     weights: Tensor
     penalty: Tensor
 
-    def __init__(self, config: EaseConfig, data: Dataset, terms: Terms) -> None:
-        super().__init__(config, data, terms)
+    def __init__(self, config: EaseConfig, data: Dataset, vocabularies: Vocabularies) -> None:
+        super().__init__(config, data, vocabularies)
         self.candidates = (config.penalty,) if config.penalty else (30.0, 100.0, 300.0, 1000.0)
         self.register_buffer("weights", torch.zeros(data.n_items, data.n_items))
         self.register_buffer("penalty", torch.zeros(()))
@@ -157,7 +157,7 @@ class Ease(ItemToItem[EaseConfig]):
     @classmethod
     def footprint(cls, config: EaseConfig, data: Dataset) -> dict[str, float]:
         # The Gram matrix, its factor, the inverse, and the best weights so far.
-        return {"It holds items x items: shrink the catalogue with --core, or train itemknn.": 4 * data.n_items**2}
+        return {"It holds items x items: shrink the catalogue with {core}, or train itemknn.": 4 * data.n_items**2}
 
     @property
     def epochs(self) -> int:

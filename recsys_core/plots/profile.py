@@ -3,12 +3,12 @@
 import altair as alt
 import pandas as pd
 
-from recsys_core.data.profile import PART_NAMES
+from recsys_core.data.profile import SUBSET_NAMES
 from recsys_core.plots.colours import SERIES
 
 
 def activity_chart(table: pd.DataFrame) -> alt.Chart:
-    parts = alt.Scale(domain=PART_NAMES, range=[SERIES[0], SERIES[2], SERIES[1]])
+    subsets = alt.Scale(domain=SUBSET_NAMES, range=[SERIES[0], SERIES[2], SERIES[1]])
     top = table.groupby("start")["events"].cumsum()
     stacked = table.assign(low=top - table["events"], high=top, period=table["start"].astype("str"))
     return (
@@ -19,8 +19,8 @@ def activity_chart(table: pd.DataFrame) -> alt.Chart:
             x2="end:T",
             y=alt.Y("low:Q", title="Events"),
             y2="high:Q",
-            color=alt.Color("part:N", scale=parts, legend=alt.Legend(orient="top", title=None)),
-            tooltip=[alt.Tooltip("period:N", title="From"), "part:N", alt.Tooltip("events:Q", format=",")],
+            color=alt.Color("subset:N", scale=subsets, legend=alt.Legend(orient="top", title=None)),
+            tooltip=[alt.Tooltip("period:N", title="From"), "subset:N", alt.Tooltip("events:Q", format=",")],
         )
     )
 

@@ -9,7 +9,7 @@ import pandas as pd
 from pyarrow import parquet
 from pydantic import TypeAdapter
 
-from recsys_core.data.dataset import Dataset, Part, Report
+from recsys_core.data.dataset import Dataset, Report, Subset
 from recsys_core.data.limits import COLUMNS, ROWS, UNPACKED_BYTES
 from recsys_core.errors import HeedError
 from recsys_core.store.files import label, reading
@@ -28,7 +28,7 @@ def write_dataset(data: Dataset, folder: Path) -> None:
     tables = {
         "users": pd.DataFrame({"user_id": data.users}),
         "items": data.items.rename_axis("item_id").reset_index(),
-        "events": data.events,
+        "events": data.events.rename(columns={"subset": "part"}),
         "context": data.context,
         "social": pd.DataFrame(data.social, columns=["user", "friend"]),
         "links": pd.DataFrame(data.links, columns=["item", "neighbor"]),
@@ -45,6 +45,7 @@ def read_dataset(folder: Path) -> Dataset:
         check_format(about["format"], FORMAT, folder)
     with reading(folder):
         users, items, events, context, social, links = (read_table(folder / f"{name}.parquet") for name in TABLES)
+        events = events.rename(columns={"part": "subset"})
         data = Dataset(
             name=str(about["name"]),
             users=pd.Index(users["user_id"]),
@@ -59,7 +60,7 @@ def read_dataset(folder: Path) -> Dataset:
         for numbers, count in (
             (events["user"], data.n_users),
             (events["item"], data.n_items),
-            (events["part"], len(Part)),
+            (events["subset"], len(Subset)),
             (data.social, data.n_users),
             (data.links, data.n_items),
         ):

@@ -65,6 +65,6 @@ def _cells(table: pd.DataFrame) -> list[list[str]]:
 def _verdicts(run: StoredRun) -> str:
     audit = run.audit
     if audit is None:
-        return "not audited" if run.kind.can_attend else ""
+        return "not audited" if run.model_type.can_attend else ""
     found = (finding for finding in audit.kinds.values() if finding.verdict != "no attention")
     return "; ".join(f"{one.part or NOUNS[one.kind] + 's'}: {one.verdict}" for one in found)

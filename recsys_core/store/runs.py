@@ -11,7 +11,7 @@ import torch
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import MAX_K
-from recsys_core.evaluation.protocol import PARTS, Ranks, rank_held_out
+from recsys_core.evaluation.protocol import SUBSETS, Ranks, rank_held_out
 from recsys_core.explain.audit.verdicts import Audit
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, Scorer
@@ -22,18 +22,18 @@ from recsys_core.store.datasets import check_numbers, read_dataset
 from recsys_core.store.files import reading, write_text
 from recsys_core.store.record import Record, read_record
 
-DATA, HISTORY, AUDIT, CHECKPOINT = "data", "history.json", "audit.json", "checkpoint.safetensors"
+DATA, EPOCHS, AUDIT, CHECKPOINT = "data", "history.json", "audit.json", "checkpoint.safetensors"
 CPU = torch.device("cpu")
 
 
 class StoredRun:
-    """The data and the model are read once. The record, the history and the audit are read afresh each time."""
+    """The data and the model are read once. The record, the epochs and the audit are read afresh each time."""
 
     def __init__(self, folder: Path, device: torch.device = CPU) -> None:
         self.folder, self.device = folder, device
         record = self.record
-        self.kind = model_named(record.model)
-        self.config: Config = self.kind.config_type.checked(record.config)
+        self.model_type = model_named(record.model)
+        self.config: Config = self.model_type.config_type.checked(record.config)
 
     @property
     def record(self) -> Record:
@@ -60,27 +60,27 @@ class StoredRun:
     def model(self) -> Model[Any]:
         if not self.has_weights and self.record.status != "finished":
             raise HeedError(
-                f"{self.folder.name} has no weights yet: it is {self.status}. Let it train, or use --resume."
+                f"{self.folder.name} has no weights yet: it is {self.status}.", "Let it train, or use {resume}."
             )
-        return weights.read_model(self.folder, self.kind, self.config, self.data).to(self.device)
+        return weights.read_model(self.folder, self.model_type, self.config, self.data).to(self.device)
 
     @cached_property
     def scorer(self) -> Scorer[Any]:
         return self.model.scorer(self.model.data.known)
 
     @property
-    def history(self) -> pd.DataFrame:
+    def epochs(self) -> pd.DataFrame:
         """One row an epoch."""
-        with reading(self.folder / HISTORY) as path:
+        with reading(self.folder / EPOCHS) as path:
             return pd.DataFrame(json.loads(path.read_bytes()) if path.exists() else [])
 
     def ranks(self, on: str, protocol: str = "full") -> Ranks:
         """The stored evaluation where there is one, and a fresh one otherwise."""
-        if on in PARTS and protocol == "full" and (stored := read_ranks(self.folder, on)):
+        if on in SUBSETS and protocol == "full" and (stored := read_ranks(self.folder, on)):
             return stored
         if self.model.data is not self.data:
             raise HeedError(
-                "This run was trained on every event (--split none), so nothing is held out. "
+                "This run was trained on every event, so nothing is held out. "
                 "Only its full ranking on valid and test, taken before that, is stored."
             )
         return rank_held_out(self.model, on, protocol)

@@ -79,7 +79,7 @@ class StoredSweep:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.plan = self.record.plan
-        self.kind = model_named(self.plan.model)
+        self.model_type = model_named(self.plan.model)
 
     @property
     def record(self) -> SweepRecord:

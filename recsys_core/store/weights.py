@@ -1,4 +1,4 @@
-"""A model as one safetensors file, with its terms in the header."""
+"""A model as one safetensors file, with its vocabularies in the header."""
 
 import json
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from torch import Tensor
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.models.base.config import Config
-from recsys_core.models.base.contract import Model, Terms
+from recsys_core.models.base.contract import Model, Vocabularies
 from recsys_core.store.datasets import check_numbers
 from recsys_core.store.files import atomically, reading
 
@@ -37,17 +37,17 @@ def read_about(path: Path) -> dict[str, Any]:
         return dict(json.loads(stored.metadata()["heed"]))
 
 
-def write_weights(folder: Path, weights: Mapping[str, Tensor], terms: Terms, undivided: bool) -> None:
-    write_tensors(folder / FILE, weights, {"terms": terms, "undivided": undivided})
+def write_weights(folder: Path, weights: Mapping[str, Tensor], vocabularies: Vocabularies, undivided: bool) -> None:
+    write_tensors(folder / FILE, weights, {"terms": vocabularies, "undivided": undivided})
 
 
-def read_model(folder: Path, kind: type[Model[Any]], config: Config, data: Dataset) -> Model[Any]:
+def read_model(folder: Path, model_type: type[Model[Any]], config: Config, data: Dataset) -> Model[Any]:
     """The model on the CPU. Nothing is allocated until the file's shapes are seen to match the config's."""
     with reading(folder / FILE) as path:
         about = read_about(path)
-        terms = TypeAdapter(dict[str, list[str]]).validate_python(about["terms"])
+        vocabularies = TypeAdapter(dict[str, list[str]]).validate_python(about["terms"])
         with torch.device("meta"):
-            model = kind(config, data.undivided() if about["undivided"] else data, terms)
+            model = model_type(config, data.undivided() if about["undivided"] else data, vocabularies)
         expected = model.state_dict()
         with safe_open(path, "pt") as stored:
             shapes = {name: tuple(stored.get_slice(name).get_shape()) for name in stored.keys()}  # noqa: SIM118

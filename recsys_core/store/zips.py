@@ -17,15 +17,15 @@ from pydantic import BaseModel, TypeAdapter
 from recsys_core.data import limits
 from recsys_core.data.read import archives
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.protocol import PARTS
+from recsys_core.evaluation.protocol import SUBSETS
 from recsys_core.store import datasets, record, weights
 from recsys_core.store.files import reading
-from recsys_core.store.runs import AUDIT, CHECKPOINT, DATA, HISTORY, StoredRun, ranks_file, read_ranks
+from recsys_core.store.runs import AUDIT, CHECKPOINT, DATA, EPOCHS, StoredRun, ranks_file, read_ranks
 
 # All that belongs to a run. Locks, marks and logs belong to one machine, and never travel.
 FILES = (
-    *(record.FILE, weights.FILE, CHECKPOINT, HISTORY, AUDIT),
-    *(ranks_file(Path(), on).name for on in PARTS),
+    *(record.FILE, weights.FILE, CHECKPOINT, EPOCHS, AUDIT),
+    *(ranks_file(Path(), on).name for on in SUBSETS),
     *(f"{DATA}/{name}" for name in datasets.FILES),
 )
 
@@ -92,9 +92,9 @@ def verify(run: StoredRun) -> None:
     with reading(run.folder / record.FILE):
         if data.fingerprint != run.record.fingerprint:
             raise ValueError("it describes other data than the run holds")
-    with reading(run.folder / HISTORY):
-        TypeAdapter(list[_Epoch]).validate_python(run.history.to_dict("records"))
-    for on in PARTS:
+    with reading(run.folder / EPOCHS):
+        TypeAdapter(list[_Epoch]).validate_python(run.epochs.to_dict("records"))
+    for on in SUBSETS:
         with reading(ranks_file(run.folder, on)):
             if ranks := read_ranks(run.folder, on):
                 datasets.check_numbers(ranks.events["user"].to_numpy(), 0, data.n_users)

@@ -13,8 +13,8 @@ from recsys_core.training.capacity import fitness
 from recsys_core.training.loop import Progress, new_model, train_epochs
 
 
-def is_baseline(kind: type[Model[Any]]) -> bool:
-    return not issubclass(kind, NeuralModel)
+def is_baseline(model_type: type[Model[Any]]) -> bool:
+    return not issubclass(model_type, NeuralModel)
 
 
 def popularity_ranks(data: Dataset, on: str, protocol: str) -> Ranks:
@@ -26,5 +26,5 @@ def popularity_ranks(data: Dataset, on: str, protocol: str) -> Ranks:
 
 def missing_baselines(run: StoredRun, siblings: Sequence[StoredRun]) -> list[type[Model[Any]]]:
     """The other baselines that fit this run's data, and that no sibling has trained."""
-    have = {Popularity, *(sibling.kind for sibling in siblings)}
+    have = {Popularity, *(sibling.model_type for sibling in siblings)}
     return [MODELS[name] for name in fitness(run.data)[0] if is_baseline(MODELS[name]) and MODELS[name] not in have]

@@ -16,14 +16,12 @@ from recsys_core.training.loop import Progress, Weights
 def write_checkpoint(
     folder: Path, model: Model[Any], optimizer: torch.optim.Optimizer | None, progress: Progress
 ) -> None:
-    """A closed-form model solves afresh each epoch, so only its history is kept."""
+    """A closed-form model solves afresh each epoch, so only its epochs are kept."""
     tensors = {}
     if optimizer is not None:
         groups = {"model": model.state_dict(), "averaged": progress.averaged, **optimizer.state_dict()["state"]}
         tensors = {f"{group}/{name}": value for group, held in groups.items() for name, value in held.items()}
-    weights.write_tensors(
-        folder / CHECKPOINT, tensors, {"history": progress.history, "best_epoch": progress.best_epoch}
-    )
+    weights.write_tensors(folder / CHECKPOINT, tensors, {"history": progress.epochs, "best_epoch": progress.best_epoch})
 
 
 def restore(folder: Path, model: Model[Any], optimizer: torch.optim.Optimizer | None) -> Progress:

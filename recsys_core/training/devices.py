@@ -43,7 +43,7 @@ def pick_device(name: str) -> torch.device:
     if name == "auto":
         return torch.device(available_devices()[0])
     if name not in _AVAILABLE:
-        raise HeedError(f"--device must be auto, cpu, cuda or mps, not {name!r}.")
+        raise HeedError(f"There is no device {name!r}.", "{device} must be auto, cpu, cuda or mps.")
     if not _AVAILABLE[name]():
-        raise HeedError(f"PyTorch finds no {name} GPU on this machine. Use --device cpu, or --device auto.")
+        raise HeedError(f"PyTorch finds no {name} GPU on this machine.", "Use {device:cpu}, or {device:auto}.")
     return torch.device(name)

@@ -31,12 +31,12 @@ class Estimate:
         return self.setup + self.epoch * min(self.patience + 1, self.epochs), self.setup + self.epoch * self.epochs
 
 
-def estimate(kind: type[Model[Any]], config: Config, data: Dataset, device: torch.device) -> Estimate:
+def estimate(model_type: type[Model[Any]], config: Config, data: Dataset, device: torch.device) -> Estimate:
     """For a model that trains by steps."""
-    check_job(kind, config, data, device)
-    with explaining_memory(kind, config, data), every_core():
+    check_job(model_type, config, data, device)
+    with explaining_memory(model_type, config, data), every_core():
         started = perf_counter()
-        model = new_model(kind, config, data, 0, device)
+        model = new_model(model_type, config, data, 0, device)
         optimizer, ticks = model.optimizer(), [perf_counter()]
         with seeded(0, 1) as rng:
             for loss in islice(model.train().epoch(1, rng), _STEPS):

@@ -16,7 +16,7 @@ from recsys_core import __version__
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.splits import shortfall
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.protocol import PARTS, rank_held_out
+from recsys_core.evaluation.protocol import SUBSETS, rank_held_out
 from recsys_core.models.base.contract import Model
 from recsys_core.models.base.registry import model_named
 from recsys_core.store import weights
@@ -24,7 +24,7 @@ from recsys_core.store.activity import mark, stop_file, stoppable
 from recsys_core.store.datasets import write_dataset
 from recsys_core.store.files import atomically, clear_drafts, refuse_existing, write_text
 from recsys_core.store.record import Record, is_run, update_record, write_record
-from recsys_core.store.runs import AUDIT, CHECKPOINT, DATA, HISTORY, StoredRun, ranks_file, write_ranks
+from recsys_core.store.runs import AUDIT, CHECKPOINT, DATA, EPOCHS, StoredRun, ranks_file, write_ranks
 from recsys_core.training.capacity import check_job, explaining_memory
 from recsys_core.training.checkpoints import restore, write_checkpoint
 from recsys_core.training.devices import available_devices, pick_device
@@ -47,15 +47,15 @@ def create_run(
     started_from: str | None = None,
 ) -> StoredRun:
     """Check everything that can be checked, then write a queued run with its own copy of the data."""
-    kind, chosen = model_named(model), pick_device(device)
-    config = kind.config_type.resolve(data, settings, preset)
+    model_type, chosen = model_named(model), pick_device(device)
+    config = model_type.config_type.resolve(data, settings, preset)
     check_seed(seed)
     refuse_taken(folder)
-    check_job(kind, config, data, chosen)
+    check_job(model_type, config, data, chosen)
     refuse_unjudgeable(data)
     record = Record(
         name=name or folder.resolve().name,
-        model=kind.name,
+        model=model_type.name,
         config=config.model_dump(),
         seed=seed,
         split=data.split,
@@ -69,7 +69,7 @@ def create_run(
             "python": platform.python_version(),
         },
         device=chosen.type,
-        warnings=kind.lacks(data),
+        warnings=model_type.lacks(data),
         started_from=started_from,
     )
     with atomically(folder.resolve()) as draft:
@@ -82,7 +82,7 @@ def create_run(
 
 def check_seed(seed: int) -> None:
     if not 0 <= seed <= MAX_SEED:
-        raise HeedError(f"--seed must be from 0 to {MAX_SEED}, not {seed}.")
+        raise HeedError(f"{seed} cannot be a seed.", f"{{seed}} must be from 0 to {MAX_SEED}.")
 
 
 def refuse_unjudgeable(data: Dataset) -> None:
@@ -92,7 +92,7 @@ def refuse_unjudgeable(data: Dataset) -> None:
 
 def refuse_taken(folder: Path) -> None:
     if is_run(folder):
-        raise HeedError(f"{folder} already holds a run. Choose another --out, or add --resume to go on with it.")
+        raise HeedError(f"{folder} already holds a run.", "Choose another {out}, or add {resume} to go on with it.")
     refuse_existing(folder)
 
 
@@ -103,7 +103,7 @@ def fit_run(folder: Path, device: str | None = None, watch: Watcher = lambda *_:
         if run.record.status == "finished":
             return
         usual = run.record.device if run.record.device in available_devices() else "auto"  # it may have travelled
-        with explaining_memory(run.kind, run.config, run.data):
+        with explaining_memory(run.model_type, run.config, run.data):
             _fit(run, pick_device(device or usual), watch)
 
 
@@ -115,21 +115,21 @@ def _fit(run: StoredRun, device: torch.device, watch: Watcher) -> None:
     def note(**changes: Any) -> None:
         update_record(folder, seconds=record.seconds + time.perf_counter() - started, **changes)
 
-    model = new_model(run.kind, run.config, run.data, record.seed, device)
+    model = new_model(run.model_type, run.config, run.data, record.seed, device)
     optimizer = model.optimizer()
     if run.has_weights and weights.read_about(folder / weights.FILE)["undivided"]:
         note(status="finished")  # it was cut off after its very last write of weights
         (folder / CHECKPOINT).unlink(missing_ok=True)
         return
     progress = restore(folder, model, optimizer)
-    for stale in (*(ranks_file(folder, on) for on in PARTS), folder / AUDIT):
+    for stale in (*(ranks_file(folder, on) for on in SUBSETS), folder / AUDIT):
         stale.unlink(missing_ok=True)
 
     for row in train_epochs(model, optimizer, progress, record.seed, stop=stop_file(folder).exists):
         if progress.best_epoch == row["epoch"]:
-            weights.write_weights(folder, progress.best, model.terms, undivided=False)
+            weights.write_weights(folder, progress.best, model.vocabularies, undivided=False)
         write_checkpoint(folder, model, optimizer, progress)
-        write_text(folder / HISTORY, json.dumps(progress.history))
+        write_text(folder / EPOCHS, json.dumps(progress.epochs))
         note(best_epoch=progress.best_epoch)
         watch(row, model.epochs)
     if not progress.best:
@@ -138,7 +138,7 @@ def _fit(run: StoredRun, device: torch.device, watch: Watcher) -> None:
         note(status="stopped", message="Stopped before the first epoch ended.")
         return
 
-    write_text(folder / HISTORY, json.dumps(progress.history))
+    write_text(folder / EPOCHS, json.dumps(progress.epochs))
     progress.best.clear()  # the model holds them now
     note(best_epoch=progress.best_epoch, valid=_evaluate(folder, model))
     ending = progress.ending
@@ -162,7 +162,7 @@ def _evaluate(folder: Path, model: Model[Any]) -> dict[str, float]:
     """Store both evaluations, as far as there are events for them. Returns the validation metrics at 10."""
     valid = rank_held_out(model, "valid")
     write_ranks(folder, valid)
-    if model.data.known.lengths[model.data.held_out(PARTS["test"]).nonzero()[0]].any():
+    if model.data.known.lengths[model.data.held_out(SUBSETS["test"]).nonzero()[0]].any():
         write_ranks(folder, rank_held_out(model, "test"))
     return valid.means([10])
 
@@ -170,7 +170,7 @@ def _evaluate(folder: Path, model: Model[Any]) -> dict[str, float]:
 def _fit_undivided(run: StoredRun, best_epoch: int, device: torch.device, watch: Watcher) -> str | None:
     """Train afresh on every event, for as long as validation found best. Returns an ending, if it is cut short."""
     seed, progress = run.record.seed, Progress()
-    model = new_model(run.kind, run.config, run.data.undivided(), seed, device)
+    model = new_model(run.model_type, run.config, run.data.undivided(), seed, device)
     optimizer = model.optimizer()
     epochs = range(1 if optimizer else best_epoch, best_epoch + 1)
     rows = train_epochs(model, optimizer, progress, seed, stop=stop_file(run.folder).exists, exactly=epochs)
@@ -178,5 +178,5 @@ def _fit_undivided(run: StoredRun, best_epoch: int, device: torch.device, watch:
         watch(row, best_epoch)
     if progress.ending != "epochs":
         return progress.ending
-    weights.write_weights(run.folder, progress.best, model.terms, undivided=True)
+    weights.write_weights(run.folder, progress.best, model.vocabularies, undivided=True)
     return None

@@ -26,7 +26,7 @@ Weights = dict[str, Tensor]
 class Progress:
     """How far training has come: all that a checkpoint needs besides the model and its optimizer."""
 
-    history: list[dict[str, Any]] = field(default_factory=list)  # one row an epoch
+    epochs: list[dict[str, Any]] = field(default_factory=list)  # one row an epoch
     best_epoch: int = 0
     best: Weights = field(default_factory=dict)
     averaged: Weights = field(default_factory=dict)
@@ -42,9 +42,11 @@ def seeded(seed: int, epoch: int) -> Iterator[np.random.Generator]:
         yield rng
 
 
-def new_model(kind: type[Model[Any]], config: Config, data: Dataset, seed: int, device: torch.device) -> Model[Any]:
+def new_model(
+    model_type: type[Model[Any]], config: Config, data: Dataset, seed: int, device: torch.device
+) -> Model[Any]:
     with seeded(seed, 0):
-        model = kind(config, data, kind.choose_terms(config, data)).to(device)
+        model = model_type(config, data, model_type.choose_vocabularies(config, data)).to(device)
         model.prepare()
     return model
 
@@ -63,7 +65,7 @@ def train_epochs(
     With `exactly`, those epochs are run with no validation, and the last counts as the best.
     """
     last = model.epochs if exactly is None else exactly[-1]
-    first = progress.history[-1]["epoch"] + 1 if progress.history else 1 if exactly is None else exactly[0]
+    first = progress.epochs[-1]["epoch"] + 1 if progress.epochs else 1 if exactly is None else exactly[0]
     progress.ending = "epochs"
     for number in range(first, last + 1):
         if exactly is None and number - progress.best_epoch > model.patience:
@@ -75,7 +77,7 @@ def train_epochs(
             trained = time.perf_counter()
             with _averaged(model, progress):
                 metrics = {} if exactly else rank_held_out(model, "valid", most_users=VALID_USERS).means([10])
-                if exactly or all(metrics[WATCHED] > row[WATCHED] for row in progress.history):
+                if exactly or all(metrics[WATCHED] > row[WATCHED] for row in progress.epochs):
                     progress.best_epoch = number
                     progress.best.clear()  # first, so that two copies are never held
                     progress.best.update({name: value.clone() for name, value in model.state_dict().items()})
@@ -83,8 +85,8 @@ def train_epochs(
             progress.ending = "stopped" if isinstance(error, _StoppedError) else "diverged"
             break
         times = {"train_seconds": trained - started, "seconds": time.perf_counter() - started}
-        progress.history.append({"epoch": number, "loss": loss, **metrics, **times, **model.fitted})
-        yield progress.history[-1]
+        progress.epochs.append({"epoch": number, "loss": loss, **metrics, **times, **model.fitted})
+        yield progress.epochs[-1]
     if progress.best:
         model.load_state_dict(progress.best)
     model.eval()
@@ -132,7 +134,7 @@ def _averaged(model: Model[Any], progress: Progress) -> Iterator[None]:
     parameters = dict(model.named_parameters())
     own = {name: value.data for name, value in parameters.items()}
     # Early on, each epoch weighs as much as its number, which keeps the first from lingering.
-    step = max(1 - model.averaging, 2 / (len(progress.history) + 2))
+    step = max(1 - model.averaging, 2 / (len(progress.epochs) + 2))
     for name, value in parameters.items():
         value.data = progress.averaged.setdefault(name, own[name].clone()).lerp_(own[name], step)
     try:

@@ -13,9 +13,9 @@ def check_same_job(
     run: StoredRun, model: str, data: Dataset, settings: Mapping[str, Any] | None, preset: str | None, seed: int | None
 ) -> None:
     """What is left out is taken from the run; what is given must match it."""
-    record, config = run.record, run.kind.config_type
+    record, config = run.record, run.model_type.config_type
     differences = {
-        "model": model_named(model) is not run.kind,
+        "model": model_named(model) is not run.model_type,
         "data or split": data.fingerprint != record.fingerprint,
         "seed": seed not in (None, record.seed),
     }
@@ -24,6 +24,6 @@ def check_same_job(
         differences |= {name: value != getattr(run.config, name) for name, value in asked}
     if differing := [name for name, differs in differences.items() if differs]:
         raise HeedError(
-            f"{run.folder} was started with another {', '.join(differing)}. "
-            "Resume it as it was started, or choose another --out."
+            f"{run.folder} was started with another {', '.join(differing)}.",
+            "Resume it as it was started, or choose another {out}.",
         )

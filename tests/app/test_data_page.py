@@ -140,7 +140,7 @@ def test_one_button_queues_every_model_on_the_prepared_data_and_the_train_page_s
     control(app, "Train all").click()
     rerun(app)
     listed = library.list_runs().runs
-    assert [listed[key].kind.name for key in started] == list(MODELS)
+    assert [listed[key].model_type.name for key in started] == list(MODELS)
     assert {(len(listed[key].data.events), *listed[key].data.context) for key in started} == {(48, "rating")}
     assert app.title[0].value == "Train" and all(listed[key].record.name in said(app) for key in started)
 

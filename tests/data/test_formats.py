@@ -154,10 +154,10 @@ def test_a_known_format_loads_directly_and_the_same_once_imported(published, tmp
 
 
 def test_recbole_files_that_are_already_split_keep_their_split(write, tmp_path):
-    for item, part in enumerate(["train", "valid", "test"]):
-        write(f"user_id:token\titem_id:token\na\t{item}\n", f"shop.{part}.inter")
+    for item, subset in enumerate(["train", "valid", "test"]):
+        write(f"user_id:token\titem_id:token\na\t{item}\n", f"shop.{subset}.inter")
     data = load_data(tmp_path)
-    assert (data.split, list(data.events["part"])) == ("given", [0, 1, 2])
+    assert (data.split, list(data.events["subset"])) == ("given", [0, 1, 2])
 
 
 def test_a_json_file_beside_a_table_is_not_taken_for_reviews(write, tmp_path):

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recsys_core.data.dataset import Part
+from recsys_core.data.dataset import Subset
 from recsys_core.data.load import load_data
 from recsys_core.data.parse.records import interpret
 from recsys_core.data.prepare import prepare
@@ -53,7 +53,7 @@ def test_dataframes_become_a_dataset_of_the_stated_types():
     expected = {
         "user": [0, 0, 1],
         "item": [1, 0, 1],
-        "part": np.zeros(3, np.int8),
+        "subset": np.zeros(3, np.int8),
         "timestamp": pd.date_range("2021-01-01", periods=3, unit="us"),
         "rating": [np.nan, 2, 1],
     }
@@ -131,10 +131,10 @@ def test_a_repeat_is_one_interaction_at_its_first_time(write):
     assert warned(data, "Merged 1 repeat")
 
 
-def test_under_a_given_split_the_earlier_part_keeps_a_repeat(write):
+def test_under_a_given_split_the_earlier_subset_keeps_a_repeat(write):
     rows = "a,1,2021-01-01,test\na,1,2021-02-01,Train\na,2,2021-03-01,validation\na,3,2021-04-01,test\n"
     data = load_data(write("user,item,time,split\n" + rows))
-    assert list(data.events["part"]) == [Part.TRAIN, Part.VALID, Part.TEST]
+    assert list(data.events["subset"]) == [Subset.TRAIN, Subset.VALID, Subset.TEST]
     assert data.events["timestamp"][0] == pd.Timestamp("2021-02-01")
 
 
@@ -244,4 +244,4 @@ def test_a_folder_says_what_it_lacks_has_twice_or_leaves_unread(write, tmp_path)
 def test_real_data_has_its_published_counts(folder, users, items, events, judged):
     data = load_data(Path(os.environ["HEED_REAL_DATA"], folder))
     assert (data.n_users, data.n_items, len(data.events)) == (users, items, events)
-    assert judged_users(data.events["user"].to_numpy(), data.events["part"].to_numpy(), Part.TEST) == judged
+    assert judged_users(data.events["user"].to_numpy(), data.events["subset"].to_numpy(), Subset.TEST) == judged

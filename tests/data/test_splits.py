@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recsys_core.data.dataset import Part
+from recsys_core.data.dataset import Subset
 from recsys_core.data.load import load_data
 from recsys_core.data.splits import divide
 
@@ -26,7 +26,7 @@ def events_of(rows):
 
 @SEEDED
 @given(rows=ROWS, split=st.sampled_from(["given", "temporal", "last", "random", "items", "none"]))
-def test_no_event_is_lost_or_in_two_parts(rows, split):
+def test_no_event_is_lost_or_in_two_subsets(rows, split):
     # One user with a long history, so that every split has somebody to judge.
     rows = rows + [(9, item, day) for item, day in zip(range(40), np.arange(40) * 0.5 - 1, strict=True)]
     frame = events_of(rows)
@@ -35,16 +35,16 @@ def test_no_event_is_lost_or_in_two_parts(rows, split):
     data = load_data(frame, split=split)
     found = zip(data.users[data.events["user"]], data.items.index[data.events["item"]], strict=True)
     assert sorted(found) == sorted({(str(user), str(item)) for user, item, _ in rows})
-    assert set(data.events["part"]) == set(Part)
+    assert set(data.events["subset"]) == set(Subset)
     assert data.events["timestamp"].is_monotonic_increasing
 
 
 @SEEDED
 @given(rows=ROWS)
-def test_temporal_parts_follow_each_other_and_share_no_instant(rows):
+def test_temporal_subsets_follow_each_other_and_share_no_instant(rows):
     events = events_of(rows)
-    parts, _, _ = divide(events, "temporal", 0)
-    spans = events["timestamp"].groupby(parts).agg(["min", "max"])
+    subsets, _, _ = divide(events, "temporal", 0)
+    spans = events["timestamp"].groupby(subsets).agg(["min", "max"])
     assert len(spans) == (3 if events["timestamp"].nunique() >= 3 else 1)
     assert (spans["max"].to_numpy()[:-1] < spans["min"].to_numpy()[1:]).all()
 
@@ -53,23 +53,23 @@ def test_temporal_parts_follow_each_other_and_share_no_instant(rows):
 @given(rows=ROWS)
 def test_last_holds_out_the_last_two_of_three_or_more(rows):
     events = events_of(rows)
-    parts, _, _ = divide(events, "last", 0)
-    for _, own in pd.Series(parts).groupby(events["user"].to_numpy()):
-        tail = [Part.VALID, Part.TEST] if len(own) >= 3 else []
-        assert list(own) == [Part.TRAIN] * (len(own) - len(tail)) + tail
+    subsets, _, _ = divide(events, "last", 0)
+    for _, own in pd.Series(subsets).groupby(events["user"].to_numpy()):
+        tail = [Subset.VALID, Subset.TEST] if len(own) >= 3 else []
+        assert list(own) == [Subset.TRAIN] * (len(own) - len(tail)) + tail
 
 
 @SEEDED
 @given(rows=ROWS, seed=st.integers(0, 9))
 def test_items_are_held_out_whole(rows, seed):
     events = events_of(rows)
-    assert (events.assign(part=divide(events, "items", seed)[0]).groupby("item")["part"].nunique() == 1).all()
+    assert (events.assign(subset=divide(events, "items", seed)[0]).groupby("item")["subset"].nunique() == 1).all()
 
 
 @pytest.mark.parametrize("split", ["temporal", "random", "items"])
 def test_a_tenth_is_valid_and_a_tenth_is_test(split):
     events = load_data(grid(3, 20), split=split).events
-    assert pd.crosstab(events["user"], events["part"]).to_numpy().tolist() == [[16, 2, 2]] * 3
+    assert pd.crosstab(events["user"], events["subset"]).to_numpy().tolist() == [[16, 2, 2]] * 3
 
 
 @pytest.mark.parametrize("split", ["random", "items"])
@@ -87,7 +87,7 @@ def test_the_seed_decides_a_random_split(split):
         (grid(1, 3).assign(split=["train", "valid", "test"]), "given", "has a split column"),
     ],
 )
-def test_the_automatic_split_says_why_and_none_shares_its_parts(frame, split, reason):
+def test_the_automatic_split_says_why_and_none_shares_its_subsets(frame, split, reason):
     data, whole = load_data(frame), load_data(frame, split="none")
     assert (data.split, whole.split) == (split, "none")
     assert reason in data.report.split_reason
@@ -96,7 +96,7 @@ def test_the_automatic_split_says_why_and_none_shares_its_parts(frame, split, re
 
 def test_a_given_split_with_no_valid_takes_it_from_train():
     data = load_data(grid(1, 4).assign(split=["train", "train", "train", "test"]))
-    assert list(data.events["part"]) == [Part.TRAIN, Part.TRAIN, Part.VALID, Part.TEST]
+    assert list(data.events["subset"]) == [Subset.TRAIN, Subset.TRAIN, Subset.VALID, Subset.TEST]
     assert "no valid rows" in data.report.split_reason
 
 

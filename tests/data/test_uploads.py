@@ -49,10 +49,10 @@ def test_a_cell_that_holds_an_array_of_no_dimensions_is_its_value():
     assert list(load_data(pd.DataFrame({"user": cells, "item": ["x", "y"]})).users) == ["7", "b"]
 
 
-def test_the_profile_counts_parts_periods_and_the_tail():
+def test_the_profile_counts_subsets_periods_and_the_tail():
     times = ["2020-01-05", "2020-01-20", "2020-01-25", "2020-03-01", "2024-03-02"]
     data = load_data(pd.DataFrame({"user": list("abcaa"), "item": list("xxxyz"), "time": times}), split="last")
-    assert profile.parts_table(data)[["events", "users"]].to_numpy().tolist() == [[3, 3], [1, 1], [1, 1]]
+    assert profile.subsets_table(data)[["events", "users"]].to_numpy().tolist() == [[3, 3], [1, 1], [1, 1]]
     assert profile.activity(data).astype("str").to_numpy().tolist() == [
         ["2020-01-01", "2020-02-01", "train", "3"],
         ["2020-03-01", "2020-04-01", "valid", "1"],

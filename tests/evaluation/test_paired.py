@@ -42,6 +42,6 @@ def test_runs_that_differ_only_by_luck_are_told_apart_about_one_time_in_twenty()
 
 
 @pytest.mark.parametrize("other", [ranked(some_ranks(0)[:-1]), ranked(some_ranks(0), "test")])
-def test_figures_on_other_users_or_another_part_are_not_paired(other):
+def test_figures_on_other_users_or_another_subset_are_not_paired(other):
     with pytest.raises(HeedError, match="cannot be paired"):
         paired_difference(ranked(some_ranks(0)), other, DATA)

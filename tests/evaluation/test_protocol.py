@@ -143,7 +143,7 @@ def test_with_fewer_than_a_hundred_open_items_the_sampled_protocol_is_the_full_o
     assert sampled.events.equals(full.events)
 
 
-def test_mistaken_options_and_an_empty_part_get_a_message():
+def test_mistaken_options_and_an_empty_subset_get_a_message():
     model = descending(DATA)
     with pytest.raises(HeedError, match="--on must be valid or test"):
         rank_held_out(model, "train")

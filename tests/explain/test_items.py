@@ -104,7 +104,7 @@ def test_an_item_with_no_words_neighbours_or_users_gives_empty_tables_or_stand_i
 
 
 def test_mean_pooling_has_effects_and_no_attention():
-    terms = item_words(village_scorer("gate, mean of words"), WORDY).terms
+    terms = item_words(village_scorer("gate, mean of words"), WORDY).vocabularies
     assert terms["attention"].isna().all()
     assert (terms["effect"].abs() > 0).all()
 

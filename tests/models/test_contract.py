@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from recsys_core.data.dataset import Part
+from recsys_core.data.dataset import Subset
 from recsys_core.evaluation.protocol import rank_held_out
 from recsys_core.explain.lists import recommend, recommend_all
 from recsys_core.models.base.edits import NO_EDIT, Edit
@@ -141,7 +141,7 @@ def test_k_past_the_unseen_catalogue_lists_each_unseen_item_once(name):
 def with_other_test_rows(data):
     """Other users, items and context, at times from before training to far past it, which moves every row."""
     rng, events, context = np.random.default_rng(5), data.events.copy(), data.context.copy()
-    rows = events.index[events["part"] == Part.TEST]
+    rows = events.index[events["subset"] == Subset.TEST]
     free = np.argwhere(data.known.matrix.toarray() == 0)
     events.loc[rows, ["user", "item"]] = rng.choice(free, len(rows), replace=False)
     events.loc[rows, "timestamp"] += rng.integers(-3000, 3000, len(rows)).astype("timedelta64[D]")
@@ -161,7 +161,7 @@ def test_changing_the_test_rows_changes_no_weight_and_no_score(variant):
         list(train_epochs(model, model.optimizer(), Progress(), 0))
     first, second = models
     assert first.data.fingerprint != second.data.fingerprint
-    assert first.terms == second.terms
+    assert first.vocabularies == second.vocabularies
     torch.testing.assert_close(first.state_dict(), second.state_dict(), rtol=0, atol=0)
     assert torch.equal(*(model.scorer(model.data.known).scores(USERS) for model in models))
 
@@ -169,7 +169,7 @@ def test_changing_the_test_rows_changes_no_weight_and_no_score(variant):
 @pytest.mark.parametrize("name", MODELS)
 def test_valid_rows_change_no_weight_of_a_given_epoch(name):
     data = village()
-    without = replace(data, events=data.events.assign(part=data.events["part"].replace(Part.VALID, Part.TEST)))
+    without = replace(data, events=data.events.assign(subset=data.events["subset"].replace(Subset.VALID, Subset.TEST)))
     first, second = (trained(name, one, **NOISY.get(name, {})) for one in (data, without))
     torch.testing.assert_close(first.state_dict(), second.state_dict(), rtol=0, atol=0)
 
@@ -177,6 +177,6 @@ def test_valid_rows_change_no_weight_of_a_given_epoch(name):
 @pytest.mark.parametrize("name", MODELS)
 def test_the_state_and_the_terms_hold_all_that_was_fitted(name):
     model = trained(name, village())
-    copy = MODELS[name](model.config, village(), model.terms)
+    copy = MODELS[name](model.config, village(), model.vocabularies)
     copy.load_state_dict(model.state_dict())
     assert torch.equal(*(one.eval().scorer(village().known).scores(USERS) for one in (model, copy)))

@@ -39,7 +39,7 @@ def test_empty_neighbour_slots_get_no_attention():
 def test_the_vocabulary_comes_from_items_with_training_events_alone():
     texts = ["sea ship", "sea ship", "moon sea", "moon"]
     data = dataset(events_from([[0, 1]], [[2]]), 1, 4, items={"text": texts})
-    assert untrained("gate", data, min_texts=1).terms["words"] == ["sea", "ship"]
+    assert untrained("gate", data, min_texts=1).vocabularies["words"] == ["sea", "ship"]
 
 
 def test_an_untouched_item_stays_out_of_the_loss():

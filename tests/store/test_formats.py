@@ -29,9 +29,9 @@ def test_a_version_1_run_opens_with_the_same_scores(model):
 def test_a_version_1_run_keeps_its_audit_and_a_stopped_one_resumes(tmp_path):
     assert StoredRun(STORED / "gate").audit.kinds.keys() == {"word", "neighbor", "history"}
     run = StoredRun(shutil.copytree(STORED / "arse", tmp_path / "run"))
-    assert (run.status, len(run.history)) == ("stopped", 2)
+    assert (run.status, len(run.epochs)) == ("stopped", 2)
     fit_run(run.folder)
-    assert (run.status, len(run.history)) == ("finished", 3)
+    assert (run.status, len(run.epochs)) == ("finished", 3)
 
 
 def test_a_stopped_version_1_sweep_resumes(tmp_path):

@@ -32,7 +32,7 @@ def outcome(folder):
     """All that must be the same for two runs, however often one was interrupted."""
     run = StoredRun(folder)
     tensors = weights.read_tensors(folder / weights.FILE)
-    history = run.history.drop(columns=["seconds", "train_seconds"]).to_dict("list")
+    history = run.epochs.drop(columns=["seconds", "train_seconds"]).to_dict("list")
     return {name: value.tolist() for name, value in tensors.items()}, history, run.record.valid, run.status
 
 
@@ -63,7 +63,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, name, averaging):
         fit_run(folder, watch=at_epoch(1, interrupt))
     assert StoredRun(folder).status == "interrupted"
     fit_run(folder, watch=at_epoch(3, stop_file(folder).touch))
-    assert (StoredRun(folder).status, len(StoredRun(folder).history)) == ("stopped", 3)
+    assert (StoredRun(folder).status, len(StoredRun(folder).epochs)) == ("stopped", 3)
     fit_run(folder)
     assert outcome(folder) == outcome(unbroken)
 
@@ -75,7 +75,7 @@ def test_stop_keeps_the_best_weights_and_not_the_last(tmp_path):
     folder = queued(tmp_path / "stopped", epochs=50, learning_rate=0.1)
     fit_run(folder, watch=at_epoch(last, stop_file(folder).touch))
     run = StoredRun(folder)
-    assert (run.status, run.record.best_epoch, len(run.history)) == ("stopped", best, last)
+    assert (run.status, run.record.best_epoch, len(run.epochs)) == ("stopped", best, last)
     np.testing.assert_array_equal(scores(folder), scores(finished(tmp_path / "best", epochs=best, learning_rate=0.1)))
 
 
@@ -100,7 +100,7 @@ def test_training_killed_at_20_random_moments_leaves_20_runs_that_open_and_resum
         run = StoredRun(tmp_path / folder)
         assert (run.record.status, run.status) == ("running", "interrupted")
         verify(run)
-        reached.add(len(run.history))
+        reached.add(len(run.epochs))
         fit_run(run.folder)
         assert outcome(run.folder) == unbroken[name] and not list(run.folder.glob(".*.draft"))
     assert len(reached) >= 3

@@ -71,13 +71,13 @@ def test_early_stopping_waits_out_its_patience_and_keeps_the_best_weights(valida
 def test_while_validation_improves_every_epoch_is_run(validation):
     validation(0.1, 0.2, 0.3)
     progress, _ = run(untrained("gate", village(), epochs=3, patience=1))
-    assert ([row["epoch"] for row in progress.history], progress.ending) == ([1, 2, 3], "epochs")
+    assert ([row["epoch"] for row in progress.epochs], progress.ending) == ([1, 2, 3], "epochs")
 
 
 def test_a_stop_in_the_middle_of_an_epoch_drops_that_epoch():
     model = untrained("gate", village(), epochs=5, batch_size=8)
     progress, asked = Progress(), iter([False, False, True])
-    rows = train_epochs(model, model.optimizer(), progress, 0, stop=lambda: bool(progress.history) and next(asked))
+    rows = train_epochs(model, model.optimizer(), progress, 0, stop=lambda: bool(progress.epochs) and next(asked))
     weights = [snapshot(model) for _ in rows]
     assert (len(weights), progress.ending) == (1, "stopped")
     assert_same(model.state_dict(), weights[0])

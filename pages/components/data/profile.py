@@ -34,7 +34,7 @@ class Prepared:
     """A dataset with all that the page says of it, worked out once."""
 
     data: Dataset
-    parts: pd.DataFrame
+    subsets: pd.DataFrame
     activity: pd.DataFrame | None
     tail: pd.DataFrame
     trainable: list[str]
@@ -46,7 +46,7 @@ class Prepared:
         data = prepare(records, **filters)
         activity = profile.activity(data) if data.has_times else None
         unfit = shortfall(data.events, data.split)
-        return cls(data, profile.parts_table(data), activity, profile.long_tail(data), *fitness(data), unfit)
+        return cls(data, profile.subsets_table(data), activity, profile.long_tail(data), *fitness(data), unfit)
 
 
 def pick_filters(scope: str, records: Records) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def pick_filters(scope: str, records: Records) -> dict[str, Any]:
         options["core"] = st.number_input(
             "k-core", 1, value=None, placeholder="Keep all", help=explained, key=f"core-{scope}", width=190
         )
-        splits = [name for name in _SPLITS if name != "given" or "part" in records.events]
+        splits = [name for name in _SPLITS if name != "given" or "subset" in records.events]
         explained = "Which events are hidden from training, to judge the models on."
         split = st.selectbox("Split", splits, 0, _SPLITS.__getitem__, key=f"split-{scope}", help=explained, width=280)
         options["split"] = split or None
@@ -85,12 +85,12 @@ def counts(prepared: Prepared) -> None:
     with left:
         line(read.split_reason)
         columns: dict[str, Any] = {
-            "part": "Part",
+            "subset": "Subset",
             "events": st.column_config.NumberColumn("Events", format="localized"),
             "share": st.column_config.NumberColumn("Share", format="percent"),
             "users": st.column_config.NumberColumn("Users trained on, or judged", format="localized"),
         }
-        st.dataframe(prepared.parts, hide_index=True, column_config=columns)
+        st.dataframe(prepared.subsets, hide_index=True, column_config=columns)
     with right:
         line("" if read.warnings else "Every row was read as it stands.", "Dropped, merged or worth knowing.")
         for warning in read.warnings:
@@ -103,7 +103,7 @@ def charts(prepared: Prepared) -> None:
         if prepared.activity is None:
             quiet("With no time column there is no activity to draw, and the order of the rows is taken as time.")
         else:
-            reading = "Events over time, by their part of the split. A gap or a spike may be a fault in the export."
+            reading = "Events over time, by their subset. A gap or a spike may be a fault in the export."
             show("activity", activity_chart(prepared.activity), reading, prepared.activity)
     with right:
         tail, items = prepared.tail, prepared.data.n_items
@@ -113,9 +113,9 @@ def charts(prepared: Prepared) -> None:
 
 
 def models(prepared: Prepared) -> None:
-    for name, kind in MODELS.items():
+    for name, model_type in MODELS.items():
         notes = in_page_words(" ".join(prepared.notes[name]))
         if name in prepared.trainable:
-            line(f"{kind.summary} {notes}", f"✓ {kind.title}.")
+            line(f"{model_type.summary} {notes}", f"✓ {model_type.title}.")
         else:
-            line(notes, f"✗ {kind.title} cannot train.")
+            line(notes, f"✗ {model_type.title} cannot train.")

@@ -23,7 +23,7 @@ def pick_other(run: StoredRun, same_model: bool = False, label: str = "Second ru
     keys = [
         key
         for key, other in runs.same_data(run).items()
-        if other.folder != run.folder and (other.kind is run.kind or not same_model)
+        if other.folder != run.folder and (other.model_type is run.model_type or not same_model)
     ]
     if not keys:
         what = "of this model on this data. Train one with another seed" if same_model else "on this data. Train one"
@@ -65,7 +65,7 @@ def second_list(
     row_list("second-list", "The second run's list", rows, lambda clicked: view.put(item=clicked))
 
     both_receipts({"run 1": run, "run 2": other}, user, item, (edit, its_edit))
-    if other.kind is run.kind and run.model.attends:
+    if other.model_type is run.model_type and run.model.attends:
         agreement_table(run, other)
 
 

@@ -13,7 +13,7 @@ from recsys_core.store.runs import StoredRun
 from recsys_core.training.baselines import is_baseline, popularity_ranks
 
 
-def held_out_part() -> str:
+def held_out_subset() -> str:
     """Validation, unless the visitor asks for test: a figure that guided a choice is no longer a fair one."""
     return view.tabs("on", {"valid": "Validation", "test": "Test"})
 
@@ -21,7 +21,7 @@ def held_out_part() -> str:
 def ranks_of(runs: dict[str, StoredRun], on: str, protocol: str) -> dict[str, Ranks]:
     """By name, with Popularity always among them."""
     ranks = {name: stored_ranks(run, on, protocol) for name, run in runs.items()}
-    if not any(run.kind is Popularity for run in runs.values()):
+    if not any(run.model_type is Popularity for run in runs.values()):
         ranks.setdefault("Popularity", _popularity(next(iter(runs.values())).folder, on, protocol))
     return ranks
 
@@ -55,7 +55,7 @@ def stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
 
 def epochs_of(runs: dict[str, StoredRun]) -> pd.DataFrame | None:
     """`series`, `epoch`, `loss`, `recall`, `ndcg` on valid. A baseline has no epochs, and lies flat across them."""
-    tables = {name: run.history for name, run in runs.items() if not is_baseline(run.kind) and len(run.history)}
+    tables = {name: run.epochs for name, run in runs.items() if not is_baseline(run.model_type) and len(run.epochs)}
     if not tables:
         return None
     span = [1, max(len(table) for table in tables.values())]

@@ -62,7 +62,7 @@ def current_key() -> str:
 def current_run(needs: Kind | None = None) -> StoredRun:
     """The run in the URL. If it has no attention of the kind that the page needs, say why and offer one that has."""
     run = opened(current_key())
-    if needs and not (needs in run.kind.can_attend and needs in run.model.attends):
+    if needs and not (needs in run.model_type.can_attend and needs in run.model.attends):
         _offer_another(run, needs)
     return run
 
@@ -92,11 +92,11 @@ def switch_to(key: str) -> None:
 
 
 def _offer_another(run: StoredRun, needs: Kind) -> NoReturn:
-    why = "was trained without" if needs in run.kind.can_attend else "is of a model that has no"
+    why = "was trained without" if needs in run.model_type.can_attend else "is of a model that has no"
     notice(f"This page shows attention over {NOUNS[needs]}s. “{run.record.name}” {why} such attention.")
     for key, other in (same_data(run) | usable()).items():
-        if needs in other.kind.can_attend and needs in opened(key).model.attends:
-            st.button(f"Switch to {other.kind.title}", type="primary", on_click=switch_to, args=(key,))
+        if needs in other.model_type.can_attend and needs in opened(key).model.attends:
+            st.button(f"Switch to {other.model_type.title}", type="primary", on_click=switch_to, args=(key,))
             name, dataset = other.record.name, other.record.dataset
             st.text(name if dataset in name else f"{name}, on {dataset}")
             break

@@ -28,7 +28,7 @@ _PLAY = ":material/play_arrow:"
 class Start:
     """What the sliders begin from."""
 
-    kind: type[Model[Any]]
+    model_type: type[Model[Any]]
     data: Dataset
     source: str  # what `--data` would call the data
     config: Config
@@ -37,13 +37,15 @@ class Start:
 
     def sliders(self) -> Config:
         config = type(self.config)
-        return config.checked(settings_form(config, self.config.model_dump(), f"{self.kind.name}-{hash(self.config)}"))
+        return config.checked(
+            settings_form(config, self.config.model_dump(), f"{self.model_type.name}-{hash(self.config)}")
+        )
 
 
 def one_run(start: Start) -> None:
-    config, model, data = start.sliders(), start.kind.name, start.data
+    config, model, data = start.sliders(), start.model_type.name, start.data
     changed = spelled({name: value for name, value in config if value != getattr(start.config, name)})
-    suggested = ", ".join([start.kind.title, *changed[:2]]) + f"{',' * bool(changed)} on {data.name}"
+    suggested = ", ".join([start.model_type.title, *changed[:2]]) + f"{',' * bool(changed)} on {data.name}"
     share = queue.preview_share(data)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name", placeholder=suggested, max_chars=100).strip() or suggested
@@ -63,7 +65,7 @@ def one_run(start: Start) -> None:
 
 
 def sensitivity(start: Start) -> None:
-    config, model = type(start.config), start.kind.name
+    config, model = type(start.config), start.model_type.name
     quiet("Does a setting matter? Train once for each of its values, and see the curve. Two settings give a heatmap.")
     with st.container(horizontal=True):
         studies = [name for name in config.studies if st.button(f"Sensitivity to `{name}`", icon=_PLAY)]
@@ -98,7 +100,9 @@ def ablation(start: Start) -> None:
 def search(start: Start) -> None:
     config = type(start.config)
     quiet("What is the best it can do? Optuna searches within each setting's bounds, and sees validation alone.")
-    names = st.multiselect("Settings to search", list(config.settings()), config.searched, key=f"of-{start.kind.name}")
+    names = st.multiselect(
+        "Settings to search", list(config.settings()), config.searched, key=f"of-{start.model_type.name}"
+    )
     with st.container(horizontal=True):
         trials = st.number_input("Trials", 1, MOST_TRIALS, 20, width=150)
         minutes = st.number_input("Or at most, minutes", 1, value=None, placeholder="No limit", width=190)
@@ -113,10 +117,11 @@ def _seeds() -> int:
 def _sweep(start: Start, what: str, at_once: bool = False, **asked: Any) -> None:
     with st.expander("The other settings"):
         config = start.sliders()
-    plan = make_plan(start.kind.name, start.data, config.model_dump(), seed=start.seed, **asked)
+    plan = make_plan(start.model_type.name, start.data, config.model_dump(), seed=start.seed, **asked)
     if st.button(f"Start {plan.size} trials", type="primary", icon=_PLAY) or at_once:
         view.put(
-            sweep=queue.submit_sweep(plan, start.data, f"{what}: {start.kind.title} on {start.data.name}"), job=None
+            sweep=queue.submit_sweep(plan, start.data, f"{what}: {start.model_type.title} on {start.data.name}"),
+            job=None,
         )
         st.rerun()
     _closing(start, config, "auto", (plan.size or 0) + 1, sweep_command(plan, start.data, start.source))
@@ -125,12 +130,12 @@ def _sweep(start: Start, what: str, at_once: bool = False, **asked: Any) -> None
 def _closing(start: Start, config: Config, device: str, trainings: int, command: str) -> None:
     place = st.container()
     st.expander("The same from a terminal").code(command, "bash", wrap_lines=True)
-    if is_baseline(start.kind):
+    if is_baseline(start.model_type):
         return
     with place:
         if len(start.data.events) <= _TIMED_UNASKED or st.button("Estimate the time", icon=":material/timer:"):
             with st.spinner("Timing a few steps"):
-                timed = _estimate(start.kind, config, start.data, device)
+                timed = _estimate(start.model_type, config, start.data, device)
             low, high = (in_words(trainings * seconds) for seconds in timed.span)
             epoch = "under a second" if timed.epoch < 1 else f"about {in_words(timed.epoch)}"
             line(
@@ -140,5 +145,5 @@ def _closing(start: Start, config: Config, device: str, trainings: int, command:
 
 
 @lru_cache(maxsize=4)
-def _estimate(kind: type[Model[Any]], config: Config, data: Dataset, device: str) -> Estimate:
-    return estimate(kind, config, data, pick_device(device))
+def _estimate(model_type: type[Model[Any]], config: Config, data: Dataset, device: str) -> Estimate:
+    return estimate(model_type, config, data, pick_device(device))

@@ -68,7 +68,7 @@ def job_panel(key: str) -> None:
 
 
 def _progress(run: StoredRun) -> None:
-    epochs, most = len(run.history), run.record.config.get("epochs")
+    epochs, most = len(run.epochs), run.record.config.get("epochs")
     doing = f"Training: {epochs} epoch{'s' * (epochs > 1)} done" if epochs else "Training: preparing"
     doing = "Waiting to start" if run.status == "queued" else doing
     st.progress(min(epochs / most, 1.0) if most else 0.0, f"{doing}. You can reload or leave this page.")
@@ -93,19 +93,17 @@ def _ending(key: str, run: StoredRun) -> None:
 
 
 def _curves(key: str, run: StoredRun) -> None:
-    history = run.history
-    if history.empty or history["loss"].isna().all():
+    epochs = run.epochs
+    if epochs.empty or epochs["loss"].isna().all():
         return
     names = {"ndcg@10": "NDCG@10", "recall@10": "Recall@10"}
-    metrics = history.rename(columns=names).melt("epoch", list(names.values()), "series")
+    metrics = epochs.rename(columns=names).melt("epoch", list(names.values()), "series")
     left, right = st.columns(2)
     with left:
         chart = lines_chart(metrics, "epoch", "value", ("Epoch", "On validation"), list(names.values()))
         reading = f"Higher is better. The best NDCG@10 so far is at epoch {run.record.best_epoch}."
-        show(f"metrics-{key}", chart, reading, history)
+        show(f"metrics-{key}", chart, reading, epochs)
     with right:
-        losses = history[["epoch", "loss"]].assign(series="Loss")
+        losses = epochs[["epoch", "loss"]].assign(series="Loss")
         reading = "If the loss falls on while validation does not rise, the model is memorising."
-        show(
-            f"loss-{key}", lines_chart(losses, "epoch", "loss", ("Epoch", "Training loss"), ["Loss"]), reading, history
-        )
+        show(f"loss-{key}", lines_chart(losses, "epoch", "loss", ("Epoch", "Training loss"), ["Loss"]), reading, epochs)

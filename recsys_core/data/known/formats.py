@@ -47,13 +47,13 @@ class Format:
     name: str
     marks: tuple[str, ...]  # patterns of file names that must all be present
     read: Callable[[list[Path]], Tables]
-    terms: str
+    conditions: str  # of use, in brief
 
     def licence(self, files: list[Path]) -> str:
         """The terms in brief, then the publisher's own words where they came with the data."""
         papers = [path for path in files if is_paperwork(path) and path.stat().st_size < 100_000]
         texts = [path.read_text("utf-8", errors="replace") for path in papers]
-        return "\n\n".join([f"{self.name}. {self.terms}", *filter(None, map(_licence_section, texts))])
+        return "\n\n".join([f"{self.name}. {self.conditions}", *filter(None, map(_licence_section, texts))])
 
 
 def recognise(files: list[Path]) -> Format | None:
@@ -62,8 +62,8 @@ def recognise(files: list[Path]) -> Format | None:
     return next((known for known in FORMATS if all(_matching(files, mark) for mark in known.marks)), None)
 
 
-def terms_of(name: str) -> str:
-    return next(known.terms for known in FORMATS if known.name == name)
+def licence_of(name: str) -> str:
+    return next(known.conditions for known in FORMATS if known.name == name)
 
 
 def is_paperwork(path: Path) -> bool:
@@ -247,10 +247,10 @@ def _prose(value: Any) -> str:
 
 
 def _recbole(files: list[Path]) -> Tables:
-    parts = {part: _matching(files, f"*.{part}.inter") for part in ("train", "valid", "test")}
-    if parts["train"] and parts["test"]:
-        pieces = {part: _atomic(_one(found, "*")) for part, found in parts.items() if found}
-        cells = pd.concat(piece.cells.assign(split=part) for part, piece in pieces.items())
+    subsets = {subset: _matching(files, f"*.{subset}.inter") for subset in ("train", "valid", "test")}
+    if subsets["train"] and subsets["test"]:
+        pieces = {subset: _atomic(_one(found, "*")) for subset, found in subsets.items() if found}
+        cells = pd.concat(piece.cells.assign(split=subset) for subset, piece in pieces.items())
         tables = {"interactions": from_frame(cells, " + ".join(piece.label for piece in pieces.values()))}
     else:
         tables = {"interactions": _atomic(_one(files, "*.inter"))}

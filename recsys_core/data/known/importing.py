@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pooch
 
-from recsys_core.data.known.formats import terms_of
+from recsys_core.data.known.formats import licence_of
 from recsys_core.data.parse.records import interpret
 from recsys_core.data.read.sources import Source, read_source
 from recsys_core.errors import HeedError
@@ -18,8 +18,8 @@ DOWNLOADS = {
 
 # Each download's title, and its terms in brief, for reading before it is fetched.
 OFFERS = {
-    "movielens-small": ("MovieLens latest-small: film ratings, genres and tags", terms_of("MovieLens")),
-    "lastfm": ("HetRec Last.fm: artists, tags and friends", terms_of("HetRec 2011 Last.fm")),
+    "movielens-small": ("MovieLens latest-small: film ratings, genres and tags", licence_of("MovieLens")),
+    "lastfm": ("HetRec Last.fm: artists, tags and friends", licence_of("HetRec 2011 Last.fm")),
 }
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from recsys_core.data.dataset import Part, Report
+from recsys_core.data.dataset import Report, Subset
 from recsys_core.data.parse.columns import find_header, resolve_columns
 from recsys_core.data.parse.numbers import is_blank, to_numbers, typed
 from recsys_core.data.parse.times import to_times
@@ -15,17 +15,17 @@ from recsys_core.data.read.sources import Source
 from recsys_core.data.read.tables import Table
 from recsys_core.errors import HeedError
 
-_PARTS = {
-    **dict.fromkeys(("train", "training"), Part.TRAIN),
-    **dict.fromkeys(("valid", "validation", "val", "dev"), Part.VALID),
-    **dict.fromkeys(("test", "testing"), Part.TEST),
+_SUBSETS = {
+    **dict.fromkeys(("train", "training"), Subset.TRAIN),
+    **dict.fromkeys(("valid", "validation", "val", "dev"), Subset.VALID),
+    **dict.fromkeys(("test", "testing"), Subset.TEST),
 }
 _DIGITS = re.compile(r"0*([0-9]+)")
 
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    """The fields of a `Dataset` before filters and split. Events still repeat, and have a `part` if given."""
+    """The fields of a `Dataset` before filters and split. Events still repeat, and have a `subset` if given."""
 
     name: str
     users: pd.Index
@@ -103,7 +103,7 @@ def _events(table: Table, roles: dict[str, str], day_first: bool | None, warning
 
     events = pd.DataFrame({"user": cells[user], "item": cells[item]})
     if "split" in roles:
-        events["part"] = _parts(table, cells[roles["split"]])
+        events["subset"] = _subsets(table, cells[roles["split"]])
     if time:
         events["timestamp"] = to_times(table, cells[time], day_first, warnings)
     if "rating" in roles:
@@ -121,12 +121,12 @@ def _skip(table: Table, cells: pd.DataFrame, bad: pd.Series, reason: str, warnin
     return cells[~bad]
 
 
-def _parts(table: Table, cells: pd.Series) -> np.ndarray:
-    codes = _numbers(pd.Index(list(_PARTS)), cells.str.lower())
+def _subsets(table: Table, cells: pd.Series) -> np.ndarray:
+    codes = _numbers(pd.Index(list(_SUBSETS)), cells.str.lower())
     if (codes < 0).any():
         problem = "is not train, valid or test. Correct it, or leave the column out with --column split="
         raise table.fault(cells[codes < 0], problem)
-    return np.array(list(_PARTS.values()), dtype=np.int8)[codes]
+    return np.array(list(_SUBSETS.values()), dtype=np.int8)[codes]
 
 
 def _ratings(table: Table, cells: pd.Series) -> np.ndarray:

@@ -36,7 +36,7 @@ def audit(
     scorer: Scorer[Any], pairs: int = PAIRS, seed: int = 0, progress: Callable[[float], object] = lambda _: None
 ) -> Audit:
     if seed < 0:
-        raise HeedError(f"--seed must be 0 or more, not {seed}.")
+        raise HeedError(f"{seed} cannot be a seed.", "{seed} must be 0 or more.")
     probes, rng = scorer.model.probes, np.random.default_rng(seed)
     if not probes:
         raise HeedError(f"This {scorer.model.title} run scores from no evidence, so there is nothing to audit.")

@@ -15,7 +15,7 @@ from recsys_core.models.arse.config import ArseConfig
 from recsys_core.models.arse.graph import cut_out, fit_places
 from recsys_core.models.arse.scorer import ArseScorer
 from recsys_core.models.arse.slices import pool, slices_of
-from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Terms
+from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies
 from recsys_core.models.base.edits import Kind, Probe
 from recsys_core.models.ops.bags import Bags, from_pairs
 from recsys_core.models.ops.negatives import draw_negatives, log_loss, log_total, softmax_loss
@@ -83,8 +83,8 @@ class Arse(NeuralModel[ArseConfig]):
     places: Tensor  # e
     slice_bias: Tensor  # slice x item
 
-    def __init__(self, config: ArseConfig, data: Dataset, terms: Terms) -> None:
-        super().__init__(config, data, terms)
+    def __init__(self, config: ArseConfig, data: Dataset, vocabularies: Vocabularies) -> None:
+        super().__init__(config, data, vocabularies)
         d, users = config.width, data.n_users + 1
         self.dynamic, self.static = config.branches != "static", config.branches != "dynamic"
         self.social = config.social != "off" and len(data.social) > 0

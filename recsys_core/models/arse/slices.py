@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from recsys_core.data.dataset import Dataset, Histories, Part
+from recsys_core.data.dataset import Dataset, Histories, Subset
 from recsys_core.models.arse.config import ArseConfig
 
 
@@ -26,7 +26,7 @@ def slice_labels(config: ArseConfig, data: Dataset) -> list[str]:
 
 def slices_of(config: ArseConfig, data: Dataset, history: Histories) -> np.ndarray:
     """Each event's slice. Whatever came after training falls in the last."""
-    trained = data.events["part"].to_numpy()[history.rows] == Part.TRAIN
+    trained = data.events["subset"].to_numpy()[history.rows] == Subset.TRAIN
     if by_calendar(config, data):
         slices = 1 + np.searchsorted(slice_ends(config, data)[:-1], data.events["timestamp"].to_numpy()[history.rows])
     else:

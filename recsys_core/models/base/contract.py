@@ -16,7 +16,7 @@ from recsys_core.models.base.edits import Change, Edit, Evidence, Kind, Probe
 from recsys_core.models.ops.bags import send
 
 WEIGHT_COPIES = 8  # in training: itself, two gradients, Adam's two moments, the average, the best, and one being saved
-Terms = Mapping[str, Sequence[str]]
+Vocabularies = Mapping[str, Sequence[str]]
 ConfigT = TypeVar("ConfigT", bound=Config)
 NeuralConfigT = TypeVar("NeuralConfigT", bound=NeuralConfig)
 ModelT = TypeVar("ModelT", bound="Model[Any]")
@@ -26,7 +26,7 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
     """A recommender's weights, and how to fit them.
 
     The constructor only lays out tensors, so that a stored run's shapes can be checked before any is allocated.
-    Whatever is fitted lives in `state_dict()` or in `terms`.
+    Whatever is fitted lives in `state_dict()` or in `vocabularies`.
     """
 
     name: ClassVar[str]
@@ -45,13 +45,13 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
     remarks: ClassVar[Mapping[Kind, str]] = {}  # what a reader must know to read that evidence rightly
     meanings: ClassVar[Mapping[str, str]] = {}  # of the parts whose names do not explain them
 
-    def __init__(self, config: ConfigT, data: Dataset, terms: Terms) -> None:
+    def __init__(self, config: ConfigT, data: Dataset, vocabularies: Vocabularies) -> None:
         super().__init__()
-        self.config, self.data, self.terms = config, data, terms
+        self.config, self.data, self.vocabularies = config, data, vocabularies
         self.register_buffer("_anchor", torch.from_numpy(np.empty(0, dtype=np.float32)), persistent=False)
 
     @classmethod
-    def choose_terms(cls, config: ConfigT, data: Dataset) -> Terms:
+    def choose_vocabularies(cls, config: ConfigT, data: Dataset) -> Vocabularies:
         """Names for the learned rows that are neither users nor items, such as the vocabulary."""
         return {}
 

@@ -15,7 +15,7 @@ from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.data.features import DATE_FEATURES, choose_features, encode_dates, encode_features, encode_texts
 from recsys_core.data.text import Vocabulary, choose_words
 from recsys_core.errors import HeedError
-from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Terms
+from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies
 from recsys_core.models.base.edits import Kind
 from recsys_core.models.carca.attention import Block, CrossAttention
 from recsys_core.models.carca.config import CarcaConfig
@@ -49,18 +49,18 @@ class Carca(NeuralModel[CarcaConfig]):
     }
     kinds = ("history",)
 
-    def __init__(self, config: CarcaConfig, data: Dataset, terms: Terms) -> None:
-        super().__init__(config, data, terms)
+    def __init__(self, config: CarcaConfig, data: Dataset, vocabularies: Vocabularies) -> None:
+        super().__init__(config, data, vocabularies)
         d, g, trained = config.width, config.feature_width, np.flatnonzero(data.train.popularity)
         self.attributes = sparse.hstack(
             [
-                encode_features(data.attributes, terms["attributes"], trained),
-                encode_texts(list(data.items["text"]), Vocabulary(terms["words"], _WORDS_READ), trained),
+                encode_features(data.attributes, vocabularies["attributes"], trained),
+                encode_texts(list(data.items["text"]), Vocabulary(vocabularies["words"], _WORDS_READ), trained),
             ],
             format="csr",
         )
         self.dated = config.context and data.has_times
-        self.columns = encode_features(data.context, terms["context"], data.train.rows)
+        self.columns = encode_features(data.context, vocabularies["context"], data.train.rows)
         n_attributes, n_context = self.attributes.shape[1], self.columns.shape[1] + DATE_FEATURES * self.dated
         self.has_attributes, self.has_context = n_attributes > 0, n_context > 0
 
@@ -84,7 +84,7 @@ class Carca(NeuralModel[CarcaConfig]):
             self.parts += ("bias",) if config.loss == "bce" else ()
 
     @classmethod
-    def choose_terms(cls, config: CarcaConfig, data: Dataset) -> Terms:
+    def choose_vocabularies(cls, config: CarcaConfig, data: Dataset) -> Vocabularies:
         trained = np.flatnonzero(data.train.popularity)
         texts = data.items["text"].iloc[trained]
         return {
@@ -116,7 +116,7 @@ class Carca(NeuralModel[CarcaConfig]):
         return {
             "Lower width.": WEIGHT_COPIES * weights,
             "Lower batch_size or negatives.": (config.batch_size + length) * per_event,
-            "Set context=false, or shrink the data with --core.": 70
+            "Set context=false, or shrink the data with {core}.": 70
             * len(data.events)
             * data.has_times
             * config.context,

@@ -14,7 +14,7 @@ from torch.nn import functional as F
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.data.features import unit_rows
 from recsys_core.data.text import Vocabulary, choose_words
-from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Terms, to_numpy
+from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies, to_numpy
 from recsys_core.models.base.edits import Kind
 from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.gate.scorer import GateScorer
@@ -53,10 +53,10 @@ class Gate(NeuralModel[GateConfig]):
     }
     neighbors: Tensor  # item x slot, -1 for none
 
-    def __init__(self, config: GateConfig, data: Dataset, terms: Terms) -> None:
-        super().__init__(config, data, terms)
+    def __init__(self, config: GateConfig, data: Dataset, vocabularies: Vocabularies) -> None:
+        super().__init__(config, data, vocabularies)
         h, outer = config.width, config.outer_width
-        self.vocabulary = Vocabulary(terms["words"], config.max_words)
+        self.vocabulary = Vocabulary(vocabularies["words"], config.max_words)
         self.reads_words, self.has_neighbors = len(self.vocabulary) > 0, config.neighbors != "off"
         self.ratings = data.train.matrix.T.tocsr()
         self.confidence, self.newest_confidence = _confidence(data.train, config)
@@ -90,7 +90,7 @@ class Gate(NeuralModel[GateConfig]):
         self.parts = ("own item", "neighbourhood", "user bias") if self.has_neighbors else ("own item", "user bias")
 
     @classmethod
-    def choose_terms(cls, config: GateConfig, data: Dataset) -> Terms:
+    def choose_vocabularies(cls, config: GateConfig, data: Dataset) -> Vocabularies:
         trained = np.flatnonzero(data.train.popularity * (config.fusion != "ratings"))
         words = choose_words(
             (data.texts[item] for item in trained),

@@ -23,7 +23,7 @@ _RETRIES = 3
 
 def require_ray() -> None:
     if find_spec("ray") is None:
-        raise HeedError("--ray needs Ray. In Heed's folder, run: pip install '.[ray]'")
+        raise HeedError("Ray is not installed.", "In Heed's folder, run: pip install '.[ray]'")
 
 
 @contextmanager
@@ -66,7 +66,7 @@ class RayPool:
         self.ray, self.plan, self.running = ray, plan.model_dump_json(), dict[Any, Trial]()
         has_gpus = ray.cluster_resources().get("GPU", 0) >= 1
         if device not in ("auto", "cpu") and not (device == "cuda" and has_gpus):
-            raise HeedError(f"This Ray cluster has no {device} GPU. Use --device auto.")
+            raise HeedError(f"This Ray cluster has no {device} GPU.", "Use {device:auto}.")
         self.unit = "GPU" if has_gpus and device != "cpu" else "CPU"
         self.task = ray.remote(num_cpus=1, num_gpus=int(self.unit == "GPU"), max_retries=_RETRIES)(_remote_trial)
         with tempfile.TemporaryDirectory() as scratch:

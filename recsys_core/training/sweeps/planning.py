@@ -30,25 +30,31 @@ def make_plan(
     seed: int = 0,
     seeds: int = 1,
 ) -> Plan:
-    kind, vary = model_named(model), vary or {}
-    config = kind.config_type
+    model_type, vary = model_named(model), vary or {}
+    config = model_type.config_type
     base = config.resolve(data, settings, preset).model_dump()
     budgeted = trials is not None or minutes is not None
     if ablate and (vary or budgeted or search):
-        raise HeedError("--ablate is a study of its own. Leave out --vary, --search, --trials and --minutes.")
+        raise HeedError("An ablation is a study of its own.", "Leave out {vary}, {search}, {trials} and {minutes}.")
     if not (ablate or budgeted) and (search or not vary):
-        raise HeedError("Give a search its budget with --trials or --minutes, or give --vary for a grid, or --ablate.")
+        raise HeedError(
+            "There is nothing to try.",
+            "Give a search its budget with {trials} or {minutes}, or give {vary} for a grid, or {ablate}.",
+        )
     if not 1 <= seeds <= MOST_TRIALS or (budgeted and seeds > 1):
-        raise HeedError(f"--seeds must be from 1 to {MOST_TRIALS:,}, and a search takes only one.")
+        raise HeedError(
+            f"It cannot train with {seeds} seeds.",
+            f"{{seeds}} must be from 1 to {MOST_TRIALS:,}, and a search takes only one.",
+        )
     check_seed(seed)
     check_seed(seed + seeds - 1)
     axes = {name: _values(config, name, values) for name, values in vary.items()}
-    plan = Plan(model=kind.name, base=base, seed=seed, seeds=seeds, vary=axes)
+    plan = Plan(model=model_type.name, base=base, seed=seed, seeds=seeds, vary=axes)
     if budgeted:
         searched = list(dict.fromkeys([*axes, *search])) or list(config.searched)
         return _search(plan, config, searched, trials, minutes)
     if ablate and not config.ablations:
-        raise HeedError(f"{kind.title} has no parts to take out. Use --vary.")
+        raise HeedError(f"{model_type.title} has no parts to take out.", "Use {vary}.")
     size = seeds * (len(config.ablations) + 1 if ablate else math.prod(map(len, axes.values())))
     if size > MOST_TRIALS:
         raise HeedError(f"That is {size:,} trials, and the limit is {MOST_TRIALS:,}. Vary less, or search.")
@@ -81,7 +87,7 @@ def values_around(setting: Setting, value: Any) -> list[str]:
 
 def _values(config: type[Config], name: str, values: Sequence[Any]) -> list[Any]:
     if not values:
-        raise HeedError(f"--vary {name} has no values. Write them as {name}=1,2,3.")
+        raise HeedError(f"{name} has no values to try.", "Separate them by commas, as in 1,2,3.")
     return list(dict.fromkeys(config.value_of(name, value) for value in values))
 
 
@@ -92,9 +98,9 @@ def _grid(axes: Mapping[str, list[Any]]) -> dict[str, Settings]:
 
 def _search(plan: Plan, config: type[Config], searched: list[str], trials: int | None, minutes: float | None) -> Plan:
     if trials is not None and not 1 <= trials <= MOST_TRIALS:
-        raise HeedError(f"--trials must be from 1 to {MOST_TRIALS:,}, not {trials}.")
+        raise HeedError(f"A search cannot have {trials} trials.", f"{{trials}} must be from 1 to {MOST_TRIALS:,}.")
     if minutes is not None and not 0 < minutes < math.inf:
-        raise HeedError(f"--minutes must be a number above 0, not {minutes:g}.")
+        raise HeedError(f"A search cannot take {minutes:g} minutes.", "{minutes} must be a number above 0.")
     if not searched:
         raise HeedError("This model has no settings to search.")
     for name in searched:

@@ -29,8 +29,8 @@ BEST = "best"
 
 def create_sweep(folder: Path, plan: Plan, data: Dataset, name: str | None = None) -> StoredSweep:
     refuse_taken(folder)
-    kind = model_named(plan.model)
-    kind.check(kind.config_type.checked(plan.base), data)
+    model_type = model_named(plan.model)
+    model_type.check(model_type.config_type.checked(plan.base), data)
     refuse_unjudgeable(data)
     record = SweepRecord(
         name=name or folder.resolve().name,
@@ -48,15 +48,15 @@ def create_sweep(folder: Path, plan: Plan, data: Dataset, name: str | None = Non
 
 def refuse_taken(folder: Path) -> None:
     if is_sweep(folder):
-        raise HeedError(f"{folder} already holds a sweep. Choose another --out, or add --resume to go on with it.")
+        raise HeedError(f"{folder} already holds a sweep.", "Choose another {out}, or add {resume} to go on with it.")
     refuse_existing(folder)
 
 
 def check_same_sweep(sweep: StoredSweep, plan: Plan, data: Dataset) -> None:
     if (plan, data.fingerprint) != (sweep.plan, sweep.record.fingerprint):
         raise HeedError(
-            f"{sweep.folder} was started with other data or options. Resume it as it was started, "
-            "or choose another --out."
+            f"{sweep.folder} was started with other data or options.",
+            "Resume it as it was started, or choose another {out}.",
         )
 
 
@@ -87,7 +87,7 @@ def as_run(sweep: StoredSweep, trial: Trial, device: str = "auto") -> Path:
     """The run with this trial's settings and seed, created and queued unless it is there."""
     folder, record = run_folder(sweep, trial), sweep.record
     if not is_run(folder):
-        name = f"{sweep.kind.title}, {trial.label or f'trial {trial.number} of a search'}, on {record.dataset}"
+        name = f"{sweep.model_type.title}, {trial.label or f'trial {trial.number} of a search'}, on {record.dataset}"
         settings = sweep.plan.base | trial.changes
         create_run(folder, sweep.plan.model, sweep.data, settings, seed=trial.seed, device=device, name=name)
     return folder

@@ -21,20 +21,20 @@ def run_trial(
     plan: Plan, trial: Trial, bar: Sequence[float], data: Dataset, device: torch.device, stop: Stop = lambda: False
 ) -> Trial:
     """The trial with its result. One that is stopped comes back still waiting."""
-    kind, progress, started = model_named(plan.model), Progress(), time.perf_counter()
+    model_type, progress, started = model_named(plan.model), Progress(), time.perf_counter()
 
     def ended(status: str, **result: object) -> Trial:
-        curve = [row[WATCHED] for row in progress.history]
+        curve = [row[WATCHED] for row in progress.epochs]
         spent = time.perf_counter() - started
         return trial.model_copy(update={"status": status, "curve": curve, "seconds": spent, **result})
 
     try:
-        config = kind.config_type.checked(plan.base | trial.changes)
-        check_job(kind, config, data, device)
-        with explaining_memory(kind, config, data):
-            model = new_model(kind, config, data, trial.seed, device)
+        config = model_type.config_type.checked(plan.base | trial.changes)
+        check_job(model_type, config, data, device)
+        with explaining_memory(model_type, config, data):
+            model = new_model(model_type, config, data, trial.seed, device)
             for row in train_epochs(model, model.optimizer(), progress, trial.seed, stop=stop):
-                best = progress.history[progress.best_epoch - 1][WATCHED]
+                best = progress.epochs[progress.best_epoch - 1][WATCHED]
                 if row["epoch"] <= len(bar) and best < bar[row["epoch"] - 1]:
                     return ended("pruned")
             if progress.ending == "stopped":

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from recsys_core.data.dataset import Part
+from recsys_core.data.dataset import Subset
 from recsys_core.models.base.edits import NO_EDIT
 from tests.models.plain.dense import Transcription, against_all, edited, padded, softmax_over
 
@@ -39,7 +39,7 @@ class PlainArse(Transcription):
     def cut_into_slices(self):
         """Each user's training items with their slices: equal counts of everyone's events, or of their own."""
         last, slices = self.config.slices, [{} for _ in self.friends]
-        events = self.data.events[self.data.events["part"] == Part.TRAIN]
+        events = self.data.events[self.data.events["subset"] == Subset.TRAIN]
         if self.config.slice_by == "time" and self.data.has_times:
             earlier = events["timestamp"].rank(method="min") - 1
             numbers = [1 + math.floor(count * last / len(events)) for count in earlier]

@@ -23,7 +23,7 @@ class Inputs:
 class PlainGate(Transcription):
     def __init__(self, model, history):
         super().__init__(model, history)
-        self.numbers = {word: number for number, word in enumerate(model.terms["words"])}
+        self.numbers = {word: number for number, word in enumerate(model.vocabularies["words"])}
         self.tokens = [self.read(text) for text in [*self.data.texts, ""]]
         self.neighbors = [[near for near in row if near >= 0] for row in [*model.neighbors.tolist(), []]]
         ratings = torch.tensor(self.data.train.matrix.toarray().T).to(model.users_in)

@@ -9,7 +9,7 @@ import pytest
 
 from recsys_core import HeedError
 from recsys_core.cli import main
-from recsys_core.data.dataset import Part
+from recsys_core.data.dataset import Subset
 from recsys_core.store.activity import stop_file
 from recsys_core.store.datasets import write_dataset
 from recsys_core.store.runs import StoredRun
@@ -35,13 +35,13 @@ def test_a_trial_scores_as_an_ordinary_run_does_and_the_winner_becomes_one(tmp_p
 def test_no_trial_is_given_a_test_event(tmp_path, monkeypatch):
     seen, new_model = [], trials.new_model
 
-    def spy(kind, config, data, *rest):
-        seen.append(set(data.events["part"]))
-        return new_model(kind, config, data, *rest)
+    def spy(model_type, config, data, *rest):
+        seen.append(set(data.events["subset"]))
+        return new_model(model_type, config, data, *rest)
 
     monkeypatch.setattr(trials, "new_model", spy)
     run_sweep(planned(tmp_path / "sweep", trials=2).folder)
-    assert seen == [{Part.TRAIN, Part.VALID}] * 2
+    assert seen == [{Subset.TRAIN, Subset.VALID}] * 2
 
 
 def test_a_trial_that_diverges_is_recorded_as_failed_and_the_sweep_goes_on(tmp_path):
@@ -84,7 +84,7 @@ def test_a_stop_keeps_the_ended_trials_and_trains_no_winner(tmp_path):
     run_sweep(sweep.folder, watch=lambda trial: trial.number == 1 and stop_file(sweep.folder).touch())
     assert (sweep.status, len(sweep.trials), (sweep.folder / "best").exists()) == ("stopped", 2, False)
     run_sweep(sweep.folder)
-    assert [trial.label for trial in sweep.trials] == ["whole model", *sweep.kind.config_type.ablations]
+    assert [trial.label for trial in sweep.trials] == ["whole model", *sweep.model_type.config_type.ablations]
 
 
 def test_a_budget_in_minutes_counts_earlier_sittings(tmp_path):

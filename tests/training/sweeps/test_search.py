@@ -8,7 +8,7 @@ from recsys_core.training.sweeps import search
 from recsys_core.training.sweeps.planning import make_plan, values_around
 from tests.synthetic import village
 
-TUNABLE = [name for name, kind in MODELS.items() if kind.config_type.searched]
+TUNABLE = [name for name, model_type in MODELS.items() if model_type.config_type.searched]
 
 
 def searched(plan, count, score):
