@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from recsys_core.cli import explaining, serving, sweeping, training
+from recsys_core.cli import data, explaining, serving, sweeping, training
 from recsys_core.cli.output import warn
 from recsys_core.errors import HeedError
 
@@ -19,8 +19,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("app")(serving.serve)
-app.command()(training.inspect)
-app.command("import")(training.import_)
+app.command()(data.inspect)
+app.command("import")(data.import_)
 app.command()(training.train)
 app.command()(training.evaluate)
 app.command()(explaining.recommend)

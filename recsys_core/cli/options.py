@@ -51,36 +51,6 @@ def grouped(name: str, gather: Callable[..., Any]) -> Callable[[Callable[..., No
     return decorate
 
 
-def data_options(
-    split: Annotated[
-        str | None, Option(metavar="given|temporal|last|random|items|none", help="Heed chooses if left out.")
-    ] = None,
-    split_seed: Annotated[int | None, Option(min=0, help="For the random and items splits.")] = None,
-    min_rating: Annotated[float | None, Option(help="Keep the rows rated this or higher.")] = None,
-    core: Annotated[int | None, Option(help="Keep the users and items with at least this many events.")] = None,
-    context: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Keep a column as each event's context.")
-    ] = None,
-    column: Annotated[list[str] | None, Option(metavar="ROLE=HEADER", help="Say which column plays a role.")] = None,
-    header: Annotated[str | None, Option(metavar="A,B,C", help="Column names, for a file that has none.")] = None,
-    encoding: Annotated[str | None, Option(help="Of the text files, if not UTF-8.")] = None,
-    day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 03/04/2021.")] = None,
-) -> dict[str, Any]:
-    """The arguments of `load_data` that were given."""
-    options = {
-        "split": split,
-        "seed": split_seed,
-        "min_rating": min_rating,
-        "core": core,
-        "context": context or None,
-        "columns": pairs("--column", column) or None,
-        "header": commas(header) or None,
-        "encoding": encoding,
-        "day_first": day_first,
-    }
-    return {name: value for name, value in options.items() if value is not None}
-
-
 def what_if_options(
     history: Annotated[
         str | None, Option(metavar="ID,ID", help="Items taken, oldest first: a new user's, or added to --user's.")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
+from recsys_core.cli.data import data_options
 from recsys_core.cli.options import (
     Data,
     Device,
@@ -12,7 +13,6 @@ from recsys_core.cli.options import (
     Preset,
     Settings,
     commas,
-    data_options,
     grouped,
     pairs,
 )

@@ -1,65 +1,14 @@
 """The commands that take data to a judged run."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 import recsys_core as heed
-from recsys_core.cli.options import DATA_HELP, Data, Device, ModelName, Preset, Settings, data_options, grouped, pairs
+from recsys_core.cli.data import data_options
+from recsys_core.cli.options import Data, Device, ModelName, Preset, Settings, grouped, pairs
 from recsys_core.cli.output import Json, check_new_table, print_json, print_table, say, warn, write_table
-
-
-@grouped("options", data_options)
-def inspect(
-    data: Annotated[str, Argument(metavar="DATA", help=DATA_HELP)], options: dict[str, Any], json: Json = False
-) -> None:
-    """Show what Heed understood of the data, and which models it can train."""
-    from recsys_core.data.dataset import Subset
-    from recsys_core.store.library import dataset_at
-    from recsys_core.training.capacity import fitness
-
-    dataset = dataset_at(data, **options)
-    report, (trainable, notes) = dataset.report, fitness(dataset)
-    subsets = {subset.name.lower(): int((dataset.events["subset"] == subset).sum()) for subset in Subset}
-    if json:
-        print_json(
-            {**asdict(report), "models": trainable, "model_notes": notes, "split": dataset.split, "events": subsets}
-        )
-        return
-    say(f"{dataset.name}: {report.users:,} users, {report.items:,} items, {report.interactions:,} interactions")
-    say(f"{report.friendships:,} friendships, {report.item_links:,} item links")
-    say(f"From {report.start} to {report.end}" if report.start else "No timestamps: row order is time order")
-    for table, roles in report.columns.items():
-        say(
-            f"Columns of {table}: "
-            + ", ".join(role if role == name else f"{role} = {name!r}" for role, name in roles.items())
-        )
-    say(
-        f"Split {dataset.split}: "
-        + ", ".join(f"{count:,} {subset}" for subset, count in subsets.items())
-        + f". {report.split_reason}"
-    )
-    say(f"Can train: {', '.join(trainable)}")
-    for note in (note for of_model in notes.values() for note in of_model):
-        say(f"  {note}")
-    for warning in report.warnings:
-        warn(warning)
-
-
-def import_(
-    source: Annotated[
-        str, Argument(metavar="SOURCE", help="A download in a known format, or movielens-small or lastfm.")
-    ],
-    out: Annotated[Path, Option(help="A new folder for Heed's tables.")],
-) -> None:
-    """Turn a known format or a public dataset into Heed's tables."""
-    from recsys_core.data.known.importing import import_data
-
-    imported = import_data(source, out)
-    say(imported.licence)
-    warn(f"Wrote the tables to {imported.folder}.", "")
 
 
 @grouped("options", data_options)
