@@ -16,6 +16,9 @@ def data_options(
     ] = None,
     split_seed: Annotated[int | None, Option(min=0, help="For the random and items splits.")] = None,
     min_rating: Annotated[float | None, Option(help="Keep the rows rated this or higher.")] = None,
+    dislike_below: Annotated[
+        float | None, Option(help="Rows rated lower are dislikes: not learned from, and never recommended back.")
+    ] = None,
     core: Annotated[int | None, Option(help="Keep the users and items with at least this many events.")] = None,
     context: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Keep a column as each event's context.")
@@ -30,6 +33,7 @@ def data_options(
         "split": split,
         "seed": split_seed,
         "min_rating": min_rating,
+        "dislike_below": dislike_below,
         "core": core,
         "context": context or None,
         "columns": pairs("--column", column) or None,

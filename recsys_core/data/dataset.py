@@ -1,7 +1,7 @@
-"""A dataset: the four tables, with the user's ids translated to row numbers once."""
+"""A dataset: the tables, with the user's ids translated to row numbers once."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -45,6 +45,8 @@ class Histories:
     items: np.ndarray
     rows: np.ndarray  # the events' rows in `Dataset.events`
     n_items: int
+    damped: np.ndarray | None = None  # each event's weight, if the data has any
+    disliked: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int64))  # (user, item) pairs
 
     def span(self, user: int) -> slice:
         """Where a user's events lie. The user one past the last is the new user, who has none."""
@@ -65,12 +67,41 @@ class Histories:
     @cached_property
     def matrix(self) -> sparse.csr_array:
         """Users x items, with a one for each event."""
-        ones = np.ones(len(self.items), dtype=np.float32)
-        return sparse.csr_array((ones, (self.users, self.items)), shape=(len(self.lengths), self.n_items))
+        return self._sparse(np.ones(len(self.items), np.float32), self.users, self.items)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """How much each event counts: 1 for a typical one, and for all where the data has no weights."""
+        return np.ones(len(self.items), np.float32) if self.damped is None else self.damped
+
+    @cached_property
+    def weighted(self) -> sparse.csr_array:
+        """Users x items, with each event's weight."""
+        return self.matrix if self.damped is None else self._sparse(self.damped, self.users, self.items)
+
+    @cached_property
+    def seen(self) -> sparse.csr_array:
+        """Users x items, with a one for what must not be recommended back: the events and the dislikes."""
+        if not len(self.disliked):
+            return self.matrix
+        return self.matrix.maximum(self._sparse(np.ones(len(self.disliked), np.float32), *self.disliked.T))
+
+    def seen_by(self, user: int) -> np.ndarray:
+        """One user's row of `seen`, as item numbers. The new user has seen nothing."""
+        starts = self.seen.indptr
+        return self.seen.indices[starts[user] : starts[min(user + 1, len(starts) - 1)]].astype(np.int64)
 
     @cached_property
     def popularity(self) -> np.ndarray:
         return np.bincount(self.items, minlength=self.n_items)
+
+    def _sparse(self, values: np.ndarray, users: np.ndarray, items: np.ndarray) -> sparse.csr_array:
+        return sparse.csr_array((values, (users, items)), shape=(len(self.lengths), self.n_items))
+
+
+def no_dislikes() -> pd.DataFrame:
+    types = {"user": np.int64, "item": np.int64, "subset": np.int8, "rating": np.float64}
+    return pd.DataFrame({name: np.empty(0, kind) for name, kind in types.items()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,12 +114,14 @@ class Dataset:
     name: str
     users: pd.Index  # ids
     items: pd.DataFrame  # indexed by id: `title` and `text` ("" for none), then attributes (float or str)
-    events: pd.DataFrame  # oldest first: `user`, `item`, `subset`; `timestamp` (naive UTC) and `rating` if known
+    events: pd.DataFrame  # oldest first: `user`, `item`, `subset`; `timestamp` (naive UTC), `rating`, `weight` if known
     context: pd.DataFrame  # one row an event: the columns chosen as context (float or str)
     social: np.ndarray  # (follower, friend) pairs, sorted
     links: np.ndarray  # (item, neighbour) pairs, sorted
     split: str
     report: Report = field(default_factory=Report)
+    dislikes: pd.DataFrame = field(default_factory=no_dislikes)  # as `events`, always with `rating`, never `weight`
+    people: pd.DataFrame | None = None  # one row a user: `name` ("" for none), then attributes (float or str)
 
     def __repr__(self) -> str:
         size = f"{self.n_users:,} users, {self.n_items:,} items, {len(self.events):,} events"
@@ -114,6 +147,24 @@ class Dataset:
     def has_times(self) -> bool:
         return "timestamp" in self.events
 
+    @property
+    def has_weights(self) -> bool:
+        return "weight" in self.events
+
+    @cached_property
+    def user_names(self) -> np.ndarray:
+        """What to call each user: their name, or else their id."""
+        ids = self.users.to_numpy(dtype=object)
+        names = ids if self.people is None else self.people["name"].to_numpy(dtype=object)
+        return np.where(names != "", names, ids)
+
+    @property
+    def user_attributes(self) -> pd.DataFrame:
+        """One row a user, indexed by id. It has no columns unless a table of users gave some."""
+        if self.people is None:
+            return pd.DataFrame(index=self.users)
+        return self.people.drop(columns="name").set_axis(self.users)
+
     @cached_property
     def titles(self) -> np.ndarray:
         """What to call each item: its title, or else its id."""
@@ -131,12 +182,16 @@ class Dataset:
 
     @cached_property
     def train(self) -> Histories:
-        return self._histories(Subset.TRAIN)
+        """What a model learns from, and the history behind validation figures. It knows no held-out dislike."""
+        return self._histories(Subset.TRAIN, self.dislikes[self.dislikes["subset"] == Subset.TRAIN])
 
     @cached_property
     def known(self) -> Histories:
-        """Train and valid together: the history behind test figures, recommendations and explanations."""
-        return self._histories(Subset.VALID)
+        """Train and valid together: the history behind test figures, recommendations and explanations.
+
+        It has seen every dislike, of whichever subset, so that none is ever recommended back.
+        """
+        return self._histories(Subset.VALID, self.dislikes)
 
     def matrix(self, histories: Sequence[Sequence[str]] | None = None) -> sparse.csr_matrix:
         """For other libraries: users x items, with a one for each training event. Or a row for each history given."""
@@ -160,17 +215,24 @@ class Dataset:
 
     def undivided(self) -> "Dataset":
         """The same data with every event in train."""
-        return replace(self, events=self.events.assign(subset=np.int8(Subset.TRAIN)))
+        events, dislikes = (table.assign(subset=np.int8(Subset.TRAIN)) for table in (self.events, self.dislikes))
+        return replace(self, events=events, dislikes=dislikes)
 
     def without_test(self) -> "Dataset":
-        return self._only(self.events["subset"].to_numpy() != Subset.TEST)
+        return self._only(lambda table: table["subset"].to_numpy() != Subset.TEST)
 
     def of_users(self, kept: np.ndarray, name: str) -> "Dataset":
         """The users that a mask keeps, with their events and the friendships among them. Every item stays."""
-        numbers, data = np.cumsum(kept) - 1, self._only(kept[self.events["user"]])
-        events = data.events.assign(user=numbers[data.events["user"]])
-        social = numbers[self.social[kept[self.social].all(axis=1)]]
-        return replace(data, name=name, users=self.users[kept], events=events, social=social)
+        numbers, data = np.cumsum(kept) - 1, self._only(lambda table: kept[table["user"]])
+        return replace(
+            data,
+            name=name,
+            users=self.users[kept],
+            events=data.events.assign(user=numbers[data.events["user"]]),
+            dislikes=data.dislikes.assign(user=numbers[data.dislikes["user"]]),
+            social=numbers[self.social[kept[self.social].all(axis=1)]],
+            people=None if self.people is None else self.people[kept].reset_index(drop=True),
+        )
 
     def user_number(self, user_id: str) -> int:
         return _number(self.users, user_id, "user")
@@ -180,21 +242,70 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for two datasets with the same ids, events and split, whose figures can be compared."""
+        """Equal for two datasets with the same ids, events, dislikes and split, whose figures can be compared."""
         digest = hashlib.sha256("\n".join([*self.users, "", *self.items.index]).encode())
-        digest.update(self.events[["user", "item", "subset"]].to_numpy(dtype="<i8").tobytes())
+        for mark, table in ((b"", self.events), (b"dislikes", self.dislikes)):
+            if len(table):
+                digest.update(mark + table[["user", "item", "subset"]].to_numpy(dtype="<i8").tobytes())
         return digest.hexdigest()[:16]
 
-    def _only(self, rows: np.ndarray) -> "Dataset":
-        events, context = (table[rows].reset_index(drop=True) for table in (self.events, self.context))
-        return replace(self, events=events, context=context)
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        """One for each thing that the fingerprint leaves out, under the name that a message gives it."""
+        both = (self.events, self.dislikes)
+        contents = {
+            "item titles": [self.items[["title"]]],
+            "item texts": [self.items[["text"]]],
+            "item attributes": [self.attributes],
+            "user names": [pd.DataFrame({"name": self.user_names})],
+            "user attributes": [self.user_attributes],
+            "friends": [pd.DataFrame(self.social)],
+            "item links": [pd.DataFrame(self.links)],
+            "times": [table.filter(["timestamp"]) for table in both],
+            "ratings": [table.filter(["rating"]) for table in both],
+            "weights": [self.events.filter(["weight"])],
+            "context": [self.context],
+        }
+        return {name: _digest(tables) for name, tables in contents.items()}
 
-    def _histories(self, last: Subset) -> Histories:
+    @property
+    def digest(self) -> str:
+        """Equal for two datasets that hold the same in every table, and so train the same models."""
+        return hashlib.sha256("".join([self.fingerprint, *self.digests.values()]).encode()).hexdigest()[:16]
+
+    def _only(self, chosen: Callable[[pd.DataFrame], np.ndarray]) -> "Dataset":
+        rows = chosen(self.events)
+        events, context = (table[rows].reset_index(drop=True) for table in (self.events, self.context))
+        dislikes = self.dislikes[chosen(self.dislikes)].reset_index(drop=True)
+        return replace(self, events=events, context=context, dislikes=dislikes)
+
+    def _histories(self, last: Subset, dislikes: pd.DataFrame) -> Histories:
         users = self.events["user"].to_numpy()
         rows = np.flatnonzero(self.events["subset"].to_numpy() <= last)
         rows = rows[np.argsort(users[rows], kind="stable")]
-        starts = np.searchsorted(users[rows], np.arange(self.n_users + 1))
-        return Histories(starts, self.events["item"].to_numpy(dtype=np.int64)[rows], rows, self.n_items)
+        return Histories(
+            starts=np.searchsorted(users[rows], np.arange(self.n_users + 1)),
+            items=self.events["item"].to_numpy(dtype=np.int64)[rows],
+            rows=rows,
+            n_items=self.n_items,
+            damped=self._damped()[rows] if self.has_weights else None,
+            disliked=dislikes[["user", "item"]].to_numpy(dtype=np.int64),
+        )
+
+    def _damped(self) -> np.ndarray:
+        """log2(1 + amount / median), so that the unit does not matter. The median is of training events alone."""
+        amounts = self.events["weight"].to_numpy()
+        trained = amounts[self.events["subset"].to_numpy() == Subset.TRAIN]
+        typical = np.median(trained) if len(trained) else 1.0
+        return np.logaddexp2(0, np.log2(amounts) - np.log2(typical)).astype(np.float32)
+
+
+def _digest(tables: list[pd.DataFrame]) -> str:
+    digest = hashlib.sha256()
+    for table in filter(len, tables):
+        for name in sorted(table.columns):
+            digest.update(str(name).encode() + pd.util.hash_array(table[name].to_numpy()).tobytes())
+    return digest.hexdigest()[:16]
 
 
 def _number(ids: pd.Index, wanted: str, noun: str) -> int:

@@ -12,12 +12,14 @@ def load_data(
     source: Input,
     *,
     items: Input | None = None,
+    users: Input | None = None,
     social: Input | None = None,
     item_links: Input | None = None,
     name: str | None = None,
     split: str | None = None,
     seed: int = 0,
     min_rating: float | None = None,
+    dislike_below: float | None = None,
     core: int | None = None,
     context: Sequence[str] = (),
     columns: Mapping[str, str] | None = None,
@@ -31,12 +33,14 @@ def load_data(
         source: A folder of tables or in a known format, a zip of one, an interactions file or DataFrame,
             or "sample".
         items: The items table, as a file or DataFrame. It replaces the folder's.
+        users: The same, for users' names and attributes.
         social: The same, for who follows whom.
         item_links: The same, for items' neighbours.
         name: What to call the dataset, instead of the name of its file or folder.
         split: "given", "temporal", "last", "random", "items" or "none". Heed chooses if this is None.
         seed: For the "random" and "items" splits.
         min_rating: Keep the rows rated this or higher.
+        dislike_below: Rows rated lower than this are dislikes: never learned, judged or recommended back.
         core: Keep the users and items with at least this many events.
         context: Other columns of the interactions, to keep as each event's context.
         columns: Role to header, such as {"user_id": "Kunde", "items.title": "Name"}. "" leaves a role out.
@@ -48,7 +52,14 @@ def load_data(
         HeedError: For bad input, with the place and the way out.
     """
     tables = read_source(
-        source, items=items, social=social, item_links=item_links, name=name, header=header, encoding=encoding
+        source,
+        items=items,
+        users=users,
+        social=social,
+        item_links=item_links,
+        name=name,
+        header=header,
+        encoding=encoding,
     )
     records = interpret(tables, columns=columns, context=context, day_first=day_first)
-    return prepare(records, split=split, seed=seed, min_rating=min_rating, core=core)
+    return prepare(records, split=split, seed=seed, min_rating=min_rating, dislike_below=dislike_below, core=core)

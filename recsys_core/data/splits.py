@@ -30,6 +30,26 @@ def divide(events: pd.DataFrame, split: str | None, seed: int) -> tuple[np.ndarr
     return subsets, name, reason
 
 
+def place_dislikes(dislikes: pd.DataFrame, events: pd.DataFrame, subsets: np.ndarray, split: str) -> np.ndarray:
+    """The subset of each dislike, which follows the likes round it. Both tables are indexed by their place in time."""
+    if dislikes.empty:
+        return np.empty(0, np.int8)
+    match _choose(events)[0] if split == "none" else split:
+        case "given":
+            placed = dislikes["subset"]
+        case "temporal":
+            likes, others = (table.get("timestamp", table.index).to_numpy() for table in (events, dislikes))
+            placed = pd.Series(np.append(Subset.TRAIN, subsets)[np.searchsorted(likes, others, "right")])
+        case "last":
+            both = pd.concat([events[["user"]].assign(subset=subsets), dislikes[["user"]]]).sort_index()
+            placed = both.groupby("user")["subset"].ffill()[dislikes.index]
+        case "items":
+            placed = dislikes["item"].map(pd.Series(subsets).groupby(events["item"].to_numpy()).first())
+        case _:  # a random split claims nothing about time
+            return np.zeros(len(dislikes), np.int8)
+    return placed.fillna(Subset.TRAIN).to_numpy(dtype=np.int8)
+
+
 def judged_users(users: np.ndarray, subsets: np.ndarray, subset: Subset) -> int:
     """How many users have both an event in this subset and a history before it."""
     return int(np.isin(pd.unique(users[subsets == subset]), users[subsets < subset]).sum())

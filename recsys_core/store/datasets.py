@@ -9,26 +9,28 @@ import pandas as pd
 from pyarrow import parquet
 from pydantic import TypeAdapter
 
-from recsys_core.data.dataset import Dataset, Report, Subset
+from recsys_core.data.dataset import Dataset, Report, Subset, no_dislikes
 from recsys_core.data.limits import COLUMNS, ROWS, UNPACKED_BYTES
 from recsys_core.errors import HeedError
 from recsys_core.store.files import label, reading
 
-FORMAT = 1
+FORMAT = 2
 TABLES = ("users", "items", "events", "context", "social", "links")
-FILES = ("dataset.json", *(f"{name}.parquet" for name in TABLES))
+DISLIKES = "dislikes.parquet"  # since format 2
+FILES = ("dataset.json", *(f"{name}.parquet" for name in TABLES), DISLIKES)
 
 
 def is_dataset(folder: Path) -> bool:
-    return all((folder / name).is_file() for name in FILES)
+    return all((folder / name).is_file() for name in FILES if name != DISLIKES)
 
 
 def write_dataset(data: Dataset, folder: Path) -> None:
     folder.mkdir()
     tables = {
-        "users": pd.DataFrame({"user_id": data.users}),
+        "users": pd.concat([pd.DataFrame({"user_id": data.users}), data.people], axis=1),
         "items": data.items.rename_axis("item_id").reset_index(),
         "events": data.events.rename(columns={"subset": "part"}),
+        "dislikes": data.dislikes.rename(columns={"subset": "part"}),
         "context": data.context,
         "social": pd.DataFrame(data.social, columns=["user", "friend"]),
         "links": pd.DataFrame(data.links, columns=["item", "neighbor"]),
@@ -45,7 +47,8 @@ def read_dataset(folder: Path) -> Dataset:
         check_format(about["format"], FORMAT, folder)
     with reading(folder):
         users, items, events, context, social, links = (read_table(folder / f"{name}.parquet") for name in TABLES)
-        events = events.rename(columns={"part": "subset"})
+        dislikes = read_table(folder / DISLIKES) if about["format"] > 1 else no_dislikes()
+        events, dislikes = (table.rename(columns={"part": "subset"}) for table in (events, dislikes))
         data = Dataset(
             name=str(about["name"]),
             users=pd.Index(users["user_id"]),
@@ -56,23 +59,33 @@ def read_dataset(folder: Path) -> Dataset:
             links=links[["item", "neighbor"]].to_numpy(dtype=np.int64),
             split=str(about["split"]),
             report=TypeAdapter(Report).validate_python(about["report"]),
+            dislikes=dislikes,
+            people=users.drop(columns="user_id") if len(users.columns) > 1 else None,
         )
-        for numbers, count in (
-            (events["user"], data.n_users),
-            (events["item"], data.n_items),
-            (events["subset"], len(Subset)),
-            (data.social, data.n_users),
-            (data.links, data.n_items),
-        ):
-            check_numbers(np.asarray(numbers), 0, count)
-        if not (data.users.is_unique and data.items.index.is_unique):
-            raise ValueError("an id stands twice")
-        texts = (data.users, data.items.index, items["title"], items["text"])
-        if not all(isinstance(column.dtype, pd.StringDtype) and not column.hasnans for column in texts):
-            raise ValueError("an id, a title or a text is missing, or is not text")
-        if data.has_times and (events["timestamp"].dtype.kind != "M" or events["timestamp"].hasnans):
-            raise ValueError("a timestamp is missing, or is not a time")
+        _check(data)
     return data
+
+
+def _check(data: Dataset) -> None:
+    for table in (data.events, data.dislikes):
+        for column, count in (("user", data.n_users), ("item", data.n_items), ("subset", len(Subset))):
+            check_numbers(np.asarray(table[column]), 0, count)
+        if "timestamp" in table and (table["timestamp"].dtype.kind != "M" or table["timestamp"].hasnans):
+            raise ValueError("a timestamp is missing, or is not a time")
+        if "rating" in table and table["rating"].dtype.kind not in "fi":
+            raise ValueError("a rating is not a number")
+    check_numbers(data.social, 0, data.n_users)
+    check_numbers(data.links, 0, data.n_items)
+    if not (data.users.is_unique and data.items.index.is_unique):
+        raise ValueError("an id stands twice")
+    texts = [data.users, data.items.index, data.items["title"], data.items["text"]]
+    texts += [] if data.people is None else [data.people["name"]]
+    if not all(isinstance(column.dtype, pd.StringDtype) and not column.hasnans for column in texts):
+        raise ValueError("an id, a name, a title or a text is missing, or is not text")
+    if data.dislikes["rating"].hasnans:
+        raise ValueError("a dislike has no rating")
+    if data.has_weights and not data.events["weight"].between(0, np.inf, inclusive="neither").all():
+        raise ValueError("a weight is not a number above zero")
 
 
 def read_table(path: Path) -> pd.DataFrame:

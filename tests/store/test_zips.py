@@ -110,7 +110,7 @@ DAMAGE = {
     "newer run": ("run.json", lambda content: edited(content, format=2), "format 2, from a newer Heed"),
     "unknown model": ("run.json", lambda content: edited(content, model="bert"), "no model 'bert'"),
     "absurd config": ("run.json", lambda content: edited(content, config={"width": 10**9}), "width must be"),
-    "newer data": ("data/dataset.json", lambda content: edited(content, format=2), "format 2, from a newer Heed"),
+    "newer data": ("data/dataset.json", lambda content: edited(content, format=99), "format 99, from a newer Heed"),
     "no events": ("data/events.parquet", None, "events.parquet cannot be read: it is missing"),
     "cut-off items": ("data/items.parquet", lambda content: content[:-20], "items.parquet cannot be read"),
     "numbers for titles": ("data/items.parquet", table(lambda items: items.assign(title=1)), "is not text"),

@@ -19,6 +19,8 @@ _LABELS = {
     "timestamp": "Time",
     "rating": "Rating",
     "split": "Train, valid or test",
+    "weight": "Weight",
+    "name": "Name",
     "title": "Title",
     "text": "Text",
     "friend_id": "Follows",
@@ -37,7 +39,7 @@ def map_columns(origin: Origin, source: Source, reading: dict[str, Any]) -> tupl
             st.markdown(f"**{TABLES[name]}**")
             quiet(f"{table.label}: {counted(len(table.cells), 'row')}, of which these are the first.")
             st.dataframe(table.cells.head(PREVIEW_ROWS), hide_index=True)
-            for column, (role, headers) in zip(st.columns(5), proposal[name].items(), strict=False):
+            for column, (role, headers) in zip(st.columns(6), proposal[name].items(), strict=False):
                 with column:
                     _picker(scope, chosen, name, role, headers, table.headers)
             for problem in unsettled[name]:

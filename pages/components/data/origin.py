@@ -18,7 +18,13 @@ from recsys_core.data.read.uploads import plain_name, propose_tables, read_uploa
 from recsys_core.store.prepared import download_folder
 
 T = TypeVar("T")
-TABLES = {"interactions": "Interactions", "items": "Items", "social": "Friends", "item_links": "Item links"}
+TABLES = {
+    "interactions": "Interactions",
+    "items": "Items",
+    "users": "Users",
+    "social": "Friends",
+    "item_links": "Item links",
+}
 
 # The core's messages name command-line options. Here, each is a control.
 _CONTROLS = {

@@ -10,6 +10,7 @@ import pandas as pd
 from recsys_core.data.dataset import Report, Subset
 from recsys_core.data.parse.columns import find_header, resolve_columns
 from recsys_core.data.parse.numbers import is_blank, to_numbers, typed
+from recsys_core.data.parse.roles import ROLES
 from recsys_core.data.parse.times import to_times
 from recsys_core.data.read.sources import Source
 from recsys_core.data.read.tables import Table
@@ -31,6 +32,7 @@ class Records:
     users: pd.Index
     items: pd.DataFrame
     listed: np.ndarray  # whether each item is in the items table
+    people: pd.DataFrame | None
     events: pd.DataFrame
     context: pd.DataFrame
     social: np.ndarray
@@ -54,10 +56,13 @@ def interpret(
     (user_codes, active), (item_codes, touched) = pd.factorize(events["user"]), pd.factorize(events["item"])
     catalogue = pd.DataFrame({"title": "", "text": ""}, index=touched[:0], dtype="str")
     if "items" in tables:
-        catalogue = _catalogue(tables["items"], mapping["items"], touched, warnings)
+        catalogue = _described(tables["items"], mapping["items"], "item", touched, warnings)
     users = _natural_order(active, "user_id")
     items = _natural_order(touched.union(catalogue.index, sort=False), "item_id")
     events = events.assign(user=users.get_indexer(active)[user_codes], item=items.get_indexer(touched)[item_codes])
+    people = None
+    if "users" in tables:
+        people = _reindexed(_described(tables["users"], mapping["users"], "user", active, warnings), users)
     social, links = (
         _pairs(tables[name], mapping[name], ids, noun, warnings) if name in tables else np.empty((0, 2), np.int64)
         for name, ids, noun in (("social", users, "user"), ("item_links", items, "item"))
@@ -80,7 +85,8 @@ def interpret(
     return Records(
         name=source.name,
         users=users,
-        items=catalogue.reindex(items).fillna(dict.fromkeys(catalogue.select_dtypes("str"), "")),
+        items=_reindexed(catalogue, items),
+        people=people,
         listed=items.isin(catalogue.index),
         events=events.reset_index(drop=True),
         context=surroundings.loc[events.index].reset_index(drop=True),
@@ -92,7 +98,7 @@ def interpret(
 
 def _events(table: Table, roles: dict[str, str], day_first: bool | None, warnings: list[str]) -> pd.DataFrame:
     """Indexed by row, with the ids still as text. An empty column loses its role."""
-    for role in ("timestamp", "rating", "split"):
+    for role in ("timestamp", "rating", "split", "weight"):
         if role in roles and is_blank(table.cells[roles[role]]).all():
             warnings.append(f"{table.label}: the column {roles.pop(role)!r} is empty, and is not used.")
     cells = table.cells[list(roles.values())]
@@ -106,8 +112,9 @@ def _events(table: Table, roles: dict[str, str], day_first: bool | None, warning
         events["subset"] = _subsets(table, cells[roles["split"]])
     if time:
         events["timestamp"] = to_times(table, cells[time], day_first, warnings)
-    if "rating" in roles:
-        events["rating"] = _ratings(table, cells[roles["rating"]])
+    for role in ("rating", "weight"):
+        if role in roles:
+            events[role] = _amounts(table, cells[roles[role]], role)
     return events
 
 
@@ -129,11 +136,11 @@ def _subsets(table: Table, cells: pd.Series) -> np.ndarray:
     return np.array(list(_SUBSETS.values()), dtype=np.int8)[codes]
 
 
-def _ratings(table: Table, cells: pd.Series) -> np.ndarray:
+def _amounts(table: Table, cells: pd.Series, role: str) -> np.ndarray:
     distinct = cells.drop_duplicates()
     ratings = to_numbers(distinct, table.decimal_comma)
     if (unread := ratings.isna() & ~is_blank(distinct)).any():
-        problem = "is not a number. Correct it, or leave the column out with --column rating="
+        problem = f"is not a number. Correct it, or leave the column out with --column {role}="
         raise table.fault(distinct[unread], problem)
     return ratings.to_numpy()[pd.factorize(cells)[0]]
 
@@ -147,24 +154,29 @@ def _context(table: Table, roles: dict[str, str], wanted: Sequence[str], warning
     return pd.DataFrame(columns, index=table.cells.index)
 
 
-def _catalogue(table: Table, roles: dict[str, str], touched: pd.Index, warnings: list[str]) -> pd.DataFrame:
-    key = roles["item_id"]
-    cells = _skip(table, table.cells, table.cells[key] == "", "no item", warnings)
-    cells = _skip(table, cells, cells[key].duplicated(), "an item that is listed earlier", warnings)
-    ids = pd.Index(cells[key])
+def _described(table: Table, roles: dict[str, str], noun: str, touched: pd.Index, warnings: list[str]) -> pd.DataFrame:
+    """A table of items or of users, indexed by id."""
+    key, *words = ROLES[f"{noun}s"]
+    cells = _skip(table, table.cells, table.cells[roles[key]] == "", f"no {noun}", warnings)
+    cells = _skip(table, cells, cells[roles[key]].duplicated(), "an id that is listed earlier", warnings)
+    ids = pd.Index(cells[roles[key]])
     unlisted = touched[~touched.isin(ids)]
     if len(unlisted) == len(touched):
-        raise _no_match(table, "item", ids, touched)
+        raise _no_match(table, noun, ids, touched)
     if len(unlisted):
         warnings.append(
-            f"{table.label} lacks {counted(len(unlisted), 'item')} of the interactions, such as "
-            f"{_examples(unlisted)}. They stay, with no title, text or attributes."
+            f"{table.label} lacks {counted(len(unlisted), noun)} of the interactions, such as "
+            f"{_examples(unlisted)}. They stay, with no {', '.join(words)} or attributes."
         )
-    columns = {role: cells[roles[role]] if role in roles else "" for role in ("title", "text")}
+    columns = {role: cells[roles[role]] if role in roles else "" for role in words}
     for header in cells.columns.difference(list(roles.values()), sort=False):
-        name = f"{header} (attribute)" if header in columns else header
+        name = f"{header} (attribute)" if header in (key, *words) else header
         columns[name] = typed(table, cells[header], warnings)
     return pd.DataFrame(columns, index=cells.index).set_axis(ids)
+
+
+def _reindexed(described: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
+    return described.reindex(ids).fillna(dict.fromkeys(described.select_dtypes("str"), ""))
 
 
 def _pairs(table: Table, roles: dict[str, str], ids: pd.Index, noun: str, warnings: list[str]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The four tables, the roles of their columns, and the ways people spell both."""
+"""The tables, the roles of their columns, and the ways people spell both."""
 
 import re
 import unicodedata
@@ -36,11 +36,16 @@ ROLES: dict[str, dict[str, Role]] = {
         ),
         "rating": Role(_words("rating stars"), _words("score overall bookrating")),
         "split": Role(_words("split")),
+        "weight": Role(frozenset()),  # it changes what every model learns, so it is never guessed
     },
     "items": {
         "item_id": Role(_ITEM, _words("id"), required=True),
         "title": Role(_words("title movietitle booktitle"), _words("name itemname productname")),
         "text": Role(_words("text description"), _words("abstract summary plot overview blurb synopsis")),
+    },
+    "users": {
+        "user_id": Role(_USER, _words("id"), required=True),
+        "name": Role(_words("name fullname displayname customername"), _words("username nickname screenname")),
     },
     "social": {
         "user_id": Role(_USER | _FROM | _ids("follower truster trustor"), required=True),
@@ -56,6 +61,7 @@ ROLES: dict[str, dict[str, Role]] = {
 FILE_NAMES = {
     "interactions": ("interactions", "ratings", "events"),
     "items": ("items", "products", "movies", "books"),
+    "users": ("users", "customers", "members"),
     "social": ("social", "friends", "trust"),
     "item_links": ("itemlinks",),
 }

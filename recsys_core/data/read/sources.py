@@ -25,7 +25,7 @@ class Source:
     """The tables as text, before any column has a role."""
 
     name: str
-    tables: dict[str, Table]  # interactions first, then those of items, social and item_links that exist
+    tables: dict[str, Table]  # interactions first, then those of items, users, social and item_links that exist
     licence: str = ""  # a known format's terms of use
     warnings: list[str] = field(default_factory=list)
 
@@ -34,6 +34,7 @@ def read_source(
     source: Input,
     *,
     items: Input | None = None,
+    users: Input | None = None,
     social: Input | None = None,
     item_links: Input | None = None,
     name: str | None = None,
@@ -42,7 +43,7 @@ def read_source(
 ) -> Source:
     """Read the tables, whatever their headers say. A side table given by name replaces the folder's."""
     header = header.split(",") if isinstance(header, str) else header or None
-    sides = {"items": items, "social": social, "item_links": item_links}
+    sides = {"items": items, "users": users, "social": social, "item_links": item_links}
     try:
         given = {table: _read_one(side, table, encoding) for table, side in sides.items() if side is not None}
         if isinstance(source, pd.DataFrame):
@@ -110,7 +111,7 @@ def _read_folder(folder: Path, name: str, header: Sequence[str] | None, encoding
         table: read_table(path, header=header if table == "interactions" else None, encoding=encoding)
         for table, path in chosen.items()
     }
-    unread = f"Not read: {_names(others)}. Side tables are called items, social and item_links."
+    unread = f"Not read: {_names(others)}. Side tables are called items, users, social and item_links."
     return Source(name, tables, warnings=[unread] if others else [])
 
 

@@ -67,6 +67,7 @@ def read_uploads(
         return read_source(
             places["interactions"],
             items=places.get("items"),
+            users=places.get("users"),
             social=places.get("social"),
             item_links=places.get("item_links"),
             header=header,

@@ -19,6 +19,7 @@ from recsys_core.store.runs import DATA
 from recsys_core.store.sweeps import Plan, StoredSweep, SweepRecord, Trial, is_sweep, own_sweeps, write_sweep_record
 from recsys_core.training.devices import pick_device
 from recsys_core.training.fitting import create_run, fit_run, refuse_unjudgeable
+from recsys_core.training.resuming import check_same_contents
 from recsys_core.training.sweeps.cluster import ray_pool
 from recsys_core.training.sweeps.planning import MOST_TRIALS, planned_trials
 from recsys_core.training.sweeps.results import winner
@@ -58,6 +59,7 @@ def check_same_sweep(sweep: StoredSweep, plan: Plan, data: Dataset) -> None:
             f"{sweep.folder} was started with other data or options.",
             "Resume it as it was started, or choose another {out}.",
         )
+    check_same_contents(sweep.folder, sweep.data, data)
 
 
 def run_sweep(
