@@ -1,0 +1,56 @@
+"""The core's messages name options. On a page, each is called by the label of its control."""
+
+CONTROLS = {
+    "context": "Context",
+    "core": "k-core",
+    "day_first": "Day first",
+    "dislike_below": "Dislike below",
+    "encoding": "Encoding",
+    "header": "Column names",
+    "keep": "Keep rows",
+    "min_rating": "Minimum rating",
+    "month_first": "Month first",
+    "split": "Split",
+    "split_seed": "Seed",
+}
+ROLES = {
+    "user_id": "User",
+    "item_id": "Item",
+    "timestamp": "Time",
+    "rating": "Rating",
+    "split": "Train, valid or test",
+    "weight": "Weight",
+    "title": "Title",
+    "text": "Text",
+    "name": "Name",
+    "friend_id": "Follows",
+    "neighbor_id": "Neighbour",
+}
+SPLITS = {
+    "given": "As the split column says",
+    "temporal": "By time: the latest events",
+    "last": "Each user's last events",
+    "random": "Random events of each user",
+    "items": "Whole items, for cold start",
+    "none": "None: train on everything",
+}
+NO_COLUMN = "(none)"
+
+
+def as_control(option: str, value: str) -> str:
+    """A `Wording`, for `error.worded`. An option with no control of its own is called by its name, in words."""
+    if option == "column":  # each role has a picker
+        role, _, header = value.partition("=")
+        label = ROLES.get(role.rpartition(".")[2])
+        if label is None:
+            return "the column pickers"
+        return _setting(label, "" if header == "HEADER" else header or NO_COLUMN)
+    if option in ("encoding", "header"):  # each file has its own control, so the file need not be named
+        value = value.rpartition("=")[2]
+    if option == "split":
+        value = SPLITS.get(value, value)
+    return _setting(CONTROLS.get(option) or option.replace("_", " ").capitalize(), value)
+
+
+def _setting(label: str, value: str) -> str:
+    return f"“{label}” set to “{value}”" if value else f"“{label}”"
