@@ -8,7 +8,6 @@ from benchmarks.real import as_code, print_header, print_row, trained, wanted
 from recsys_core.evaluation.metrics import interval
 from recsys_core.models.base.registry import MODELS
 from recsys_core.store.runs import StoredRun
-from recsys_core.training.baselines import is_baseline
 
 SEEDS = (0, 1, 2)
 BASELINES = ("popularity", "itemknn", "ease")
@@ -43,7 +42,7 @@ def main() -> None:
             if not wanted(model, data) or (model, data) in TOO_LARGE:
                 continue
             title = MODELS[model].title
-            if is_baseline(MODELS[model]):
+            if MODELS[model].baseline:
                 run = trained(model, data)
                 print_row([data, title, as_code(run.model.fitted), *figures([run]), ""])
                 continue

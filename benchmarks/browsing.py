@@ -72,7 +72,7 @@ def choose(page: Page, picker: str, label: str) -> float:
 
 def labels(run: StoredRun, picker: str) -> list[str]:
     """Among those that every picker lists before a search."""
-    listed = (run.data.users if picker == "User" else item_choices(run.scorer))[1:150]
+    listed = (run.data.users if picker == "User" else item_choices(run.data))[1:150]
     return list(np.random.default_rng(0).permutation(list(listed))[: CHOICES + 2])
 
 

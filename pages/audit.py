@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from pages.components.explain.evidence import finding_notice, probe_title
+from pages.components.explain.evidence import finding_notice
 from pages.components.explain.second_run import agreement_table, pick_other
 from pages.components.shell import view
 from pages.components.shell.access import writable
@@ -12,7 +12,7 @@ from pages.components.shell.runs import current_run
 from pages.components.widgets.figures import show
 from pages.components.widgets.text import notice, page_title, quiet
 from recsys_core.explain.audit.deletion import PAIRS
-from recsys_core.explain.audit.verdicts import FAITHFUL, Finding, curves_table
+from recsys_core.explain.audit.verdicts import FAITHFUL, Finding, curves_table, subject_of
 from recsys_core.exports.text import as_json
 from recsys_core.jobs import queue
 from recsys_core.plots.colours import ATTENTION, NEUTRAL, RAISES, SERIES
@@ -101,15 +101,15 @@ def figures(finding: Finding) -> None:
 
 page_title("Audit", "Can this attention be trusted? Remove what it points at, and see whether the score falls.")
 run = current_run()
-audit = run.audit
-if not run.model.probes:
-    notice("This run scores from no evidence, so there is nothing to audit. Choose another in the sidebar.")
+audit = run.stored.audit
+if not run.about.probes:
+    notice(f"{run.about.no_evidence} There is nothing to audit, so choose another run in the sidebar.")
 elif audit is None:
-    offer(run)
+    offer(run.stored)
 else:
     for one in audit.kinds.values():
-        finding_notice(one, probe_title(one))
-    probes = {name: probe_title(one) for name, one in audit.kinds.items()}
+        finding_notice(one, subject_of(one, run.about.kinds))
+    probes = {name: subject_of(one, run.about.kinds) for name, one in audit.kinds.items()}
     figures(audit.kinds[view.tabs("probe", probes) if len(probes) > 1 else next(iter(probes))])
     with st.expander("How the verdict is reached"):
         st.markdown(
@@ -121,7 +121,7 @@ else:
         )
     st.download_button("The audit as JSON", as_json(audit), "audit.json", on_click="ignore", icon=":material/download:")
 
-if run.model.attends:
+if run.about.attends:
     st.subheader("Does another seed attend alike?", anchor=False)
     if other := pick_other(run, same_model=True):
         agreement_table(run, other)

@@ -3,19 +3,19 @@
 import streamlit as st
 
 from pages.components.runs.leaderboard import leaderboard_table
-from pages.components.runs.metrics import epochs_of, held_out_subset, ranks_of, stacked
+from pages.components.runs.subsets import held_out_subset
 from pages.components.shell import runs, view
 from pages.components.shell.access import writable
 from pages.components.widgets.figures import show
 from pages.components.widgets.text import notice, page_title, quiet
+from recsys_core.api.comparing import NAMES, can_be_judged, epochs_of, ranks_of, stacked
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.summary import by_activity, by_popularity
-from recsys_core.jobs import queue
+from recsys_core.jobs import submitting
 from recsys_core.plots.lines import groups_chart, lines_chart
 from recsys_core.store.activity import ACTIVE
-from recsys_core.store.leaderboard import NAMES
 from recsys_core.store.runs import StoredRun
-from recsys_core.training.baselines import is_baseline, missing_baselines
+from recsys_core.training.baselines import missing_baselines
 
 READINGS = {
     "recall": "The share of a user's held-out items that are in their top k.",
@@ -37,16 +37,16 @@ def baselines_offer(run: StoredRun) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             titles = " and ".join(model_type.title for model_type in missing)
             if st.button(f"Train {titles}"):
-                queue.submit_all([model_type.name for model_type in missing], run.data)
+                submitting.submit_all([model_type.name for model_type in missing], run.data)
                 st.rerun()
             quiet("Simple models, well tuned, often beat neural ones. See whether they do here.")
 
 
 page_title("Curves", "How well runs rank held-out items. Only runs on the same data and split are drawn together.")
-run = runs.current_run()
+run = runs.current_run().stored
 comparable, labels, mine = runs.same_data(run), runs.labels(), runs.current_key()
 usual = [key for key, other in comparable.items() if key != mine and other.status not in ACTIVE]
-usual = [mine, *sorted(usual, key=lambda key: not is_baseline(comparable[key].model_type))[:5]]
+usual = [mine, *sorted(usual, key=lambda key: not comparable[key].model_type.baseline)[:5]]
 keys = [key for key in (view.get("runs") or "").split("/") if key in comparable] or usual
 st.multiselect(
     "Runs",
@@ -55,8 +55,9 @@ st.multiselect(
     **view.bound("runs", keys, lambda chosen: view.put(runs="/".join(chosen))),
 )
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-    on = held_out_subset()
-    protocol = view.tabs("protocol", {"full": "All items", "sampled": "100 sampled"})
+    on = held_out_subset([run])
+    protocols = {"full": "All items", "sampled": "100 sampled"}
+    protocol = view.tabs("protocol", protocols) if can_be_judged(run, on, "sampled") else "full"
     extra = view.one_of("metric", list(NAMES), "ndcg")
     st.selectbox("Metric", list(NAMES), format_func=NAMES.__getitem__, width=130, **view.bound("metric", extra))
     k = view.slider("k", "k", 1, MAX_K, 10)
@@ -69,6 +70,9 @@ if protocol == "sampled":
     )
 if on == "test":
     notice("Choose settings on validation. A test figure that guided a choice is no longer a fair one.")
+
+if unjudged := [labels[key] for key in keys if not can_be_judged(comparable[key], on, protocol)]:
+    notice(f"Adopted lists are judged on test alone, against all items, so this leaves out: {', '.join(unjudged)}.")
 
 with st.spinner("Ranking"):
     chosen = {labels[key]: comparable[key] for key in keys}
@@ -91,7 +95,7 @@ for metric, column in zip(metrics, st.columns(2, gap="medium"), strict=True):
 
 st.subheader("Leaderboard", anchor=False)
 # The full rankings are stored. A sampled one is made on demand, so only for the runs that are drawn.
-ended = [key for key, other in comparable.items() if other.record.valid or key in keys]
+ended = [key for key, other in comparable.items() if other.record.valid or other.status == "finished" or key in keys]
 leaderboard_table(ended if protocol == "full" else keys, on, protocol, metrics, k)
 baselines_offer(run)
 

@@ -13,7 +13,7 @@ from pages.components.shell.access import require_writable
 from pages.components.widgets.text import notice, page_title, quiet
 from recsys_core import HeedError
 from recsys_core.exports.data_options import commands
-from recsys_core.jobs import queue
+from recsys_core.jobs import submitting
 from recsys_core.store.prepared import keep_dataset
 
 page_title("Data", "From your own export to a first explanation. The files stay on the machine that runs Heed.")
@@ -60,7 +60,7 @@ if everything or by_hand:
     data = replace(prepared.data, name=name.strip() or source.name)
     with st.spinner("Saving the data"):
         kept = keep_dataset(data)
-        first = queue.submit_all(prepared.trainable, data)[0] if everything else None
+        first = submitting.submit_all(prepared.trainable, data)[0] if everything else None
     navigation.go("train", prepared=kept, job=first)
 
 with st.expander("The same from a terminal"):

@@ -7,23 +7,21 @@ from pages.components.explain.evidence import evidence_chart, verdict
 from pages.components.explain.primers import how_it_works
 from pages.components.shell import navigation, view
 from pages.components.shell.fragment import browse
-from pages.components.shell.runs import computed, current_run
+from pages.components.shell.runs import run_attending
 from pages.components.widgets.figures import show
 from pages.components.widgets.pickers import browse_item
-from pages.components.widgets.text import notice, page_title, quiet
-from recsys_core.explain.items import item_neighbors, second_ring
+from pages.components.widgets.text import notice, page_title
 from recsys_core.plots.graphs import ego_graph
 
 MOST_NODES, OUTER_EACH = 14, 3
-AS_NODES = {"item_id": "id", "title": "label"}
 
 
 def page() -> None:
     page_title("Neighbours", "An item borrows from linked or similar items. Attention decides how much from each.")
-    run = current_run(needs="neighbor")
+    run, kind = run_attending(navigation.SHOWS["neighbours"], "neighbours")
     item = browse_item(run)
-    edit = whatif.active_edit(run)
-    neighbors = computed(run, item_neighbors, item, edit).rename(columns=AS_NODES)
+    what_if = whatif.active(run)
+    neighbors = run.neighbors(item, what_if)
 
     left, right = st.columns([7, 5], gap="medium")
     with left:
@@ -31,26 +29,24 @@ def page() -> None:
             notice("This item has no neighbours, so its score rests on its own words and users.")
         else:
             ring = neighbors.head(MOST_NODES)
-            outer = computed(run, second_ring, tuple(map(run.data.item_number, ring["id"])), OUTER_EACH, edit)
+            outer = run.second_ring(tuple(ring["id"]), OUTER_EACH, what_if)
             cut = f" The {len(ring)} most attended of {len(neighbors)} are drawn." if len(ring) < len(neighbors) else ""
             show(
                 "neighbour-graph",
-                ego_graph(run.data.titles[item], ring, outer.rename(columns=AS_NODES)),
+                ego_graph(run.title(item), ring, outer),
                 "The chosen item is in the middle, and a thicker line is more attention. Grey dots are the neighbours' "
                 f"own neighbours. Click any dot to walk on.{cut}",
                 neighbors,
                 on_click=lambda clicked: view.put(item=clicked),
             )
-        verdict(run, "neighbor")
-        quiet(run.model.remarks.get("neighbor", ""))
+        verdict(run, kind)
     with right:
         if len(neighbors):
-            evidence_chart("neighbours", "neighbor", neighbors, 12, "the mean score of the item's users")
-        own = computed(run, item_neighbors, item)
-        whatif.neighbor_controls(run, item, list(zip(own["item_id"], own["title"], strict=True)))
-    if "word" in run.model.attends:
-        navigation.link("words", "This item's words", item=run.data.items.index[item])
-    how_it_works(run.model_type, "neighbor")
+            evidence_chart("neighbours", kind, neighbors, 12, "the mean score of the item's users")
+        whatif.piece_controls(kind, item, run.neighbors(item))
+    if run.attended(*navigation.SHOWS["words"]):
+        navigation.link("words", "This item's words", item=item)
+    how_it_works(run.about, kind)
 
 
 browse(page)

@@ -9,23 +9,22 @@ from pages.components.explain.receipt import full_receipt, headline, this_and_no
 from pages.components.explain.second_run import second_list
 from pages.components.shell import view
 from pages.components.shell.fragment import browse
-from pages.components.shell.runs import computed, current_run
+from pages.components.shell.runs import current_run
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download
 from pages.components.widgets.pickers import item_in_url, pick_item, pick_user
-from pages.components.widgets.text import line, page_title, quiet
-from recsys_core.explain import lists, receipts
-from recsys_core.models.base.edits import NO_EDIT
+from pages.components.widgets.text import line, notice, page_title, quiet
+from recsys_core.models.base.evidence import USERS
 from recsys_core.plots.spec import shorten
 
 
-def listed_row(entry: pd.Series, reason: str, chosen: str, held_out: set[str], edited: bool) -> Row:
+def listed_row(entry: pd.Series, chosen: str, held_out: set[str], edited: bool) -> Row:
     rose = entry["rank_before"] - entry["rank"]
     move = f"▲ {rose:,}" if rose > 0 else f"▼ {-rose:,}" if rose < 0 else "="
     return Row(
         entry["item_id"],
         entry["title"],
-        detail=reason,
+        detail=entry["reason"],
         lead=str(entry["rank"]),
         badge="✓ hit" * (entry["item_id"] in held_out),
         tail=move if edited else f"{entry['score']:.2f}",
@@ -42,31 +41,21 @@ def page() -> None:
         user = pick_user(run, offer_new=True)
     with how_many:
         k = view.slider("List length", "k", 1, 50, 10)
-    edit = whatif.active_edit(run, user)
+    what_if = whatif.active(run, user)
 
-    events, moves = computed(run, lists.events_of, user), computed(run, lists.movers, user, k, edit)
-    held_out = set(events.loc[events["held_out"], "item_id"]) if run.model.data is run.data else set()
-    top = moves[moves["rank"].le(k).fillna(False)]
-    items = tuple(run.data.item_number(item) for item in top["item_id"])
-    item = item_in_url(run, items[0] if items else 0)
-    view.put(item=run.data.items.index[item] if user < run.data.n_users or view.get("item") else None)
+    events, moves = run.events(user), run.listing(user, k, what_if)
+    held_out, top = set(events["item_id"][events["held_out"]]), moves[moves["rank"].le(k).fillna(False)]
+    item = item_in_url(run, next(iter(top["item_id"]), run.item_choices.index[0]))
+    view.put(item=item if user or view.get("item") else None)
     with what:
         pick_item(run, item, "Item to explain, recommended or not")
 
     left, right = st.columns([5, 7], gap="medium")
     with left:
-        past = events[~events["item_id"].isin(held_out)]
+        past = events[~events["held_out"] & ~events["disliked"]]
         latest = ", ".join(shorten(title, 40) for title in past["title"].head(3))
-        line(
-            f"Latest: {latest}." if len(past) else "",
-            f"{len(past):,} past items." if user < run.data.n_users else "A new user.",
-        )
-        reasons = computed(run, receipts.reasons, user, items, edit)
-        chosen = run.data.items.index[item]
-        rows = [
-            listed_row(entry, reason, chosen, held_out, edit != NO_EDIT)
-            for (_, entry), reason in zip(top.iterrows(), reasons, strict=True)
-        ]
+        line(f"Latest: {latest}." if len(past) else "", f"{len(past):,} past items." if user else "A new user.")
+        rows = [listed_row(entry, item, held_out, bool(what_if)) for _, entry in top.iterrows()]
         if rows:
             row_list("list", "Recommendations", rows, lambda clicked: view.put(item=clicked))
         with st.container(horizontal=True, wrap=False):
@@ -75,12 +64,13 @@ def page() -> None:
                 f"{top['item_id'].isin(held_out).sum()} of {len(held_out)} found."
             )
             hits = hits if held_out else "This user has no held-out items to find."
-            quiet(hits if rows else "This user has taken every item.")
-            download("recommendations", top.assign(reason=reasons, hit=top["item_id"].isin(held_out)))
+            empty = "The lists have none for this user." if run.about.lists_only else "This user has seen every item."
+            quiet(hits if rows else empty)
+            download("recommendations", top.assign(hit=top["item_id"].isin(held_out)))
         fell = moves[moves["rank"].gt(k).fillna(False)]
         if len(fell):
             line("", "Fell out of the list")
-            rows = [listed_row(entry, "", chosen, held_out, True) for _, entry in fell.iterrows()]
+            rows = [listed_row(entry, item, held_out, True) for _, entry in fell.iterrows()]
             row_list("fell", "Fell out of the list", rows, lambda clicked: view.put(item=clicked))
 
     with right:
@@ -90,25 +80,27 @@ def page() -> None:
             "versus": "Why not another?",
             "beside": "Second run",
         }
-        if user == run.data.n_users and view.get("panel") is None:
+        if user is None and view.get("panel") is None:
             view.put(panel="whatif")
         match view.tabs("panel", panels):
+            case "why" | "versus" if run.about.lists_only:
+                notice(run.about.no_evidence)
             case "why":
-                full_receipt(run, user, item, edit, k)
+                full_receipt(run, user, item, what_if, k)
             case "whatif":
-                headline(run, user, item, edit)
+                if not run.about.lists_only:
+                    headline(run, user, item, what_if)
                 whatif.history_controls(run, user)
-                if "add_friends" in run.model.accepts:
+                if run.about.kind_shaped("user", USERS):
                     whatif.friend_controls(run, user)
-                if "date" in run.model.accepts:
-                    whatif.date_control(edit)
-                quiet(run.model.remarks.get("history", ""))
+                if "date" in run.about.additions:
+                    whatif.date_control(what_if)
             case "versus":
-                this_and_not_that(run, user, item, edit, list(items))
+                this_and_not_that(run, user, item, what_if, list(top["item_id"]))
             case "beside":
-                second_list(run, user, item, edit, top, k, held_out)
+                second_list(run, user, item, what_if, top, k, held_out)
     glossary()
-    how_it_works(run.model_type)
+    how_it_works(run.about)
 
 
 browse(page)

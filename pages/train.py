@@ -9,7 +9,7 @@ from pages.components.train.data_picker import pick_data
 from pages.components.train.job_panel import bring_into_view, job_panel
 from pages.components.train.sweep_panel import sweep_panel
 from pages.components.widgets.text import notice, page_title, quiet
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.base.registry import trainable_models
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.sweeps import list_sweeps
 
@@ -34,12 +34,14 @@ with st.container():
         notice(why, "warn", "A sweep cannot be read.")
     bring_into_view(view.get("job"), view.get("sweep"))
 
-current = runs.opened(runs.current_key()) if runs.usable() else None
+current, models = runs.current_run().stored if runs.usable() else None, trainable_models()
 for_model, for_data, *for_sweeps = st.columns(3 if sweeps else 2, gap="medium")
 with for_model:
-    name = view.one_of("model", list(MODELS), current.model_type.name if current else None)
-    st.selectbox("Model", list(MODELS), format_func=lambda one: MODELS[one].title, **view.bound("model", name))
-    model_type, config = MODELS[name], MODELS[name].config_type
+    name = view.one_of(
+        "model", list(models), current.record.model if current and current.record.model in models else None
+    )
+    st.selectbox("Model", list(models), format_func=lambda one: models[one].title, **view.bound("model", name))
+    model_type, config = models[name], models[name].config_type
     quiet(model_type.summary)
 for column in for_sweeps:
     names = {key: f"{one.record.name} ({one.record.created:%d %b, %H:%M})" for key, one in sweeps.items()}

@@ -1,4 +1,4 @@
-"""Heed's Python API. The names in `__all__` are public; every module below is internal."""
+"""Heed's Python API. The names in `__all__` are public, and so are the modules `plugin` and `testing`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,14 +6,29 @@ from typing import TYPE_CHECKING, Any
 from recsys_core.errors import HeedError
 
 if TYPE_CHECKING:
-    from recsys_core.api import Run, WhatIf, load_data, load_run, train
+    from recsys_core.api.outside import adopt, wrap
+    from recsys_core.api.run import Run
+    from recsys_core.api.training import load_run, train
+    from recsys_core.data.load import load_data
+    from recsys_core.explain.whatif import WhatIf
+    from recsys_core.models.base.registry import register
 
 __version__ = "0.1.0"
-__all__ = ["HeedError", "Run", "WhatIf", "load_data", "load_run", "train"]
+__all__ = ["HeedError", "Run", "WhatIf", "adopt", "load_data", "load_run", "register", "train", "wrap"]
+_HOMES = {
+    "Run": "api.run",
+    "WhatIf": "explain.whatif",
+    "adopt": "api.outside",
+    "load_data": "data.load",
+    "load_run": "api.training",
+    "register": "models.base.registry",
+    "train": "api.training",
+    "wrap": "api.outside",
+}
 
 
 def __getattr__(name: str) -> Any:
     # PyTorch takes seconds to import, and `heed --help` should not wait for it.
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("recsys_core.api"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

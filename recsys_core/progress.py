@@ -7,14 +7,22 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 
+def print_warnings(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        _console(True).print(f"Warning: {warning}")
+
+
+def _console(shown: bool) -> Console:
+    return Console(stderr=True, quiet=not shown, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
 @contextmanager
 def progress_bar(
     title: str, shown: bool, warnings: Sequence[str] = ()
 ) -> Iterator[Callable[[float, float, str], None]]:
     """Yields a function of (done, total, a line about it)."""
-    console = Console(stderr=True, quiet=not shown, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    for warning in warnings:
-        console.print(f"Warning: {warning}")
+    console = _console(shown)
+    print_warnings(warnings if shown else ())
     live = shown and (console.is_terminal or console.is_jupyter)
     columns = (TextColumn(title, markup=False), BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
     with Progress(*columns, console=console, disable=not live) as bar:

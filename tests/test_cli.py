@@ -57,7 +57,7 @@ def test_inspect_takes_the_data_options(answer, tmp_path):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_every_model_goes_from_training_to_an_explanation(heed, answer, model):
-    status, out, err = heed(f"train {model} --data sample --out run {TINY * bool(MODELS[model].can_attend)}")
+    status, out, err = heed(f"train {model} --data sample --out run {TINY * (not MODELS[model].baseline)}")
     assert status == 0 and "NDCG@10" in out and "epoch 1" in err
 
     [judged] = answer("evaluate run")
@@ -65,7 +65,7 @@ def test_every_model_goes_from_training_to_an_explanation(heed, answer, model):
     assert 0 < judged["metrics"]["ndcg@10"] < 1 and 0 < judged["metrics"]["recall@10"] < 1
 
     listed = answer("recommend run --user reader-017 -k 3")
-    assert [list(row) for row in listed] == [["user_id", "item_id", "rank", "score", "title"]] * 3
+    assert [list(row) for row in listed] == [["user_id", "item_id", "rank", "score", "title", "filler"]] * 3
     assert [row["rank"] for row in listed] == [1, 2, 3]
 
     receipt = answer(f"explain run --user reader-017 --item {listed[0]['item_id']}")

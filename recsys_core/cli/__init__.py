@@ -4,10 +4,11 @@ Each command imports the core when it runs, so that `heed --help` does not wait 
 """
 
 import sys
+from typing import Annotated
 
 import typer
 
-from recsys_core.cli import data, explaining, serving, sweeping, training
+from recsys_core.cli import data, explaining, outside, serving, sweeping, training
 from recsys_core.cli.output import warn
 from recsys_core.errors import HeedError
 
@@ -18,6 +19,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+@app.callback()
+def _with_plugins(
+    plugin: Annotated[
+        list[str] | None,
+        typer.Option(metavar="MODULE", help="Import a module, or a .py file, that registers or wraps a model."),
+    ] = None,
+) -> None:
+    if plugin:
+        from recsys_core.models.base.registry import add_plugins
+
+        add_plugins(plugin)
+
+
 app.command("app")(serving.serve)
 app.command()(data.inspect)
 app.command("import")(data.import_)
@@ -28,6 +44,8 @@ app.command()(explaining.explain)
 app.command()(explaining.words)
 app.command()(explaining.audit)
 app.command()(sweeping.sweep)
+app.command()(outside.export)
+app.command()(outside.adopt)
 
 
 def main(arguments: list[str] | None = None) -> None:

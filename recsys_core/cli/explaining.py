@@ -38,7 +38,9 @@ def recommend(
     if json:
         print_json(table)
     elif not out:
-        print_table(table if everyone else table.drop(columns="user_id"))
+        print_table(table.drop(columns=["filler", *["user_id"] * (not everyone)]))
+    if filled := table["filler"].sum():
+        warn(f"The model knows nothing for {filled:,} of these places, which score 0. Popular items fill them.")
 
 
 @grouped("what_if", what_if_options)
@@ -56,7 +58,7 @@ def explain(
     json: Json = False,
 ) -> None:
     """Show a score's parts, and each piece of evidence with its attention, share and effect."""
-    from recsys_core.explain.names import NOUNS
+    from recsys_core.explain.past import notes
     from recsys_core.explain.receipts import FLAGS
     from recsys_core.exports.text import plain
     from recsys_core.store.files import refuse_existing, write_text
@@ -77,8 +79,9 @@ def explain(
     say(f"{receipt.reason}\n")
     print_table(receipt.parts.rename(columns={"name": "part"}))
     for kind, pieces in receipt.evidence.groupby("kind", sort=False):
-        table = pieces[["label", "attention", "share", "effect"]].assign(flag=pieces["flag"].map(FLAGS))
-        _print_strongest(table.rename(columns={"label": NOUNS[str(kind)]}), "effect")
+        table = pieces[["label", "attention", "personal", "share", "effect"]]
+        table = table.assign(taken=[note or None for note in notes(pieces)], flag=pieces["flag"].map(FLAGS))
+        _print_strongest(table.rename(columns={"label": opened.kinds[str(kind)]}), "effect")
     if contrast:
         say(f"\nIt scores {contrast.gap:+.4f} against item {contrast.other_id}. Each piece's effect on both:")
         _print_strongest(contrast.evidence.drop(columns="id"), "gap")

@@ -13,7 +13,9 @@ from recsys_core.errors import HeedError
 DATA_HELP = "A folder of tables, a zip of one, an interactions file, another run, or 'sample'."
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's folder, or sample-gate, sample-arse or sample-carca.")]
 Data = Annotated[str, Option(help=DATA_HELP)]
-ModelName = Annotated[str, Argument(metavar="MODEL", help="gate, arse, carca, popularity, itemknn or ease.")]
+ModelName = Annotated[
+    str, Argument(metavar="MODEL", help="gate, arse, carca, popularity, itemknn, ease, or a plugin's.")
+]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda|mps", help="auto takes a GPU where there is one.")]
 Preset = Annotated[str | None, Option(metavar="paper", help="Start from the model as published.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a hyperparameter.")]

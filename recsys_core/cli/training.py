@@ -27,8 +27,8 @@ def train(
     from recsys_core.models.base.registry import model_named
     from recsys_core.store.library import dataset_at
     from recsys_core.store.record import is_run, read_record
+    from recsys_core.store.runs import refuse_taken
     from recsys_core.training.devices import pick_device
-    from recsys_core.training.fitting import refuse_taken
 
     # Mistakes that need no data are named before the data is read.
     changes, config = pairs("--set", settings), model_named(model).config_type

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from recsys_core.errors import HeedError
 
 
@@ -26,3 +28,9 @@ ROWS = Limit(50_000_000, "rows in a table", "Keep a sample of the users, or a sh
 COLUMNS = Limit(2_000, "columns in a table", "Put labels in one column, as a|b lists.")
 TEXT = Limit(1_000_000, "characters in a text", "Shorten it.")
 LINE_BYTES = Limit(10_000_000, "bytes in a line", "Give each row a line of its own.")
+
+
+def check_numbers(numbers: np.ndarray, low: int, end: int) -> None:
+    """Sparse products trust their indices, so a stored one is checked before any is used."""
+    if numbers.size and (numbers.dtype.kind != "i" or numbers.min() < low or numbers.max() >= end):
+        raise ValueError("it refers to a user or an item that is not there")

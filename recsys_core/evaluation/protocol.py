@@ -14,7 +14,8 @@ from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import MAX_K, METRICS, by_k, interval
 from recsys_core.evaluation.ranking import unseen_scores
-from recsys_core.models.base.contract import Model, to_numpy
+from recsys_core.models.base.contract import Model
+from recsys_core.models.ops.transfer import to_numpy
 
 SUBSETS = {"valid": Subset.VALID, "test": Subset.TEST}
 PROTOCOLS = ("full", "sampled")
@@ -80,6 +81,11 @@ def rank_held_out(model: Model[Any], on: str, protocol: str = "full", most_users
     for option, value, allowed in (("on", on, SUBSETS), ("protocol", protocol, PROTOCOLS)):
         if value not in allowed:
             raise HeedError(f"Heed does not know {value!r}.", f"{{{option}}} must be {' or '.join(allowed)}.")
+    if model.lists_only and (on, protocol) != ("test", "full"):
+        raise HeedError(
+            "Adopted lists are judged on test alone, against the whole catalogue. They leave out the validation "
+            "events, which count as seen, and they give no score to the items that they do not list."
+        )
     data, rng = model.data, np.random.default_rng(0)
     history, held_out = data.train if on == "valid" else data.known, data.held_out(SUBSETS[on])
     users = judged_users(data, on)
@@ -98,12 +104,19 @@ def rank_held_out(model: Model[Any], on: str, protocol: str = "full", most_users
         values, top = map(to_numpy, scores.topk(min(MAX_K, data.n_items)))
         listed = values > -np.inf
         np.minimum.at(first_listed, top[listed], listed.nonzero()[1] + 1)
-        matches = top[rows] == items[:, None]
+        matches = (top[rows] == items[:, None]) & listed[rows]
         found.append(
             pd.DataFrame({"user": block[rows], "item": items, "rank": (matches.argmax(1) + 1) * matches.any(1)})
         )
     coverage = np.bincount(first_listed, minlength=MAX_K + 2).cumsum()[1:-1] / data.n_items
     return Ranks(on, protocol, pd.concat(found, ignore_index=True), coverage.tolist(), left_out)
+
+
+def rank_all_held_out(model: Model[Any]) -> list[Ranks]:
+    """On valid and on test, as far as the model and the events allow."""
+    data = model.data
+    has_test = data.known.lengths[data.held_out(Subset.TEST).nonzero()[0]].any()
+    return [rank_held_out(model, on) for on, can in (("valid", not model.lists_only), ("test", has_test)) if can]
 
 
 def _keep_a_sample(scores: Tensor, rng: np.random.Generator) -> Tensor:

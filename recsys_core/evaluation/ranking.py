@@ -8,27 +8,29 @@ import torch
 from torch import Tensor
 
 from recsys_core.errors import HeedError
-from recsys_core.models.base.contract import Scorer, to_numpy
+from recsys_core.models.base.contract import Scorer
+from recsys_core.models.ops.transfer import to_numpy
 
 _BLOCK_SCORES = 2**23
 
 
 def unseen_scores(scorer: Scorer[Any], users: np.ndarray) -> Iterator[tuple[np.ndarray, Tensor]]:
-    """Blocks of users with their scores, which are -inf on what they have taken."""
+    """Blocks of users with their scores, which are -inf on what they have seen."""
     size = max(_BLOCK_SCORES // scorer.data.n_items, 1)
     for first in range(0, len(users), size):
         block = users[first : first + size]
-        scores = scorer.scores(block)
-        if not scores.sum(1).isfinite().all():
+        with torch.no_grad():
+            scores = scorer.scores(block)
+        if not (scorer.model.lists_only or scores.sum(1).isfinite().all()):
             raise NotFiniteError
-        rows, seen = scorer.history.matrix[block].nonzero()
+        rows, seen = scorer.history.seen[block].nonzero()
         scores[rows, seen] = -torch.inf
         yield block, scores
 
 
 class NotFiniteError(HeedError):
-    def __init__(self) -> None:
-        super().__init__("The model gives scores that are not finite. Train it again with a lower learning_rate.")
+    def __init__(self, *_: object) -> None:
+        super().__init__("The model gives scores that are not finite.", "Train it again with a lower learning_rate.")
 
 
 def finite(scores: np.ndarray) -> np.ndarray:
@@ -38,25 +40,25 @@ def finite(scores: np.ndarray) -> np.ndarray:
     return scores
 
 
-def best_items(scores: np.ndarray, k: int) -> np.ndarray:
-    """Up to k items, best first, with ties in catalogue order. An item at -inf is never listed."""
+def best_items(scores: np.ndarray, k: int, precedence: np.ndarray | None = None) -> np.ndarray:
+    """Up to k items, best first, with ties in order of `precedence`. An item at -inf is never listed."""
     floor = np.partition(scores, -k)[-k] if k < len(scores) else -np.inf
     near = np.flatnonzero((scores >= floor) & (scores > -np.inf))
-    return near[np.argsort(-scores[near], kind="stable")][:k]
+    return near[np.lexsort((near if precedence is None else precedence[near], -scores[near]))][:k]
 
 
-def best_of_each(scores: Tensor, k: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def best_of_each(scores: Tensor, k: int, precedence: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each row, its `best_items` and their scores. Only a row with a tie needs a look of its own."""
     values, items = map(to_numpy, scores.topk(min(k + 1, scores.shape[1])))
     tied = (values[:, 1:] == values[:, :-1]).any(1) | np.isinf(values[:, -1])
     for row, (top, best) in enumerate(zip(items[:, :k], values[:, :k], strict=True)):
         if tied[row]:
             whole = to_numpy(scores[row])
-            best = whole[top := best_items(whole, k)]
+            best = whole[top := best_items(whole, k, precedence)]
         yield top, best
 
 
-def rank_of(scores: np.ndarray, item: int) -> np.ndarray:
+def rank_of(scores: np.ndarray, item: int, precedence: np.ndarray) -> np.ndarray:
     """Where `best_items` puts the item, from 1, along the last axis."""
     own = scores[..., [item]]
-    return 1 + (scores[..., :item] >= own).sum(-1) + (scores[..., item:] > own).sum(-1)
+    return 1 + ((scores > own) | ((scores == own) & (precedence < precedence[item]))).sum(-1)

@@ -1,40 +1,61 @@
-"""A user's top candidates against their past items, for a model whose candidates attend to the history."""
+"""A user's top candidates against one kind of their evidence, such as their past items."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from recsys_core.evaluation.ranking import best_items
-from recsys_core.explain.effects import leave_one_out
-from recsys_core.explain.lists import open_scores
-from recsys_core.explain.receipts import evidence_of
+from recsys_core.explain.effects import measure
+from recsys_core.explain.lists import top_items
+from recsys_core.explain.maps import LabelledMap, labelled_maps, noted_labels
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import Edit
+from recsys_core.models.base.evidence import PIECES, Kind
 
 
 @dataclass(frozen=True, eq=False)
 class CandidateMaps:
+    """A piece that one candidate has and another lacks is NaN there."""
+
     candidates: list[str]
-    past: list[str]  # oldest first
-    attention: np.ndarray  # head x candidate x past item
-    share: np.ndarray | None  # candidate x past item
-    effect: np.ndarray
-    self_attention: np.ndarray  # block x head x past item x past item
+    pieces: list[str]
+    measures: dict[str, np.ndarray]  # candidate x piece: those of "attention", "share" and "effect" that it has
+    finer: list[LabelledMap]  # the maps that split the attention along one axis, as that axis x candidate x piece
+    others: list[LabelledMap]  # the rest, as the top candidate has them
 
 
-def candidate_maps(scorer: Scorer[Any], user: int, k: int, edit: Edit) -> CandidateMaps | None:
-    """None where there is no candidate or no past item."""
-    items = best_items(open_scores(scorer, user, [edit])[0], k)
-    found = [evidence_of(scorer, "history", user, item, edit) for item in items.tolist()]
-    if not found or not len(found[0].ids):
+def candidate_maps(scorer: Scorer[Any], kind: Kind, user: int, k: int, edit: Edit) -> CandidateMaps | None:
+    """None where there is no candidate or no piece."""
+    model, measured = scorer.model, measure(scorer, user, top_items(scorer, user, k, edit).tolist(), edit)
+    found = [one.evidence[model.kinds.index(kind)] for one in measured]
+    columns = {number: at for at, number in enumerate(dict.fromkeys(n for one in found for n in one.ids.tolist()))}
+    if not columns:
         return None
-    titles = scorer.data.titles
+
+    def aligned(rows: list[Any]) -> np.ndarray:
+        table = np.full((*rows[0].shape[:-1], len(rows), len(columns)), np.nan)
+        for row, (evidence, values) in enumerate(zip(found, rows, strict=True)):
+            table[..., row, [columns[number] for number in evidence.ids.tolist()]] = values
+        return table
+
+    candidates = [f"{rank}. {scorer.data.titles[one.item]}" for rank, one in enumerate(measured, 1)]
+    pieces, maps = noted_labels(model, kind, list(columns), user), labelled_maps(model, found[0], user)
+    rows = {name: [getattr(one, name) for one in found] for name in ("attention", "share")}
+    rows["effect"] = [one.effects[[piece.kind == kind.name for piece in one.pieces]] for one in measured]
+    split = [one for one in maps if len(one.declared.axes) == 1 and PIECES not in one.declared.axes]
     return CandidateMaps(
-        candidates=[f"{rank}. {title}" for rank, title in enumerate(titles[items], 1)],
-        past=list(titles[found[0].ids]),
-        attention=np.stack([np.atleast_2d(one.maps.get("head", np.asarray(one.attention))) for one in found], 1),
-        share=None if found[0].share is None else np.array([one.share for one in found]),
-        effect=leave_one_out(scorer, user, items, found[0].pieces(items[0]), edit)[1].sum(1).T,
-        self_attention=found[0].maps.get("self", np.empty((0, 0, 0, 0))),
+        candidates,
+        pieces,
+        {name: aligned(values) for name, values in rows.items() if values[0] is not None},
+        [
+            LabelledMap(
+                kind,
+                one.declared,
+                aligned([each.maps[one.declared.name] for each in found]),
+                [one.ticks[0], candidates, pieces],
+                None,
+            )
+            for one in split
+        ],
+        [one for one in maps if one not in split],
     )

@@ -1,20 +1,19 @@
 """Counterfactuals: a few pieces without which an item drops out of the top k."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from recsys_core.errors import HeedError
 from recsys_core.evaluation.ranking import best_items, rank_of
 from recsys_core.explain.effects import pieces_behind
-from recsys_core.explain.lists import checked_k, open_scores
-from recsys_core.explain.names import listing, phrase, piece_id, piece_label
+from recsys_core.explain.lists import checked_k, open_scores, ranks_under
+from recsys_core.explain.naming import listing, named, phrase
 from recsys_core.explain.whatif import WhatIf, removing, to_edit
 from recsys_core.models.base.contract import Scorer
-from recsys_core.models.base.edits import Edit, Piece
+from recsys_core.models.base.edits import Edit
+from recsys_core.models.base.evidence import Piece
 
 MOST_PIECES = 12
 _SHORTLIST = 24  # pieces tried again in each round, by how they did alone
@@ -35,27 +34,25 @@ def counterfactual(
     scorer: Scorer[Any], user: int, item: int, k: int, what_if: WhatIf | None = None, kind: str | None = None
 ) -> Counterfactual:
     """Search greedily, among one kind of evidence or all, then prune."""
-    if kind is not None and kind not in scorer.model.kinds:
-        raise HeedError(
-            f"This run has no evidence of kind {kind!r}. It has: {', '.join(scorer.model.kinds) or 'none'}."
-        )
-    edit = to_edit(what_if, scorer, user)
-    before = _ranks(scorer, user, item, [edit])[0]
-    pieces = [piece for piece in pieces_behind(scorer, user, item, edit) if kind in (None, piece.kind)]
+    wanted = {one.name for one in scorer.model.kinds} if kind is None else {scorer.model.kind_named(kind).name}
+    edit = to_edit(what_if, scorer.model, user)
+    before = ranks_under(scorer, user, item, [edit])[0]
+    pieces = [piece for piece in pieces_behind(scorer, user, item, edit) if piece.kind in wanted]
     chosen = _search(scorer, user, item, k, edit, pieces) if before <= checked_k(k) else []
     chosen = _prune(scorer, user, item, k, edit, chosen)
 
-    rows = [(piece.kind, piece_id(scorer, piece), piece_label(scorer, piece)) for piece in chosen]
-    rank = _ranks(scorer, user, item, [edit.without(chosen)])[0] if chosen else None
+    rank = ranks_under(scorer, user, item, [edit.without(chosen)])[0] if chosen else None
     if chosen:
-        without = listing([phrase(of_kind, label) for of_kind, _, label in rows])
+        without = listing([phrase(scorer.model, piece) for piece in chosen])
         sentence = f"Without {without}, it would fall from rank {before} to {rank}, out of the top {k}."
+    elif before <= k and not wanted:
+        sentence = f"None found. {scorer.model.no_evidence}"
     elif before > k:
         sentence = f"It is not in the top {k} to begin with: its rank is {before}."
     else:
         sentence = f"None found: it stayed in the top {k} in a search of up to {MOST_PIECES} removals."
-    evidence = pd.DataFrame(rows, columns=["kind", "id", "label"], dtype=str)
-    return Counterfactual(bool(chosen), sentence, evidence, before, rank, removing(what_if or WhatIf(), scorer, chosen))
+    evidence, without_them = named(scorer.model, chosen), removing(what_if or WhatIf(), scorer.model, chosen)
+    return Counterfactual(bool(chosen), sentence, evidence, before, rank, without_them)
 
 
 def _search(scorer: Scorer[Any], user: int, item: int, k: int, edit: Edit, pieces: list[Piece]) -> list[Piece]:
@@ -63,7 +60,7 @@ def _search(scorer: Scorer[Any], user: int, item: int, k: int, edit: Edit, piece
     chosen: list[Piece] = []
     while True:
         scores = open_scores(scorer, user, [edit.without(chosen)], keep=item)[0]
-        if rank_of(scores, item) > k:
+        if rank_of(scores, item, scorer.precedence) > k:
             return chosen
         scores[item] = -np.inf
         rivals = best_items(scores, k + _SPARE_RIVALS)
@@ -80,12 +77,8 @@ def _search(scorer: Scorer[Any], user: int, item: int, k: int, edit: Edit, piece
 def _prune(scorer: Scorer[Any], user: int, item: int, k: int, edit: Edit, chosen: list[Piece]) -> list[Piece]:
     while len(chosen) > 1:
         smaller = [[piece for piece in chosen if piece != spare] for spare in chosen]
-        ranks = _ranks(scorer, user, item, [edit.without(pieces) for pieces in smaller])
+        ranks = ranks_under(scorer, user, item, [edit.without(pieces) for pieces in smaller])
         if max(ranks) <= k:
             break
         chosen = smaller[int(np.argmax(ranks))]
     return chosen
-
-
-def _ranks(scorer: Scorer[Any], user: int, item: int, edits: Sequence[Edit]) -> list[int]:
-    return rank_of(open_scores(scorer, user, list(edits), keep=item), item).tolist()

@@ -1,5 +1,6 @@
 """An item as the model reads it, with no one user in mind: its words, neighbours and likely users."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,11 +8,15 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data.text import tokenize
+from recsys_core.errors import HeedError
 from recsys_core.evaluation.ranking import best_items, finite
-from recsys_core.explain.names import reader_of
-from recsys_core.explain.whatif import checked_text, word_number
-from recsys_core.models.base.contract import ItemReader, Scorer, to_numpy
-from recsys_core.models.base.edits import NO_EDIT, Edit, Evidence, Piece
+from recsys_core.explain.maps import LabelledMap, labelled_maps
+from recsys_core.explain.naming import labels_of, number_of
+from recsys_core.explain.whatif import checked_text
+from recsys_core.models.base.contract import ItemReader, Scorer
+from recsys_core.models.base.edits import NO_EDIT, Edit
+from recsys_core.models.base.evidence import ITEMS, WORDS, Evidence, Gauge, Kind, Piece
+from recsys_core.models.ops.transfer import to_numpy
 
 _STAND_INS = 20  # likely users, over whom effects are taken for an item that has none
 _MOST_USERS = 2000
@@ -20,67 +25,76 @@ _MOST_USERS = 2000
 @dataclass(frozen=True, eq=False)
 class ItemWords:
     text: str
-    # One row a token: `position`, `word` as written, `attention`, `effect`, `term` as the model spells it,
+    # One row a token: `position`, `word` as written, `attention`, `effect`, the model's `spelling` of it,
     # `start` and `end` in the text, and `removed`. Attention is the occurrence's; the effect is that of them all.
     tokens: pd.DataFrame
-    terms: pd.DataFrame  # one row a word read: `term`, `count`, `attention`, `effect`
-    aspects: np.ndarray | None  # aspect x term
-    balance: float | None
+    words: pd.DataFrame  # one row a word read: `label`, `count`, `attention`, `effect`
+    maps: list[LabelledMap]
+    gauges: dict[Gauge, float]
     score: float  # the mean over the users below
     audience: str  # whose scores the effects are taken over
 
 
+def reads(scorer: Scorer[Any], labels: str) -> Kind | None:
+    """The kind of evidence that is an item's words, or its other items, if it can be read with no user in mind."""
+    return scorer.model.kind_shaped("item", labels) if isinstance(scorer, ItemReader) else None
+
+
+def reader_of(scorer: Scorer[Any], labels: str = WORDS) -> tuple[ItemReader, Kind]:
+    kind = reads(scorer, labels)
+    if kind is None or not isinstance(scorer, ItemReader):
+        lacking = "words" if labels == WORDS else "neighbours"
+        why = "Use a run of a model that reads them." if any(scorer.data.texts) else "No item has a text or a title."
+        raise HeedError(f"This {scorer.model.title} run has no {lacking} to show. {why if labels == WORDS else ''}")
+    return scorer, kind
+
+
 def item_words(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, user: int | None = None) -> ItemWords:
     """Effects are for `user`, or else the mean over the item's own users."""
-    reader, data = reader_of(scorer), scorer.data
-    reading, text = (
-        reader.read(item, edit),
-        dict(edit.texts).get(item, data.texts[item] if item < data.n_items else ""),
-    )
-    words = reading.words
-    score, effects, audience = _effects(scorer, reader, item, words, edit, user)
-    counts = words.maps["count"]
-    terms = pd.DataFrame(
+    (reader, kind), data, found = reader_of(scorer), scorer.data, _owned(scorer, WORDS, item, edit)
+    text = dict(edit.texts).get(item, data.texts[item] if item < data.n_items else "")
+    score, effects, audience = _effects(scorer, reader, item, found, edit, user)
+    counts = np.ones(len(found.ids)) if found.counts is None else found.counts
+    words = pd.DataFrame(
         {
-            "term": pd.array([reader.vocabulary.words[word] for word in words.ids], dtype=str),
+            "label": pd.array(labels_of(scorer.model, kind, found.ids), dtype=str),
             "count": counts.astype(int),
-            "attention": np.nan if words.attention is None else words.attention.astype(float),
+            "attention": np.nan if found.attention is None else found.attention.astype(float),
             "effect": effects,
         }
     )
     tokens = tokenize(text)
     numbers = reader.vocabulary.locate(tokens)
-    per_token = terms.assign(attention=terms["attention"] / counts).set_axis(words.ids).reindex(numbers)
+    per_token = words.assign(attention=words["attention"] / counts).set_axis(found.ids).reindex(numbers)
     table = pd.DataFrame(
         {
             "position": np.arange(len(tokens)),
             "word": pd.array([text[token.start : token.end] for token in tokens], dtype=str),
             "attention": per_token["attention"].to_numpy(),
             "effect": per_token["effect"].to_numpy(),
-            "term": pd.array([token.word for token in tokens], dtype=str),
+            "spelling": pd.array([token.word for token in tokens], dtype=str),
             "start": np.array([token.start for token in tokens], dtype=int),
             "end": np.array([token.end for token in tokens], dtype=int),
-            "removed": np.isin(numbers, edit.removed_ids("word", item)),
+            "removed": np.isin(numbers, edit.removed_ids(kind, item)),
         }
     )
-    return ItemWords(text, table, terms, words.maps.get("aspect"), reading.balance, score, audience)
+    gauges = {gauge: found.gauges[gauge.name] for gauge in kind.gauges if gauge.name in found.gauges}
+    return ItemWords(text, table, words, labelled_maps(scorer.model, found), gauges, score, audience)
 
 
 def item_neighbors(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT) -> pd.DataFrame:
-    """`item_id`, `title`, `attention`, `effect`, the most attended first."""
-    reader = reader_of(scorer, "neighbor")
-    neighbors = reader.read(item, edit).neighbors
-    table = _items(scorer, neighbors.ids).assign(
-        attention=neighbors.attention, effect=_effects(scorer, reader, item, neighbors, edit, None)[1]
-    )
+    """`id`, `label`, `attention`, `effect`, the most attended first."""
+    found = _owned(scorer, ITEMS, item, edit)
+    effects = _effects(scorer, reader_of(scorer, ITEMS)[0], item, found, edit, None)[1]
+    table = _items(scorer, found.ids).assign(attention=found.attention, effect=effects)
     return table.sort_values("attention", ascending=False, kind="stable", ignore_index=True)
 
 
-def second_ring(scorer: Scorer[Any], items: tuple[int, ...], each: int, edit: Edit = NO_EDIT) -> pd.DataFrame:
-    """Each of these items' most attended neighbours: `source`, `item_id`, `title`, `attention`."""
+def second_ring(scorer: Scorer[Any], items: Sequence[int], each: int, edit: Edit = NO_EDIT) -> pd.DataFrame:
+    """Each of these items' most attended neighbours: `source`, `id`, `label`, `attention`."""
     tables = [_items(scorer, np.empty(0, dtype=int)).assign(source="", attention=0.0)]
     for item in items:
-        around = reader_of(scorer, "neighbor").read(item, edit).neighbors
+        around = _owned(scorer, ITEMS, item, edit)
         table = _items(scorer, around.ids).assign(source=scorer.data.items.index[item], attention=around.attention)
         tables.append(table.nlargest(each, "attention"))
     return pd.concat(tables, ignore_index=True)
@@ -91,16 +105,26 @@ def likely_users(scorer: Scorer[Any], item: int, k: int, edit: Edit = NO_EDIT) -
 
     Raw scores would name the same few heavy users for every item.
     """
-    reader, data = reader_of(scorer), scorer.data
+    (reader, _), data = reader_of(scorer), scorer.data
     scores, lifts = _lifts(reader, scorer, item, edit)
     lifts[_users_of(scorer, item)] = -np.inf
+    lifts[data.dislikes["user"][data.dislikes["item"] == item]] = -np.inf
     users = best_items(lifts, k)
     recent = [", ".join(data.titles[scorer.history.of(user)[:-4:-1]]) for user in users]
-    return pd.DataFrame({"user_id": data.users[users], "score": scores[users], "lift": lifts[users], "recent": recent})
+    return pd.DataFrame(
+        {
+            "user_id": data.users[users],
+            "name": data.user_names[users],
+            "score": scores[users],
+            "lift": lifts[users],
+            "recent": recent,
+        }
+    )
 
 
 def items_leaning_on(scorer: Scorer[Any], word: str) -> pd.DataFrame:
-    items, attention = reader_of(scorer).leaning_on(word_number(scorer, word))
+    reader, kind = reader_of(scorer)
+    items, attention = reader.leaning_on(number_of(scorer.model, kind, word))
     return (
         _items(scorer, items).assign(attention=attention).sort_values("attention", ascending=False, ignore_index=True)
     )
@@ -108,9 +132,14 @@ def items_leaning_on(scorer: Scorer[Any], word: str) -> pd.DataFrame:
 
 def as_new_item(scorer: Scorer[Any], text: str, without: tuple[str, ...] = ()) -> tuple[int, Edit]:
     """The number and the edit under which a typed text is read as an item that nobody has touched."""
-    item = scorer.data.n_items
+    item, (_, kind) = scorer.data.n_items, reader_of(scorer)
     edit = Edit(texts=((item, checked_text(text)),))
-    return item, edit.without(Piece("word", word_number(scorer, word), item) for word in without)
+    return item, edit.without(Piece(kind.name, number_of(scorer.model, kind, word), item) for word in without)
+
+
+def _owned(scorer: Scorer[Any], labels: str, item: int, edit: Edit) -> Evidence:
+    reader, kind = reader_of(scorer, labels)
+    return next(found for found in reader.read(item, edit) if found.kind.name == kind.name)
 
 
 def _effects(
@@ -144,4 +173,4 @@ def _users_of(scorer: Scorer[Any], item: int) -> np.ndarray:
 
 
 def _items(scorer: Scorer[Any], items: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame({"item_id": scorer.data.items.index[items], "title": scorer.data.titles[items]})
+    return pd.DataFrame({"id": scorer.data.items.index[items], "label": scorer.data.titles[items]})

@@ -1,20 +1,19 @@
 """Receipts: a score's exact parts, and each piece of evidence with its attention, share and effect."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.ranking import rank_of
-from recsys_core.explain.effects import NOISE, leave_one_out, measured, pieces_behind, pieces_behind_each
-from recsys_core.explain.lists import open_scores
-from recsys_core.explain.names import listing, phrase, piece_id, piece_label, user_id
+from recsys_core.explain.effects import NOISE, Measured, effects_table, leave_one_out, measure, pieces_behind
+from recsys_core.explain.lists import is_filler, ranks_under
+from recsys_core.explain.maps import labelled_maps
+from recsys_core.explain.naming import listing, named, phrase, user_id
+from recsys_core.explain.past import is_low, when_taken
 from recsys_core.models.base.contract import Scorer
-from recsys_core.models.base.edits import NO_EDIT, Edit, Evidence, Kind, Piece
+from recsys_core.models.base.edits import NO_EDIT, Edit
 
 FLAGS = {
     "idle": "much attention, next to no effect",
@@ -34,10 +33,11 @@ class Explanation:
     title: str
     score: float
     rank: int  # among the items that the user has not taken
-    taken: bool  # it is in the history, so no list shows it
+    taken: bool  # it is in the history or was disliked, so no list shows it
     parts: pd.DataFrame  # `name`, `value`: they sum to the score
     base: float | None  # plus all the shares, it is the score; None for a model with no shares
-    evidence: pd.DataFrame  # `kind`, `id`, `label`, `attention`, `share`, `effect`, `flag`; NaN for what is not there
+    # `kind`, `id`, `label`, `attention`, `personal`, `share`, `effect`, `flag`, `rating`, `date`, where it has them
+    evidence: pd.DataFrame
     reason: str
 
 
@@ -53,54 +53,30 @@ class Contrast:
 
 
 def explain(scorer: Scorer[Any], user: int, item: int, edit: Edit = NO_EDIT) -> Explanation:
-    model, found = scorer.model, scorer.evidence(user, item, edit)
-    pieces = [piece for evidence in found for piece in evidence.pieces(item)]
-    chosen = np.concatenate([np.empty(0, dtype=bool), *map(measured, found)])
-    tried, effects = list(compress(pieces, chosen)), np.full(len(pieces), np.nan)
-    parts, by_part = (values[..., 0] for values in leave_one_out(scorer, user, [item], tried, edit))
-    effects[chosen] = by_part.sum(1)
-    table = _named(scorer, pieces).assign(
-        attention=_column(found, "attention"), share=_column(found, "share"), effect=effects, flag=None
-    )
-    for _, kind in table.groupby("kind"):
-        table.loc[kind.index, "flag"] = flags(kind["attention"].to_numpy(), kind["effect"].to_numpy())
-    for evidence in found:
-        for name, rows in evidence.labels.items():
-            weights = iter(evidence.maps[name].T.tolist())
-            table[f"attention_by_{name}"] = [
-                dict(zip(rows, next(weights), strict=True)) if piece.kind == evidence.kind else None for piece in pieces
+    model, [measured] = scorer.model, measure(scorer, user, [item], edit)
+    table = effects_table(scorer, [measured]).drop(columns=["user_id", "item_id"]).assign(flag=None)
+    table = table.join(when_taken(model, user, measured.pieces))
+    for _, rows in table.groupby("kind"):
+        table.loc[rows.index, "flag"] = flags(rows["attention"].to_numpy(), rows["effect"].to_numpy())
+    for found in (one for evidence in measured.evidence for one in labelled_maps(model, evidence)):
+        if found.declared.in_receipt:
+            weights = (dict(zip(found.ticks[0], piece, strict=True)) for piece in found.values.T.tolist())
+            table[f"attention_by_{found.declared.name}"] = [
+                next(weights) if kind == found.kind.name else None for kind in table["kind"]
             ]
-    values = dict(zip(model.parts, parts.tolist(), strict=True))
+    parts = pd.DataFrame({"name": model.parts, "value": measured.parts})
     return Explanation(
         user_id(scorer.data, user),
         str(scorer.data.items.index[item]),
         str(scorer.data.titles[item]),
-        score=float(parts.sum()),
-        rank=int(rank_of(open_scores(scorer, user, [edit], keep=item)[0], item)),
-        taken=bool(item in scorer.history.of(user) or item in edit.add_items),
-        parts=pd.DataFrame({"name": list(values), "value": list(values.values())}),
-        base=None
-        if model.split_part is None
-        else float(sum(v for name, v in values.items() if name != model.split_part)),
+        score=float(measured.parts.sum()),
+        rank=ranks_under(scorer, user, item, [edit])[0],
+        taken=bool(item in scorer.history.seen_by(user) or item in edit.add_items),
+        parts=parts,
+        base=float(parts["value"][~parts["name"].isin(model.share_parts)].sum()) if model.share_parts else None,
         evidence=table,
-        reason=_reason(scorer, tried, effects[chosen], parts),
+        reason=reason_for(scorer, measured),
     )
-
-
-def evidence_of(scorer: Scorer[Any], kind: Kind, user: int, item: int, edit: Edit) -> Evidence:
-    """One kind's pieces with their finer maps, in the order of the receipt's rows."""
-    return next(evidence for evidence in scorer.evidence(user, item, edit) if evidence.kind == kind)
-
-
-def reasons(scorer: Scorer[Any], user: int, items: Sequence[int], edit: Edit = NO_EDIT) -> list[str]:
-    """A sentence for each item. Evidence that the items share is removed once for all of them."""
-    behind = pieces_behind_each(scorer, user, items, edit)
-    rows = {piece: row for row, piece in enumerate(dict.fromkeys(piece for pieces in behind for piece in pieces))}
-    parts, effects = leave_one_out(scorer, user, items, list(rows), edit)
-    return [
-        _reason(scorer, pieces, effects[[rows[piece] for piece in pieces], :, column].sum(1), parts[:, column])
-        for column, pieces in enumerate(behind)
-    ]
 
 
 def contrast(scorer: Scorer[Any], user: int, item: int, other: int, edit: Edit = NO_EDIT) -> Contrast:
@@ -114,7 +90,8 @@ def contrast(scorer: Scorer[Any], user: int, item: int, other: int, edit: Edit =
         return {"item": values[:, 0], "other": values[:, 1], "gap": values[:, 0] - values[:, 1]}
 
     owners = [None if piece.of < 0 else ids[piece.of] for piece in pieces]
-    evidence = _named(scorer, pieces).assign(of=owners, **sides(by_part.sum(1)))
+    evidence = named(scorer.model, pieces).assign(of=owners, **sides(by_part.sum(1)))
+    evidence = evidence.join(when_taken(scorer.model, user, pieces))
     named_parts = pd.DataFrame({"name": scorer.model.parts, **sides(parts)})
     return Contrast(str(ids[item]), str(ids[other]), float(named_parts["gap"].sum()), named_parts, evidence)
 
@@ -131,19 +108,20 @@ def flags(attention: np.ndarray, effects: np.ndarray) -> list[str | None]:
     return [next((flag for flag, passed in tests.items() if passed[row]), None) for row in range(len(attention))]
 
 
-def _reason(scorer: Scorer[Any], pieces: Sequence[Piece], effects: np.ndarray, parts: np.ndarray) -> str:
+def reason_for(scorer: Scorer[Any], measured: Measured) -> str:
+    """One sentence: the one or two pieces that raise the score most."""
+    model, effects = scorer.model, np.nan_to_num(measured.effects)
+    if is_filler(scorer, measured.parts.sum()):
+        return "The model knows nothing that links it to this user. Popular items fill the list."
+    if not model.kinds:
+        return model.no_evidence
     strongest = np.argsort(-effects, kind="stable")[:2]
-    named = [pieces[row] for row in strongest if effects[row] > max(NOISE, _NEXT_TO_NONE * effects.max())]
-    if not named:
-        return f"No single piece of evidence raises it; its largest part is {scorer.model.parts[parts.argmax()]}."
-    return f"Raised most by {listing([phrase(piece.kind, piece_label(scorer, piece)) for piece in named])}."
-
-
-def _named(scorer: Scorer[Any], pieces: Sequence[Piece]) -> pd.DataFrame:
-    rows = [(piece.kind, piece_id(scorer, piece), piece_label(scorer, piece)) for piece in pieces]
-    return pd.DataFrame(rows, columns=["kind", "id", "label"], dtype=str)
-
-
-def _column(found: Sequence[Evidence], name: str) -> np.ndarray:
-    columns = [np.full(len(one.ids), np.nan) if getattr(one, name) is None else getattr(one, name) for one in found]
-    return np.concatenate([np.empty(0), *columns])
+    pieces = [measured.pieces[row] for row in strongest if effects[row] > max(NOISE, _NEXT_TO_NONE * effects.max())]
+    if pieces:
+        ratings = when_taken(model, measured.user, pieces)["rating"]
+        low = [f" (rated low by this user: {one:g})" * is_low(scorer.data, one) for one in ratings]
+        return (
+            f"Raised most by {listing([phrase(model, piece) + note for piece, note in zip(pieces, low, strict=True)])}."
+        )
+    largest = f"; its largest part is {model.parts[measured.parts.argmax()]}" * (len(model.parts) > 1)
+    return f"No single piece of evidence raises it{largest}."

@@ -11,17 +11,20 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.limits import TEXT
-from recsys_core.data.text import words_of
 from recsys_core.errors import HeedError
-from recsys_core.explain.names import NOUNS, piece_id, reader_of
-from recsys_core.models.base.contract import Scorer
-from recsys_core.models.base.edits import Edit, Piece
+from recsys_core.explain.naming import ids_of, number_of
+from recsys_core.models.base.contract import Model
+from recsys_core.models.base.edits import Edit
+from recsys_core.models.base.evidence import Kind, Piece
 
-_CANNOT = {
-    **{kind: f"has no {noun}s to remove" for kind, noun in NOUNS.items()},
+_CANNOT = {  # by field: what a run that does not take it says
+    "remove_items": "has no past items to remove",
     "add_items": "cannot take added items",
+    "mute_friends": "has no friends to remove",
     "add_friends": "does not listen to friends",
-    "text": "does not read an edited text",
+    "remove_words": "has no words to remove",
+    "mute_neighbors": "has no neighbours to remove",
+    "texts": "does not read an edited text",
     "date": "does not read dates",
 }
 
@@ -39,6 +42,7 @@ class WhatIf:
     mute_neighbors: tuple[tuple[str, str], ...] = ()  # (item id, neighbour's id)
     texts: tuple[tuple[str, str], ...] = ()  # (item id, the text that replaces its own)
     date: str | None = None  # ISO 8601
+    remove: tuple[tuple[str, ...], ...] = ()  # of any kind of evidence: (kind, id), or (kind, its item's id, id)
 
     def __post_init__(self) -> None:
         """Take lists as well as tuples, a lone id for a list of one, and a dict for pairs."""
@@ -53,21 +57,26 @@ class WhatIf:
         return any(asdict(self).values())
 
 
-_PAIRS = {"remove_words": "(item, word)", "mute_neighbors": "(item, neighbour)", "texts": "(item, text)"}
+_TUPLES: dict[
+    str, tuple[str, set[int | None]]
+] = {  # the fields whose entries are not lone ids: their form, and their lengths
+    "remove_words": ("(item, word) pairs", {2}),
+    "mute_neighbors": ("(item, neighbour) pairs", {2}),
+    "texts": ("(item, text) pairs", {2}),
+    "remove": ("(kind, id) or (kind, item, id)", {2, 3}),
+}
 
 
 def _entries(field: str, given: Any) -> tuple[Any, ...]:
     listed = given.items() if isinstance(given, dict) else given if is_list_like(given) else [given]
     entries = [tuple(map(str, one)) if is_list_like(one) else str(one) for one in listed]
-    if field in _PAIRS and not all(isinstance(one, tuple) and len(one) == 2 for one in entries):
-        raise HeedError(f"{field} takes a list of {_PAIRS[field]} pairs.")
-    if field not in _PAIRS and not all(isinstance(one, str) for one in entries):
-        raise HeedError(f"{field} takes a list of ids.")
+    form, lengths = _TUPLES.get(field, ("ids", {None}))
+    if not {len(one) if isinstance(one, tuple) else None for one in entries} <= lengths:
+        raise HeedError(f"{field} takes a list of {form}.")
     return tuple(dict.fromkeys(entries))
 
 
 _JSON = TypeAdapter(WhatIf)
-REMOVALS = {"history": "remove_items", "friend": "mute_friends", "word": "remove_words", "neighbor": "mute_neighbors"}
 
 
 def to_json(what_if: WhatIf) -> str:
@@ -85,20 +94,24 @@ def described(what_if: WhatIf, data: Dataset) -> str:
     def title(item: str) -> str:
         return f"“{data.titles[data.item_number(item)]}”"
 
+    def name(user: str) -> str:
+        return str(data.user_names[data.user_number(user)])
+
     changes = [
         *(f"without {title(item)}" for item in what_if.remove_items),
         *(f"with {title(item)}" for item in what_if.add_items),
-        *(f"friend {friend} muted" for friend in what_if.mute_friends),
-        *(f"with friend {friend}" for friend in what_if.add_friends),
+        *(f"friend {name(friend)} muted" for friend in what_if.mute_friends),
+        *(f"with friend {name(friend)}" for friend in what_if.add_friends),
         *(f"{title(item)} without the word “{word}”" for item, word in what_if.remove_words),
         *(f"{title(item)} without its neighbour {title(near)}" for item, near in what_if.mute_neighbors),
+        *(f"without {kind} “{entry[-1]}”" for kind, *entry in what_if.remove),
         *(f"{title(item)} with another text" for item, _ in what_if.texts),
         *([f"on {what_if.date}"] if what_if.date else []),
     ]
     return "; ".join(changes[:8]) + (f"; and {len(changes) - 8} more." if len(changes) > 8 else ".")
 
 
-def toggled(what_if: WhatIf, field: str, entry: str | tuple[str, str]) -> WhatIf:
+def toggled(what_if: WhatIf, field: str, entry: str | tuple[str, ...]) -> WhatIf:
     """With the entry put in that field, or taken out if it is there."""
     entries = getattr(what_if, field)
     changed: dict[str, Any] = {
@@ -107,29 +120,36 @@ def toggled(what_if: WhatIf, field: str, entry: str | tuple[str, str]) -> WhatIf
     return replace(what_if, **changed)
 
 
-def removing(what_if: WhatIf, scorer: Scorer[Any], pieces: Iterable[Piece]) -> WhatIf:
+def removal(kind: Kind, piece_id: str, item_id: str | None = None) -> tuple[str, str | tuple[str, ...]]:
+    """The field and the entry that remove a piece. `item_id` is that of the item on show, which may own it."""
+    entry = (str(item_id), piece_id) if kind.owner == "item" else (piece_id,)
+    if kind.what_if is None:
+        return "remove", (kind.name, *entry)
+    return kind.what_if, entry if kind.owner == "item" else piece_id
+
+
+def removing(what_if: WhatIf, model: Model[Any], pieces: Iterable[Piece]) -> WhatIf:
     for piece in pieces:
-        name = piece_id(scorer, piece)
-        entry = name if piece.of < 0 else (scorer.data.items.index[piece.of], name)
-        what_if = toggled(what_if, REMOVALS[piece.kind], entry)
+        kind = model.kind_named(piece.kind)
+        what_if = toggled(what_if, *removal(kind, ids_of(model, kind, [piece.id])[0], model.data.items.index[piece.of]))
     return what_if
 
 
-def to_edit(what_if: WhatIf | None, scorer: Scorer[Any], user: int | None = None) -> Edit:
+def to_edit(what_if: WhatIf | None, model: Model[Any], user: int | None = None) -> Edit:
     """Check the what-if against this model and its data. With no `user`, friends are not checked against them."""
-    what_if, data = what_if or WhatIf(), scorer.data
-    for field, change in {**{field: kind for kind, field in REMOVALS.items()}, **_ADDITIONS}.items():
-        if getattr(what_if, field) and change not in scorer.model.accepts:
-            raise HeedError(f"This {scorer.model.title} run {_CANNOT[change]}.")
-    removed = [Piece("history", data.item_number(item)) for item in what_if.remove_items]
-    removed += [Piece("friend", data.user_number(friend)) for friend in what_if.mute_friends]
-    removed += [Piece("neighbor", data.item_number(near), data.item_number(of)) for of, near in what_if.mute_neighbors]
-    removed += [Piece("word", word_number(scorer, word), data.item_number(of)) for of, word in what_if.remove_words]
+    what_if, data = what_if or WhatIf(), model.data
+    for field, cannot in _CANNOT.items():
+        if getattr(what_if, field) and field not in (*model.additions, *(kind.what_if for kind in model.kinds)):
+            raise HeedError(f"This {model.title} run {cannot}." + f" {model.no_evidence}" * (not model.kinds))
+    entries = [(model.kind_named(name), entry) for name, *entry in what_if.remove]
+    for kind in model.kinds:
+        own = getattr(what_if, kind.what_if) if kind.what_if else ()
+        entries += [(kind, [entry] if isinstance(entry, str) else list(entry)) for entry in own]
     friends = tuple(data.user_number(friend) for friend in what_if.add_friends)
     if user in friends:
         raise HeedError("A user cannot be their own friend.")
     return Edit(
-        frozenset(removed),
+        frozenset(_piece(model, kind, *entry) for kind, entry in entries),
         tuple(data.item_number(item) for item in what_if.add_items),
         friends,
         tuple((data.item_number(item), checked_text(text)) for item, text in what_if.texts),
@@ -137,15 +157,12 @@ def to_edit(what_if: WhatIf | None, scorer: Scorer[Any], user: int | None = None
     )
 
 
-_ADDITIONS = {"add_items": "add_items", "add_friends": "add_friends", "texts": "text", "date": "date"}
-
-
-def word_number(scorer: Scorer[Any], word: str) -> int:
-    numbers = reader_of(scorer).vocabulary.numbers
-    spelling = word if word in numbers else " ".join(words_of(word))
-    if spelling not in numbers:
-        raise HeedError(f"The model does not know the word {word!r}. It reads {len(numbers):,} words.")
-    return numbers[spelling]
+def _piece(model: Model[Any], kind: Kind, *entry: str) -> Piece:
+    if len(entry) != 1 + (kind.owner == "item"):
+        form = "(kind, item, id)" if kind.owner == "item" else "(kind, id)"
+        raise HeedError(f"A {kind.noun} belongs to the {kind.owner}, so remove takes it as {form}.")
+    of = model.data.item_number(entry[0]) if kind.owner == "item" else -1
+    return Piece(kind.name, number_of(model, kind, entry[-1]), of)
 
 
 def checked_text(text: str) -> str:

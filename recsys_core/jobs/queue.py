@@ -1,70 +1,17 @@
-"""Training, audits and sweeps in a process of their own, one at a time, so that no page or reload can lose them."""
+"""Long work in a process of their own, one at a time, so that no page or reload can lose them."""
 
 import os
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from recsys_core import paths
-from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.protocol import judged_users
 from recsys_core.jobs import worker
-from recsys_core.models.base.registry import model_named
-from recsys_core.store.activity import Task, arranging, is_active, is_busy_elsewhere, mark, stop_file, unmark
-from recsys_core.store.library import new_key, own_runs
+from recsys_core.store.activity import RESUMABLE, Task, arranging, is_active, is_busy_elsewhere, mark, stop_file, unmark
 from recsys_core.store.record import read_record
-from recsys_core.store.sweeps import Plan, StoredSweep, own_sweeps
-from recsys_core.training.fitting import create_run
-from recsys_core.training.sweeps.running import create_sweep
-
-_FEWEST_JUDGED = 100
-
-
-def submit(model: str, data: Dataset, settings: Mapping[str, Any] | None = None, *, name: str, **options: Any) -> str:
-    """Create a run in the app's own list, and queue its training. Returns its key."""
-    key = new_key(name)
-    start(create_run(own_runs() / key, model, data, settings, name=name, **options).folder, "train")
-    return key
-
-
-def submit_all(models: Sequence[str], data: Dataset) -> list[str]:
-    """Queue a run of each model with its defaults. They train, and are listed, in this order."""
-    keys: list[str] = []
-    with ExitStack() as starts:
-        for model in reversed(models):  # lists put the newest run first
-            name = f"{model_named(model).title} on {data.name}"
-            keys.insert(0, new_key(name))
-            starts.callback(start, create_run(own_runs() / keys[0], model, data, name=name).folder, "train")
-    return keys
-
-
-def submit_preview(
-    model: str, data: Dataset, before: Mapping[str, Any], after: Mapping[str, Any], *, name: str, **options: Any
-) -> str:
-    """Train both settings on one sample of the users, whose figures no other run can be mixed with."""
-    share = preview_share(data)
-    kept = np.random.default_rng(0).random(data.n_users) < share
-    sample = data.of_users(kept, f"{data.name} (preview on {share:.0%} of users)")
-    first = None if before == after else submit(model, sample, before, name="Preview: before the change", **options)
-    return submit(model, sample, after, name=f"Preview: {name}", started_from=first, **options)
-
-
-def preview_share(data: Dataset) -> float:
-    """A fifth of the users, or more where that would leave too few to judge by."""
-    return min(max(0.2, _FEWEST_JUDGED / len(judged_users(data, "valid"))), 1.0)
-
-
-def submit_sweep(plan: Plan, data: Dataset, name: str) -> str:
-    key = new_key(name)
-    start(create_sweep(own_sweeps() / key, plan, data, name).folder, "sweep")
-    return key
+from recsys_core.store.sweeps import StoredSweep
 
 
 def start(folder: Path, task: Task) -> None:
@@ -73,10 +20,10 @@ def start(folder: Path, task: Task) -> None:
         with arranging():
             # The button may be in a tab that has not heard that the run has started, or finished.
             status = (StoredSweep(folder).record if task == "sweep" else read_record(folder)).status
-            if is_busy_elsewhere(folder, task) or (status == "finished" and task != "audit"):
+            if is_busy_elsewhere(folder, task) or (status == "finished" and task in RESUMABLE):
                 return
             mark(folder, task)  # so that it never shows as interrupted while its process starts
-            if task != "audit":
+            if task in RESUMABLE:
                 stop_file(folder).unlink(missing_ok=True)
                 worker.record_status(folder, task, "queued")
             _launch(folder, task)
@@ -89,7 +36,7 @@ def start(folder: Path, task: Task) -> None:
 def stop(folder: Path) -> None:
     """Ask a training or a sweep to stop after its current step. It keeps what it has, and can be resumed."""
     with arranging():
-        if is_active(folder, "train") or is_active(folder, "sweep"):
+        if any(is_active(folder, task) for task in RESUMABLE):
             stop_file(folder).touch()
 
 

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+import traceback
 from contextlib import suppress
 from pathlib import Path
 from typing import cast
@@ -10,8 +11,8 @@ from typing import cast
 from filelock import FileLock, Timeout
 
 from recsys_core import paths
-from recsys_core.errors import HeedError
 from recsys_core.store.activity import (
+    RESUMABLE,
     Mark,
     Task,
     arranging,
@@ -20,7 +21,6 @@ from recsys_core.store.activity import (
     message_within,
     stop_file,
     unmark,
-    working_on,
 )
 from recsys_core.store.files import write_text
 
@@ -37,7 +37,7 @@ def work(task: Task, folder: Path) -> None:
     turn = FileLock(paths.home() / "queue.lock")
     try:
         while not turn.is_locked:
-            if task != "audit" and stop_file(folder).exists():
+            if task in RESUMABLE and stop_file(folder).exists():
                 _withdraw(folder, task)
                 return
             if _is_next():
@@ -45,8 +45,11 @@ def work(task: Task, folder: Path) -> None:
                     turn.acquire(timeout=POLL)
             else:
                 time.sleep(POLL)
-        _do(task, folder)
-    except HeedError as error:
+        from recsys_core.jobs.tasks import WORK
+
+        WORK[task](folder)
+    except Exception as error:
+        traceback.print_exc()  # to the job's log
         with arranging():
             if folder.is_dir() and not is_busy_elsewhere(folder, task):
                 mark(folder, task, error=message_within(folder, error))
@@ -80,22 +83,6 @@ def _withdraw(folder: Path, task: Task) -> None:
         record_status(folder, task, "stopped", "Stopped while it waited its turn.")
         stop_file(folder).unlink(missing_ok=True)
         unmark(folder, task)
-
-
-def _do(task: Task, folder: Path) -> None:
-    from recsys_core.explain.audit.deletion import audit
-    from recsys_core.store.runs import StoredRun, write_audit
-    from recsys_core.training.fitting import fit_run
-    from recsys_core.training.sweeps.running import run_sweep
-
-    if task == "train":
-        fit_run(folder)
-    elif task == "sweep":
-        run_sweep(folder)
-    else:
-        run = StoredRun(folder)
-        with working_on(folder, task):
-            write_audit(folder, audit(run.scorer, progress=lambda done: mark(folder, task, done=done)))
 
 
 if __name__ == "__main__":

@@ -10,19 +10,23 @@ from scipy import sparse
 from torch import Tensor
 
 from recsys_core.data.dataset import Dataset, Histories
+from recsys_core.data.limits import check_numbers
 from recsys_core.errors import HeedError
 from recsys_core.models.base.config import Config, described
-from recsys_core.models.base.contract import ConfigT, Model, Scorer, Vocabularies, to_numpy
-from recsys_core.models.base.edits import Edit, Evidence
+from recsys_core.models.base.contract import ConfigT, Model, Scorer, Vocabularies
+from recsys_core.models.base.edits import Edit
+from recsys_core.models.base.evidence import PAST_ITEMS, Evidence
 from recsys_core.models.ops.bags import Bags, from_lists
 from recsys_core.models.ops.similarity import cosines, strongest
+from recsys_core.models.ops.transfer import to_numpy
 
 
 class Popularity(Model[Config]):
     name, title, config_type = "popularity", "Popularity", Config
     summary = "Ranks items by how many users took them, the same for everyone."
     parts = ("popularity",)
-    additions = ("add_items",)  # which only keeps them out of the list
+    baseline = True
+    no_evidence = "Popularity gives every user the same scores, from no evidence."
     counts: Tensor
 
     def __init__(self, config: Config, data: Dataset, vocabularies: Vocabularies) -> None:
@@ -51,8 +55,8 @@ class PopularityScorer(Scorer[Popularity]):
 class ItemToItem(Model[ConfigT]):
     """A score is the sum of one weight from each past item."""
 
-    parts, split_part = ("past items",), "past items"
-    kinds, additions = ("history",), ("add_items",)
+    parts = share_parts = ("past items",)
+    kinds, baseline = (PAST_ITEMS,), True
 
     @abstractmethod
     def spread(self, histories: sparse.csr_array, items: np.ndarray | None) -> Tensor:
@@ -75,7 +79,7 @@ class ItemToItemScorer(Scorer[ItemToItem[Any]]):
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
         past = edit.history(self.history.of(user))
         shares = self.model.spread(from_lists(list(past[:, None]), self.data.n_items), np.array([item]))
-        return [Evidence("history", past, share=to_numpy(shares)[:, 0])]
+        return [Evidence(PAST_ITEMS, past, share=to_numpy(shares)[:, 0])]
 
 
 class ItemKnnConfig(Config):
@@ -110,6 +114,10 @@ class ItemKnn(ItemToItem[ItemKnnConfig]):
     def epochs(self) -> int:
         return len(self.candidates)
 
+    def check_weights(self) -> None:
+        super().check_weights()
+        check_numbers(to_numpy(self.neighbors), 0, self.data.n_items)
+
     @property
     def fitted(self) -> dict[str, float]:
         return {"shrinkage": float(self.shrinkage)}
@@ -128,7 +136,6 @@ class ItemKnn(ItemToItem[ItemKnnConfig]):
         columns, values = to_numpy(self.neighbors[rows]).ravel(), to_numpy(self.similarities[rows]).ravel()
         offsets = np.arange(len(past) + 1) * self.config.neighbors
         weights = sparse.csr_array((values, columns, offsets), shape=(len(past), self.data.n_items))
-        weights.check_format()  # the columns come from a stored run, and SciPy's products trust them
         return self.tensor((histories[:, past] @ (weights if items is None else weights[:, items])).toarray())
 
 

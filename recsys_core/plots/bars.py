@@ -67,7 +67,7 @@ def _signed(value: float) -> str:
 def _bars(bars: list[Any], width: int, axis: dict[str, Any] | None, align: str, height: int) -> Spec:
     """Each bar runs from `start` to `end`, out of `width`, with its `number` written `at` a place."""
     across = {"type": "quantitative", "scale": {"domain": [0, width], "nice": False}, "axis": axis, "title": None}
-    down = {"labelLimit": 220, "ticks": False, "domain": False, "labelOverlap": False}
+    down = {"labelLimit": 270, "ticks": False, "domain": False, "labelOverlap": False}
     colour = {"field": "colour", "type": "nominal", "scale": None}
     spec = {
         "height": height,

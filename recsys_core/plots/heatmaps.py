@@ -32,8 +32,8 @@ def heatmap(values: np.ndarray, rows: Sequence[str], columns: Sequence[str], mea
         "autosize": {"type": "fit-x", "contains": "padding", "resize": True},
         "mark": {"type": "rect", "aria": False},
         "encoding": {
-            "x": _axis("column", labelAngle=-45, labelLimit=130),
-            "y": _axis("row", labelLimit=170),
+            "x": _axis("column", labelAngle=-45, labelLimit=250),
+            "y": _axis("row", labelLimit=250),
             "color": {
                 "field": "value",
                 "type": "quantitative",

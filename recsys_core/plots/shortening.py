@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recsys_core.explain.past import with_notes
 from recsys_core.explain.receipts import Explanation
 from recsys_core.models.base.contract import Model
+from recsys_core.models.base.evidence import USERS
 
 
 def strongest(table: pd.DataFrame, by: Sequence[str], most: int) -> pd.DataFrame:
@@ -27,11 +29,13 @@ def waterfall(explanation: Explanation, model: Model[Any], most: int) -> pd.Data
     """`label` and `value` of terms that sum to the score: the parts, with one opened into its shares."""
     parts = explanation.parts.rename(columns={"name": "label"})
     pieces = explanation.evidence.dropna(subset="share")
-    labels = pieces["label"].mask(pieces["kind"] == "friend", "friend " + pieces["label"])  # a bare id says little
-    shares = pd.DataFrame({"label": labels, "value": pieces["share"]})
+    people = {kind.name: f"{kind.noun} " for kind in model.kinds if kind.labels == USERS}  # a bare id says little
+    labels = [people.get(kind, "") + label for kind, label in zip(pieces["kind"], pieces["label"], strict=True)]
+    shares = pd.DataFrame({"label": with_notes(labels, pieces), "value": pieces["share"]})
     if shares.empty:
         return parts
-    return pd.concat([parts[parts["label"] != model.split_part], strongest(shares, ["value"], most)], ignore_index=True)
+    whole = parts[~parts["label"].isin(model.share_parts)]
+    return pd.concat([whole, strongest(shares, ["value"], most)], ignore_index=True)
 
 
 def leading(weights: np.ndarray, most: int) -> np.ndarray:

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from recsys_core.explain.past import NOTE
+
 
 class Spec(NamedTuple):
     data: pd.DataFrame
@@ -14,7 +16,8 @@ class Spec(NamedTuple):
 
 def axis_labels(labels: Iterable[str], most: int = 30) -> list[str]:
     """Short labels that look as typed but all differ, since a chart merges rows whose labels are equal."""
-    short = [shorten(label, most) for label in labels]
+    noted = (label.partition(NOTE) for label in labels)
+    short = [shorten(name, most - len(note) // 2) + gap + shorten(note, most) for name, gap, note in noted]
     return [label + "\u200b" * (1 + short[:place].count(label)) for place, label in enumerate(short)]
 
 

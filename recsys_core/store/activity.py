@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import psutil
 from filelock import FileLock, Timeout
@@ -15,6 +15,8 @@ from recsys_core.errors import HeedError
 from recsys_core.store.files import write_text
 
 Task = Literal["train", "audit", "sweep"]
+TASKS: tuple[Task, ...] = get_args(Task)
+RESUMABLE: tuple[Task, ...] = ("train", "sweep")  # these keep a status; the others only add a result to a run
 ACTIVE = ("queued", "running")
 
 
@@ -94,7 +96,7 @@ def stoppable(folder: Path, task: Task, record: Callable[..., None]) -> Iterator
             stop_file(folder).unlink(missing_ok=True)
         try:
             yield
-        except HeedError as error:
+        except Exception as error:
             with suppress(HeedError, OSError):  # on a full disk this fails too, and the job shows as interrupted
                 record(status="failed", message=message_within(folder, error))
             raise
@@ -102,9 +104,10 @@ def stoppable(folder: Path, task: Task, record: Callable[..., None]) -> Iterator
             stop_file(folder).unlink(missing_ok=True)
 
 
-def message_within(folder: Path, error: HeedError) -> str:
-    """To be kept in the folder, which may move or be shared."""
-    return str(error).replace(f"{folder}{os.sep}", "")
+def message_within(folder: Path, error: Exception) -> str:
+    """To be kept in the folder, which may move or be shared. A plugin's own errors are named too."""
+    message = str(error) if isinstance(error, HeedError) else f"{type(error).__name__}: {error}"
+    return message.replace(f"{folder}{os.sep}", "")
 
 
 @contextmanager

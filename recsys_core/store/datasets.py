@@ -10,7 +10,7 @@ from pyarrow import parquet
 from pydantic import TypeAdapter
 
 from recsys_core.data.dataset import Dataset, Report, Subset, no_dislikes
-from recsys_core.data.limits import COLUMNS, ROWS, UNPACKED_BYTES
+from recsys_core.data.limits import COLUMNS, ROWS, UNPACKED_BYTES, check_numbers
 from recsys_core.errors import HeedError
 from recsys_core.store.files import label, reading
 
@@ -96,12 +96,6 @@ def read_table(path: Path) -> pd.DataFrame:
         groups = map(size.row_group, range(size.num_row_groups))
         UNPACKED_BYTES.check(sum(group.total_byte_size for group in groups), label(path))
         return parquet.read_table(path).to_pandas(ignore_metadata=True)
-
-
-def check_numbers(numbers: np.ndarray, low: int, end: int) -> None:
-    """Sparse products trust their indices, so a stored one is checked before any is used."""
-    if numbers.size and (numbers.dtype.kind != "i" or numbers.min() < low or numbers.max() >= end):
-        raise ValueError("it refers to a user or an item that is not there")
 
 
 def check_format(found: int, known: int, where: Path) -> None:

@@ -13,7 +13,7 @@ from recsys_core import paths
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.load import load_data
 from recsys_core.errors import HeedError
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.base.registry import BUILT_IN, load_plugins
 from recsys_core.store import weights
 from recsys_core.store.datasets import is_dataset, read_dataset
 from recsys_core.store.files import write_text
@@ -42,16 +42,20 @@ def shortcuts() -> Path:
 
 
 def list_runs() -> Library:
-    folders = {f"{SAMPLE_PREFIX}{name}": paths.SAMPLE_RUNS / name for name in MODELS}
-    folders = {key: folder for key, folder in folders.items() if is_run(folder)}
     runs, unreadable = {}, {}
-    for key, folder in (own_folders() | folders).items():
+    for key, folder in _folders().items():
         try:
             runs[key] = _glanced_at(folder)
         except HeedError as error:
             unreadable[key] = str(error).replace(str(folder), folder.name)
-    order = sorted(runs, key=lambda key: 0 if key in folders else -runs[key].record.created.timestamp())
+    order = sorted(runs, key=lambda key: 0 if is_sample(runs[key]) else -runs[key].record.created.timestamp())
     return Library({key: runs[key] for key in order}, unreadable)
+
+
+def _folders() -> dict[str, Path]:
+    load_plugins()  # first, since one may wrap a function, which adds a run
+    samples = {f"{SAMPLE_PREFIX}{model.name}": paths.SAMPLE_RUNS / model.name for model in BUILT_IN}
+    return own_folders() | {key: folder for key, folder in samples.items() if is_run(folder)}
 
 
 def own_folders() -> dict[str, Path]:
@@ -64,6 +68,7 @@ def own_folders() -> dict[str, Path]:
 def _glanced_at(folder: Path) -> StoredRun:
     """The record and the weights' header are enough to notice most damage, and cost next to nothing."""
     run = StoredRun(folder)
+    _ = run.config
     if run.has_weights or run.record.status == "finished":
         weights.read_about(folder / weights.FILE)
     return run
@@ -86,18 +91,19 @@ def folder_named(name: str | os.PathLike[str]) -> Path:
     folder = Path(name).expanduser()
     if holds_run(folder):
         return unpacked(folder)
-    listed = None if folder.exists() else list_runs().runs.get(str(name))
-    return listed.folder if listed else folder
+    return folder if folder.exists() else _folders().get(str(name), folder)
 
 
 def dataset_at(source: Any, **options: Any) -> Dataset:
     """What `load_data` makes of the source; or, for a run or a stored dataset, its data just as it was split."""
+    if isinstance(source, Dataset):
+        return source
     folder = folder_named(source) if isinstance(source, str | os.PathLike) else None
     if folder is None or not (is_run(folder) or is_dataset(folder)):
         return load_data(source, **options)
     if options:
         what = "a run" if is_run(folder) else "a stored dataset"
-        raise HeedError(f"{source} is {what}, whose data is already read and split. Leave out the data options.")
+        raise HeedError(f"{source} is {what}, whose data is already read and split.", "Leave out the data options.")
     return StoredRun(folder).data if is_run(folder) else read_dataset(folder)
 
 
@@ -105,10 +111,10 @@ def is_sample(run: StoredRun) -> bool:
     return run.folder.resolve().parent == paths.SAMPLE_RUNS
 
 
-def new_key(name: str) -> str:
-    """Made of a name's plain letters and digits alone, and unique, so two tabs never meet in one folder."""
+def new_key(name: str, ending: str = "") -> str:
+    """Made of a name's plain letters and digits alone. With no `ending` it is unique, so two tabs never meet."""
     slug = "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:40].strip("-")
-    return f"{slug or 'run'}-{uuid.uuid4().hex[:6]}"
+    return f"{slug or 'run'}-{ending or uuid.uuid4().hex[:6]}"
 
 
 def open_by_path(folder: Path) -> str:

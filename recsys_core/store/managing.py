@@ -6,7 +6,7 @@ from typing import IO
 
 from recsys_core.errors import HeedError
 from recsys_core.store import library, zips
-from recsys_core.store.activity import arranging, is_active
+from recsys_core.store.activity import TASKS, arranging, is_active
 from recsys_core.store.files import discard
 from recsys_core.store.record import update_record
 from recsys_core.store.sweeps import StoredSweep
@@ -54,7 +54,7 @@ def delete(key: str) -> None:
     """Delete a run, readable or not. One that was opened by its path only leaves the list."""
     with arranging():
         folder = _own(key)
-        if is_active(folder, "train") or is_active(folder, "audit"):
+        if any(is_active(folder, task) for task in TASKS):
             raise HeedError("A job is working on this run. Stop it, or let it end, and then delete the run.")
         if lives_elsewhere(key):
             (library.shortcuts() / key).unlink()

@@ -23,6 +23,8 @@ class Record(BaseModel):
     name: str
     note: str = ""
     model: str
+    package: str = ""  # that the model came from, if it is not Heed's. It is only ever shown
+    plugin: str = ""  # likewise, the module or the file
     config: dict[str, Any]
     seed: int
     split: str
@@ -34,6 +36,7 @@ class Record(BaseModel):
     status: Status = "queued"
     message: str = ""  # why it ended as it did
     warnings: list[str] = []
+    counts: dict[str, int] = {}  # of adopted lists: their rows, and all that did not fit the data
     started_from: str | None = None  # the folder name of the run whose settings it began with
     best_epoch: int = 0
     seconds: float = 0.0  # spent training
@@ -57,7 +60,7 @@ def read_record(folder: Path) -> Record:
     if folder.suffix.lower() == ".zip" and folder.is_file():
         raise HeedError(f"{folder} is not a run: it is cut off, or holds no {FILE}. Download it again.")
     if not is_run(folder):
-        raise HeedError(f"{folder} is not a run: it holds no {FILE}. Give a folder that `heed train --out` wrote.")
+        raise HeedError(f"{folder} is not a run: it holds no {FILE}.", "Give a folder that `heed train` wrote.")
     with reading(folder / FILE) as path:
         stored = json.loads(path.read_bytes())
         check_format(stored["format"], FORMAT, folder)

@@ -1,26 +1,33 @@
 """A run's folder, read lazily. docs/formats.md states the format."""
 
 import json
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 
+from recsys_core import __version__
 from recsys_core.data.dataset import Dataset
+from recsys_core.data.limits import check_numbers
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.protocol import SUBSETS, Ranks, rank_held_out
 from recsys_core.explain.audit.verdicts import Audit
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, Scorer
-from recsys_core.models.base.registry import model_named
+from recsys_core.models.base.registry import ORIGINS, ModelType, Origin, model_of_run
 from recsys_core.store import weights
 from recsys_core.store.activity import shown_status
-from recsys_core.store.datasets import check_numbers, read_dataset
-from recsys_core.store.files import reading, write_text
-from recsys_core.store.record import Record, read_record
+from recsys_core.store.datasets import read_dataset, write_dataset
+from recsys_core.store.files import atomically, reading, refuse_existing, write_text
+from recsys_core.store.record import Record, is_run, read_record, write_record
 
 DATA, EPOCHS, AUDIT, CHECKPOINT = "data", "history.json", "audit.json", "checkpoint.safetensors"
 CPU = torch.device("cpu")
@@ -31,9 +38,17 @@ class StoredRun:
 
     def __init__(self, folder: Path, device: torch.device = CPU) -> None:
         self.folder, self.device = folder, device
+        read_record(folder)
+
+    @cached_property
+    def model_type(self) -> ModelType:
+        """Looked up only when it is needed, so that a run whose plugin is absent still gives its stored figures."""
         record = self.record
-        self.model_type = model_named(record.model)
-        self.config: Config = self.model_type.config_type.checked(record.config)
+        return model_of_run(record.model, Origin(record.package, record.plugin))
+
+    @cached_property
+    def config(self) -> Config:
+        return self.model_type.config_type.checked(self.record.config)
 
     @property
     def record(self) -> Record:
@@ -62,7 +77,9 @@ class StoredRun:
             raise HeedError(
                 f"{self.folder.name} has no weights yet: it is {self.status}.", "Let it train, or use {resume}."
             )
-        return weights.read_model(self.folder, self.model_type, self.config, self.data).to(self.device)
+        return weights.read_model(self.folder, self.model_type, self.config, self.data, self.record.seed).to(
+            self.device
+        )
 
     @cached_property
     def scorer(self) -> Scorer[Any]:
@@ -89,6 +106,34 @@ class StoredRun:
     def audit(self) -> Audit | None:
         with reading(self.folder / AUDIT) as path:
             return Audit.model_validate_json(path.read_bytes()) if path.exists() else None
+
+
+@contextmanager
+def new_run(folder: Path, model_type: ModelType, config: Config, data: Dataset, **facts: Any) -> Iterator[Path]:
+    """Yield a hidden folder with the record and the data, which then takes its place whole. `facts` join the record."""
+    versions = {"heed": __version__, "torch": str(torch.__version__), "numpy": np.__version__}
+    record = Record(
+        model=model_type.name,
+        **ORIGINS.get(model_type.name, Origin())._asdict(),
+        config=config.model_dump(),
+        split=data.split,
+        dataset=data.name,
+        fingerprint=data.fingerprint,
+        created=datetime.now(UTC),
+        versions=versions | {"python": platform.python_version()},
+        **facts,
+    )
+    with atomically(folder.resolve()) as draft:
+        draft.mkdir()
+        write_dataset(data, draft / DATA)
+        write_record(draft, record)
+        yield draft
+
+
+def refuse_taken(folder: Path) -> None:
+    if is_run(folder):
+        raise HeedError(f"{folder} already holds a run.", "Choose another {out}, or add {resume} to go on with it.")
+    refuse_existing(folder)
 
 
 def ranks_file(folder: Path, on: str) -> Path:

@@ -1,7 +1,10 @@
 """A model as one safetensors file, with its vocabularies in the header."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +17,8 @@ from torch import Tensor
 from recsys_core.data.dataset import Dataset
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, Vocabularies
-from recsys_core.store.datasets import check_numbers
+from recsys_core.models.base.registry import ModelType
+from recsys_core.models.ops.seeding import seeded
 from recsys_core.store.files import atomically, reading
 
 FILE = "weights.safetensors"
@@ -23,6 +27,9 @@ FILE = "weights.safetensors"
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], about: Mapping[str, Any]) -> None:
     with atomically(path) as draft:
         on_host = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
+        holders = Counter(value.untyped_storage().data_ptr() for value in on_host.values())
+        tied = [name for name, value in on_host.items() if holders[value.untyped_storage().data_ptr()] > 1]
+        on_host |= {name: on_host[name].clone() for name in tied}  # safetensors refuses tensors that share memory
         save_file(on_host, draft, {"heed": json.dumps(about)})
         draft.chmod(path.parent.stat().st_mode & 0o666)  # safetensors would leave it to its owner alone
 
@@ -41,24 +48,29 @@ def write_weights(folder: Path, weights: Mapping[str, Tensor], vocabularies: Voc
     write_tensors(folder / FILE, weights, {"terms": vocabularies, "undivided": undivided})
 
 
-def read_model(folder: Path, model_type: type[Model[Any]], config: Config, data: Dataset) -> Model[Any]:
+def read_model(folder: Path, model_type: ModelType, config: Config, data: Dataset, seed: int) -> Model[Any]:
     """The model on the CPU. Nothing is allocated until the file's shapes are seen to match the config's."""
     with reading(folder / FILE) as path:
         about = read_about(path)
         vocabularies = TypeAdapter(dict[str, list[str]]).validate_python(about["terms"])
-        with torch.device("meta"):
-            model = model_type(config, data.undivided() if about["undivided"] else data, vocabularies)
-        expected = model.state_dict()
-        with safe_open(path, "pt") as stored:
-            shapes = {name: tuple(stored.get_slice(name).get_shape()) for name in stored.keys()}  # noqa: SIM118
-        for name in sorted(shapes.keys() | expected.keys()):
-            if name not in expected or shapes.get(name) != expected[name].shape:
-                raise ValueError(f"its tensor {name!r} does not fit the run's config and data")
+        build = partial(model_type, config, data.undivided() if about["undivided"] else data, vocabularies)
+        with suppress(RuntimeError, TypeError), torch.device("meta"):  # a constructor may need its tensors' values
+            _check_shapes(path, build().state_dict())
+        # Built as for training, which restores all that a state leaves out: ties, and buffers that do not persist.
+        with seeded(seed, 0):
+            model = build()
+        _check_shapes(path, expected := model.state_dict())
         weights = read_tensors(path)
-        for name, value in weights.items():
-            if value.dtype != expected[name].dtype or not value.sum().isfinite():
-                raise ValueError(f"its tensor {name!r} has the wrong type, or is not finite")
-            if not value.is_floating_point():  # whole numbers are items, or -1 for none
-                check_numbers(value.numpy(), -1, data.n_items)
-    model.load_state_dict(weights, assign=True)
+        for name in (name for name, value in weights.items() if value.dtype != expected[name].dtype):
+            raise ValueError(f"its tensor {name!r} has the wrong type")
+        model.load_state_dict(weights)
+        model.check_weights()
     return model.eval().requires_grad_(False)
+
+
+def _check_shapes(path: Path, expected: Mapping[str, Tensor]) -> None:
+    with safe_open(path, "pt") as stored:
+        shapes = {name: tuple(stored.get_slice(name).get_shape()) for name in stored.keys()}  # noqa: SIM118
+    for name in sorted(shapes.keys() | expected.keys()):
+        if name not in expected or shapes.get(name) != expected[name].shape:
+            raise ValueError(f"its tensor {name!r} does not fit the run's config and data")

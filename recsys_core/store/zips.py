@@ -88,7 +88,7 @@ def _unpacked(path: Path, changed: int, size: int) -> Path:
 
 def verify(run: StoredRun) -> None:
     """Read every file and score a user, so that damage shows now and not later on some page."""
-    data = run.data
+    data, _ = run.data, run.config
     with reading(run.folder / record.FILE):
         if data.fingerprint != run.record.fingerprint:
             raise ValueError("it describes other data than the run holds")
@@ -97,12 +97,12 @@ def verify(run: StoredRun) -> None:
     for on in SUBSETS:
         with reading(ranks_file(run.folder, on)):
             if ranks := read_ranks(run.folder, on):
-                datasets.check_numbers(ranks.events["user"].to_numpy(), 0, data.n_users)
-                datasets.check_numbers(ranks.events["item"].to_numpy(), 0, data.n_items)
+                limits.check_numbers(ranks.events["user"].to_numpy(), 0, data.n_users)
+                limits.check_numbers(ranks.events["item"].to_numpy(), 0, data.n_items)
     _ = run.audit
     if (run.folder / CHECKPOINT).exists():
         weights.read_about(run.folder / CHECKPOINT)
     if run.has_weights or run.record.status == "finished":
         with reading(run.folder / weights.FILE), torch.no_grad():
-            if not run.scorer.scores(np.zeros(1, dtype=np.int64)).isfinite().all():
+            if not (run.scorer.scores(np.zeros(1, dtype=np.int64)).isfinite().all() or run.model.lists_only):
                 raise ValueError("its scores are not finite")

@@ -1,30 +1,23 @@
 """The baselines that belong beside a run."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.protocol import Ranks, rank_held_out
-from recsys_core.models.base.contract import Model, NeuralModel
-from recsys_core.models.base.registry import MODELS
-from recsys_core.models.baselines import Popularity
+from recsys_core.models.base.registry import MODELS, REFERENCE, ModelType
 from recsys_core.store.runs import CPU, StoredRun
 from recsys_core.training.capacity import fitness
 from recsys_core.training.loop import Progress, new_model, train_epochs
 
 
-def is_baseline(model_type: type[Model[Any]]) -> bool:
-    return not issubclass(model_type, NeuralModel)
-
-
-def popularity_ranks(data: Dataset, on: str, protocol: str) -> Ranks:
+def reference_ranks(data: Dataset, on: str, protocol: str) -> Ranks:
     """Popularity costs next to nothing, so it needs no run to stand on a chart."""
-    model = new_model(Popularity, Popularity.config_type(), data, 0, CPU)
+    model = new_model(REFERENCE, REFERENCE.config_type(), data, 0, CPU)
     list(train_epochs(model, None, Progress(), 0, exactly=range(1, 2)))
     return rank_held_out(model, on, protocol)
 
 
-def missing_baselines(run: StoredRun, siblings: Sequence[StoredRun]) -> list[type[Model[Any]]]:
+def missing_baselines(run: StoredRun, siblings: Sequence[StoredRun]) -> list[ModelType]:
     """The other baselines that fit this run's data, and that no sibling has trained."""
-    have = {Popularity, *(sibling.model_type for sibling in siblings)}
-    return [MODELS[name] for name in fitness(run.data)[0] if is_baseline(MODELS[name]) and MODELS[name] not in have]
+    have = {REFERENCE, *(sibling.model_type for sibling in siblings)}
+    return [MODELS[name] for name in fitness(run.data)[0] if MODELS[name].baseline and MODELS[name] not in have]

@@ -11,7 +11,7 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError, Wording, as_flag
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.base.registry import trainable_models
 from recsys_core.training.devices import pick_device
 
 
@@ -37,7 +37,7 @@ def check_job(model_type: type[Model[Any]], config: Config, data: Dataset, devic
 def fitness(data: Dataset, wording: Wording = as_flag) -> tuple[list[str], dict[str, list[str]]]:
     """The models that can train on this data, and for each model what it would lack, or why it cannot."""
     trainable, notes = [], {}
-    for name, model_type in MODELS.items():
+    for name, model_type in trainable_models().items():
         try:
             check_job(model_type, model_type.config_type.resolve(data), data, pick_device("auto"))
             trainable.append(name)

@@ -17,11 +17,14 @@ def write_checkpoint(
     folder: Path, model: Model[Any], optimizer: torch.optim.Optimizer | None, progress: Progress
 ) -> None:
     """A closed-form model solves afresh each epoch, so only its epochs are kept."""
-    tensors = {}
+    held: dict[str, Any] = {}
     if optimizer is not None:
         groups = {"model": model.state_dict(), "averaged": progress.averaged, **optimizer.state_dict()["state"]}
-        tensors = {f"{group}/{name}": value for group, held in groups.items() for name, value in held.items()}
-    weights.write_tensors(folder / CHECKPOINT, tensors, {"history": progress.epochs, "best_epoch": progress.best_epoch})
+        held = {f"{group}/{name}": value for group, values in groups.items() for name, value in values.items()}
+    tensors = {key: value for key, value in held.items() if isinstance(value, torch.Tensor)}
+    plain = {key: value for key, value in held.items() if key not in tensors}  # some optimizers count in Python
+    about = {"history": progress.epochs, "best_epoch": progress.best_epoch, "plain": plain}
+    weights.write_tensors(folder / CHECKPOINT, tensors, about)
 
 
 def restore(folder: Path, model: Model[Any], optimizer: torch.optim.Optimizer | None) -> Progress:
@@ -29,12 +32,12 @@ def restore(folder: Path, model: Model[Any], optimizer: torch.optim.Optimizer | 
         return Progress()
     with reading(folder / CHECKPOINT) as path:
         about, groups = weights.read_about(path), dict[str, dict[str, torch.Tensor]]()
-        for key, value in weights.read_tensors(path).items():
-            group, name = key.split("/")
+        for key, value in (about.get("plain", {}) | weights.read_tensors(path)).items():
+            group, name = key.split("/", 1)
             groups.setdefault(group, {})[name] = value
         averaged = {name: value.to(model.device) for name, value in groups.pop("averaged", {}).items()}
         if optimizer is not None:
-            _check_shapes(model, groups, averaged)
+            _check_shapes(model, optimizer, groups, averaged)
             model.load_state_dict(groups.pop("model"))
             optimizer.load_state_dict(
                 {**optimizer.state_dict(), "state": {int(at): held for at, held in groups.items()}}
@@ -42,18 +45,23 @@ def restore(folder: Path, model: Model[Any], optimizer: torch.optim.Optimizer | 
         return Progress(about["history"], about["best_epoch"], weights.read_tensors(folder / weights.FILE), averaged)
 
 
-def _check_shapes(model: Model[Any], groups: dict[str, Weights], averaged: Weights) -> None:
-    """A checkpoint may come from an upload, and fused Adam trusts the size of its moments."""
-    parameters = dict(model.named_parameters())
-    in_order = list(parameters.values())
-    found, wanted = [groups["model"], averaged], [model.state_dict(), parameters if averaged else {}]
+def _check_shapes(
+    model: Model[Any], optimizer: torch.optim.Optimizer, groups: dict[str, Weights], averaged: Weights
+) -> None:
+    """A checkpoint may come from an upload, and a fused optimizer trusts the size of its moments."""
+    in_order = [(value, group.get("fused")) for group in optimizer.param_groups for value in group["params"]]
+    found, wanted = (
+        [groups["model"], averaged],
+        [model.state_dict(), dict(model.named_parameters()) if averaged else {}],
+    )
     for place in groups.keys() - {"model"}:
-        moment = in_order[int(place)]
-        found.append(groups[place])
-        wanted.append({"step": torch.zeros(()), "exp_avg": moment, "exp_avg_sq": moment})
+        parameter, fused = in_order[int(place)]
+        if fused:
+            found.append(groups[place])
+            wanted.append({name: torch.zeros(()) if name == "step" else parameter for name in groups[place]})
     if list(map(_shapes, found)) != list(map(_shapes, wanted)):
         raise ValueError("its tensors do not fit the run's config and data")
 
 
 def _shapes(tensors: Mapping[str, torch.Tensor]) -> dict[str, tuple[torch.Size, torch.dtype]]:
-    return {name: (value.shape, value.dtype) for name, value in tensors.items()}
+    return {name: (torch.as_tensor(value).shape, torch.as_tensor(value).dtype) for name, value in tensors.items()}

@@ -11,9 +11,10 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.protocol import judged_users, rank_held_out
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model
+from recsys_core.models.ops.seeding import seeded
 from recsys_core.training.capacity import check_job, explaining_memory
 from recsys_core.training.devices import every_core
-from recsys_core.training.loop import VALID_USERS, descend, new_model, seeded
+from recsys_core.training.loop import VALID_USERS, descend, new_model
 
 _STEPS, _USERS = 5, 300
 

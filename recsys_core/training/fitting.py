@@ -1,30 +1,33 @@
 """Training a run in its folder: from the checks before it starts to its stored evaluation."""
 
 import json
-import platform
 import time
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
-from recsys_core import __version__
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.splits import shortfall
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.protocol import SUBSETS, rank_held_out
-from recsys_core.models.base.contract import Model
+from recsys_core.evaluation.protocol import SUBSETS, rank_all_held_out
 from recsys_core.models.base.registry import model_named
 from recsys_core.store import weights
 from recsys_core.store.activity import mark, stop_file, stoppable
-from recsys_core.store.datasets import write_dataset
-from recsys_core.store.files import atomically, clear_drafts, refuse_existing, write_text
-from recsys_core.store.record import Record, is_run, update_record, write_record
-from recsys_core.store.runs import AUDIT, CHECKPOINT, DATA, EPOCHS, StoredRun, ranks_file, write_ranks
+from recsys_core.store.files import clear_drafts, write_text
+from recsys_core.store.record import update_record
+from recsys_core.store.runs import (
+    AUDIT,
+    CHECKPOINT,
+    EPOCHS,
+    StoredRun,
+    new_run,
+    ranks_file,
+    refuse_taken,
+    write_ranks,
+)
 from recsys_core.training.capacity import check_job, explaining_memory
 from recsys_core.training.checkpoints import restore, write_checkpoint
 from recsys_core.training.devices import available_devices, pick_device
@@ -53,29 +56,8 @@ def create_run(
     refuse_taken(folder)
     check_job(model_type, config, data, chosen)
     refuse_unjudgeable(data)
-    record = Record(
-        name=name or folder.resolve().name,
-        model=model_type.name,
-        config=config.model_dump(),
-        seed=seed,
-        split=data.split,
-        dataset=data.name,
-        fingerprint=data.fingerprint,
-        created=datetime.now(UTC),
-        versions={
-            "heed": __version__,
-            "torch": str(torch.__version__),
-            "numpy": np.__version__,
-            "python": platform.python_version(),
-        },
-        device=chosen.type,
-        warnings=model_type.lacks(data),
-        started_from=started_from,
-    )
-    with atomically(folder.resolve()) as draft:
-        draft.mkdir()
-        write_dataset(data, draft / DATA)
-        write_record(draft, record)
+    facts = {"seed": seed, "device": chosen.type, "warnings": model_type.lacks(data), "started_from": started_from}
+    with new_run(folder, model_type, config, data, name=name or folder.resolve().name, **facts) as draft:
         mark(draft, "train")
     return StoredRun(folder)
 
@@ -88,12 +70,6 @@ def check_seed(seed: int) -> None:
 def refuse_unjudgeable(data: Dataset) -> None:
     if unfit := shortfall(data.events, data.split):
         raise HeedError(unfit)
-
-
-def refuse_taken(folder: Path) -> None:
-    if is_run(folder):
-        raise HeedError(f"{folder} already holds a run.", "Choose another {out}, or add {resume} to go on with it.")
-    refuse_existing(folder)
 
 
 def fit_run(folder: Path, device: str | None = None, watch: Watcher = lambda *_: None) -> None:
@@ -140,7 +116,9 @@ def _fit(run: StoredRun, device: torch.device, watch: Watcher) -> None:
 
     write_text(folder / EPOCHS, json.dumps(progress.epochs))
     progress.best.clear()  # the model holds them now
-    note(best_epoch=progress.best_epoch, valid=_evaluate(folder, model))
+    for ranks in (judged := rank_all_held_out(model)):
+        write_ranks(folder, ranks)
+    note(best_epoch=progress.best_epoch, valid=judged[0].means([10]))
     ending = progress.ending
     if run.data.split == "none" and ending != "stopped":
         ending = _fit_undivided(run, progress.best_epoch, device, watch) or ending
@@ -156,15 +134,6 @@ _ENDINGS = {
     "diverged": "Training diverged: the loss or the scores stopped being finite. The weights of epoch {} are kept. "
     "Lower learning_rate.",
 }
-
-
-def _evaluate(folder: Path, model: Model[Any]) -> dict[str, float]:
-    """Store both evaluations, as far as there are events for them. Returns the validation metrics at 10."""
-    valid = rank_held_out(model, "valid")
-    write_ranks(folder, valid)
-    if model.data.known.lengths[model.data.held_out(SUBSETS["test"]).nonzero()[0]].any():
-        write_ranks(folder, rank_held_out(model, "test"))
-    return valid.means([10])
 
 
 def _fit_undivided(run: StoredRun, best_epoch: int, device: torch.device, watch: Watcher) -> str | None:

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,6 +15,7 @@ from recsys_core.evaluation.protocol import rank_held_out
 from recsys_core.evaluation.ranking import NotFiniteError
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model
+from recsys_core.models.ops.seeding import seeded
 
 WATCHED = "ndcg@10"
 VALID_USERS = 3000  # judged after each epoch; the stored evaluation has them all
@@ -31,15 +31,6 @@ class Progress:
     best: Weights = field(default_factory=dict)
     averaged: Weights = field(default_factory=dict)
     ending: str = ""  # why it ended: "converged", "epochs", "stopped" or "diverged"
-
-
-@contextmanager
-def seeded(seed: int, epoch: int) -> Iterator[np.random.Generator]:
-    """Each epoch has its own streams, so a resumed run repeats an unbroken one. The caller's are left alone."""
-    rng = np.random.default_rng([seed, epoch])
-    with torch.random.fork_rng(devices=[0] if torch.cuda.is_initialized() else []):
-        torch.manual_seed(int(rng.integers(2**62)))
-        yield rng
 
 
 def new_model(

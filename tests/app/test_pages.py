@@ -177,7 +177,7 @@ def test_a_huge_text_circle_or_history_is_cut_and_the_cut_is_stated(model, page,
     events = events_from([past, *([user % 7] for user in range(2000))], [[], [2001]], [[], [2000]])
     texts = [" ".join(f"word{number % 900}" for number in range(5000))] * 2 + [""] * 2000
     data = dataset(events, 2001, 2002, items={"text": texts}, social=[(0, friend) for friend in range(2001)])
-    settings = {"epochs": 1, "width": 8} if MODELS[model].can_attend else {}
+    settings = {"epochs": 1, "width": 8} if not MODELS[model].baseline else {}
     heed.train(model, data, own_runs() / "huge", settings=settings, progress=False)
     app = visit(page, run="huge", user="u000", item="i000", panel="whatif")
     assert cut in said(app) and not errors(app)

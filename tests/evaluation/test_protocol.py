@@ -158,9 +158,9 @@ def test_mistaken_options_and_an_empty_subset_get_a_message():
 def test_everyones_lists_keep_no_array_of_a_finished_block(monkeypatch):
     handed, alive = [], []
 
-    def watched(scores, k):
+    def watched(scores, *rest):
         alive.append(sum(array() is not None for array in handed))
-        for best in ranking.best_of_each(scores, k):
+        for best in ranking.best_of_each(scores, *rest):
             handed.extend(map(weakref.ref, best))
             yield best
 

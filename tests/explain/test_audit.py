@@ -109,7 +109,9 @@ def test_each_kind_is_audited_against_its_own_part_of_the_score(variant, attende
         assert (finding.deletion["attention"] is not None) == (name in attended)
         changes = []
         for user, item in sample_pairs(scorer, 6, np.random.default_rng(2)):
-            pieces = next(one for one in scorer.evidence(user, item, NO_EDIT) if one.kind == finding.kind).pieces(item)
+            pieces = next(one for one in scorer.evidence(user, item, NO_EDIT) if one.kind.name == finding.kind).pieces(
+                item
+            )
             before, after = (plain.parts(plain.inputs(user, edit)) for edit in (NO_EDIT, NO_EDIT.without(pieces)))
             change = sum((after[part] - before[part])[item].item() for part in before if finding.part in (None, part))
             changes += [change] * (len(pieces) >= 2)
@@ -137,7 +139,7 @@ def test_an_audit_that_cannot_run_says_why():
 def test_a_run_agrees_with_itself_fully_and_with_another_less(name):
     scorer, columns = village_scorer(name), ["attention_tau", "effect_tau", "same_top"]
     same = agreement(scorer, scorer, 6)
-    assert tuple(same["kind"]) == scorer.model.attends
+    assert tuple(same["kind"]) == tuple(kind.name for kind in scorer.model.attends)
     np.testing.assert_allclose(same[columns].astype(float), 1)
     other = trained(name, village(), seed=7).scorer(village().known)
     assert agreement(scorer, other, 6)[columns].to_numpy().mean() < 0.8

@@ -26,7 +26,7 @@ def test_a_counterfactual_applied_drops_the_item_and_no_piece_of_it_is_spare(var
                 assert found.sentence.startswith("None found")
                 assert not found.what_if
                 continue
-            edit = to_edit(from_json(to_json(found.what_if)), scorer, user)
+            edit = to_edit(from_json(to_json(found.what_if)), scorer.model, user)
             assert listed(scorer, user, edit).index(item_id) + 1 == found.rank > K
             assert len(edit.removed) == len(found.evidence)
             for piece in edit.removed:
@@ -62,10 +62,10 @@ def test_a_greedy_first_choice_that_turns_out_spare_is_pruned():
 
 def test_a_counterfactual_keeps_to_one_kind_and_builds_on_a_what_if():
     scorer, start, found = village_scorer("gate"), WhatIf(add_items=["i029"]), 0
-    for item_id in recommend(scorer, HEAVY, K, to_edit(start, scorer))["item_id"]:
+    for item_id in recommend(scorer, HEAVY, K, to_edit(start, scorer.model))["item_id"]:
         result = counterfactual(scorer, HEAVY, scorer.data.item_number(item_id), K, start, kind="word")
         assert replace(result.what_if, remove_words=()) == start
-        assert (item_id in listed(scorer, HEAVY, to_edit(result.what_if, scorer))[:K]) != result.found
+        assert (item_id in listed(scorer, HEAVY, to_edit(result.what_if, scorer.model))[:K]) != result.found
         found += result.found
     assert found
 

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from recsys_core.explain.effects import leave_one_out, pieces_behind
-from recsys_core.models.base.edits import NO_EDIT, Edit, Piece
+from recsys_core.models.base.edits import NO_EDIT, Edit
+from recsys_core.models.base.evidence import Piece
 from recsys_core.models.base.registry import MODELS
 from tests.models.plain import plain_of
 from tests.synthetic import FRIENDLESS, HEAVY, N_ITEMS, N_USERS, NEW_USER, ONE_EVENT, VALID_ONLY, WORDS, WORDY
@@ -25,13 +26,13 @@ def random_edit(scorer, user, rng):
     """A random mix of the changes that the model accepts, including removals of what it has just added."""
 
     def some(change, among):
-        wanted = change in scorer.model.accepts and rng.random() < 0.7
+        wanted = change in scorer.model.additions and rng.random() < 0.7
         return tuple(rng.choice(among, rng.integers(1, 4), replace=False).tolist()) if wanted else ()
 
     edit = Edit(
         add_items=some("add_items", N_ITEMS),
         add_friends=some("add_friends", np.setdiff1d(np.arange(N_USERS), [user])),
-        texts=tuple((item, " ".join(rng.choice([*WORDS, "xyzzy"], rng.integers(12)))) for item in some("text", 5)),
+        texts=tuple((item, " ".join(rng.choice([*WORDS, "xyzzy"], rng.integers(12)))) for item in some("texts", 5)),
         date=np.datetime64("2018-01-01", "us") + np.timedelta64(days[0], "D") if (days := some("date", 2000)) else None,
     )
     pieces = [piece for item in (WORDY, 3, 4) for piece in pieces_behind(scorer, user, item, edit)]
@@ -45,7 +46,7 @@ def test_effects_equal_removing_each_piece_from_the_plain_input(variant):
     plain = plain_of(scorer)
     for user, item in [(HEAVY, WORDY), (ONE_EVENT, 3)]:
         pieces = pieces_behind(scorer, user, item, NO_EDIT)
-        assert {piece.kind for piece in pieces} == set(scorer.model.kinds)
+        assert {piece.kind for piece in pieces} == {kind.name for kind in scorer.model.kinds}
         parts, effects = leave_one_out(scorer, user, ITEMS, pieces, NO_EDIT)
         whole = plain_parts(plain, user, NO_EDIT)
         np.testing.assert_allclose(parts, whole, **CLOSE)
@@ -70,7 +71,7 @@ def test_attention_and_shares_under_mixed_edits_equal_the_plain_ones(variant):
     plain = plain_of(scorer)
     for user in (HEAVY, HEAVY, 3, FRIENDLESS, NEW_USER, NEW_USER):
         edit = random_edit(scorer, user, rng)
-        found = {evidence.kind: evidence for evidence in scorer.evidence(user, WORDY, edit)}
+        found = {evidence.kind.name: evidence for evidence in scorer.evidence(user, WORDY, edit)}
         for (kind, name), expected in plain.weights(user, WORDY, edit).items():
             values = dict(zip(found[kind].ids, getattr(found[kind], name), strict=True))
             assert values == pytest.approx(expected, abs=1e-5)

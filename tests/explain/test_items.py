@@ -3,7 +3,8 @@ import pytest
 
 from recsys_core.errors import HeedError
 from recsys_core.explain.items import as_new_item, item_neighbors, item_words, items_leaning_on, likely_users
-from recsys_core.models.base.edits import NO_EDIT, Edit, Piece
+from recsys_core.models.base.edits import NO_EDIT, Edit
+from recsys_core.models.base.evidence import Piece
 from tests.models.plain import plain_of
 from tests.synthetic import HEAVY, N_USERS, NEW_ITEM, UNLINKED, UNTOUCHED, WORDLESS, WORDY, village
 from tests.variants import scrambled, village_scorer
@@ -47,8 +48,8 @@ def test_a_words_effect_is_for_one_user_or_the_mean_over_the_items_own(scorer, u
     plain, users = plain_of(scorer), users_of(scorer, WORDY) if user is None else [user]
     found, whole = item_words(scorer, WORDY, user=user), plain_scores(plain, users, WORDY).mean()
     assert found.score == pytest.approx(whole, abs=1e-5)
-    for row in found.terms.itertuples():
-        edit = NO_EDIT.without([Piece("word", plain.numbers[row.term], WORDY)])
+    for row in found.words.itertuples():
+        edit = NO_EDIT.without([Piece("word", plain.numbers[row.label], WORDY)])
         assert row.effect == pytest.approx(whole - plain_scores(plain, users, WORDY, edit).mean(), abs=1e-5)
 
 
@@ -57,7 +58,7 @@ def test_a_neighbours_attention_and_effect_match_the_equations(scorer):
     attention = plain.weights(HEAVY, WORDY)["neighbor", "attention"]
     assert list(table["attention"]) == pytest.approx(sorted(attention.values(), reverse=True))
     for row in table.itertuples():
-        edit = NO_EDIT.without([Piece("neighbor", scorer.data.item_number(row.item_id), WORDY)])
+        edit = NO_EDIT.without([Piece("neighbor", scorer.data.item_number(row.id), WORDY)])
         drop = plain_scores(plain, users, WORDY) - plain_scores(plain, users, WORDY, edit)
         assert row.effect == pytest.approx(drop.mean(), abs=1e-5)
 
@@ -76,7 +77,7 @@ def test_a_typed_item_is_scored_from_its_words_alone_for_its_likeliest_users(sco
 @pytest.mark.parametrize("user", [None, HEAVY])
 def test_a_typed_items_words_have_effects_with_or_without_a_user(scorer, user):
     plain, users = plain_of(scorer), range(N_USERS) if user is None else [user]
-    terms = item_words(scorer, *as_new_item(scorer, "ghost ship"), user=user).terms.set_index("term")
+    terms = item_words(scorer, *as_new_item(scorer, "ghost ship"), user=user).words.set_index("label")
     both, one = (plain_scores(plain, users, NEW_ITEM, Edit(texts=((NEW_ITEM, t),))) for t in ("ghost ship", "ship"))
     assert terms["effect"]["ghost"] == pytest.approx((both - one).mean(), abs=1e-5)
 
@@ -93,7 +94,7 @@ def test_items_that_lean_on_a_word_come_with_its_attention_in_each(scorer):
         for item, tokens in enumerate(plain.tokens)
         if word in tokens
     }
-    assert items_leaning_on(scorer, "SEA").set_index("item_id")["attention"].to_dict() == pytest.approx(expected)
+    assert items_leaning_on(scorer, "SEA").set_index("id")["attention"].to_dict() == pytest.approx(expected)
 
 
 def test_an_item_with_no_words_neighbours_or_users_gives_empty_tables_or_stand_ins(scorer):
@@ -104,7 +105,7 @@ def test_an_item_with_no_words_neighbours_or_users_gives_empty_tables_or_stand_i
 
 
 def test_mean_pooling_has_effects_and_no_attention():
-    terms = item_words(village_scorer("gate, mean of words"), WORDY).vocabularies
+    terms = item_words(village_scorer("gate, mean of words"), WORDY).words
     assert terms["attention"].isna().all()
     assert (terms["effect"].abs() > 0).all()
 

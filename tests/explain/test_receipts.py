@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from recsys_core.errors import HeedError
+from recsys_core.explain.effects import measure
 from recsys_core.explain.lists import movers, recommend
-from recsys_core.explain.names import phrase
-from recsys_core.explain.receipts import contrast, explain, flags, reasons
-from recsys_core.models.base.edits import NO_EDIT, Edit, Piece
+from recsys_core.explain.receipts import contrast, explain, flags, reason_for
+from recsys_core.models.base.edits import NO_EDIT, Edit
+from recsys_core.models.base.evidence import Piece
 from recsys_core.models.base.registry import MODELS
 from tests.models.plain import plain_of
 from tests.synthetic import (
@@ -34,7 +35,7 @@ def test_the_parts_and_the_base_plus_the_shares_each_sum_to_the_score(variant):
         score = pytest.approx(scorer.scores(np.array([user]))[0, item].item(), abs=1e-4)
         assert receipt.score == score
         assert receipt.parts["value"].sum() == score
-        if scorer.model.split_part is None:
+        if not scorer.model.share_parts:
             assert receipt.base is None
             assert receipt.evidence["share"].isna().all()
         else:
@@ -84,11 +85,13 @@ def test_a_receipts_rank_is_the_items_place_in_the_list(name):
 def test_a_reason_names_only_evidence_that_raises_the_score_and_the_strongest_first(name):
     scorer, items, named = village_scorer(name), [0, 4, 9, 17, 22], 0
     for user in (HEAVY, 13):
-        for item, sentence in zip(items, reasons(scorer, user, items), strict=True):
+        for item, sentence in zip(
+            items, (reason_for(scorer, one) for one in measure(scorer, user, items)), strict=True
+        ):
             receipt = explain(scorer, user, item)
             assert receipt.reason == sentence
             rows = receipt.evidence.sort_values("effect", ascending=False, kind="stable")
-            phrases = [phrase(row.kind, row.label) for row in rows.itertuples()]
+            phrases = [scorer.model.kind_named(row.kind).phrased(row.label) for row in rows.itertuples()]
             assert (rows["effect"][[words in sentence for words in phrases]] > 0).all()
             if rows["effect"].max() > 1e-3:
                 assert sentence.startswith(f"Raised most by {phrases[0]}")
@@ -160,8 +163,7 @@ def test_removed_and_added_items_both_stay_out_of_the_list(name):
 def test_past_the_limit_only_the_most_attended_friends_get_an_effect(monkeypatch):
     scorer = village_scorer("arse")
     whole = explain(scorer, HEAVY, 3).evidence
-    monkeypatch.setattr("recsys_core.explain.effects.MOST_FRIENDS", 3)
-    monkeypatch.setattr("recsys_core.explain.effects.FRIENDS_MEASURED", 2)
+    monkeypatch.setattr("recsys_core.models.arse.scorer.FRIEND", scorer.model.kinds[0].but(budget=(3, 2)))
     least = whole[whole["kind"] == "friend"].nsmallest(2, "attention").index
     np.testing.assert_allclose(
         explain(scorer, HEAVY, 3).evidence["effect"], whole["effect"].mask(whole.index.isin(least)), atol=1e-5

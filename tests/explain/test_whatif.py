@@ -5,7 +5,8 @@ import pytest
 
 from recsys_core.errors import HeedError
 from recsys_core.explain.whatif import WhatIf, from_json, to_edit, to_json, toggled
-from recsys_core.models.base.edits import NO_EDIT, Edit, Piece
+from recsys_core.models.base.edits import NO_EDIT, Edit
+from recsys_core.models.base.evidence import Piece
 from tests.variants import village_scorer
 
 EVERYTHING = WhatIf(
@@ -17,6 +18,7 @@ EVERYTHING = WhatIf(
     mute_neighbors=(("1", "2"),),
     texts=(("1", 'He said "hi"\n<b>😀</b>'),),
     date="2025-10-31",
+    remove=(("genre", "verse"), ("tag", "1", "sea")),
 )
 
 
@@ -66,14 +68,16 @@ def test_ids_become_numbers():
         texts={"i004": "moon"},
     )
     removed = {Piece("history", 5), Piece("word", gate.vocabulary.numbers["sea"], 0), Piece("neighbor", 3, 0)}
-    assert to_edit(what_if, gate) == Edit(frozenset(removed), add_items=(9, 2), texts=((4, "moon"),))
-    friends = to_edit(WhatIf(mute_friends="u001", add_friends="u007"), arse, 0)
+    assert to_edit(what_if, gate.model) == Edit(frozenset(removed), add_items=(9, 2), texts=((4, "moon"),))
+    by_kind = WhatIf(remove=[("history", "i005"), ("word", "i000", "sea"), ("neighbor", "i000", "i003")])
+    assert to_edit(by_kind, gate.model) == Edit(frozenset(removed))
+    friends = to_edit(WhatIf(mute_friends="u001", add_friends="u007"), arse.model, 0)
     assert friends == Edit(frozenset({Piece("friend", 1)}), add_friends=(7,))
-    assert to_edit(None, gate) == to_edit(WhatIf(), gate) == NO_EDIT
+    assert to_edit(None, gate.model) == to_edit(WhatIf(), gate.model) == NO_EDIT
 
 
 def test_a_date_with_a_zone_becomes_utc():
-    edit = to_edit(WhatIf(date="2025-01-01T01:30+02:00"), village_scorer("carca"))
+    edit = to_edit(WhatIf(date="2025-01-01T01:30+02:00"), village_scorer("carca").model)
     assert edit.date == np.datetime64("2024-12-31T23:30")
 
 
@@ -89,9 +93,11 @@ def test_a_date_with_a_zone_becomes_utc():
         ("carca", {"date": "31/10/2025"}, "year first"),
         ("carca", {"date": "0001-01-01T00:00+05:00"}, "cannot be read"),
         ("carca", {"texts": {"i000": "sea"}}, "does not read an edited text"),
+        ("gate", {"remove": [("genre", "verse")]}, "no evidence of kind 'genre'"),
+        ("gate", {"remove": [("word", "sea")]}, r"belongs to the item.*\(kind, item, id\)"),
         ("popularity", {"remove_items": "i000"}, "has no past items to remove"),
     ],
 )
 def test_a_what_if_that_does_not_fit_the_run_says_why(name, given, message):
     with pytest.raises(HeedError, match=message):
-        to_edit(WhatIf(**given), village_scorer(name), 0)
+        to_edit(WhatIf(**given), village_scorer(name).model, 0)

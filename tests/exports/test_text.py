@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from recsys_core import WhatIf
 from recsys_core.explain.items import item_words
 from recsys_core.explain.receipts import explain
-from recsys_core.exports.text import as_csv, as_html, as_json
+from recsys_core.exports.receipt import receipt_page
+from recsys_core.exports.text import as_csv, as_json
 from recsys_core.models.base.registry import MODELS
 from tests.synthetic import HEAVY, TEST_ONLY, WORDLESS, WORDY, dataset, events_from, village
 from tests.variants import scrambled, village_scorer
@@ -53,7 +55,10 @@ def test_every_receipt_exports_with_its_numbers(name, user, item):
     stored = json.loads(as_json(receipt))
     assert (stored["score"], stored["base"]) == (receipt.score, receipt.base)
     assert [row["effect"] for row in stored["evidence"]] == list(receipt.evidence["effect"])
-    assert f"Score {receipt.score:.3f}, rank {receipt.rank}." in Page(as_html(receipt, "run", {}, None)).text
+    assert (
+        f"Score {receipt.score:.3f}, rank {receipt.rank}."
+        in Page(receipt_page(receipt, village_scorer(name).model, "run")).text
+    )
 
 
 def test_the_html_page_shows_hostile_titles_and_texts_as_typed_and_gains_no_tag_from_them():
@@ -62,7 +67,14 @@ def test_the_html_page_shows_hostile_titles_and_texts_as_typed_and_gains_no_tag_
         items = data.items.assign(title=junk, text=junk + " " + data.items["text"] + " " + junk)
         data = replace(data, items=items, users=data.users + junk)
         scorer = scrambled("gate", data, max_words=99).scorer(data.known)
-        html = as_html(explain(scorer, HEAVY, WORDY), junk, {"word": junk}, item_words(scorer, WORDY), junk)
+        html = receipt_page(
+            explain(scorer, HEAVY, WORDY),
+            scorer.model,
+            junk,
+            None,
+            item_words(scorer, WORDY),
+            WhatIf(add_items=["i029"]),
+        )
         return Page(html), items["text"].iloc[WORDY]
 
     (hostile, text), (harmless, _) = page(HOSTILE), page(HOSTILE.replace("<", "(").replace(">", ")"))
@@ -76,5 +88,5 @@ def test_a_long_history_is_cut_to_its_strongest_and_the_cut_is_stated():
     data = dataset(events_from([range(50)]), 1, 51)
     model = scrambled("ease", data)
     model.weights[:50, 50] = model.tensor(np.arange(50.0))
-    text = Page(as_html(explain(model.scorer(data.train), 0, 50), "run", {}, None)).text
+    text = Page(receipt_page(explain(model.scorer(data.train), 0, 50), model, "run")).text
     assert "The other 10 measured effects sum to +45.000." in text

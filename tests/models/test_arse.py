@@ -6,7 +6,8 @@ import torch
 
 from recsys_core.models.arse import ripple
 from recsys_core.models.arse.slices import slices_of
-from recsys_core.models.base.edits import NO_EDIT, Edit, Piece
+from recsys_core.models.base.edits import NO_EDIT, Edit
+from recsys_core.models.base.evidence import Piece
 from tests.models.plain import plain_of
 from tests.synthetic import HEAVY, dataset, events_from, village
 from tests.variants import scrambled, untrained, village_scorer
@@ -37,7 +38,7 @@ def test_alpha_matches_the_equations_in_every_slice_under_an_edit(variant):
         expected = plain_of(scorer).alphas(HEAVY, edit).detach()
         np.testing.assert_allclose(friends.maps["slice"], expected, atol=1e-8)
         np.testing.assert_allclose(friends.maps["dynamic"], expected[-2], atol=1e-8)
-        assert [label.endswith("(yet to act)") for label in friends.labels["slice"][-2:]] == [False, True]
+        assert [label.endswith("(yet to act)") for label in friends.ticks["slice"][-2:]] == [False, True]
 
 
 @pytest.mark.parametrize("length", [2, 3, 4])

@@ -32,7 +32,7 @@ from tests.synthetic import (
 from tests.variants import NEURAL, NEURAL_VARIANTS, NOISY, VARIANTS, scrambled, trained, untrained, village_scorer
 
 USERS = np.arange(N_USERS)
-ATTENDING = [name for name, kind in MODELS.items() if kind.can_attend]
+ATTENDING = [name for name, kind in MODELS.items() if any(one.attention for one in kind.kinds)]
 
 
 def idle_parameters(variant, seed):
@@ -59,15 +59,14 @@ def test_every_parameter_gets_a_gradient_that_moves_it(variant):
 def test_a_model_gives_the_evidence_that_it_declares_and_its_attention_sums_to_one(variant):
     scorer = village_scorer(variant)
     model = scorer.model
-    assert set(model.attends) <= set(model.can_attend) & set(model.kinds)
+    assert set(model.attends) <= set(type(model).kinds)
     for user, item in zip(range(N_USERS + 1), range(N_ITEMS), strict=False):
         found = scorer.evidence(user, item, NO_EDIT)
-        assert tuple(evidence.kind for evidence in found) == model.kinds
+        assert [evidence.kind.name for evidence in found] == [kind.name for kind in model.kinds]
         for evidence in found:
-            assert (evidence.attention is not None) == (evidence.kind in model.attends)
+            assert (evidence.attention is not None) == model.kind_named(evidence.kind.name).attention
             if evidence.attention is not None and len(evidence.ids):
-                finer = [weights for name, weights in evidence.maps.items() if name != "count"]
-                for weights in (evidence.attention, *finer):
+                for weights in (evidence.attention, *evidence.maps.values()):
                     assert weights.shape[-1] == len(evidence.ids)
                     assert (weights >= 0).all()
                     np.testing.assert_allclose(weights.sum(-1), 1, atol=1e-5)
@@ -75,7 +74,7 @@ def test_a_model_gives_the_evidence_that_it_declares_and_its_attention_sums_to_o
 
 @pytest.mark.parametrize("name", ATTENDING)
 def test_with_every_part_on_a_model_attends_to_all_that_it_can(name):
-    assert village_scorer(name).model.attends == MODELS[name].can_attend
+    assert village_scorer(name).model.attends == tuple(kind for kind in MODELS[name].kinds if kind.attention)
 
 
 @pytest.mark.parametrize("name", NEURAL)

@@ -68,7 +68,7 @@ def test_attention_and_shares_match_the_equations(variant):
     plain = plain_of(scorer)
     for user, item in [(HEAVY, WORDY), (1, 7), (FRIENDLESS, WORDLESS), (ONE_EVENT, UNLINKED), (TEST_ONLY, 3)]:
         found = {
-            (evidence.kind, name): dict(zip(evidence.ids.tolist(), values.tolist(), strict=True))
+            (evidence.kind.name, name): dict(zip(evidence.ids.tolist(), values.tolist(), strict=True))
             for evidence in scorer.evidence(user, item, NO_EDIT)
             for name, values in (("attention", evidence.attention), ("share", evidence.share))
             if values is not None

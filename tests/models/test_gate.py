@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from recsys_core.models.base.edits import NO_EDIT, Edit, Piece
+from recsys_core.models.base.edits import NO_EDIT, Edit
+from recsys_core.models.base.evidence import Piece
 from tests.models.plain import plain_of
 from tests.synthetic import HEAVY, N_ITEMS, UNTOUCHED, WORDY, dataset, events_from, village
 from tests.variants import scrambled, untrained, village_scorer
@@ -61,12 +62,14 @@ def test_an_item_whose_users_are_all_hidden_is_still_trained_to_predict_them():
     torch.testing.assert_close(next(model.epoch(1, AlwaysCold(np.random.PCG64(0)))), plain.loss())
 
 
-def test_the_balance_is_the_mean_of_the_gate():
+def test_the_texts_part_is_one_minus_the_mean_of_the_gate():
     scorer = village_scorer("gate", double=True)
     plain = plain_of(scorer)
     for item in (WORDY, UNTOUCHED):
-        assert scorer.read(item, NO_EDIT).balance == pytest.approx(plain.codes([item], plain.tokens)[2].mean().item())
-    assert village_scorer("gate, concatenation").read(WORDY, NO_EDIT).balance is None
+        assert 1 - scorer.read(item, NO_EDIT)[0].gauges["text"] == pytest.approx(
+            plain.codes([item], plain.tokens)[2].mean().item()
+        )
+    assert village_scorer("gate, concatenation").read(WORDY, NO_EDIT)[0].gauges == {}
 
 
 def test_sampling_the_users_leaves_the_loss_unbiased():

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 from recsys_core import HeedError
+from recsys_core.api.comparing import leaderboard, settings_apart
 from recsys_core.cli import main
-from recsys_core.exports.commands import run_command, settings_apart
+from recsys_core.exports.commands import run_command
+from recsys_core.exports.text import as_latex, as_markdown
 from recsys_core.store import library
-from recsys_core.store.leaderboard import as_latex, as_markdown, leaderboard
 from recsys_core.store.runs import StoredRun
 from tests.fixtures.tiny import finished, scores
 
@@ -32,7 +33,7 @@ def test_runs_on_other_data_are_never_mixed_in(listed):
 
 def test_a_runs_name_stays_text_in_markdown_and_latex():
     assert as_markdown(HOSTILE).splitlines()[2] == r"| \[a\](b) \| \*x\* \$5 \& 10%\_\\input{x} | 0.1235 |"
-    row = r"{[}a{]}(b) \textbar{} {*}x{*} \$5 \& 10\%\_\textbackslash{}input\{x\} & 0.1235 \\"
+    row = r"{[a](b) \textbar{} *x* \$5 \& 10\%\_\textbackslash input\{x\}} & 0.1235 \\"
     assert as_latex(HOSTILE).splitlines()[:5:4] == [r"\begin{tabular}{lr}", row]
 
 

@@ -3,9 +3,9 @@ import torch
 
 from recsys_core import HeedError
 from recsys_core.models.base.registry import MODELS
+from recsys_core.models.ops.seeding import seeded
 from recsys_core.store.runs import StoredRun
 from recsys_core.training import capacity, estimates, fitting
-from recsys_core.training.loop import seeded
 from tests.fixtures.tiny import finished, queued
 from tests.synthetic import village
 from tests.variants import NEURAL, NEURAL_VARIANTS, NOISY, VARIANTS, untrained

@@ -69,7 +69,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, name, averaging):
 
 
 def test_stop_keeps_the_best_weights_and_not_the_last(tmp_path):
-    judged = StoredRun(finished(tmp_path / "long", epochs=15, learning_rate=0.1)).history["ndcg@10"].to_numpy()
+    judged = StoredRun(finished(tmp_path / "long", epochs=15, learning_rate=0.1)).epochs["ndcg@10"].to_numpy()
     last = 1 + int(np.flatnonzero(judged < np.maximum.accumulate(judged))[0])
     best = 1 + int(judged[:last].argmax())
     folder = queued(tmp_path / "stopped", epochs=50, learning_rate=0.1)

@@ -14,7 +14,7 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.parse.records import Records
 from recsys_core.data.prepare import prepare
 from recsys_core.data.splits import shortfall
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.base.registry import trainable_models
 from recsys_core.plots.profile import activity_chart, tail_chart
 from recsys_core.training.capacity import fitness
 
@@ -113,7 +113,7 @@ def charts(prepared: Prepared) -> None:
 
 
 def models(prepared: Prepared) -> None:
-    for name, model_type in MODELS.items():
+    for name, model_type in trainable_models().items():
         notes = in_page_words(" ".join(prepared.notes[name]))
         if name in prepared.trainable:
             line(f"{model_type.summary} {notes}", f"✓ {model_type.title}.")

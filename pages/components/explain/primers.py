@@ -1,14 +1,14 @@
 """For someone new to all this: the three measures, and how each model works."""
 
-from html import escape
 from typing import Any
 
 import streamlit as st
 
 from pages.components.widgets.text import line, quiet
 from recsys_core.explain.receipts import FLAGS
+from recsys_core.exports.html import render
 from recsys_core.models.base.contract import Model
-from recsys_core.models.base.edits import Kind
+from recsys_core.models.base.evidence import Kind
 
 _TERMS = {
     "Score.": "The model's number for one user and one item. Lists are sorted by it. Only its order matters, so it can "
@@ -28,17 +28,8 @@ def glossary() -> None:
             line(meaning, term)
 
 
-def how_it_works(kind: type[Model[Any]], on_screen: Kind | None = None) -> None:
-    """The model's stages from left to right. Its attention is marked, and above all the one on screen."""
-    if not kind.stages:
-        return
-
-    def box(text: str, attends: Kind | None) -> str:
-        here = attends is not None and attends == on_screen
-        mark = "The attention on this page" if here else "Attention" if attends else ""
-        return f'<p class="{"here" if here else "attends" if attends else ""}"><b>{mark}</b>{escape(text)}</p>'
-
-    columns = ("".join(box(*step) for step in stage) for stage in kind.stages)
-    with st.expander(f"How {kind.title} works"):
-        quiet(kind.lesson)
-        st.html(f'<ol class="heed-flow">{"".join(f"<li>{column}</li>" for column in columns)}</ol>')
+def how_it_works(model: Model[Any], on_screen: Kind | None = None) -> None:
+    if model.stages:
+        with st.expander(f"How {model.title} works"):
+            quiet(model.lesson)
+            st.html(render("stages", stages=model.stages, on_screen=on_screen))

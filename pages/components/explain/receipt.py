@@ -1,101 +1,96 @@
 """A receipt, and the questions that follow from it."""
 
 from collections.abc import Callable
-from typing import cast
 
 import pandas as pd
 import streamlit as st
 
 from pages.components.explain import whatif
 from pages.components.explain.evidence import evidence_chart, verdict
+from pages.components.explain.maps import draw_maps
 from pages.components.shell import navigation, view
-from pages.components.shell.runs import computed
 from pages.components.widgets.clickable import word_heatmap
 from pages.components.widgets.figures import show
 from pages.components.widgets.pickers import item_in_url, pick_item
 from pages.components.widgets.text import heading, line, notice, quiet
-from recsys_core.explain import receipts
-from recsys_core.explain.counterfactuals import counterfactual
-from recsys_core.explain.items import item_neighbors, item_words
-from recsys_core.explain.names import NOUNS, meaning_of_parts
-from recsys_core.exports.commands import receipt_page
+from recsys_core import WhatIf
+from recsys_core.api.browsing import BrowsedRun
+from recsys_core.explain.naming import meaning_of_parts
+from recsys_core.explain.past import with_notes
+from recsys_core.explain.receipts import Explanation
 from recsys_core.exports.text import as_csv, as_json
-from recsys_core.models.base.edits import NO_EDIT, Edit, Kind
+from recsys_core.models.base.evidence import ITEMS, USERS, Kind
 from recsys_core.plots.bars import columns_chart, waterfall_chart
 from recsys_core.plots.shortening import strongest, waterfall
-from recsys_core.store.runs import StoredRun
 
 
-def headline(run: StoredRun, user: int, item: int, edit: Edit) -> receipts.Explanation:
-    receipt = computed(run, receipts.explain, user, item, edit)
+def headline(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf) -> Explanation:
+    receipt = run.explain(user, item, what_if=what_if)
     heading(receipt.title)
     lead = f"Score {receipt.score:.3f}, rank {receipt.rank:,}"
-    if edit != NO_EDIT:
-        before = computed(run, receipts.explain, user, item, NO_EDIT)
+    if what_if:
+        before = run.explain(user, item, what_if=WhatIf())
         lead += f" (was {before.score:.3f}, rank {before.rank:,})"
-    line(receipt.reason + " The user has it already, so no list shows it." * receipt.taken, f"{lead}.")
+    line(receipt.reason + " The user has seen it already, so no list shows it." * receipt.taken, f"{lead}.")
     return receipt
 
 
-def parts_chart(run: StoredRun, steps: pd.DataFrame) -> None:
-    show(
-        "parts",
-        waterfall_chart(steps),
-        f"These terms add up to the score exactly. {meaning_of_parts(run.model)}",
-        steps,
-    )
+def pieces_of(receipt: Explanation, kind: Kind) -> pd.DataFrame:
+    return receipt.evidence[receipt.evidence["kind"] == kind.name]
 
 
-def full_receipt(run: StoredRun, user: int, item: int, edit: Edit, k: int) -> None:
-    receipt = headline(run, user, item, edit)
-    parts_chart(run, waterfall(receipt, run.model, 4))
-    kinds = run.model.kinds
+def parts_chart(run: BrowsedRun, steps: pd.DataFrame) -> None:
+    reading = f"These terms add up to the score exactly. {meaning_of_parts(run.about)}"
+    show("parts", waterfall_chart(steps), reading, steps)
+
+
+def full_receipt(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf, k: int) -> None:
+    receipt, kinds = headline(run, user, item, what_if), run.about.kinds
+    if len(steps := waterfall(receipt, run.about, 4)) > 1:
+        parts_chart(run, steps)
     if kinds:
-        titles = {str(kind): f"{NOUNS[kind].capitalize()}s" for kind in kinds}
-        kind = cast(Kind, view.tabs("evidence", titles) if len(kinds) > 1 else kinds[0])
-        _evidence(run, user, item, edit, receipt, kind)
-        _counterfactual(run, user, item, k)
-    _take_away(run, receipt)
+        chosen = view.tabs("evidence", _titles(run)) if len(kinds) > 1 else kinds[0].name
+        _evidence(run, receipt, run.about.kind_named(chosen), what_if)
+        _counterfactual(run, user, item, what_if, k)
+    _take_away(run, receipt, what_if)
 
 
-def _evidence(run: StoredRun, user: int, item: int, edit: Edit, receipt: receipts.Explanation, kind: Kind) -> None:
-    evidence_chart("evidence", kind, receipt.evidence[receipt.evidence["kind"] == kind])
-    if kind == "word":
-        shade = "attention" if kind in run.model.attends else "effect"
-        word_heatmap(
-            "receipt-words",
-            computed(run, item_words, item, edit, user),
-            shade,
-            whatif.toggler("remove_words", receipt.item_id),
-        )
+def _titles(run: BrowsedRun) -> dict[str, str]:
+    return {kind.name: kind.nouns.capitalize() for kind in run.about.kinds}
+
+
+def _evidence(run: BrowsedRun, receipt: Explanation, kind: Kind, what_if: WhatIf) -> None:
+    user, item = receipt.user_id, receipt.item_id
+    evidence_chart("evidence", kind, pieces_of(receipt, kind))
+    if kind == run.text_kind:
+        shade = "attention" if kind.attention else "effect"
+        word_heatmap("receipt-words", run.words_for(user, item, what_if), shade, whatif.toggler(kind, item))
         quiet(f"Shaded by {shade}. Click a word to remove it, and the list ranks again.")
-    elif kind == "neighbor":
-        around = computed(run, item_neighbors, item)
-        whatif.neighbor_controls(run, item, list(zip(around["item_id"], around["title"], strict=True)))
+    elif kind.shape not in (("user", ITEMS), ("user", USERS)):  # those two are removed in the what-if panel
+        every = (pieces_of(one, kind) for one in (run.explain(user, item, what_if=WhatIf()), receipt))
+        whatif.piece_controls(kind, item, pd.concat(every).drop_duplicates("id"))
     verdict(run, kind)
-    quiet(run.model.remarks.get(kind, ""))
-    if kind in run.model.attends:
-        page = navigation.PAGE_OF_KIND[kind]
-        navigation.link(page, f"More on the {navigation.PAGES[page][0]} page", item=receipt.item_id)
+    if page := navigation.page_for(run, kind):
+        navigation.link(page, f"More on the {navigation.PAGES[page][0]} page", item=item)
+    elif kind.maps:
+        draw_maps(run.maps(kind, user, item, what_if))
 
 
-def _counterfactual(run: StoredRun, user: int, item: int, k: int) -> None:
+def _counterfactual(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf, k: int) -> None:
     with st.expander(f"What would drop it from the top {k}?", key="counterfactual", on_change="rerun") as box:
         if not box.open:
             return
-        options = {"any": "Any evidence", **{str(kind): f"{NOUNS[kind].capitalize()}s" for kind in run.model.kinds}}
-        among = view.tabs("among", options) if len(options) > 2 else "any"
-        found = computed(run, counterfactual, user, item, k, whatif.current(), None if among == "any" else among)
+        among = view.tabs("among", {"any": "Any evidence", **_titles(run)}) if len(run.about.kinds) > 1 else "any"
+        found = run.counterfactual(user, item, k, kind=None if among == "any" else among, what_if=what_if)
         notice(found.sentence, "good" if found.found else "info")
         if found.found:
             quiet("Checked by ranking the whole catalogue again. Put any one of them back, and the item returns.")
             st.button("Apply as a what-if", on_click=whatif.apply, args=(found.what_if,))
 
 
-def _take_away(run: StoredRun, receipt: receipts.Explanation) -> None:
-    what_if = whatif.current()
+def _take_away(run: BrowsedRun, receipt: Explanation, what_if: WhatIf) -> None:
     files: dict[str, tuple[str, Callable[[], str | bytes]]] = {
-        "html": ("Receipt as a page", lambda: receipt_page(run, receipt, what_if)),
+        "html": ("Receipt as a page", lambda: run.explain_html(receipt.user_id, receipt.item_id, what_if=what_if)),
         "json": ("JSON", lambda: as_json(receipt)),
         "csv": ("CSV", lambda: as_csv(receipt.evidence).encode("utf-8-sig")),
     }
@@ -107,18 +102,19 @@ def _take_away(run: StoredRun, receipt: receipts.Explanation) -> None:
     quiet("The address in your browser restores this view, what-if included.")
 
 
-def this_and_not_that(run: StoredRun, user: int, item: int, edit: Edit, listed: list[int]) -> None:
-    others = [other for other in (*listed, 0, 1) if other != item and other < run.data.n_items]
-    other = item_in_url(run, others[0] if others else item, "versus")
+def this_and_not_that(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf, listed: list[str]) -> None:
+    other = item_in_url(
+        run, next((one for one in (*listed, *run.item_choices.index[:2]) if one != item), item), "versus"
+    )
     pick_item(run, other, "And not", "versus")
-    found = computed(run, receipts.contrast, user, item, other, edit)
-    titles = run.data.titles
-    line(f"“{titles[item]}” scores {abs(found.gap):.3f} {'above' if found.gap >= 0 else 'below'} “{titles[other]}”.")
+    found = run.contrast(user, item, other, what_if=what_if)
+    side = "above" if found.gap >= 0 else "below"
+    line(f"“{run.title(item)}” scores {abs(found.gap):.3f} {side} “{run.title(other)}”.")
     columns = {"item": "This", "other": "That", "gap": "Gap"}
     parts = found.parts.rename(columns={"name": "label"})
     show("gap-parts", columns_chart(parts, {}, columns), "The parts' gaps add up to the whole gap exactly.", parts)
-    if len(found.evidence):
-        labels = found.evidence["label"] + " (" + found.evidence["kind"].map(NOUNS) + ")"
-        pieces = found.evidence.assign(label=labels if len(run.model.kinds) > 1 else found.evidence["label"])
+    if len(pieces := found.evidence):
+        labels = pieces["label"] + " (" + pieces["kind"].map(run.kinds) + ")" if len(run.kinds) > 1 else pieces["label"]
+        shown = strongest(pieces[list(columns)].assign(label=with_notes(labels, pieces)), ["gap"], 12)
         reading = "Each piece's effect on both scores. A positive gap favours this item, and a negative one that."
-        show("gap-evidence", columns_chart(strongest(pieces, ["gap"], 12), {}, columns), reading, found.evidence)
+        show("gap-evidence", columns_chart(shown, {}, columns), reading, pieces)

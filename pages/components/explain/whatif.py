@@ -1,23 +1,22 @@
 """The what-if in the URL, and the controls that change it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import replace
-from datetime import date
-from typing import Any
+from datetime import date, datetime
+from typing import Any, Literal
 
+import pandas as pd
 import streamlit as st
 
 from pages.components.shell import view
-from pages.components.shell.runs import computed
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.pickers import choose
 from pages.components.widgets.text import notice, quiet
 from recsys_core import HeedError
-from recsys_core.explain.choices import item_choices, user_choices
-from recsys_core.explain.lists import events_of
-from recsys_core.explain.whatif import WhatIf, described, from_json, to_edit, to_json, toggled
-from recsys_core.models.base.edits import NO_EDIT, Edit
-from recsys_core.store.runs import StoredRun
+from recsys_core.api.browsing import BrowsedRun
+from recsys_core.explain.past import notes
+from recsys_core.explain.whatif import WhatIf, described, from_json, removal, to_json, toggled
+from recsys_core.models.base.evidence import ITEMS, USERS, Kind
 
 _MOST_ROWS = 200
 
@@ -35,89 +34,75 @@ def change(**fields: Any) -> None:
     apply(replace(current(), **fields))
 
 
-def toggler(field: str, of: str | None = None) -> Callable[[str], None]:
-    """A click handler that puts an id in that field of the what-if, or takes it out."""
-    return lambda clicked: apply(toggled(current(), field, clicked if of is None else (of, clicked)))
+def toggler(kind: Kind, item: str | None = None) -> Callable[[str], None]:
+    """A click handler that removes the piece with that id, or puts it back."""
+    return lambda clicked: apply(toggled(current(), *removal(kind, clicked, item)))
 
 
-def active_edit(run: StoredRun, user: int | None = None) -> Edit:
-    """The edit to explain under, shown in a banner with a way to undo it."""
+def active(run: BrowsedRun, user: str | None = None) -> WhatIf:
+    """The what-if to explain under, shown in a banner with a way to undo it."""
     slot = st.container(horizontal=True, vertical_alignment="center", wrap=False)
     try:
-        what_if = current()
-        edit = to_edit(what_if, run.scorer, user)
+        run.check(what_if := current(), user)
     except HeedError as error:
         with slot:
             notice(f"The what-if in this link is left out. {error}", "warn")
-        apply(WhatIf())
-        return NO_EDIT
+        apply(what_if := WhatIf())
     if what_if:
         with slot:
             notice(described(what_if, run.data), "warn", "What if:")
             st.button("Reset", icon=":material/undo:", on_click=apply, args=(WhatIf(),))
-    return edit
+    return what_if
 
 
-def history_controls(run: StoredRun, user: int) -> None:
-    what_if, events = current(), computed(run, events_of, user)
-    past = events[~events["held_out"]]
-    _add("Add an item", computed(run, item_choices), "add_items", set(past["item_id"]))
-    added = [
-        Row(item, run.data.titles[run.data.item_number(item)], badge="added", tail="take back")
-        for item in reversed(what_if.add_items)
-    ]
-    removable, gone = "history" in run.model.kinds, set(what_if.remove_items)
+def history_controls(run: BrowsedRun, user: str | None) -> None:
+    what_if, events = current(), run.events(user)
+    past, kind = events[~events["held_out"]], run.about.kind_shaped("user", ITEMS)
+    if "add_items" in run.about.additions:
+        _add("Add an item", run.item_choices, "add_items", set(past["item_id"][~past["disliked"]]))
+    added = [Row(item, run.title(item), badge="added", tail="take back") for item in reversed(what_if.add_items)]
+    listed, disliked = past.head(_MOST_ROWS), set(past["item_id"][past["disliked"]])
     rows = [
-        Row(
-            event.item_id,
-            event.title,
-            tail=f"{event.when:%Y-%m-%d}" if run.data.has_times else "",
-            state="struck" if event.item_id in gone else "",
-        )
-        for event in past.head(_MOST_ROWS).itertuples()
+        Row(one.item_id, one.title, badge="disliked" * one.disliked, tail=note, state=_state(kind, one.item_id))
+        for one, note in zip(listed.itertuples(), notes(listed), strict=True)
     ]
     if not added + rows:
         quiet("No history yet. Add a few items, oldest first.")
         return
     cut = f" The newest {_MOST_ROWS} of {len(past):,} are listed." if len(past) > _MOST_ROWS else ""
-    quiet(
-        "Newest first. "
-        f"{'Click one to remove it, or to put it back.' if removable else 'This model does not read them.'}{cut}"
-    )
-    row_list(
-        "history", "History", added + rows, _undo_or_toggle("add_items", "remove_items" if removable else None), 290
-    )
+    how = "Click one to remove it, or to put it back." if kind else "This model does not read them."
+    quiet(f"Newest first. {how}{' A disliked item is only kept out of the list.' * bool(disliked)}{cut}")
+    row_list("history", "History", added + rows, _undo_or_toggle("add_items", kind, disliked), 290)
+    if kind and kind.remark:
+        quiet(kind.remark)
 
 
-def friend_controls(run: StoredRun, user: int) -> None:
-    what_if, social = current(), run.data.social
-    friends = list(run.data.users[social[social[:, 0] == user, 1]])
-    _add("Add a friend", computed(run, user_choices), "add_friends", {*friends, view.get("user")})
-    rows = [Row(friend, friend, badge="added", tail="take back") for friend in reversed(what_if.add_friends)]
-    rows += [
-        Row(friend, friend, state="struck" if friend in what_if.mute_friends else "") for friend in friends[:_MOST_ROWS]
-    ]
+def friend_controls(run: BrowsedRun, user: str | None) -> None:
+    friends, kind = run.friends(user), run.about.kind_shaped("user", USERS)
+    if "add_friends" in run.about.additions:
+        _add("Add a friend", run.user_choices, "add_friends", {*friends, user})
+    rows = [Row(one, run.user_name(one), badge="added", tail="take back") for one in reversed(current().add_friends)]
+    rows += [Row(friend, run.user_name(friend), state=_state(kind, friend)) for friend in friends[:_MOST_ROWS]]
     cut = f" The first {_MOST_ROWS} of {len(friends):,} are listed." if len(friends) > _MOST_ROWS else ""
     quiet(f"Click a friend to mute them, or to hear them again.{cut}" if rows else "This user follows nobody.")
     if rows:
-        row_list("friends", "Friends", rows, _undo_or_toggle("add_friends", "mute_friends"), 220)
+        row_list("friends", "Friends", rows, _undo_or_toggle("add_friends", kind), 220)
 
 
-def neighbor_controls(run: StoredRun, item: int, neighbors: list[tuple[str, str]]) -> None:
-    """`neighbors` are the item's own, as (id, title)."""
-    of, muted = run.data.items.index[item], current().mute_neighbors
-    rows = [Row(near, title, state="struck" if (of, near) in muted else "") for near, title in neighbors]
+def piece_controls(kind: Kind, item: str, pieces: pd.DataFrame) -> None:
+    """`pieces` has the `id` and `label` of all that there are before any what-if."""
+    rows = [Row(one.id, one.label, state=_state(kind, one.id, item)) for one in pieces.head(_MOST_ROWS).itertuples()]
     if rows:
-        quiet("Click a neighbour to mute it, or to bring it back.")
-        row_list("neighbours", "Neighbours", rows, toggler("mute_neighbors", of), 260)
+        quiet(f"Click any {kind.noun} to remove it, or to bring it back.")
+        row_list(f"pieces-{kind.name}", kind.nouns.capitalize(), rows, toggler(kind, item), 260)
 
 
-def date_control(edit: Edit) -> None:
+def date_control(what_if: WhatIf) -> None:
     def chosen(day: date | None) -> None:
         change(date=day.isoformat() if day else None)
 
     limits = date(1900, 1, 1), date(2199, 12, 31)
-    day = None if edit.date is None else min(max(date.fromisoformat(str(edit.date)[:10]), limits[0]), limits[1])
+    day = min(max(datetime.fromisoformat(what_if.date.strip()).date(), limits[0]), limits[1]) if what_if.date else None
     explained = "The date on which the candidates are offered. Left empty, it is that of the user's last event."
     st.date_input(
         "Ask on another date", None, *limits, format="YYYY-MM-DD", help=explained, **view.bound("date", day, chosen)
@@ -134,14 +119,19 @@ def _add(label: str, choices: Any, field: str, had: set[Any]) -> None:
     choose(label, choices, field, None, chosen, index=None, placeholder="Type to search")
 
 
-def _undo_or_toggle(additions: str, removals: str | None) -> Callable[[str], None]:
+def _state(kind: Kind | None, piece: str, item: str | None = None) -> Literal["", "struck"]:
+    if kind is None:
+        return ""
+    field, entry = removal(kind, piece, item)
+    return "struck" if entry in getattr(current(), field) else ""
+
+
+def _undo_or_toggle(additions: str, kind: Kind | None, unread: Container[str] = ()) -> Callable[[str], None]:
     def clicked(entry: str) -> None:
-        what_if = current()
-        if entry in getattr(what_if, additions):
-            if removals and entry in getattr(what_if, removals):
-                what_if = toggled(what_if, removals, entry)
-            apply(toggled(what_if, additions, entry))
-        elif removals:
-            apply(toggled(what_if, removals, entry))
+        added = entry in getattr(current(), additions)
+        if kind and (_state(kind, entry) or not (added or entry in unread)):
+            toggler(kind)(entry)
+        if added:
+            apply(toggled(current(), additions, entry))
 
     return clicked

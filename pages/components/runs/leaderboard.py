@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from pages.components.runs.metrics import ranks_of
 from pages.components.shell import runs
 from pages.components.widgets.figures import download
 from pages.components.widgets.text import plain_table, quiet
+from recsys_core.api.comparing import leaderboard, ranks_of
 from recsys_core.exports.commands import run_command
-from recsys_core.store.leaderboard import as_latex, as_markdown, leaderboard
+from recsys_core.exports.text import as_latex, as_markdown
 
 
 def leaderboard_table(keys: Sequence[str], on: str, protocol: str, metrics: Sequence[str], k: int) -> None:
@@ -28,4 +28,4 @@ def leaderboard_table(keys: Sequence[str], on: str, protocol: str, metrics: Sequ
     with st.expander("The commands that reproduce these runs", key="commands", on_change="rerun") as box:
         for key in keys if box.open else ():
             quiet(labels[key])
-            st.code(run_command(key, runs.opened(key)), "bash", wrap_lines=True)
+            st.code(run_command(key, runs.opened(key).stored), "bash", wrap_lines=True)

@@ -25,6 +25,8 @@ def run_panel(key: str, run: StoredRun) -> None:
         f"Made on {record.created:%Y-%m-%d at %H:%M %Z}."
     )
     ending_notice(status, record.message)
+    for warning in record.warnings:
+        notice(warning)
     if record.note:
         line(record.note, "Note.")
     active = status in ACTIVE
@@ -49,7 +51,7 @@ def run_panel(key: str, run: StoredRun) -> None:
         quiet("A run holds every user's history. Share it only with people who may see the data.")
     with st.expander("The command that reproduces it", key="command", on_change="rerun") as box:
         if box.open:
-            st.code(run_command(key, runs.opened(key)), "bash", wrap_lines=True)
+            st.code(run_command(key, runs.opened(key).stored), "bash", wrap_lines=True)
     if not writable():
         return
     if is_sample(run):

@@ -4,6 +4,8 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from pages.components.shell import view
+from recsys_core.api.browsing import BrowsedRun
+from recsys_core.models.base.evidence import ITEMS, USERS, WORDS, Kind, Owner
 from recsys_core.paths import APP_ROOT
 
 SECTIONS = {
@@ -22,13 +24,23 @@ SECTIONS = {
     "Make": {"data": ("Data", "upload_file"), "train": ("Train", "tune"), "runs": ("Runs", "inventory_2")},
 }
 PAGES = {name: look for section in SECTIONS.values() for name, look in section.items()}
-PAGE_OF_KIND = {"word": "words", "neighbor": "neighbours", "friend": "friends", "history": "cross-attention"}
+# Which page shows what: the attention of any model over evidence of this shape.
+SHOWS: dict[str, tuple[Owner, str]] = {
+    "words": ("item", WORDS),
+    "neighbours": ("item", ITEMS),
+    "friends": ("user", USERS),
+    "cross-attention": ("user", ITEMS),
+}
 
 
 def page(name: str) -> StreamlitPage:
     title, icon = PAGES[name]
     path = APP_ROOT / "pages" / f"{name.replace('-', '_')}.py"
     return st.Page(path, title=title, icon=f":material/{icon}:", url_path=name, default=name == "overview")
+
+
+def page_for(run: BrowsedRun, kind: Kind) -> str | None:
+    return next((name for name, shape in SHOWS.items() if kind.shape == shape and run.attended(*shape) == kind), None)
 
 
 def menu() -> StreamlitPage:

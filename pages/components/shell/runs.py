@@ -1,21 +1,18 @@
-"""The run on screen, and bounded caches of runs and of what is computed from them."""
+"""The listed runs, and the one on screen."""
 
-from collections.abc import Callable, Hashable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import NoReturn
 
 import streamlit as st
 
 from pages.components.shell import view
 from pages.components.widgets.text import notice
 from recsys_core import HeedError
-from recsys_core.explain.names import NOUNS
-from recsys_core.models.base.edits import Kind
+from recsys_core.api.browsing import BrowsedRun
+from recsys_core.models.base.evidence import Kind, Owner
 from recsys_core.store.library import Library, list_runs
 from recsys_core.store.runs import StoredRun
-
-T = TypeVar("T")
 
 
 def refresh_library() -> Library:
@@ -32,24 +29,14 @@ def usable() -> dict[str, StoredRun]:
     return {key: run for key, run in library().runs.items() if run.has_weights}
 
 
-def opened(key: str) -> StoredRun:
+def opened(key: str) -> BrowsedRun:
     run = library().runs[key]
     return _opened(run.folder, run.version)
 
 
 @lru_cache(maxsize=6)
-def _opened(folder: Path, version: int) -> StoredRun:
-    return StoredRun(folder)
-
-
-def computed(run: StoredRun, function: Callable[..., T], *arguments: Hashable) -> T:
-    """`function(run.scorer, *arguments)`, remembered. All visitors share the result, so it is never changed."""
-    return _computed(run.folder, run.version, function, arguments)
-
-
-@lru_cache(maxsize=256)
-def _computed(folder: Path, version: int, function: Callable[..., Any], arguments: tuple[Hashable, ...]) -> Any:
-    return function(_opened(folder, version).scorer, *arguments)
+def _opened(folder: Path, version: int) -> BrowsedRun:
+    return BrowsedRun(StoredRun(folder))
 
 
 def current_key() -> str:
@@ -59,12 +46,29 @@ def current_key() -> str:
     return str(key)
 
 
-def current_run(needs: Kind | None = None) -> StoredRun:
-    """The run in the URL. If it has no attention of the kind that the page needs, say why and offer one that has."""
-    run = opened(current_key())
-    if needs and not (needs in run.model_type.can_attend and needs in run.model.attends):
-        _offer_another(run, needs)
-    return run
+def current_run() -> BrowsedRun:
+    return opened(current_key())
+
+
+def run_attending(shape: tuple[Owner, str], over: str) -> tuple[BrowsedRun, Kind]:
+    """The run in the URL, and its evidence of this shape. If it has no such attention, say so and offer another."""
+    run = current_run()
+    return run, run.attended(*shape) or _offer_another(run, shape, over)
+
+
+def _offer_another(run: BrowsedRun, shape: tuple[Owner, str], over: str) -> NoReturn:
+    def could(other: StoredRun) -> bool:
+        return any(kind.attention and kind.shape == shape for kind in other.model_type.kinds)
+
+    why = "was trained without" if could(run.stored) else "is of a model that has no"
+    notice(f"This page shows attention over {over}. “{run.name}” {why} such attention.")
+    for key, other in (same_data(run.stored) | usable()).items():
+        if could(other) and opened(key).attended(*shape):
+            st.button(f"Switch to {other.model_type.title}", type="primary", on_click=switch_to, args=(key,))
+            name, dataset = other.record.name, other.record.dataset
+            st.text(name if dataset in name else f"{name}, on {dataset}")
+            break
+    view.stop()
 
 
 def same_data(run: StoredRun) -> dict[str, StoredRun]:
@@ -89,15 +93,3 @@ def view_of(key: str) -> dict[str, str | None]:
 
 def switch_to(key: str) -> None:
     view.put(**view_of(key))
-
-
-def _offer_another(run: StoredRun, needs: Kind) -> NoReturn:
-    why = "was trained without" if needs in run.model_type.can_attend else "is of a model that has no"
-    notice(f"This page shows attention over {NOUNS[needs]}s. “{run.record.name}” {why} such attention.")
-    for key, other in (same_data(run) | usable()).items():
-        if needs in other.model_type.can_attend and needs in opened(key).model.attends:
-            st.button(f"Switch to {other.model_type.title}", type="primary", on_click=switch_to, args=(key,))
-            name, dataset = other.record.name, other.record.dataset
-            st.text(name if dataset in name else f"{name}, on {dataset}")
-            break
-    view.stop()

@@ -11,10 +11,9 @@ from pages.components.train.sliders import settings_form
 from pages.components.widgets.text import line, quiet
 from recsys_core.data.dataset import Dataset
 from recsys_core.exports.commands import sweep_command, train_command
-from recsys_core.jobs import queue
+from recsys_core.jobs import submitting
 from recsys_core.models.base.config import Config, spelled
-from recsys_core.models.base.contract import Model
-from recsys_core.training.baselines import is_baseline
+from recsys_core.models.base.contract import Model, NeuralModel
 from recsys_core.training.devices import available_devices, pick_device
 from recsys_core.training.estimates import Estimate, estimate, in_words
 from recsys_core.training.fitting import MAX_SEED
@@ -46,7 +45,7 @@ def one_run(start: Start) -> None:
     config, model, data = start.sliders(), start.model_type.name, start.data
     changed = spelled({name: value for name, value in config if value != getattr(start.config, name)})
     suggested = ", ".join([start.model_type.title, *changed[:2]]) + f"{',' * bool(changed)} on {data.name}"
-    share = queue.preview_share(data)
+    share = submitting.preview_share(data)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name", placeholder=suggested, max_chars=100).strip() or suggested
         seed = st.number_input("Seed", 0, MAX_SEED, start.seed, width=130)
@@ -57,9 +56,11 @@ def one_run(start: Start) -> None:
     if whole or preview:
         options: dict[str, Any] = {"name": name, "seed": seed, "device": device}
         if preview:
-            view.put(job=queue.submit_preview(model, data, start.config.model_dump(), config.model_dump(), **options))
+            view.put(
+                job=submitting.submit_preview(model, data, start.config.model_dump(), config.model_dump(), **options)
+            )
         else:
-            view.put(job=queue.submit(model, data, config.model_dump(), started_from=start.origin, **options))
+            view.put(job=submitting.submit(model, data, config.model_dump(), started_from=start.origin, **options))
         st.rerun()
     _closing(start, config, device, 1, train_command(model, config, data, start.source, seed))
 
@@ -120,7 +121,7 @@ def _sweep(start: Start, what: str, at_once: bool = False, **asked: Any) -> None
     plan = make_plan(start.model_type.name, start.data, config.model_dump(), seed=start.seed, **asked)
     if st.button(f"Start {plan.size} trials", type="primary", icon=_PLAY) or at_once:
         view.put(
-            sweep=queue.submit_sweep(plan, start.data, f"{what}: {start.model_type.title} on {start.data.name}"),
+            sweep=submitting.submit_sweep(plan, start.data, f"{what}: {start.model_type.title} on {start.data.name}"),
             job=None,
         )
         st.rerun()
@@ -130,7 +131,7 @@ def _sweep(start: Start, what: str, at_once: bool = False, **asked: Any) -> None
 def _closing(start: Start, config: Config, device: str, trainings: int, command: str) -> None:
     place = st.container()
     st.expander("The same from a terminal").code(command, "bash", wrap_lines=True)
-    if is_baseline(start.model_type):
+    if not issubclass(start.model_type, NeuralModel):
         return
     with place:
         if len(start.data.events) <= _TIMED_UNASKED or st.button("Estimate the time", icon=":material/timer:"):

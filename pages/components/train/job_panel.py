@@ -5,10 +5,10 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages.components.runs.metrics import change_between
 from pages.components.shell import navigation, runs
 from pages.components.widgets.figures import show
 from pages.components.widgets.text import Tone, heading, line, notice, showing_errors
+from recsys_core.api.comparing import change_between
 from recsys_core.jobs import queue
 from recsys_core.plots.lines import lines_chart
 from recsys_core.store.activity import ACTIVE, stop_file

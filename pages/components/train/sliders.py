@@ -23,16 +23,19 @@ def settings_form(config: type[Config], start: Mapping[str, Any], key: str) -> d
 
 
 def _widget(setting: Setting, value: Any, key: str) -> Any:
-    label, shared = setting.name, dict[str, Any](help=setting.help, key=key)
+    label, shared = setting.name, dict[str, Any](help=setting.help or None, key=key)
     if setting.type == "boolean":
         return st.toggle(label, value, **shared)
     if setting.choices:
         return st.segmented_control(label, setting.choices, default=value, required=True, **shared)
+    if setting.type == "string":
+        return st.text_input(label, value, **shared)
+    low, high = min(setting.low, value), max(setting.high, value)  # a setting with no bounds may lie outside
     if setting.log:
         return st.select_slider(label, _stops(setting, value), value, format_func="{:g}".format, **shared)
     if setting.type == "integer":
-        return st.slider(label, int(setting.low), int(setting.high), value, **shared)
-    return st.slider(label, float(setting.low), float(setting.high), float(value), 0.01, **shared)
+        return st.slider(label, int(low), int(high), value, **shared)
+    return st.slider(label, float(low), float(high), float(value), 0.01, **shared)
 
 
 def _stops(setting: Setting, value: float) -> list[float]:
@@ -43,6 +46,6 @@ def _stops(setting: Setting, value: float) -> list[float]:
     elif setting.low == 0:
         stops = {stop for stop in stops if stop >= setting.least}
     within = sorted(
-        {stop for stop in (*stops, setting.low, setting.high, value) if setting.low <= stop <= setting.high}
+        {value, setting.low, setting.high, *(stop for stop in stops if setting.low <= stop <= setting.high)}
     )
     return [int(stop) if setting.type == "integer" else float(stop) for stop in within]

@@ -54,7 +54,7 @@ def word_heatmap(
         weight = "" if np.isnan(token.attention) else f"attention {token.attention:.1%}, "
         word = {
             "text": token.word,
-            "term": token.term,
+            "term": token.spelling,
             "colour": faded(colour, 0.72 * abs(value) / peak),
             "state": "removed" if token.removed else "lowers" if value < 0 else "",
             "tip": "removed" if token.removed else f"{weight}effect {token.effect:+.3f}",

@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
 from pages.components.shell import view
-from pages.components.shell.runs import computed
 from pages.components.widgets.text import notice
-from recsys_core.explain.choices import first_user, has_titles, item_choices, matching, user_choices
-from recsys_core.store.runs import StoredRun
+from recsys_core.api.browsing import BrowsedRun
+from recsys_core.explain.choices import matching
 
 _MOST_LISTED = 1200  # past this, the browser is sent only what matches a search
 NEW_USER = "(new user)"
@@ -43,39 +41,38 @@ def choose(
     row.selectbox(label, list(labels), format_func=labels.__getitem__, **view.bound(name, current, on_change), **more)
 
 
-def pick_user(run: StoredRun, offer_new: bool = False) -> int:
-    """The number of the user in the URL. A what-if is one user's, so it ends when the user changes."""
-    choices, wanted = computed(run, user_choices), view.get("user")
-    if offer_new:
+def pick_user(run: BrowsedRun, offer_new: bool = False) -> str | None:
+    """The user in the URL, or None for a new one. A what-if is one user's, so it ends when the user changes."""
+    choices, wanted = run.user_choices, view.get("user")
+    if offer_new and "add_items" in run.about.additions:
         choices = pd.concat([pd.Series({NEW_USER: "A new user…"}), choices])
     if wanted not in choices.index:
         if wanted is not None:
             if wanted != NEW_USER:
                 notice(f"There is no user “{wanted}” in this run's data. This is another.", "warn")
             view.put(whatif=None)
-        wanted = computed(run, first_user)
-        view.put(user=wanted)
+        view.put(user=(wanted := run.first_user))
     choose("User", choices, "user", wanted, lambda user: view.put(user=user, item=None, whatif=None, versus=None))
-    return run.data.n_users if wanted == NEW_USER else run.data.user_number(str(wanted))
+    return None if wanted == NEW_USER else wanted
 
 
-def item_in_url(run: StoredRun, default: int, name: str = "item") -> int:
+def item_in_url(run: BrowsedRun, default: str, name: str = "item") -> str:
     wanted = view.get(name)
-    if wanted is not None and wanted not in run.data.items.index:
+    if wanted is not None and wanted not in run.item_choices.index:
         notice(f"There is no item “{wanted}” in this run's data. This is another.", "warn")
         view.put(**{name: None})
         return default
-    return default if wanted is None else run.data.item_number(wanted)
+    return wanted or default
 
 
-def pick_item(run: StoredRun, item: int, label: str = "Item", name: str = "item", **more: Any) -> None:
-    if not computed(run, has_titles):
+def pick_item(run: BrowsedRun, item: str, label: str = "Item", name: str = "item", **more: Any) -> None:
+    if not run.data.items["title"].ne("").any():
         label += " (by id: this data has no titles)"
-    choose(label, computed(run, item_choices), name, run.data.items.index[item], None, **more)
+    choose(label, run.item_choices, name, item, None, **more)
 
 
-def browse_item(run: StoredRun) -> int:
+def browse_item(run: BrowsedRun) -> str:
     """The item in the URL, or else the most popular, under a picker."""
-    item = item_in_url(run, int(np.argmax(run.data.train.popularity)))
+    item = item_in_url(run, run.item_choices.index[0])
     pick_item(run, item)
     return item

@@ -8,7 +8,9 @@ from typing import Literal
 import pandas as pd
 import streamlit as st
 
+from pages.components.widgets.wording import as_control
 from recsys_core import HeedError
+from recsys_core.exports.html import render
 
 Tone = Literal["info", "good", "warn", "bad"]
 
@@ -31,17 +33,7 @@ def notice(text: str, tone: Tone = "info", lead: str = "") -> None:
 
 def plain_table(rows: pd.DataFrame) -> None:
     """A small table that wraps its text, where `st.dataframe` would cut it off."""
-
-    def cell(value: object) -> str:
-        if isinstance(value, float | int):
-            return (
-                f'<td class="number">{"" if pd.isna(value) else f"{value:.4f}" if isinstance(value, float) else value}'
-            )
-        return f'<td dir="auto">{escape(str(value or ""))}'
-
-    head = "".join(f"<th>{escape(name)}" for name in rows)
-    body = "".join(f"<tr>{''.join(map(cell, row))}" for row in rows.itertuples(index=False))
-    st.html(f'<div class="heed-table" tabindex="0"><table><tr>{head}{body}</table></div>')
+    st.html(render("table", rows=rows))
 
 
 @contextmanager
@@ -50,7 +42,7 @@ def showing_errors() -> Iterator[None]:
     try:
         yield
     except HeedError as error:
-        notice(str(error), "bad")
+        notice(error.worded(as_control), "bad")
 
 
 def page_title(title: str, purpose: str) -> None:

@@ -1,5 +1,7 @@
 """The core's messages name options. On a page, each is called by the label of its control."""
 
+from recsys_core.errors import as_flag
+
 CONTROLS = {
     "context": "Context",
     "core": "k-core",
@@ -39,6 +41,8 @@ NO_COLUMN = "(none)"
 
 def as_control(option: str, value: str) -> str:
     """A `Wording`, for `error.worded`. An option with no control of its own is called by its name, in words."""
+    if option == "plugin":  # it is given when the app starts
+        return as_flag(option, value)
     if option == "column":  # each role has a picker
         role, _, header = value.partition("=")
         label = ROLES.get(role.rpartition(".")[2])

@@ -16,14 +16,16 @@ PAIRS = 30
 def side_by_side(first: Explanation, second: Explanation) -> pd.DataFrame:
     """The pieces that both explanations have, with `attention` and `effect`, and the same ending in `_other`."""
     columns = ["kind", "id", "label", "attention", "effect"]
-    return first.evidence[columns].merge(second.evidence[columns], on=columns[:3], suffixes=("", "_other"))
+    return first.evidence[[*columns, "rating", "date"]].merge(
+        second.evidence[columns], on=columns[:3], suffixes=("", "_other")
+    )
 
 
 def agreement(first: Scorer[Any], second: Scorer[Any], pairs: int = PAIRS) -> pd.DataFrame:
     """For each kind with attention in both: mean Kendall's tau between the runs, and how often the top piece is one."""
     if first.data.fingerprint != second.data.fingerprint:
         raise HeedError("These runs were trained on different data or splits, so they cannot be compared.")
-    kinds = [kind for kind in first.model.attends if kind in second.model.attends]
+    kinds = [kind.name for kind in first.model.attends if kind in second.model.attends]
     found: dict[str, list[pd.DataFrame]] = {kind: [] for kind in kinds}
     for user, item in sample_pairs(first, pairs, np.random.default_rng(0)) if kinds else []:
         for kind, both in side_by_side(explain(first, user, item), explain(second, user, item)).groupby("kind"):

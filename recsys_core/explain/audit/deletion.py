@@ -8,12 +8,14 @@ import numpy as np
 from scipy.stats import kendalltau
 
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.ranking import best_items, rank_of
+from recsys_core.evaluation.ranking import rank_of
 from recsys_core.explain.audit.verdicts import Audit, Curve, Finding, judge
-from recsys_core.explain.effects import leave_one_out, measured
-from recsys_core.explain.lists import close_taken, open_scores
-from recsys_core.models.base.contract import Scorer, to_numpy
-from recsys_core.models.base.edits import NO_EDIT, Evidence, Probe
+from recsys_core.explain.effects import leave_one_out, within_budget
+from recsys_core.explain.lists import close_taken, top_items
+from recsys_core.models.base.contract import Scorer
+from recsys_core.models.base.edits import NO_EDIT
+from recsys_core.models.base.evidence import Evidence, Probe
+from recsys_core.models.ops.transfer import to_numpy
 
 ORDERS = ("attention", "share", "effect", "recency", "random")
 TENTHS = np.arange(11)
@@ -39,13 +41,13 @@ def audit(
         raise HeedError(f"{seed} cannot be a seed.", "{seed} must be 0 or more.")
     probes, rng = scorer.model.probes, np.random.default_rng(seed)
     if not probes:
-        raise HeedError(f"This {scorer.model.title} run scores from no evidence, so there is nothing to audit.")
+        raise HeedError(f"There is nothing to audit. {scorer.model.no_evidence}")
     trials: dict[str, list[_Trial]] = {probe.name: [] for probe in probes}
     sample = sample_pairs(scorer, pairs, rng)
     for done, (user, item) in enumerate(sample, 1):
         for evidence in scorer.evidence(user, item, NO_EDIT):
-            if len(evidence.ids) >= 2 and measured(evidence).all():
-                mine = [probe for probe in probes if probe.kind == evidence.kind]
+            if len(evidence.ids) >= 2 and within_budget(evidence).all():
+                mine = [probe for probe in probes if probe.kind.name == evidence.kind.name]
                 for probe, trial in zip(mine, _try(scorer, user, item, evidence, mine, rng), strict=True):
                     trials[probe.name].append(trial)
         progress(done / len(sample))
@@ -60,7 +62,7 @@ def sample_pairs(scorer: Scorer[Any], count: int, rng: np.random.Generator) -> l
         raise HeedError(f"pairs must be 1 or more, not {count}.")
     pairs, used = [], set()
     for user in rng.permutation(eligible_users(scorer))[:count].tolist():
-        top = rng.permutation(best_items(open_scores(scorer, user, [NO_EDIT])[0], _TOP)).tolist()
+        top = rng.permutation(top_items(scorer, user, _TOP)).tolist()
         pairs.append((user, next((item for item in top if item not in used), top[0])))
         used.add(pairs[-1][1])
     return pairs
@@ -68,11 +70,7 @@ def sample_pairs(scorer: Scorer[Any], count: int, rng: np.random.Generator) -> l
 
 def eligible_users(scorer: Scorer[Any]) -> np.ndarray:
     """Those with a history, and something left to recommend."""
-    return np.flatnonzero((scorer.history.lengths > 0) & (scorer.history.lengths < scorer.data.n_items))
-
-
-def weights_for(probe: Probe, evidence: Evidence) -> np.ndarray | None:
-    return evidence.attention if probe.weights is None else evidence.maps.get(probe.weights)
+    return np.flatnonzero((scorer.history.lengths > 0) & (np.diff(scorer.history.seen.indptr) < scorer.data.n_items))
 
 
 def tau(first: np.ndarray, second: np.ndarray) -> float | None:
@@ -100,10 +98,10 @@ def _try(
     steps: list[dict[str, list[int]]] = []
     for probe, parts in zip(probes, followed, strict=True):
         keys = {
-            "attention": weights_for(probe, evidence),
-            "share": evidence.share if probe.part in (None, model.split_part) else None,
+            "attention": probe.weights_in(evidence),
+            "share": evidence.share if probe.part in (None, *model.share_parts) else None,
             "effect": effects @ parts,
-            "recency": np.arange(len(pieces)) if evidence.kind == "history" else None,
+            "recency": np.arange(len(pieces)) if evidence.kind.in_order else None,
             "random": np.zeros(len(pieces)),
         }
         orders = {
@@ -120,12 +118,12 @@ def _try(
 
     edits = [NO_EDIT.without(pieces[row] for row in rows) for rows in removals]
     everything = scorer.parts(user, edits, np.arange(scorer.data.n_items))
-    ranks = rank_of(close_taken(to_numpy(everything.sum(1)), scorer, user, edits, item), item)
-    counts = evidence.maps.get("count", np.ones(len(pieces)))
+    ranks = rank_of(close_taken(to_numpy(everything.sum(1)), scorer, user, edits, item), item, scorer.precedence)
+    counts = np.ones(len(pieces)) if evidence.counts is None else evidence.counts
     for probe, parts, rows_by_order in zip(probes, followed, steps, strict=True):
         scores = to_numpy(everything[..., item]) @ parts
         yield _Trial(
-            weights_for(probe, evidence),
+            probe.weights_in(evidence),
             counts / counts.sum(),
             effects @ parts,
             {name: scores[rows] - scores[rows[0]] for name, rows in rows_by_order.items()},
@@ -141,8 +139,9 @@ def _finding(probe: Probe, trials: list[_Trial], rng: np.random.Generator) -> Fi
     weighed = [(trial.attention, trial) for trial in trials if trial.attention is not None]
     points = [point for weights, trial in weighed for point in zip(weights * len(weights), trial.effects, strict=True)]
     return Finding(
-        kind=probe.kind,
+        kind=probe.kind.name,
         part=probe.part,
+        personal=probe.weights == "personal",
         pairs=len(trials),
         verdict=verdict,
         deletion={name: float(areas[name].mean()) if name in areas else None for name in ORDERS},

@@ -1,5 +1,6 @@
 """What an audit found, and the rule that turns it into a verdict."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from recsys_core.evaluation.metrics import interval
+from recsys_core.models.base.evidence import Kind
 
 Verdict = Literal["faithful", "partly faithful", "no better than random", "no attention", "too few pairs"]
 MEANINGS: dict[Verdict, str] = {
@@ -30,8 +32,9 @@ class Curve(BaseModel):
 
 class Finding(BaseModel):
     model_config = ConfigDict(frozen=True)
-    kind: Literal["word", "neighbor", "friend", "history"]
+    kind: str
     part: str | None  # the part of the score that was followed; None is all of it
+    personal: bool = False  # whether the weights were the personal attention
     pairs: int
     verdict: Verdict
     deletion: dict[str, float | None]  # by order: the area under its curve. Lower finds what raises the score sooner.
@@ -71,3 +74,9 @@ def curves_table(finding: Finding) -> pd.DataFrame:
         for order, curve in finding.curves.items()
     ]
     return pd.concat(tables, ignore_index=True)
+
+
+def subject_of(finding: Finding, kinds: Sequence[Kind]) -> str:
+    """What a finding is about, as a heading."""
+    nouns = next((kind.nouns for kind in kinds if kind.name == finding.kind), finding.kind).capitalize()
+    return nouns + ", by personal attention" * finding.personal + f", in the “{finding.part}” part" * bool(finding.part)

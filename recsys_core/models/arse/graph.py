@@ -7,6 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from recsys_core.data.features import unit_rows
+from recsys_core.models.arse.about import FRIEND
+from recsys_core.models.base.edits import Edit
 from recsys_core.models.ops.bags import Bags
 
 _CORRUPTION, _BATCH, _NEGATIVES, _LEARNING_RATE = 0.3, 4096, 256, 0.02
@@ -48,3 +50,8 @@ def hops(adjacency: sparse.csr_array, start: int, first: np.ndarray, most: int) 
         if hop < most:
             frontier = adjacency[np.flatnonzero(distance == hop)].indices
     return distance
+
+
+def heard_by(friends: np.ndarray, edit: Edit) -> np.ndarray:
+    """What becomes of a user's friends under an edit."""
+    return edit.kept(FRIEND, friends, added=edit.add_friends)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,16 +11,17 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from recsys_core.data.dataset import Dataset, Histories
+from recsys_core.models.arse import about
+from recsys_core.models.arse.about import BIAS, DYNAMIC, FRIEND, FRIENDS, HISTORY, LATEST, OWN
 from recsys_core.models.arse.config import ArseConfig
 from recsys_core.models.arse.graph import cut_out, fit_places
 from recsys_core.models.arse.scorer import ArseScorer
 from recsys_core.models.arse.slices import pool, slices_of
 from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies
-from recsys_core.models.base.edits import Kind, Probe
+from recsys_core.models.base.evidence import Kind, Probe
 from recsys_core.models.ops.bags import Bags, from_pairs
 from recsys_core.models.ops.negatives import draw_negatives, log_loss, log_total, softmax_loss
 
-OWN, FRIENDS, DYNAMIC, BIAS = "own taste", "friends", "dynamic state", "item bias"
 _BIAS_CARRY = 0.3  # the weight that a slice's events keep in the next slice's bias
 
 
@@ -59,27 +60,8 @@ class Arse(NeuralModel[ArseConfig]):
     """Tables over users have one spare row: the new user, whose taste and place are zero."""
 
     name, title, config_type = "arse", "ARSE", ArseConfig
-    summary = "Listens to a user's friends, for lasting taste and for what is current."
-    lesson = (
-        "ARSE keeps two pictures of a user: a lasting taste, and a state that moves on with each slice of time. Each "
-        "borrows from the user's friends, and attention decides how much from whom."
-    )
-    stages = (
-        (("The friends' lasting tastes", None), ("The friends' states, slice by slice", None)),
-        (("Static: weigh the friends once", "friend"), ("Dynamic: weigh them in each slice", "friend")),
-        (("Add the user's own taste", None), ("An LSTM reads that with the user's items", None)),
-        (("Both meet the item, and its bias is added: the score", None),),
-    )
-    can_attend = ("friend",)
-    remarks: ClassVar[dict[Kind, str]] = {
-        "friend": "Muting a friend hands their attention to the others, so a friend's effect is not their share. "
-        "The weights are the same for every item.",
-        "history": "Past items act through the dynamic state alone. The user's own taste was fitted, and stays.",
-    }
-    meanings: ClassVar[dict[str, str]] = {
-        DYNAMIC: "what the user and their friends took lately",
-        BIAS: "its popularity, the same for all users",
-    }
+    summary, lesson, stages, meanings = about.SUMMARY, about.LESSON, about.STAGES, about.MEANINGS
+    kinds: tuple[Kind, ...] = (FRIEND, HISTORY)
     places: Tensor  # e
     slice_bias: Tensor  # slice x item
 
@@ -110,10 +92,8 @@ class Arse(NeuralModel[ArseConfig]):
         biased = config.item_bias != "off"
         parts = {OWN: self.static, FRIENDS: self.static and self.social, DYNAMIC: self.dynamic, BIAS: biased}
         self.parts = tuple(part for part, on in parts.items() if on)
-        self.split_part = FRIENDS if FRIENDS in self.parts else None
-        kinds: dict[Kind, bool] = {"friend": self.social, "history": self.dynamic}
-        self.kinds = tuple(kind for kind, on in kinds.items() if on)
-        self.attends = ("friend",) if self.social and config.social == "attention" else ()
+        self.share_parts = (FRIENDS,) * (FRIENDS in self.parts)
+        self.kinds = (*[FRIEND.but(attention=config.social == "attention")] * self.social, *[HISTORY] * self.dynamic)
         self.additions = ("add_items", "add_friends") if self.social else ("add_items",)
 
     @classmethod
@@ -139,10 +119,10 @@ class Arse(NeuralModel[ArseConfig]):
         """Each attention is checked against its own part of the score."""
         probes = []
         if self.social and self.static:
-            probes.append(Probe("friend", "friend", FRIENDS))
+            probes.append(Probe("friend", FRIEND, FRIENDS))
         if self.social and self.dynamic:
-            probes.append(Probe("friend_dynamic" if self.static else "friend", "friend", DYNAMIC, "dynamic"))
-        return (*probes, *(probe for probe in super().probes if probe.kind != "friend"))
+            probes.append(Probe("friend_dynamic" if self.static else "friend", FRIEND, DYNAMIC, LATEST))
+        return (*probes, *[Probe(HISTORY.name, HISTORY)] * self.dynamic)
 
     def prepare(self) -> None:
         if self.attends:

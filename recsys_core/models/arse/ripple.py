@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from recsys_core.models.arse.graph import hops
+from recsys_core.models.arse.graph import heard_by, hops
 from recsys_core.models.arse.slices import pool
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.ops.bags import from_lists, row_of
@@ -38,7 +38,7 @@ class Ripple:
         self.last = scorer.model.config.slices
         follows, past = self.model.follows, scorer.history.of(user)
         friends = row_of(follows, user)
-        self.friends = [edit.friends(friends) for edit in edits]
+        self.friends = [heard_by(friends, edit) for edit in edits]
         self.histories = [edit.history(past) for edit in edits]
         self.slice_of = np.full(scorer.data.n_items, self.last)  # an added item goes in the last slice
         self.slice_of[past] = scorer.slices[scorer.history.span(user)]

@@ -1,6 +1,7 @@
 """ARSE's scores and evidence."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,11 +10,15 @@ import torch
 from torch import Tensor
 
 from recsys_core.data.dataset import Histories
+from recsys_core.models.arse.about import BY_SLICE, FRIEND, HISTORY, LATEST
+from recsys_core.models.arse.graph import heard_by
 from recsys_core.models.arse.ripple import Ripple
 from recsys_core.models.arse.slices import slice_labels, slices_of
-from recsys_core.models.base.contract import Scorer, to_numpy
-from recsys_core.models.base.edits import Edit, Evidence
+from recsys_core.models.base.contract import Scorer
+from recsys_core.models.base.edits import Edit
+from recsys_core.models.base.evidence import Evidence
 from recsys_core.models.ops.bags import from_lists, row_of
+from recsys_core.models.ops.transfer import to_numpy
 
 if TYPE_CHECKING:
     from recsys_core.models.arse.model import Arse
@@ -54,12 +59,15 @@ class ArseScorer(Scorer["Arse"]):
             parts.append(self.bias[chosen].expand(len(edits), -1))
         return torch.stack(parts, 1)
 
-    @torch.no_grad()
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
-        found = [self._friends(user, item, edit)] if self.model.social else []
-        if self.model.dynamic:
-            found.append(Evidence("history", edit.history(self.history.of(user))))
-        return found
+        return self.evidence_of_each(user, [item], edit)[0]
+
+    @torch.no_grad()
+    def evidence_of_each(self, user: int, items: Sequence[int], edit: Edit) -> list[list[Evidence]]:
+        past = [Evidence(HISTORY, edit.history(self.history.of(user)))] * self.model.dynamic
+        if not self.model.social:
+            return [past for _ in items]
+        return [[friends, *past] for friends in self._friends(user, items, edit)]
 
     @cached_property
     def _slice_labels(self) -> list[str]:
@@ -67,24 +75,24 @@ class ArseScorer(Scorer["Arse"]):
 
     def _static(self, user: int, edits: Sequence[Edit]) -> tuple[Tensor, Tensor, Tensor]:
         friends = row_of(self.model.follows, user)
-        lists = from_lists([edit.friends(friends) for edit in edits], self.data.n_users + 1)
+        lists = from_lists([heard_by(friends, edit) for edit in edits], self.data.n_users + 1)
         return self.model.static_tastes(np.full(len(edits), user), lists)
 
-    def _friends(self, user: int, item: int, edit: Edit) -> Evidence:
+    def _friends(self, user: int, items: Sequence[int], edit: Edit) -> list[Evidence]:
+        """Only the shares differ from item to item."""
         model = self.model
-        friends = edit.friends(row_of(model.follows, user))
-        attention, share, maps, labels = None, None, {}, {}
+        found = Evidence(FRIEND, heard_by(row_of(model.follows, user), edit))
         if model.dynamic and model.attends:
-            alpha = self._alpha(user, friends, edit)
+            alpha = self._alpha(user, found.ids, edit)
             # h^T reads hs^(T-1), so the last slice's weights have not acted on any score yet.
-            attention, maps = alpha[-1], {"slice": alpha, "dynamic": alpha[-2]}
             *acted, pending = self._slice_labels
-            labels = {"slice": [*acted, f"{pending} (yet to act)"]}
-        if model.static:
-            *_, beta = self._static(user, [edit])
-            share = to_numpy(beta * (model.tastes[model.tensor(friends)] @ model.static_items[item]))
-            attention = to_numpy(beta) if model.attends else None
-        return Evidence("friend", friends, attention, share, maps, labels)
+            maps, ticks = {BY_SLICE.name: alpha, LATEST.name: alpha[-2]}, {"slice": [*acted, f"{pending} (yet to act)"]}
+            found = replace(found, attention=alpha[-1], maps=maps, ticks=ticks)
+        if not model.static:
+            return [found for _ in items]
+        *_, beta = self._static(user, [edit])
+        shares = to_numpy(beta * (model.static_items[list(items)] @ model.tastes[model.tensor(found.ids)].T))
+        return [replace(found, attention=to_numpy(beta) if model.attends else None, share=share) for share in shares]
 
     def _alpha(self, user: int, friends: np.ndarray, edit: Edit) -> np.ndarray:
         """Slice x friend."""

@@ -3,10 +3,10 @@
 import difflib
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, ValidationInfo, field_validator
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
@@ -25,7 +25,11 @@ def power_of_two(near: float, low: int, high: int) -> int:
 
 def spelled(settings: Mapping[str, Any]) -> list[str]:
     """As `--set` takes them."""
-    return [f"{name}={str(value).lower().removesuffix('.0')}" for name, value in settings.items()]
+    return [f"{name}={typed(value)}" for name, value in settings.items()]
+
+
+def typed(value: Any) -> str:
+    return value if isinstance(value, str) else str(value).lower().removesuffix(".0")
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,31 @@ class Setting:
     default: Any
     help: str
     group: str
-    low: Any = None
+    low: Any = None  # with `high`, the range that sliders and searches cover
     high: Any = None
     log: bool = False
-    choices: tuple[str, ...] = ()
+    choices: tuple[Any, ...] = ()
+    bounded: bool = False  # whether nothing outside that range is allowed
+
+    @classmethod
+    def of(cls, name: str, field: Mapping[str, Any]) -> Self:
+        """From a field's JSON schema. A number with no bounds gets a range round its default."""
+        if field.get("type") not in ("boolean", "integer", "number", "string") or "default" not in field:
+            raise HeedError(f"The setting {name!r} needs a default, and must be a bool, int, float, str or Literal.")
+        default, choices = field["default"], tuple(field.get("enum", [field["const"]] if "const" in field else []))
+        plain = cls(name, field["type"], default, field.get("description", ""), field.get("group", "Model"))
+        if choices or field["type"] in ("boolean", "string"):
+            return replace(plain, choices=choices)
+        step = 1 if field["type"] == "integer" else (abs(default) or 1) / 100  # in from a bound that is ruled out
+        near = (math.ceil(default / 8) if field["type"] == "integer" else default / 8, default * 8)
+        low, high = sorted(near) if default else (0, 8 if field["type"] == "integer" else 1)
+        if field["type"] == "number" and 0.01 <= default < 1:  # most such settings are chances
+            high = min(high, max(default, 0.9))
+        low = field.get("minimum", field["exclusiveMinimum"] + step if "exclusiveMinimum" in field else low)
+        high = field.get("maximum", field["exclusiveMaximum"] - step if "exclusiveMaximum" in field else high)
+        return replace(
+            plain, low=low, high=high, log=field.get("log", low > 0), bounded={"minimum", "maximum"} <= field.keys()
+        )
 
     @property
     def least(self) -> float:
@@ -50,13 +75,18 @@ class Setting:
         return 1 if self.type == "integer" else self.high / 1e5
 
     @property
+    def options(self) -> tuple[Any, ...]:
+        """For a setting that is not a number: all the values that Heed knows of."""
+        return self.choices or ((False, True) if self.type == "boolean" else (self.default,))
+
+    @property
     def allowed(self) -> str:
         if self.type == "boolean":
             return "true or false"
         if self.choices:
-            return " or ".join(self.choices)
-        noun = "a whole number" if self.type == "integer" else "a number"
-        return f"{noun} from {self.low:g} to {self.high:g}"
+            return " or ".join(map(str, self.choices))
+        noun = {"integer": "a whole number", "number": "a number", "string": "text"}[self.type]
+        return f"{noun} from {self.low:g} to {self.high:g}" if self.bounded else noun
 
 
 class Config(BaseModel):
@@ -69,8 +99,14 @@ class Config(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _any_case(cls, value: Any) -> Any:
-        return value.strip().lower() if isinstance(value, str) else value
+    def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        return cls._choice(info.field_name or "", value)
+
+    @classmethod
+    def _choice(cls, name: str, value: Any) -> Any:
+        """The choice that was typed, in any letter case."""
+        choices = get_args(cls.model_fields[name].annotation)
+        return next((one for one in choices if str(one).lower() == str(value).strip().lower()), value)
 
     @classmethod
     def scaled_to(cls, data: Dataset) -> dict[str, Any]:
@@ -79,20 +115,7 @@ class Config(BaseModel):
 
     @classmethod
     def settings(cls) -> dict[str, Setting]:
-        return {
-            name: Setting(
-                name,
-                field["type"],
-                field["default"],
-                field["description"],
-                field["group"],
-                field.get("minimum"),
-                field.get("maximum"),
-                field["log"],
-                tuple(field.get("enum", ())),
-            )
-            for name, field in cls.model_json_schema()["properties"].items()
-        }
+        return {name: Setting.of(name, field) for name, field in cls.model_json_schema()["properties"].items()}
 
     @classmethod
     def resolve(cls, data: Dataset, changes: Mapping[str, Any] | None = None, preset: str | None = None) -> Self:
@@ -123,7 +146,7 @@ class Config(BaseModel):
                 raise HeedError(cls._complaint(error.errors()[0])) from None
         # It only clashes with another setting's default, which a sweep may change as well.
         annotation: Any = cls.model_fields[name].annotation
-        return TypeAdapter(annotation).validate_python(cls._any_case(value))
+        return TypeAdapter(annotation).validate_python(cls._choice(name, value))
 
     @classmethod
     def _complaint(cls, error: Mapping[str, Any]) -> str:
@@ -131,6 +154,8 @@ class Config(BaseModel):
             return str(error["msg"]).removeprefix("Value error, ")
         name, settings = str(error["loc"][0]), cls.settings()
         if name in settings:
+            if not settings[name].bounded and str(error["type"]).startswith(("greater", "less", "value_error")):
+                return f"{name} cannot be {error['input']!r}. {error['msg']}."
             return f"{name} must be {settings[name].allowed}, not {error['input']!r}."
         close = difflib.get_close_matches(name.lower(), settings, n=1)
         hint = f" Did you mean {close[0]}?" if close else ""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -11,9 +11,11 @@ from torch import Tensor, nn
 
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.data.text import Vocabulary
+from recsys_core.errors import HeedError
 from recsys_core.models.base.config import Config, NeuralConfig
-from recsys_core.models.base.edits import Change, Edit, Evidence, Kind, Probe
-from recsys_core.models.ops.bags import send
+from recsys_core.models.base.edits import NO_EDIT, Addition, Edit
+from recsys_core.models.base.evidence import Evidence, Kind, Owner, Probe
+from recsys_core.models.ops.transfer import send, to_numpy
 
 WEIGHT_COPIES = 8  # in training: itself, two gradients, Adam's two moments, the average, the best, and one being saved
 Vocabularies = Mapping[str, Sequence[str]]
@@ -31,19 +33,20 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
 
     name: ClassVar[str]
     title: ClassVar[str]
-    summary: ClassVar[str]
-    config_type: ClassVar[type[Config]]
+    config_type: ClassVar[type[Config]] = Config
+    summary: ClassVar[str] = ""
     lesson: ClassVar[str] = ""  # how it works, for a newcomer
     stages: ClassVar[Sequence[Sequence[tuple[str, Kind | None]]]] = ()  # its diagram: boxes, and the attention in each
-    can_attend: ClassVar[tuple[Kind, ...]] = ()  # what `attends` holds when every part is switched on
-
-    parts: tuple[str, ...]  # the named terms whose sum is the score
-    split_part: str | None = None  # the part that the shares add up to, where there are shares
-    kinds: tuple[Kind, ...] = ()  # the evidence it has, which can also be removed
-    additions: tuple[Change, ...] = ()  # the other edits it accepts
-    attends: tuple[Kind, ...] = ()  # the evidence that it weighs with attention
-    remarks: ClassVar[Mapping[Kind, str]] = {}  # what a reader must know to read that evidence rightly
     meanings: ClassVar[Mapping[str, str]] = {}  # of the parts whose names do not explain them
+    baseline: ClassVar[bool] = False  # whether it is offered beside every run, to compare with
+    no_evidence: ClassVar[str] = "This model scores from no evidence."  # said where `kinds` is empty
+    lists_only: ClassVar[bool] = False  # it scores only the items in its lists, and every other at -inf
+
+    # The class declares all that the model can have. Its constructor narrows these to what the settings leave.
+    parts: tuple[str, ...] = ("score",)  # the named terms whose sum is the score
+    share_parts: tuple[str, ...] = ()  # those that the shares add up to, where there are shares
+    kinds: tuple[Kind, ...] = ()
+    additions: tuple[Addition, ...] = ("add_items",)  # the edits that it accepts, besides removals
 
     def __init__(self, config: ConfigT, data: Dataset, vocabularies: Vocabularies) -> None:
         super().__init__()
@@ -68,6 +71,14 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
     def footprint(cls, config: ConfigT, data: Dataset) -> dict[str, float]:
         """About how many floats training holds at its peak, by the sentence that says how to lower each part."""
         return {}
+
+    def check_weights(self) -> None:
+        """Raise `ValueError` if the stored tensors cannot be this model's. They may come from an upload."""
+        learned = dict(self.named_parameters(remove_duplicate=False))
+        for name, value in self.state_dict().items():
+            total = value.sum()
+            if not (total.isfinite() or (name not in learned and total < 0)):  # a mask may hold -inf
+                raise ValueError(f"its tensor {name!r} is not finite")
 
     def prepare(self) -> None:
         """Fit what comes before the first epoch."""
@@ -103,11 +114,22 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
 
     @property
     def probes(self) -> tuple[Probe, ...]:
-        return tuple(Probe(kind, kind) for kind in self.kinds)
+        personal = (Probe(f"{kind.name}_personal", kind, weights="personal") for kind in self.kinds if kind.personal)
+        return (*(Probe(kind.name, kind) for kind in self.kinds), *personal)
 
     @property
-    def accepts(self) -> set[Change]:
-        return {*self.kinds, *self.additions}
+    def attends(self) -> tuple[Kind, ...]:
+        return tuple(kind for kind in self.kinds if kind.attention)
+
+    def kind_named(self, name: str) -> Kind:
+        for kind in self.kinds:
+            if kind.name == name:
+                return kind
+        have = ", ".join(kind.name for kind in self.kinds) or "none"
+        raise HeedError(f"This run has no evidence of kind {name!r}. It has: {have}.")
+
+    def kind_shaped(self, owner: Owner, labels: str) -> Kind | None:
+        return next((kind for kind in self.kinds if kind.shape == (owner, labels)), None)
 
     @property
     def fitted(self) -> dict[str, float]:
@@ -125,6 +147,10 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
 
 
 class NeuralModel(Model[NeuralConfigT]):
+    """A model that is trained by steps, and stopped early on validation."""
+
+    config_type: ClassVar[type[Config]] = NeuralConfig
+
     @property
     def epochs(self) -> int:
         return self.config.epochs
@@ -156,9 +182,10 @@ class Scorer(ABC, Generic[ModelT]):
     def __init__(self, model: ModelT, history: Histories) -> None:
         self.model, self.history, self.data = model, history, model.data
 
-    @abstractmethod
-    def scores(self, users: np.ndarray) -> Tensor:
-        """User x item, over the whole catalogue."""
+    @cached_property
+    def precedence(self) -> np.ndarray:
+        """Each item's place among items with the same score: the most popular comes first."""
+        return np.argsort(np.argsort(-self.data.train.popularity, kind="stable"))
 
     @abstractmethod
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
@@ -168,32 +195,33 @@ class Scorer(ABC, Generic[ModelT]):
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
         """One entry for each of `model.kinds`."""
 
+    def scores(self, users: np.ndarray) -> Tensor:
+        """User x item, over the whole catalogue. A model that can score many users at once does so here."""
+        items = np.arange(self.data.n_items)
+        return torch.cat([self.parts(user, [NO_EDIT], items).sum(1) for user in users.tolist()])
+
+    def evidence_of_each(self, user: int, items: Sequence[int], edit: Edit) -> list[list[Evidence]]:
+        """`evidence` for several items. A model that can share work between them does so here."""
+        return [self.evidence(user, item, edit) for item in items]
+
     def scores_under(self, user: int, edits: Sequence[Edit], items: np.ndarray | None = None) -> np.ndarray:
         """Edit x item; by default over the whole catalogue."""
         items = np.arange(self.data.n_items) if items is None else items
         return to_numpy(self.parts(user, edits, items).sum(1))
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How a model reads one item, for all users alike."""
-
-    words: Evidence  # its map "count" says how often each was read
-    neighbors: Evidence
-    balance: float | None  # 1 is all ratings and 0 all text; None with no gate
-
-
 class ItemReader(ABC):
-    """A scorer whose word and neighbour attention belongs to the item. Item number `n_items` is a new item."""
+    """A scorer that can read an item with no user in mind. Item number `n_items` is a new item."""
 
     vocabulary: Vocabulary
 
     @abstractmethod
-    def read(self, item: int, edit: Edit) -> Reading: ...
+    def read(self, item: int, edit: Edit) -> list[Evidence]:
+        """The evidence that the item owns."""
 
     @abstractmethod
     def audience(self, item: int, edits: Sequence[Edit], users: np.ndarray) -> Tensor:
-        """Edit x user: one item's scores under edits of words and neighbours."""
+        """Edit x user: one item's scores under edits of what it owns."""
 
     @abstractmethod
     def mean_scores(self) -> Tensor:
@@ -202,7 +230,3 @@ class ItemReader(ABC):
     @abstractmethod
     def leaning_on(self, word: int) -> tuple[np.ndarray, np.ndarray]:
         """The items that have a word, and the attention it gets in each."""
-
-
-def to_numpy(values: Tensor) -> np.ndarray:
-    return values.detach().cpu().numpy()

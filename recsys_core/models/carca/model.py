@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 import torch
@@ -16,7 +15,7 @@ from recsys_core.data.features import DATE_FEATURES, choose_features, encode_dat
 from recsys_core.data.text import Vocabulary, choose_words
 from recsys_core.errors import HeedError
 from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies
-from recsys_core.models.base.edits import Kind
+from recsys_core.models.carca import about
 from recsys_core.models.carca.attention import Block, CrossAttention
 from recsys_core.models.carca.config import CarcaConfig
 from recsys_core.models.carca.scorer import CarcaScorer
@@ -28,26 +27,8 @@ _WORDS_READ = 300
 
 class Carca(NeuralModel[CarcaConfig]):
     name, title, config_type = "carca", "CARCA", CarcaConfig
-    summary = "Reads a user's past items in order, and lets each candidate attend to them."
-    lesson = (
-        "CARCA learns to guess a user's next item from those before it. Each candidate looks back over the history "
-        "for itself, so two candidates can lean on different past items."
-    )
-    stages = (
-        (("Past items, with attributes and dates", None),),
-        (
-            ("Self-attention: each past item mixes in earlier ones", "history"),
-            ("A candidate, with its attributes", None),
-        ),
-        (("Cross-attention: the candidate weighs the past items", "history"),),
-        (("What it gathered meets the candidate: the score", None),),
-    )
-    can_attend = ("history",)
-    remarks: ClassVar[dict[Kind, str]] = {
-        "history": "Self-attention has already mixed earlier items into each position, and removing an item moves "
-        "the older ones closer. So a position's share is not that item's effect."
-    }
-    kinds = ("history",)
+    summary, lesson, stages = about.SUMMARY, about.LESSON, about.STAGES
+    kinds = (about.HISTORY,)
 
     def __init__(self, config: CarcaConfig, data: Dataset, vocabularies: Vocabularies) -> None:
         super().__init__(config, data, vocabularies)
@@ -77,11 +58,11 @@ class Carca(NeuralModel[CarcaConfig]):
         self.blocks = nn.ModuleList(Block(config) for _ in range(config.blocks))
         self.norm = nn.LayerNorm(d)
         self.additions = ("add_items", "date") if self.dated else ("add_items",)
-        self.parts = ("past items",)
+        self.parts, self.kinds = (about.PAST,), (about.HISTORY.but(attention=config.scorer == "cross"),)
         if config.scorer == "cross":
             self.cross = CrossAttention(config)
-            self.split_part, self.attends = "past items", ("history",)
-            self.parts += ("bias",) if config.loss == "bce" else ()
+            self.share_parts = (about.PAST,)
+            self.parts += (about.BIAS,) if config.loss == "bce" else ()
 
     @classmethod
     def choose_vocabularies(cls, config: CarcaConfig, data: Dataset) -> Vocabularies:

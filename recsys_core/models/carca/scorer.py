@@ -9,8 +9,11 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from recsys_core.data.dataset import Histories
-from recsys_core.models.base.contract import Scorer, to_numpy
-from recsys_core.models.base.edits import NO_EDIT, Edit, Evidence, not_among
+from recsys_core.models.base.contract import Scorer
+from recsys_core.models.base.edits import NO_EDIT, Edit, not_among
+from recsys_core.models.base.evidence import Evidence
+from recsys_core.models.carca.about import BIAS, BY_HEAD, HISTORY, SELF_ATTENTION
+from recsys_core.models.ops.transfer import to_numpy
 
 if TYPE_CHECKING:
     from recsys_core.models.carca.model import Carca
@@ -38,23 +41,29 @@ class CarcaScorer(Scorer["Carca"]):
     @torch.no_grad()
     def scores(self, users: np.ndarray) -> Tensor:
         scores = self._summed_shares([self._request(user, NO_EDIT) for user in users], self.items, _RANKED_POSITIONS)
-        return scores.add_(self.model.cross.out.bias) if "bias" in self.model.parts else scores
+        return scores.add_(self.model.cross.out.bias) if BIAS in self.model.parts else scores
 
     @torch.no_grad()
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
         chosen = self.items.index_select(0, self.model.tensor(items))
         parts = [self._summed_shares([self._request(user, edit) for edit in edits], chosen, _EDITED_POSITIONS)]
-        if "bias" in self.model.parts:
+        if BIAS in self.model.parts:
             parts.append(self.model.cross.out.bias.expand_as(parts[0]))
         return torch.stack(parts, 1)
 
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
+        return self.evidence_of_each(user, [item], edit)[0]
+
+    def evidence_of_each(self, user: int, items: Sequence[int], edit: Edit) -> list[list[Evidence]]:
         request = self._request(user, edit)
         if not self.model.attends:
-            return [Evidence("history", request.items)]
-        weights, shares, mixing = self.attention(request, np.array([item]))
-        maps = {"head": weights[:, 0], "self": mixing}
-        return [Evidence("history", request.items, weights[:, 0].mean(0), shares[:, 0].sum(0), maps)]
+            return [[Evidence(HISTORY, request.items)] for _ in items]
+        weights, shares, mixing = self.attention(request, np.array(items, dtype=np.int64))
+        blocks = {SELF_ATTENTION.name: mixing} if len(mixing) else {}
+        return [
+            [Evidence(HISTORY, request.items, heads.mean(0), share, {BY_HEAD.name: heads, **blocks})]
+            for heads, share in zip(weights.swapaxes(0, 1), shares.sum(0), strict=True)
+        ]
 
     @torch.no_grad()
     def attention(self, request: Request, items: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -80,7 +89,7 @@ class CarcaScorer(Scorer["Carca"]):
             fresh = np.array([item for item in dict.fromkeys(edit.add_items) if item not in items], dtype=np.int64)
             items, rows = np.append(items, fresh)[-size:], np.append(rows, np.full(len(fresh), -1))[-size:]
         if edit.removed:
-            kept = not_among(items, edit.removed_ids("history"))
+            kept = not_among(items, edit.removed_ids(HISTORY))
             items, rows = items[kept], rows[kept]
         added = rows < 0
         return Request(items, np.where(added, row, rows) if edit.add_items else rows, added, row, edit.date)

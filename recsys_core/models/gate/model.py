@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,44 +13,24 @@ from torch.nn import functional as F
 
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.data.features import unit_rows
+from recsys_core.data.limits import check_numbers
 from recsys_core.data.text import Vocabulary, choose_words
-from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies, to_numpy
-from recsys_core.models.base.edits import Kind
+from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies
+from recsys_core.models.base.evidence import Kind
+from recsys_core.models.gate import about
 from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.gate.scorer import GateScorer
 from recsys_core.models.ops.bags import Bags, from_pairs, masked_softmax
 from recsys_core.models.ops.similarity import cosines, strongest
+from recsys_core.models.ops.transfer import to_numpy
 
 _HALF_LIFE = 3  # items
 
 
 class Gate(NeuralModel[GateConfig]):
     name, title, config_type = "gate", "GATE", GateConfig
-    summary = "Reads each item's words and looks at its neighbouring items."
-    lesson = (
-        "GATE gives each item a code, from who took it and from what its text says. It learns by hiding some of an "
-        "item's users and guessing them back from the code. A user's score is how well the code fits their taste."
-    )
-    stages = (
-        (("Who took the item", None), ("Its words", None)),
-        (("A code from its users", None), ("Weigh the words, for a code from its text", "word")),
-        (("A gate blends the two into the item's code", None),),
-        (("The item's own code", None), ("Weigh its neighbours' codes", "neighbor")),
-        (("Both meet the user's taste: the score", None),),
-    )
-    can_attend = ("word", "neighbor")
-    remarks: ClassVar[dict[Kind, str]] = {
-        "word": "Word attention belongs to the item: it is the same for every user, and a repeated word gets "
-        "the same weight each time. Only the effects are personal.",
-        "neighbor": "Neighbour attention belongs to the item: it is the same for every user. "
-        "Only the effects are personal.",
-        "history": "GATE does not read a history. These effects come from a refit of the user's taste "
-        "without the item, with everything else frozen.",
-    }
-    meanings: ClassVar[dict[str, str]] = {
-        "own item": "the fit of the item's words and users to this user",
-        "user bias": "the same for all items",
-    }
+    summary, lesson, stages, meanings = about.SUMMARY, about.LESSON, about.STAGES, about.MEANINGS
+    kinds: tuple[Kind, ...] = (about.WORD, about.NEIGHBOR, about.HISTORY)
     neighbors: Tensor  # item x slot, -1 for none
 
     def __init__(self, config: GateConfig, data: Dataset, vocabularies: Vocabularies) -> None:
@@ -81,13 +61,10 @@ class Gate(NeuralModel[GateConfig]):
         density = (len(data.train.items) + 1) / (data.n_users * data.n_items + 2)
         self.user_bias = nn.Parameter(torch.full((data.n_users,), float(np.log(density * config.rho).clip(max=0))))
 
-        offered: dict[Kind, bool] = {"word": self.reads_words, "neighbor": self.has_neighbors, "history": True}
-        self.kinds = tuple(kind for kind, on in offered.items() if on)
-        self.attends = tuple(
-            kind for kind in self.kinds if kind == "neighbor" or (kind == "word" and config.pooling == "attention")
-        )
-        self.additions = ("add_items", "text") if self.reads_words else ("add_items",)
-        self.parts = ("own item", "neighbourhood", "user bias") if self.has_neighbors else ("own item", "user bias")
+        words = about.WORD.but(attention=config.pooling == "attention")
+        self.kinds = (*[words] * self.reads_words, *[about.NEIGHBOR] * self.has_neighbors, about.HISTORY)
+        self.additions = ("add_items", "texts") if self.reads_words else ("add_items",)
+        self.parts = (about.OWN, *[about.NEIGHBORHOOD] * self.has_neighbors, about.BIAS)
 
     @classmethod
     def choose_vocabularies(cls, config: GateConfig, data: Dataset) -> Vocabularies:
@@ -119,6 +96,10 @@ class Gate(NeuralModel[GateConfig]):
             + 6 * (encoded + positives) * config.outer_width,
             "Lower d_a or max_words.": 4 * (data.n_items + encoded) * words * config.d_a,
         }
+
+    def check_weights(self) -> None:
+        super().check_weights()
+        check_numbers(to_numpy(self.neighbors), -1, self.data.n_items)
 
     def prepare(self) -> None:
         if not self.has_neighbors:

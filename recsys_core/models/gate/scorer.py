@@ -1,6 +1,7 @@
 """GATE's scores and evidence. An edit recomputes only the items that it reaches."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,10 +11,13 @@ from scipy import sparse
 from torch import Tensor
 
 from recsys_core.data.dataset import Histories
-from recsys_core.models.base.contract import ItemReader, Reading, Scorer, to_numpy
-from recsys_core.models.base.edits import Edit, Evidence, leaving_out
+from recsys_core.models.base.contract import ItemReader, Scorer
+from recsys_core.models.base.edits import Edit
+from recsys_core.models.base.evidence import Evidence
+from recsys_core.models.gate.about import ASPECTS, HISTORY, NEIGHBOR, TEXT_IN_GATE, WORD
 from recsys_core.models.gate.refit import Refit
 from recsys_core.models.ops.bags import Bags, row_of
+from recsys_core.models.ops.transfer import to_numpy
 
 if TYPE_CHECKING:
     from recsys_core.models.gate.model import Gate
@@ -73,7 +77,7 @@ class GateScorer(Scorer["Gate"], ItemReader):
     @torch.no_grad()
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
         rows = self._row(user).repeat(len(edits), 1)
-        moved = [number for number, edit in enumerate(edits) if edit.changes & {"history", "add_items"}]
+        moved = [number for number, edit in enumerate(edits) if edit.add_items or edit.owners(HISTORY)]
         if moved:
             past = self.history.of(user)
             rows[moved] += self.refit.shifts(user, past, [edits[number].history(past) for number in moved]).to(rows)
@@ -97,28 +101,26 @@ class GateScorer(Scorer["Gate"], ItemReader):
         return self._all_rows[:, :-1] @ self.summed.mean(0) + self._all_rows[:, -1]
 
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
-        reading = self.read(item, edit)
-        found = [reading.words, reading.neighbors, Evidence("history", edit.history(self.history.of(user)))]
-        return [evidence for evidence in found if evidence.kind in self.model.kinds]
+        return [*self.read(item, edit), Evidence(HISTORY, edit.history(self.history.of(user)))]
 
     @torch.no_grad()
-    def read(self, item: int, edit: Edit) -> Reading:
-        model, none = self.model, np.empty(0, dtype=np.int64)
-        words, neighbors, balance = Evidence("word", none), Evidence("neighbor", none), None
+    def read(self, item: int, edit: Edit) -> list[Evidence]:
+        model, found = self.model, []
         if model.reads_words:
             counts = self._counts([(edit, item)])
             _, gate = model.fuse_text(self.from_ratings[[item]], counts)
-            balance = None if gate is None else float(gate.mean())
-            words = Evidence("word", row_of(counts, 0), maps={"count": counts.data})
-            if "word" in model.attends:
+            gauges = {} if gate is None else {TEXT_IN_GATE.name: 1 - float(gate.mean())}
+            words = Evidence(WORD, row_of(counts, 0), gauges=gauges, counts=counts.data)
+            if model.config.pooling == "attention":
                 aspects = to_numpy(model.attend_to_words(Bags.of(counts, model.words))).T
-                words = Evidence("word", words.ids, aspects.mean(0), maps={**words.maps, "aspect": aspects})
+                words = replace(words, attention=aspects.mean(0), maps={ASPECTS.name: aspects})
+            found.append(words)
         if model.has_neighbors:
             *_, attention = self._reached([edit], np.array([item]), always=True)
             slots = self._neighbors_of(item, edit)
             assert attention is not None
-            neighbors = Evidence("neighbor", slots[slots >= 0], to_numpy(attention)[0, slots >= 0])
-        return Reading(words, neighbors, balance)
+            found.append(Evidence(NEIGHBOR, slots[slots >= 0], to_numpy(attention)[0, slots >= 0]))
+        return found
 
     @torch.no_grad()
     def leaning_on(self, word: int) -> tuple[np.ndarray, np.ndarray]:
@@ -134,12 +136,12 @@ class GateScorer(Scorer["Gate"], ItemReader):
             text = dict(edit.texts).get(item, self.data.texts[item] if item < self.data.n_items else "")
             if text not in read:
                 read[text] = self.vocabulary.read(text)
-            kept.append(leaving_out(read[text], edit.removed_ids("word", item)))
+            kept.append(edit.kept(WORD, read[text], item))
         return self.vocabulary.count(kept)
 
     def _neighbors_of(self, item: int, edit: Edit) -> np.ndarray:
         slots = self.neighbors[item]
-        removed = edit.removed_ids("neighbor", item)
+        removed = edit.removed_ids(NEIGHBOR, item)
         return np.where(np.isin(slots, removed), -1, slots) if removed else slots
 
     def _reached(
@@ -153,7 +155,7 @@ class GateScorer(Scorer["Gate"], ItemReader):
         retyped: list[tuple[Edit, int]] = []
         pairs, sources = [], []  # a source is the item's row of the codes, then its neighbours' rows
         for number, edit in enumerate(edits):
-            texts, cut = sorted(edit.owners("word") | dict(edit.texts).keys()), edit.owners("neighbor")
+            texts, cut = sorted(edit.owners(WORD) | dict(edit.texts).keys()), edit.owners(NEIGHBOR)
             if not (texts or cut or always):
                 continue
             new_row = {item: len(self.codes) + len(retyped) + offset for offset, item in enumerate(texts)}

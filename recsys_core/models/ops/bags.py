@@ -8,11 +8,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn import functional as F
 
-
-def send(values: np.ndarray, device: torch.device, dtype: torch.dtype | None = None) -> Tensor:
-    """A copy on the device. The host does not wait for a CUDA device to finish its earlier work."""
-    on_host = torch.tensor(np.ascontiguousarray(values), dtype=dtype, device="cpu")
-    return on_host.to(device, non_blocking=device.type == "cuda")
+from recsys_core.models.ops.transfer import send
 
 
 @dataclass(frozen=True)

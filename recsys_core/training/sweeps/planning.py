@@ -7,7 +7,7 @@ from typing import Any
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
-from recsys_core.models.base.config import Config, Setting, spelled
+from recsys_core.models.base.config import Config, Setting, spelled, typed
 from recsys_core.models.base.registry import model_named
 from recsys_core.store.sweeps import Plan, Settings, Trial
 from recsys_core.training.fitting import check_seed
@@ -76,7 +76,7 @@ def planned_trials(plan: Plan) -> list[Trial]:
 def values_around(setting: Setting, value: Any) -> list[str]:
     """A few values that are worth trying, as they would be typed."""
     if setting.low is None:
-        return list(setting.choices or ("false", "true"))
+        return list(map(typed, setting.options))
     middle, step = value or math.sqrt(setting.least * setting.high), (setting.high - setting.low) / 4
     near = (middle / 4, middle, middle * 4) if setting.log else (value - step, value, value + step)
     within = (min(max(one, setting.low), setting.high) for one in near)

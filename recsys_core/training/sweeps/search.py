@@ -64,7 +64,7 @@ def _space(plan: Plan) -> dict[str, BaseDistribution]:
 
 def _bounds(setting: Setting) -> BaseDistribution:
     if setting.low is None:
-        return CategoricalDistribution(setting.choices or (False, True))
+        return CategoricalDistribution(setting.options)
     if setting.type == "integer":
         return IntDistribution(int(setting.least), int(setting.high), log=setting.log)
     return FloatDistribution(setting.least, setting.high, log=setting.log)

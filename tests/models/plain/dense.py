@@ -2,7 +2,8 @@
 
 import torch
 
-from recsys_core.models.base.edits import NO_EDIT, Piece
+from recsys_core.models.base.edits import NO_EDIT
+from recsys_core.models.base.evidence import Piece
 
 
 class Transcription:

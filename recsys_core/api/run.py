@@ -1,7 +1,6 @@
 """`Run` as users hold it: ids in, DataFrames and small dataclasses out. docs/commands.md is the reference."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,30 +9,26 @@ from typing import Any
 import pandas as pd
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.data.load import load_data
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.summary import KS, Evaluation, summarize
-from recsys_core.explain import counterfactuals, items, lists, receipts
+from recsys_core.explain import counterfactuals, effects, items, lists, maps, receipts
 from recsys_core.explain.audit import deletion
 from recsys_core.explain.audit.verdicts import Audit
-from recsys_core.explain.names import user_number
+from recsys_core.explain.naming import user_number
 from recsys_core.explain.whatif import WhatIf, to_edit
-from recsys_core.exports.commands import receipt_page
+from recsys_core.exports.receipt import receipt_page
+from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import Edit
+from recsys_core.models.base.evidence import WORDS
 from recsys_core.progress import progress_bar
 from recsys_core.store import library
-from recsys_core.store.record import is_run
 from recsys_core.store.runs import StoredRun, write_audit
-from recsys_core.training.devices import pick_device
-from recsys_core.training.fitting import create_run, fit_run, refuse_taken
-from recsys_core.training.resuming import check_same_job
-
-__all__ = ["Run", "WhatIf", "load_data", "load_run", "train"]
-PathLike = str | os.PathLike[str]
 
 
 class Run:
-    """A trained model with its data, from `train` or `load_run`. A `user` of None is a new user."""
+    """A model with its data, from `train`, `wrap`, `adopt` or `load_run`. A `user` of None is a new user."""
+
+    _needs_someone = True  # a new user with nothing at all is most likely a forgotten argument
 
     def __init__(self, stored: StoredRun) -> None:
         self._stored = stored
@@ -46,12 +41,30 @@ class Run:
         return self._stored.folder
 
     @property
+    def name(self) -> str:
+        return self._stored.record.name
+
+    @property
     def model(self) -> str:
-        return self._stored.model_type.name
+        return self._stored.record.model
+
+    @property
+    def data(self) -> Dataset:
+        return self._stored.data
 
     @property
     def settings(self) -> dict[str, Any]:
         return self._stored.config.model_dump()
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """Its kinds of evidence: each one's name, and what one piece of it is called."""
+        return {kind.name: kind.noun for kind in self._stored.model.kinds}
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the data lacked for this model, or what of adopted lists did not fit it."""
+        return self._stored.record.warnings
 
     @property
     def epochs(self) -> pd.DataFrame:
@@ -59,14 +72,13 @@ class Run:
         return self._stored.epochs
 
     def evaluate(self, on: str = "test", *, protocol: str = "full", ks: Sequence[int] = KS) -> Evaluation:
-        return summarize(self.model, self._stored.ranks(on, protocol), self._stored.data, ks)
+        return summarize(self.model, self._stored.ranks(on, protocol), self.data, list(ks))
 
     def recommend(
         self, user: str | None = None, k: int = 10, *, history: Sequence[str] = (), what_if: WhatIf | None = None
     ) -> pd.DataFrame:
         """The top k for a user, or for a new one with this `history`, oldest first."""
-        if history:
-            added = WhatIf(add_items=history).add_items  # type: ignore[arg-type]
+        if added := WhatIf(add_items=history).add_items:  # type: ignore[arg-type]
             what_if = replace(what_if or WhatIf(), add_items=added + (what_if.add_items if what_if else ()))
         number, edit = self._request(user, what_if)
         return lists.recommend(self._stored.scorer, number, k, edit)
@@ -77,29 +89,64 @@ class Run:
     def explain(self, user: str | None, item: str, *, what_if: WhatIf | None = None) -> receipts.Explanation:
         """The receipt for any item, recommended or not."""
         number, edit = self._request(user, what_if)
-        return receipts.explain(self._stored.scorer, number, self._item(item), edit)
+        return receipts.explain(self._scorer, number, self._item(item), edit)
 
     def explain_html(self, user: str | None, item: str, *, what_if: WhatIf | None = None) -> str:
         """The receipt as one page that opens offline."""
-        return receipt_page(self._stored, self.explain(user, item, what_if=what_if), what_if)
+        receipt, record, model = self.explain(user, item, what_if=what_if), self._stored.record, self._stored.model
+        number, edit = self._request(user, what_if)
+        shaded = items.reads(self._scorer, WORDS) in model.attends
+        words = items.item_words(self._scorer, self._item(item), edit, number) if shaded else None
+        about = f"{record.name}: {model.title} on {record.dataset}, seed {record.seed}."
+        return receipt_page(receipt, model, about, self._stored.audit, words, what_if)
+
+    def effects(self, pairs: pd.DataFrame | Iterable[tuple[str, str]]) -> pd.DataFrame:
+        """All the evidence behind many (user, item) pairs, one row a piece. It ranks nothing, so it is quick."""
+        try:
+            given = pairs[["user_id", "item_id"]].to_numpy() if isinstance(pairs, pd.DataFrame) else pairs
+            numbers = [(self.data.user_number(user), self._item(item)) for user, item in given]
+        except (KeyError, TypeError, ValueError):
+            raise HeedError("effects takes (user, item) pairs, or a table with user_id and item_id.") from None
+        if not self._scorer.model.kinds:
+            raise HeedError(self._scorer.model.no_evidence)
+        return effects.effects_table(self._scorer, effects.measure_pairs(self._scorer, numbers))
+
+    def attention(
+        self, name: str, *, user: str | None = None, item: str | None = None, what_if: WhatIf | None = None
+    ) -> pd.DataFrame:
+        """A map that the model declares or, under a kind's name, its attention. The columns are the pieces.
+
+        With no item it is for the user's top one. A map that belongs to the item needs no user.
+        """
+        scorer, number = self._scorer, user_number(self.data, user)
+        edit = to_edit(what_if, scorer.model, number)
+        kind = maps.kind_with(scorer.model, name)
+        if (item if kind.owner == "item" else user or edit.add_items or edit.add_friends or None) is None:
+            raise HeedError(f"The attention {name!r} belongs to one {kind.owner}. Name it with {kind.owner}=.")
+        chosen = int(lists.open_scores(scorer, number, [edit])[0].argmax()) if item is None else self._item(item)
+        found = scorer.evidence(number, chosen, edit)[scorer.model.kinds.index(kind)]
+        return maps.map_named(scorer.model, found, name).frame
 
     def contrast(self, user: str | None, item: str, other: str, *, what_if: WhatIf | None = None) -> receipts.Contrast:
         """Why this item and not that one."""
         number, edit = self._request(user, what_if)
-        return receipts.contrast(self._stored.scorer, number, self._item(item), self._item(other), edit)
+        return receipts.contrast(self._scorer, number, self._item(item), self._item(other), edit)
 
     def counterfactual(
         self, user: str | None, item: str, k: int = 10, *, kind: str | None = None, what_if: WhatIf | None = None
     ) -> counterfactuals.Counterfactual:
         """A few pieces of evidence, of one kind or any, without which the item leaves the top k."""
         number, _ = self._request(user, what_if)
-        return counterfactuals.counterfactual(self._stored.scorer, number, self._item(item), k, what_if, kind)
+        return counterfactuals.counterfactual(self._scorer, number, self._item(item), k, what_if, kind)
 
     def words(self, item: str | None = None, *, text: str | None = None, user: str | None = None) -> pd.DataFrame:
         """An item's words in text order. `text` replaces its own or, with no item, is read as a new item."""
-        scorer = self._stored.scorer
+        scorer = self._scorer
         if item is not None:
-            number, edit = (self._item(item), to_edit(None if text is None else WhatIf(texts=((item, text),)), scorer))
+            number, edit = (
+                self._item(item),
+                to_edit(None if text is None else WhatIf(texts=((item, text),)), scorer.model),
+            )
         elif text is not None:
             number, edit = items.as_new_item(scorer, text)
         else:
@@ -120,54 +167,18 @@ class Run:
                 write_audit(self.path, found)
         return found
 
+    @property
+    def _scorer(self) -> Scorer[Any]:
+        """For explaining, which takes a score for any item."""
+        if self._stored.model_type.lists_only:
+            raise HeedError(self._stored.model_type.no_evidence)
+        return self._stored.scorer
+
     def _item(self, item: str) -> int:
-        return self._stored.data.item_number(item)
+        return self.data.item_number(item)
 
     def _request(self, user: str | None, what_if: WhatIf | None) -> tuple[int, Edit]:
-        if user is None and not (what_if and (what_if.add_items or what_if.add_friends)):
+        if user is None and self._needs_someone and not (what_if and (what_if.add_items or what_if.add_friends)):
             raise HeedError("There is nobody to ask for.", "Name a {user}, or give a new user's {history}.")
-        number = user_number(self._stored.data, user)
-        return number, to_edit(what_if, self._stored.scorer, number)
-
-
-def load_run(path: PathLike, *, device: str = "cpu") -> Run:
-    """Open a run's folder. "sample-gate", "sample-arse" and "sample-carca" name the built-in runs."""
-    return Run(StoredRun(library.folder_named(path), pick_device(device)))
-
-
-def train(
-    model: str,
-    data: Dataset | pd.DataFrame | PathLike,
-    out: PathLike | None = None,
-    *,
-    settings: Mapping[str, Any] | None = None,
-    preset: str | None = None,
-    seed: int | None = None,
-    device: str = "auto",
-    resume: bool = False,
-    progress: bool = True,
-) -> Run:
-    """Train a model into the new folder `out`, or else into the app's own list of runs.
-
-    `data` is a dataset, anything that `load_data` takes, or another run's folder, for its data as it was split.
-    The seed is 0 unless given. With `resume`, a run already at `out` goes on from its last epoch.
-    """
-    folder = library.own_runs() / library.new_key(model) if out is None else Path(out).expanduser()
-    resuming = resume and is_run(folder)
-    pick_device(device)
-    if not resuming:
-        refuse_taken(folder)
-    dataset = data if isinstance(data, Dataset) else library.dataset_at(data)
-    if resuming:
-        check_same_job(StoredRun(folder), model, dataset, settings, preset, seed)
-    else:
-        create_run(folder, model, dataset, settings, preset=preset, seed=seed or 0, device=device)
-    with progress_bar(f"Training {model}", progress, StoredRun(folder).record.warnings) as show:
-        fit_run(folder, device, lambda row, most: show(row["epoch"], most, _summary(row)))
-    return load_run(folder, device=device)
-
-
-def _summary(row: Mapping[str, Any]) -> str:
-    loss = "" if row["loss"] is None else f", loss {row['loss']:.4g}"
-    valid = f", valid NDCG@10 {row['ndcg@10']:.4f}" if "ndcg@10" in row else ", on every event"
-    return f"epoch {row['epoch']}{loss}{valid}"
+        number = user_number(self.data, user)
+        return number, to_edit(what_if, self._stored.model, number)

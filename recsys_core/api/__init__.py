@@ -1,0 +1,1 @@
+"""The Python API. `recsys_core` itself names what is public."""

@@ -1,0 +1,105 @@
+"""Runs that share their data and split, side by side: their ranks, curves, differences and leaderboard."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import pandas as pd
+
+from recsys_core.errors import HeedError
+from recsys_core.evaluation.metrics import METRICS
+from recsys_core.evaluation.paired import Difference, paired_difference
+from recsys_core.evaluation.protocol import Ranks
+from recsys_core.explain.audit.verdicts import subject_of
+from recsys_core.models.base.contract import NeuralModel
+from recsys_core.models.base.registry import REFERENCE
+from recsys_core.store.runs import StoredRun
+from recsys_core.training.baselines import reference_ranks
+
+NAMES = METRICS | {"coverage": "Coverage"}
+
+
+def can_be_judged(run: StoredRun, on: str, protocol: str = "full") -> bool:
+    return not run.model_type.lists_only or (on, protocol) == ("test", "full")
+
+
+def ranks_of(runs: Mapping[str, StoredRun], on: str, protocol: str) -> dict[str, Ranks]:
+    """By name, for those that can be judged so, with the reference baseline always among them."""
+    ranks = {name: stored_ranks(run, on, protocol) for name, run in runs.items() if can_be_judged(run, on, protocol)}
+    if not any(run.model_type is REFERENCE for run in runs.values()):
+        ranks.setdefault(REFERENCE.title, _reference(next(iter(runs.values())).folder, on, protocol))
+    return ranks
+
+
+def stored_ranks(run: StoredRun, on: str, protocol: str = "full") -> Ranks:
+    return _ranks(run.folder, run.version, on, protocol)
+
+
+@lru_cache(maxsize=64)
+def _ranks(folder: Path, version: int, on: str, protocol: str) -> Ranks:
+    return StoredRun(folder).ranks(on, protocol)
+
+
+@lru_cache(maxsize=8)
+def _reference(folder: Path, on: str, protocol: str) -> Ranks:
+    return reference_ranks(StoredRun(folder).data, on, protocol)
+
+
+def change_between(before: StoredRun, after: StoredRun, on: str) -> Difference:
+    return _change(after.folder, *(stored_ranks(run, on) for run in (before, after)))
+
+
+@lru_cache(maxsize=8)
+def _change(folder: Path, before: Ranks, after: Ranks) -> Difference:
+    return paired_difference(before, after, StoredRun(folder).data)
+
+
+def stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, names=["series"]).reset_index("series").reset_index(drop=True)
+
+
+def epochs_of(runs: Mapping[str, StoredRun]) -> pd.DataFrame | None:
+    """`series`, `epoch`, `loss`, `recall`, `ndcg` on valid. A run with no epochs lies flat across them."""
+    stepped = {name: run.epochs for name, run in runs.items() if issubclass(run.model_type, NeuralModel)}
+    if not (tables := {name: table for name, table in stepped.items() if len(table)}):
+        return None
+    span = [1, max(len(table) for table in tables.values())]
+    for name, ranks in ranks_of(runs, "valid", "full").items():
+        tables.setdefault(name, pd.DataFrame({"epoch": span, **ranks.means([10])}))
+    table = stacked(tables).rename(columns={"recall@10": "recall", "ndcg@10": "ndcg"})
+    return table[["series", "epoch", "loss", "recall", "ndcg"]]
+
+
+def settings_apart(before: StoredRun, after: StoredRun) -> pd.DataFrame:
+    """`Setting`, `Before` and `After`, for all that differs. Two models share no settings, so those are left out."""
+    old, new = ({"model": run.model_type.title, "seed": run.record.seed} for run in (before, after))
+    if before.model_type is after.model_type and not after.model_type.lists_only:
+        old, new = old | before.config.model_dump(), new | after.config.model_dump()
+    rows = [(name, str(old[name]), str(new[name])) for name in old if old[name] != new[name]]
+    return pd.DataFrame(rows, columns=["Setting", "Before", "After"])
+
+
+def leaderboard(
+    ranks: Mapping[str, Ranks], runs: Mapping[str, StoredRun], metrics: Sequence[str], k: int
+) -> pd.DataFrame:
+    """A row for each name in `ranks`, best first by the last metric. A name with no run was not trained as one."""
+    if len({run.record.fingerprint for run in runs.values()}) > 1:
+        raise HeedError("These runs have different data or splits, so they cannot share a leaderboard.")
+    rows = []
+    for name, ranked in ranks.items():
+        means, run = ranked.means([k]), runs.get(name)
+        sampled = " (sampled)" * (ranked.protocol == "sampled")
+        row = {"Run": name, **{f"{NAMES[metric]}@{k}{sampled}": means[f"{metric}@{k}"] for metric in metrics}}
+        if metrics[-1] in METRICS:
+            row["95% interval"] = "{low:.4f} to {high:.4f}".format(**ranked.curve(metrics[-1]).iloc[k - 1])
+        rows.append(row | {"Seconds": round(run.record.seconds) if run else 0, "Audit": _verdicts(run) if run else ""})
+    table = pd.DataFrame(rows)
+    return table.sort_values(table.columns[len(metrics)], ascending=False, kind="stable", ignore_index=True)
+
+
+def _verdicts(run: StoredRun) -> str:
+    audit, kinds = run.audit, run.model_type.kinds
+    if audit is None:
+        return "not audited" if any(kind.attention for kind in kinds) else ""
+    found = (finding for finding in audit.kinds.values() if finding.verdict != "no attention")
+    return "; ".join(f"{one.part or subject_of(one, kinds).lower()}: {one.verdict}" for one in found)

@@ -1,0 +1,62 @@
+"""What a user did with their past items: when they took each, and how they rated it."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.data.dataset import Dataset, Subset
+from recsys_core.models.base.contract import Model
+from recsys_core.models.base.evidence import ITEMS, Piece
+
+NOTE = "\u2003"  # between a label and its note, so that a chart can cut the label and keep the note
+
+
+def events_of(data: Dataset, user: int) -> pd.DataFrame:
+    """A user's events and dislikes, newest first. `held_out` marks the events that the model was not shown."""
+    liked, disliked = (table[table["user"] == user] for table in (data.events, data.dislikes))
+    events = pd.concat([liked.assign(disliked=False), *[disliked.assign(disliked=True)] * bool(len(disliked))])
+    events = events.sort_values("timestamp", kind="stable") if data.has_times else events
+    table = pd.DataFrame({"item_id": data.items.index[events["item"]], "title": data.titles[events["item"]]})
+    flags = {"disliked": events["disliked"], "held_out": (events["subset"] == Subset.TEST) & ~events["disliked"]}
+    return table.join(_facts(events)).assign(**{name: flag.to_numpy() for name, flag in flags.items()}).iloc[::-1]
+
+
+def when_taken(model: Model[Any], user: int, pieces: Sequence[Piece]) -> pd.DataFrame:
+    """`rating` and `date` for each piece that is an item in the user's history, and nothing for the others."""
+    known, of_items = model.data.known, {kind.name for kind in model.kinds if kind.labels == ITEMS}
+    places = pd.Index(known.of(user)).get_indexer([piece.id if piece.kind in of_items else -1 for piece in pieces])
+    rows = known.rows[known.span(user)][places[places >= 0]]
+    return _facts(model.data.events.iloc[rows]).set_axis(np.flatnonzero(places >= 0)).reindex(range(len(pieces)))
+
+
+def notes(table: pd.DataFrame) -> list[str]:
+    """Each row's `rating` and `date`, as far as it has them, in a few characters."""
+    pairs = table.reindex(columns=["rating", "date"]).itertuples(index=False)
+    return [
+        " ".join([*([] if pd.isna(rating) else [f"★{rating:g}"]), *([] if pd.isna(date) else [date[:10]])])
+        for rating, date in pairs
+    ]
+
+
+def with_notes(labels: Sequence[str] | pd.Series, table: pd.DataFrame) -> list[str]:
+    return [f"{label}{NOTE}{note}" if note else label for label, note in zip(labels, notes(table), strict=True)]
+
+
+def is_low(data: Dataset, rating: float) -> bool:
+    return not np.isnan(rating) and bool(rating < _low_below(data))
+
+
+@lru_cache(maxsize=1)
+def _low_below(data: Dataset) -> float:
+    """The middle of the scale. Where most ratings lie under that, as counts do, their median."""
+    ratings = np.concatenate([data.events["rating"], data.dislikes["rating"]])
+    return float(min((np.nanmin(ratings) + np.nanmax(ratings)) / 2, np.nanmedian(ratings)))
+
+
+def _facts(events: pd.DataFrame) -> pd.DataFrame:
+    dates = np.datetime_as_string(events["timestamp"].to_numpy(), "s", "UTC") if "timestamp" in events else None
+    ratings = events["rating"].to_numpy(dtype=float) if "rating" in events else np.nan
+    return pd.DataFrame({"rating": ratings, "date": dates}, index=range(len(events))).astype({"date": "str"})

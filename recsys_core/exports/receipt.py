@@ -1,0 +1,67 @@
+"""A receipt as one HTML file that opens offline."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from recsys_core.explain.audit.verdicts import Audit, subject_of
+from recsys_core.explain.items import ItemWords
+from recsys_core.explain.naming import meaning_of_parts
+from recsys_core.explain.past import with_notes
+from recsys_core.explain.receipts import FLAGS, Explanation
+from recsys_core.explain.whatif import WhatIf, described
+from recsys_core.exports.html import render
+from recsys_core.exports.text import as_json
+from recsys_core.models.base.contract import Model
+from recsys_core.models.base.evidence import WORDS, Kind
+
+_MOST_ROWS = 40
+
+
+def receipt_page(
+    receipt: Explanation,
+    model: Model[Any],
+    about: str,
+    audit: Audit | None = None,
+    words: ItemWords | None = None,
+    what_if: WhatIf | None = None,
+) -> str:
+    data, user = model.data, receipt.user_id
+    by_kind = {kind: receipt.evidence[receipt.evidence["kind"] == kind.name] for kind in model.kinds}
+    return render(
+        "receipt",
+        receipt=receipt,
+        who="a new user" if user is None else f"user {data.user_names[data.user_number(user)]}",
+        about=about,
+        what_if=described(what_if, data) if what_if else "",
+        meanings=meaning_of_parts(model),
+        sections=[_section(kind, pieces, audit, words) for kind, pieces in by_kind.items() if len(pieces)],
+        json=as_json(receipt),
+    )
+
+
+def _section(kind: Kind, pieces: pd.DataFrame, audit: Audit | None, words: ItemWords | None) -> dict[str, Any]:
+    pieces = pieces.sort_values("effect", key=abs, ascending=False, kind="stable")
+    shown = pieces.head(_MOST_ROWS)
+    rows = shown[["attention", "personal", "share", "effect"]].assign(note=shown["flag"].map(FLAGS))
+    rows.insert(0, "", with_notes(shown["label"], shown))
+    findings = [one for one in audit.kinds.values() if one.kind == kind.name] if audit else []
+    verdicts = [f"Audit of this attention ({subject_of(one, [kind]).lower()}): {one.verdict}." for one in findings]
+    return {
+        "kind": kind,
+        "verdicts": (verdicts or ["Audit of this attention: not run yet."]) * kind.attention,
+        "spans": list(_spans(words)) if words and kind.shape == ("item", WORDS) else [],
+        "rows": rows.dropna(axis=1, how="all").rename(columns=str.title),
+        "others": pieces["effect"].iloc[_MOST_ROWS:].dropna(),
+    }
+
+
+def _spans(words: ItemWords) -> Iterator[tuple[str, str, float]]:
+    """The whole text in stretches, each with its state and its shade."""
+    tokens, done = words.tokens[words.tokens["attention"].notna() | words.tokens["removed"]], 0
+    for token, shade in zip(tokens.itertuples(), 0.7 * tokens["attention"] / tokens["attention"].max(), strict=True):
+        yield words.text[done : token.start], "", 0
+        yield token.word, "removed" if token.removed else "read", shade
+        done = token.end
+    yield words.text[done:], "", 0

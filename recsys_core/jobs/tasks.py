@@ -1,0 +1,19 @@
+"""What each kind of job does in its folder."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from recsys_core.explain.audit.deletion import audit
+from recsys_core.store.activity import Task, mark, working_on
+from recsys_core.store.runs import StoredRun, write_audit
+from recsys_core.training.fitting import fit_run
+from recsys_core.training.sweeps.running import run_sweep
+
+
+def _audit(folder: Path) -> None:
+    run = StoredRun(folder)
+    with working_on(folder, "audit"):
+        write_audit(folder, audit(run.scorer, progress=lambda done: mark(folder, "audit", done=done)))
+
+
+WORK: dict[Task, Callable[[Path], None]] = {"train": fit_run, "sweep": run_sweep, "audit": _audit}

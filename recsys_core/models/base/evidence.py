@@ -1,0 +1,115 @@
+"""The kinds of evidence that a model declares, and the evidence behind one score.
+
+Receipts, what-ifs, the audit and the pages know a kind only through its declaration.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+Owner = Literal["user", "item"]
+ITEMS, USERS = "items", "users"
+WORDS = "words"  # the vocabulary of an item's text
+PIECES = "pieces"  # an axis that runs over the pieces themselves, as in self-attention
+
+
+@dataclass(frozen=True)
+class Map:
+    """Finer weights than the one attention of each piece: by head, by layer or by time."""
+
+    name: str
+    title: str
+    axes: tuple[str, ...] = ()  # a noun for each axis but the last, which runs over the pieces and sums to 1
+    reading: str = ""  # how to read its picture
+    in_receipt: bool = False  # for a map of one axis: each piece's row of a receipt gains `attention_by_NAME`
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """One number from 0 to 1 about a kind of evidence as a whole, such as how far a gate lets it in."""
+
+    name: str
+    title: str
+    reading: str = ""
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of evidence. Each of its pieces can be removed, so each has an effect."""
+
+    name: str  # in JSON
+    noun: str  # one piece, in a sentence
+    labels: str  # what its pieces number: ITEMS, USERS, or one of the model's vocabularies
+    owner: Owner = "user"  # whose input the pieces are: the user's, or the scored item's
+    attention: bool = False
+    personal: bool = False  # whether it also has a weight that depends on both the user and the item
+    maps: tuple[Map, ...] = ()
+    gauges: tuple[Gauge, ...] = ()
+    remark: str = ""  # what a reader must know to read it rightly
+    phrase: str = "the {noun} “{label}”"
+    plural: str = ""  # if it is not the noun with an s
+    in_order: bool = False  # whether the pieces come oldest first
+    what_if: str | None = None  # the field of `WhatIf` that removes a piece, if it has one of its own
+    budget: tuple[int, int] | None = None  # past the first number of pieces, only the second number get an effect
+
+    def but(self, **changes: Any) -> Self:
+        return replace(self, **changes)
+
+    @property
+    def nouns(self) -> str:
+        return self.plural or f"{self.noun}s"
+
+    @property
+    def shape(self) -> tuple[Owner, str]:
+        """What a page asks for: an item's words, say, or a user's other users."""
+        return self.owner, self.labels
+
+    def phrased(self, label: str) -> str:
+        return self.phrase.format(noun=self.noun, label=label)
+
+
+PAST_ITEMS = Kind("history", "past item", ITEMS, phrase="past item “{label}”", in_order=True, what_if="remove_items")
+
+
+class Piece(NamedTuple):
+    """One piece of evidence: the user's, or else that `of` an item."""
+
+    kind: str
+    id: int
+    of: int = -1
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All the pieces of one kind behind a score. What the model does not have is None."""
+
+    kind: Kind
+    ids: np.ndarray
+    attention: np.ndarray | None = None
+    share: np.ndarray | None = None
+    maps: Mapping[str, np.ndarray] = field(default_factory=dict)  # by the names that its kind declares
+    ticks: Mapping[str, Sequence[str]] = field(default_factory=dict)  # names along a map's axis, if not numbers
+    gauges: Mapping[str, float] = field(default_factory=dict)
+    counts: np.ndarray | None = None  # how often each piece occurs, if not once
+    personal: np.ndarray | None = None
+
+    def pieces(self, item: int) -> list[Piece]:
+        of = item if self.kind.owner == "item" else -1
+        return [Piece(self.kind.name, number, of) for number in self.ids.tolist()]
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One thing for the audit to check: a kind of evidence, its weights, and what they should move."""
+
+    name: str
+    kind: Kind
+    part: str | None = None  # None is the whole score
+    weights: Map | Literal["attention", "personal"] = "attention"  # a map has no further axis
+
+    def weights_in(self, evidence: Evidence) -> np.ndarray | None:
+        return (
+            evidence.maps.get(self.weights.name) if isinstance(self.weights, Map) else getattr(evidence, self.weights)
+        )

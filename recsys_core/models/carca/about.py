@@ -1,0 +1,34 @@
+"""The evidence that CARCA gives, and what the pages say about it."""
+
+from recsys_core.models.base.evidence import PAST_ITEMS, PIECES, Map
+
+BY_HEAD = Map("head", "Heads", ("head",), "Each head is its own attention, and a past item's attention is their mean.")
+SELF_ATTENTION = Map(
+    "self",
+    "Self-attention",
+    ("block", "head", PIECES),
+    "Before any candidate looks, each past item (a row) mixes in itself and the older ones.",
+)
+HISTORY = PAST_ITEMS.but(
+    attention=True,
+    maps=(BY_HEAD, SELF_ATTENTION),
+    remark="Self-attention has already mixed earlier items into each position, and removing an item moves the older "
+    "ones closer. So a position's share is not that item's effect.",
+)
+
+PAST, BIAS = "past items", "bias"
+
+SUMMARY = "Reads a user's past items in order, and lets each candidate attend to them."
+LESSON = (
+    "CARCA learns to guess a user's next item from those before it. Each candidate looks back over the history "
+    "for itself, so two candidates can lean on different past items."
+)
+STAGES = (
+    (("Past items, with attributes and dates", None),),
+    (
+        ("Self-attention: each past item mixes in earlier ones", HISTORY),
+        ("A candidate, with its attributes", None),
+    ),
+    (("Cross-attention: the candidate weighs the past items", HISTORY),),
+    (("What it gathered meets the candidate: the score", None),),
+)

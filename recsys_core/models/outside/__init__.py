@@ -1,0 +1,1 @@
+"""Recommenders that were trained elsewhere: a function, or finished lists."""

@@ -1,0 +1,123 @@
+"""A scoring function from any library, as a model. Its evidence is the history that it is given."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from recsys_core.data.dataset import Dataset, Histories
+from recsys_core.errors import HeedError
+from recsys_core.models.base.config import Config
+from recsys_core.models.base.contract import Model, Scorer
+from recsys_core.models.base.edits import Edit
+from recsys_core.models.base.evidence import PAST_ITEMS, Evidence
+
+Score = Callable[[list[str | None], list[list[str]]], Any]
+
+HISTORY = PAST_ITEMS.but(
+    remark="Heed calls the function again without each past item. What it learned from that item in training stays."
+)
+_BLOCK_SCORES = 2**23  # asked for in one call
+_PROBED_USERS = 32
+_ROUNDING = 1e-5  # of the largest score: batches of another size may differ by this much
+
+
+class Wrapped(Model[Config]):
+    """Each function gets a subclass of its own, from `wrapping`."""
+
+    summary = "This is a scoring function from another library."
+    function: ClassVar[Score]
+    label: ClassVar[str]  # what messages call it
+
+    def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
+        yield from ()
+
+    def scorer(self, history: Histories) -> "WrappedScorer":
+        return WrappedScorer(self, history)
+
+    def call(self, users: Sequence[int], histories: Sequence[np.ndarray]) -> np.ndarray:
+        """Request x item, checked."""
+        data, wanted = self.data, (len(users), self.data.n_items)
+        ids = [None if user == data.n_users else data.users[user] for user in users]
+        try:
+            given = type(self).function(ids, [list(data.items.index[history]) for history in histories])
+        except Exception as error:
+            asked = (
+                "a new user, whose id is None" if None in ids else "an empty history" * (min(map(len, histories)) < 1)
+            )
+            cause = f"{self.label} raised {type(error).__name__}: {error}".rstrip(".")
+            raise HeedError(f"{cause}." + f" The request included {asked}." * bool(asked)) from error
+        try:
+            dense: Any = given.toarray() if sparse.issparse(given) else given
+            scores = np.asarray(dense.detach().cpu().double() if isinstance(dense, Tensor) else dense).astype(float)
+        except (TypeError, ValueError):
+            scores = np.empty(())
+        if scores.shape != wanted:
+            found = f"an array of shape {scores.shape}" if scores.ndim else f"a {type(given).__name__}"
+            raise HeedError(
+                f"{self.label} returned {found}, where Heed needs numbers of shape {wanted}: one row for each request, "
+                "and one column for each of data.item_ids."
+            )
+        for row, item in np.argwhere(~np.isfinite(scores))[:1]:
+            raise HeedError(
+                f"{self.label} returned {'NaN' if np.isnan(scores[row, item]) else scores[row, item]} for user "
+                f"{ids[row]!r} and item {data.items.index[item]!r}. Every score must be finite. Heed leaves out the "
+                "items that a user has seen, so the function need not mask them."
+            )
+        return scores
+
+
+class WrappedScorer(Scorer[Wrapped]):
+    def scores(self, users: np.ndarray) -> Tensor:
+        return torch.from_numpy(self.model.call(users.tolist(), [self.history.of(user) for user in users]))
+
+    def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
+        histories, size = (
+            [edit.history(self.history.of(user)) for edit in edits],
+            _BLOCK_SCORES // self.data.n_items + 1,
+        )
+        blocks = (histories[first : first + size] for first in range(0, len(edits), size))
+        scores = np.concatenate([self.model.call([user] * len(block), block)[:, items] for block in blocks])
+        return torch.from_numpy(scores)[:, None]
+
+    def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
+        return [Evidence(kind, edit.history(self.history.of(user))) for kind in self.model.kinds]
+
+
+def wrapping(score: Score, data: Dataset, name: str) -> Wrapped:
+    """The function as a model. Trying it on a few users shows whether it has evidence to give."""
+    if not callable(score):
+        raise HeedError(f"wrap takes a function of (users, histories), not a {type(score).__name__}.")
+    called = getattr(score, "__name__", type(score).__name__)
+    label = f"The function {called}" + f" (“{name}”)" * (name != called)
+    model_type: Any = type("Wrapped", (Wrapped,), {"title": name, "label": label, "function": staticmethod(score)})
+    if _reads_history(model_type(Config(), data, {})):
+        model_type.kinds = (HISTORY,)
+    else:
+        model_type.no_evidence = (
+            f"{label} ignores the history: removing a past item never changed its scores, so it has no effects to show."
+        )
+    return model_type(Config(), data, {})
+
+
+def _reads_history(model: Wrapped) -> bool:
+    known = model.data.known
+    by_length = np.argsort(known.lengths, kind="stable")[
+        np.count_nonzero(known.lengths < min(2, known.lengths.max())) :
+    ]
+    users = np.unique(by_length[np.linspace(0, len(by_length) - 1, _PROBED_USERS).astype(int)]).tolist()
+    histories = [known.of(user) for user in users]
+    before = model.call(users, histories)
+
+    def differs(shortened: list[np.ndarray]) -> bool:
+        return bool((np.abs(model.call(users, shortened) - before) > _ROUNDING * np.abs(before).max()).any())
+
+    if differs(histories):
+        raise HeedError(
+            f"{model.label} gives other scores when it is asked the same thing twice, so its effects would be noise. "
+            "Turn off its dropout or its sampling."
+        )
+    return any(differs([history[kept] for history in histories]) for kept in (np.s_[:-1], np.s_[1:], np.s_[-1:]))
