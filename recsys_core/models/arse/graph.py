@@ -8,8 +8,10 @@ from torch.nn import functional as F
 
 from recsys_core.data.features import unit_rows
 from recsys_core.models.arse.about import FRIEND
+from recsys_core.models.arse.network import Circle
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.ops.bags import Bags
+from recsys_core.models.ops.transfer import send
 
 _CORRUPTION, _BATCH, _NEGATIVES, _LEARNING_RATE = 0.3, 4096, 256, 0.02
 
@@ -34,11 +36,10 @@ def fit_places(follows: sparse.csr_array, places: Tensor, steps: int) -> Tensor:
     return torch.tanh(Bags.of(inputs, places) @ encoder.detach())
 
 
-def cut_out(own: np.ndarray, friends: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, sparse.csr_array]:
-    """The rows of a table that these users and their friends take, and both renumbered to them."""
+def cut_out(own: np.ndarray, friends: sparse.csr_array, like: Tensor) -> Circle:
     needed, place = np.unique(np.concatenate([own, friends.indices]), return_inverse=True)
     local = sparse.csr_array((friends.data, place[len(own) :], friends.indptr), shape=(len(own), len(needed)))
-    return needed, place[: len(own)], local
+    return Circle(send(needed, like), send(place[: len(own)], like), Bags.of(local, like))
 
 
 def hops(adjacency: sparse.csr_array, start: int, first: np.ndarray, most: int) -> np.ndarray:

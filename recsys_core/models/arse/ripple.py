@@ -6,19 +6,19 @@ only the users that it can have reached, and that can still reach the user by sl
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from recsys_core.data.dataset import Histories
+from recsys_core.models.arse.batches import ArseBatches
 from recsys_core.models.arse.graph import heard_by, hops
-from recsys_core.models.arse.slices import pool
+from recsys_core.models.arse.network import ArseNetwork, Circle
+from recsys_core.models.arse.slices import pool, slices_of
 from recsys_core.models.base.edits import Edit
-from recsys_core.models.ops.bags import from_lists, row_of
-
-if TYPE_CHECKING:
-    from recsys_core.models.arse.scorer import ArseScorer
+from recsys_core.models.ops.bags import Bags, from_lists, row_of
+from recsys_core.models.ops.transfer import send
 
 _BLOCK_EDGES = 2**18
 
@@ -32,16 +32,27 @@ class Changed:
     cell: Tensor
 
 
+class Unrolled:
+    """Everyone's states with no edit, and what they were made from."""
+
+    def __init__(self, network: ArseNetwork, batches: ArseBatches, history: Histories) -> None:
+        self.network, self.history, self.follows = network, history, batches.follows
+        self.followers, self.pools = self.follows.T.tocsr(), batches.pools(history)
+        self.slices = slices_of(network.config, batches.data, history)
+        friends, *pools = (Bags.of(matrix, network.places) for matrix in (self.follows, *self.pools[1:]))
+        self.states = network.unroll(pools, friends)
+
+
 class Ripple:
-    def __init__(self, scorer: "ArseScorer", user: int, edits: Sequence[Edit]) -> None:
-        self.scorer, self.model, self.user = scorer, scorer.model, user
-        self.last = scorer.model.config.slices
-        follows, past = self.model.follows, scorer.history.of(user)
+    def __init__(self, unrolled: Unrolled, user: int, edits: Sequence[Edit]) -> None:
+        self.unrolled, self.network, self.user = unrolled, unrolled.network, user
+        self.last, self.like = self.network.config.slices, self.network.places
+        follows, past = unrolled.follows, unrolled.history.of(user)
         friends = row_of(follows, user)
         self.friends = [heard_by(friends, edit) for edit in edits]
         self.histories = [edit.history(past) for edit in edits]
-        self.slice_of = np.full(scorer.data.n_items, self.last)  # an added item goes in the last slice
-        self.slice_of[past] = scorer.slices[scorer.history.span(user)]
+        self.slice_of = np.full(unrolled.history.n_items, self.last)  # an added item goes in the last slice
+        self.slice_of[past] = unrolled.slices[unrolled.history.span(user)]
 
         # The first slice that each edit changes. Friends are first heard in slice 2.
         self.starts = np.array(
@@ -55,12 +66,12 @@ class Ripple:
         )
         reach = self.last - self.starts.min() - 1
         self.outward = hops(follows, user, np.concatenate(self.friends), reach)
-        self.inward = hops(scorer.followers, user, row_of(scorer.followers, user), reach)
+        self.inward = hops(unrolled.followers, user, row_of(unrolled.followers, user), reach)
 
     def final_states(self) -> Tensor:
         """Edit x width: h^T."""
-        states = self.scorer.states.hidden[-1, self.user].repeat(len(self.starts), 1)
-        degrees = np.diff(self.model.follows.indptr) + 8  # the LSTM costs about as much as eight edges
+        states = self.unrolled.states.hidden[-1, self.user].repeat(len(self.starts), 1)
+        degrees = np.diff(self.unrolled.follows.indptr) + 8  # the LSTM costs about as much as eight edges
         for start in np.unique(self.starts[self.starts <= self.last]):
             alike = np.flatnonzero(self.starts == start)
             edges = max(degrees[self._cone(start, t)].sum() for t in range(start, self.last + 1))
@@ -77,8 +88,8 @@ class Ripple:
 
     def lookup(self, t: int, users: np.ndarray, changed: dict[int, Changed], count: int, cell: bool = False) -> Tensor:
         """Edit x user x width: these users' states in slice t, changed or as stored."""
-        stored = self.scorer.states.cell if cell else self.scorer.states.hidden
-        states = stored[max(t, 0)].index_select(0, self.model.tensor(users)).repeat(count, 1, 1)
+        stored = self.unrolled.states.cell if cell else self.unrolled.states.hidden
+        states = stored[max(t, 0)].index_select(0, send(users, self.like)).repeat(count, 1, 1)
         if t in changed:
             _, here, there = np.intersect1d(users, changed[t].users, assume_unique=True, return_indices=True)
             states[:, here] = (changed[t].cell if cell else changed[t].hidden)[:, there]
@@ -89,11 +100,11 @@ class Ripple:
         return np.concatenate([[self.user], np.flatnonzero(others)])
 
     def _step(self, t: int, users: np.ndarray, edits: np.ndarray, changed: dict[int, Changed]) -> Changed:
-        model, count = self.model, len(edits)
-        others, lists = model.follows[users[1:]], [self.friends[edit] for edit in edits]
+        network, like, count = self.network, self.like, len(edits)
+        others, lists = self.unrolled.follows[users[1:]], [self.friends[edit] for edit in edits]
 
         # The tables have one row for each user who is as stored, then one per edit for each who has moved.
-        needed = np.zeros(len(model.places), dtype=bool)
+        needed = np.zeros(len(like), dtype=bool)
         needed[np.concatenate([users, others.indices, *lists])] = True
         moved = changed[t - 1].users[needed[changed[t - 1].users]] if t - 1 in changed else users[:0]
         needed[moved] = False
@@ -104,24 +115,25 @@ class Ripple:
             torch.cat([self.lookup(when, fixed, {}, 1)[0], self.lookup(when, moved, changed, count).flatten(0, 1)])
             for when in (t - 1, t - 2)
         )
-        places = model.places.index_select(0, model.tensor(np.concatenate([fixed, np.tile(moved, count)])))
+        rows = send(np.concatenate([fixed, np.tile(moved, count)]), like)
 
         ends = [np.concatenate([friends, others.indices]) for friends in lists]
-        edges = from_lists([row[end] + copy * stride[end] for copy, end in enumerate(ends)], len(places))
+        edges = from_lists([row[end] + copy * stride[end] for copy, end in enumerate(ends)], len(rows))
         degrees = np.column_stack([list(map(len, lists)), np.tile(np.diff(others.indptr), (count, 1))])
-        edges = type(edges)((edges.data, edges.indices, np.append(0, degrees.cumsum())), (degrees.size, len(places)))
-        own = model.tensor((row[users] + np.arange(count)[:, None] * stride[users]).ravel())
+        edges = type(edges)((edges.data, edges.indices, np.append(0, degrees.cumsum())), (degrees.size, len(rows)))
+        own = send((row[users] + np.arange(count)[:, None] * stride[users]).ravel(), like)
 
-        pooled = (model.bags(self.scorer.pools[t][users]) @ model.dynamic_items).repeat(count, 1, 1)
+        pooled = (Bags.of(self.unrolled.pools[t][users], like) @ network.dynamic_items).repeat(count, 1, 1)
         pooled[:, 0] = self._own_pool(t, edits)
         cell = self.lookup(t - 1, users, changed, count, cell=True)
-        hidden, cell = model.step(
-            pooled.flatten(0, 1), cell.flatten(0, 1), own, model.bags(edges), last, before, places
-        )
+        circle = Circle(rows, own, Bags.of(edges, like))
+        hidden, cell = network.step(pooled.flatten(0, 1), cell.flatten(0, 1), circle, last, before)
         return Changed(users, hidden.unflatten(0, (count, -1)), cell.unflatten(0, (count, -1)))
 
     def _own_pool(self, t: int, edits: np.ndarray) -> Tensor:
         histories = [self.histories[edit] for edit in edits]
         rows, items = np.repeat(np.arange(len(edits)), list(map(len, histories))), np.concatenate(histories)
-        weights = pool(rows, items, t - self.slice_of[items], self.model.config.carry, (len(edits), len(self.slice_of)))
-        return self.model.bags(weights) @ self.model.dynamic_items
+        weights = pool(
+            rows, items, t - self.slice_of[items], self.network.config.carry, (len(edits), len(self.slice_of))
+        )
+        return Bags.of(weights, self.like) @ self.network.dynamic_items

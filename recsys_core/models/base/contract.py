@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor, nn
 
 from recsys_core.data.dataset import Dataset, Histories
@@ -15,6 +16,7 @@ from recsys_core.errors import HeedError
 from recsys_core.models.base.config import Config, NeuralConfig
 from recsys_core.models.base.edits import NO_EDIT, Addition, Edit
 from recsys_core.models.base.evidence import Evidence, Kind, Owner, Probe
+from recsys_core.models.ops.bags import Bags
 from recsys_core.models.ops.transfer import send, to_numpy
 
 WEIGHT_COPIES = 8  # in training: itself, two gradients, Adam's two moments, the average, the best, and one being saved
@@ -48,8 +50,8 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
     kinds: tuple[Kind, ...] = ()
     additions: tuple[Addition, ...] = ("add_items",)  # the edits that it accepts, besides removals
 
-    def __init__(self, config: ConfigT, data: Dataset, vocabularies: Vocabularies) -> None:
-        super().__init__()
+    def __init__(self, config: ConfigT, data: Dataset, vocabularies: Vocabularies, *layout: Any) -> None:
+        super().__init__(*layout)  # to the constructor of a network that the model also inherits, if any
         self.config, self.data, self.vocabularies = config, data, vocabularies
         self.register_buffer("_anchor", torch.from_numpy(np.empty(0, dtype=np.float32)), persistent=False)
 
@@ -142,8 +144,10 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
 
     def tensor(self, values: np.ndarray) -> Tensor:
         """Host values on the model's device, with floats in its precision."""
-        dtype = self.get_buffer("_anchor").dtype if values.dtype.kind == "f" else None
-        return send(values, self.device, dtype)
+        return send(values, self.get_buffer("_anchor"))
+
+    def bags(self, matrix: sparse.csr_array) -> Bags:
+        return Bags.of(matrix, self.get_buffer("_anchor"))
 
 
 class NeuralModel(Model[NeuralConfigT]):

@@ -1,7 +1,7 @@
 """CARCA's scores and evidence."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,14 +9,14 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from recsys_core.data.dataset import Histories
-from recsys_core.models.base.contract import Scorer
+from recsys_core.models.base.contract import Model, Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit, not_among
 from recsys_core.models.base.evidence import Evidence
 from recsys_core.models.carca.about import BIAS, BY_HEAD, HISTORY, SELF_ATTENTION
+from recsys_core.models.carca.batches import CarcaBatches
+from recsys_core.models.carca.config import CarcaConfig
+from recsys_core.models.carca.network import CarcaNetwork
 from recsys_core.models.ops.transfer import to_numpy
-
-if TYPE_CHECKING:
-    from recsys_core.models.carca.model import Carca
 
 # History positions in one pass. Ranking the catalogue must fit the cache; a few items gain from fewer passes.
 _RANKED_POSITIONS, _EDITED_POSITIONS = 1024, 4096
@@ -32,23 +32,26 @@ class Request(NamedTuple):
     date: np.datetime64 | None
 
 
-class CarcaScorer(Scorer["Carca"]):
+class CarcaScorer(Scorer[Model[CarcaConfig]]):
     @torch.no_grad()
-    def __init__(self, model: "Carca", history: Histories) -> None:
+    def __init__(
+        self, model: Model[CarcaConfig], history: Histories, network: CarcaNetwork, batches: CarcaBatches
+    ) -> None:
         super().__init__(model, history)
-        self.items = model.embed_items(np.arange(self.data.n_items))
+        self.network, self.batches = network, batches
+        self.items = network.embed_items(model.tensor(np.arange(self.data.n_items)), model.bags(batches.attributes))
 
     @torch.no_grad()
     def scores(self, users: np.ndarray) -> Tensor:
         scores = self._summed_shares([self._request(user, NO_EDIT) for user in users], self.items, _RANKED_POSITIONS)
-        return scores.add_(self.model.cross.out.bias) if BIAS in self.model.parts else scores
+        return scores.add_(self.network.cross.out.bias) if BIAS in self.model.parts else scores
 
     @torch.no_grad()
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
         chosen = self.items.index_select(0, self.model.tensor(items))
         parts = [self._summed_shares([self._request(user, edit) for edit in edits], chosen, _EDITED_POSITIONS)]
         if BIAS in self.model.parts:
-            parts.append(self.model.cross.out.bias.expand_as(parts[0]))
+            parts.append(self.network.cross.out.bias.expand_as(parts[0]))
         return torch.stack(parts, 1)
 
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
@@ -75,7 +78,7 @@ class CarcaScorer(Scorer["Carca"]):
             return nothing, nothing, mixing
         profile, at, context, blocks = self._encode([request])
         targets = self.items[self.model.tensor(items)][None]
-        weights, shares = self.model.cross.paired(profile, at, targets if context is None else targets + context)
+        weights, shares = self.network.cross.paired(profile, at, targets if context is None else targets + context)
         for number, block in enumerate(blocks):
             mixing[number] = to_numpy(block[:, 0])
         return to_numpy(weights[:, 0]), to_numpy(shares[:, 0]), mixing
@@ -102,15 +105,16 @@ class CarcaScorer(Scorer["Carca"]):
         for number, request in enumerate(requests):
             items[number, : lengths[number]], rows[number, : lengths[number]] = request.items, request.rows
         times = None
-        if model.dated and any(request.date is not None for request in requests):
-            times = model.times[rows]
+        if self.batches.dated and any(request.date is not None for request in requests):
+            times = self.batches.times[rows]
             for number, request in enumerate(requests):
                 if request.date is not None:
                     times[number, [*np.flatnonzero(request.added), -1]] = request.date
-        embedded, context = F.embedding(model.tensor(items), self.items), model.embed_context(rows, times)
+        embedded = F.embedding(model.tensor(items), self.items)
+        context = self.network.embed_context(model.tensor(self.batches.context(rows, times)))
         if context is not None:
             embedded, context = embedded + context[:, :-1], context[:, -1:]
-        profile, attention = model.encode(embedded)
+        profile, attention = self.network.encode(embedded)
         return profile, model.tensor(lengths[:, None] - 1), context, attention
 
     def _summed_shares(self, requests: Sequence[Request], items: Tensor, positions: int) -> Tensor:
@@ -118,7 +122,7 @@ class CarcaScorer(Scorer["Carca"]):
         scores = items.new_zeros(len(requests), len(items))
         for block in _blocks_by_length(np.array([len(request.items) for request in requests]), positions):
             profile, at, context, _ = self._encode([requests[number] for number in block])
-            scores[block] = self.model.score_shared(profile, at, items, context)[:, 0]
+            scores[block] = self.network.score_shared(profile, at, items, context)[:, 0]
         return scores
 
 

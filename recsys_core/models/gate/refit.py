@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from recsys_core.data.dataset import Histories
@@ -32,7 +33,13 @@ class Refit:
     """
 
     def __init__(
-        self, hidden: Tensor, rows: Tensor, train: Histories, confidence: np.ndarray, newest: float, penalty: float
+        self,
+        hidden: Tensor,
+        rows: Tensor,
+        train: Histories,
+        confidence: sparse.csr_array,
+        newest: float,
+        penalty: float,
     ) -> None:
         """`hidden` is item x width; `rows` is user x (width + 1), the trained rows with their biases."""
         hidden, rows = hidden.cpu().double(), rows.cpu().double()
@@ -75,8 +82,8 @@ class Refit:
 
     def _of(self, user: int) -> np.ndarray:
         """C for each item, should this user have it."""
-        confidence = np.full(len(self.x), self.newest)
-        confidence[self.train.of(user)] = self.confidence[self.train.span(user)]
+        confidence, span = np.full(len(self.x), self.newest), self.train.span(user)
+        confidence[self.confidence.indices[span]] = self.confidence.data[span]
         return confidence
 
     def _updated(self, system: Tensor, inverse: Tensor, target: Tensor, changes: Sequence[Change]) -> Tensor:

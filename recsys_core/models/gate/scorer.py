@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -11,38 +10,39 @@ from scipy import sparse
 from torch import Tensor
 
 from recsys_core.data.dataset import Histories
-from recsys_core.models.base.contract import ItemReader, Scorer
+from recsys_core.models.base.contract import ItemReader, Model, Scorer
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import Evidence
 from recsys_core.models.gate.about import ASPECTS, HISTORY, NEIGHBOR, TEXT_IN_GATE, WORD
+from recsys_core.models.gate.batches import GateBatches
+from recsys_core.models.gate.config import GateConfig
+from recsys_core.models.gate.network import GateNetwork
 from recsys_core.models.gate.refit import Refit
-from recsys_core.models.ops.bags import Bags, row_of
+from recsys_core.models.ops.bags import row_of
 from recsys_core.models.ops.transfer import to_numpy
 
-if TYPE_CHECKING:
-    from recsys_core.models.gate.model import Gate
 
-
-class GateScorer(Scorer["Gate"], ItemReader):
+class GateScorer(Scorer[Model[GateConfig]], ItemReader):
     """Every item table has one spare row: the new item, with no users, words or neighbours."""
 
     @torch.no_grad()
-    def __init__(self, model: "Gate", history: Histories) -> None:
+    def __init__(
+        self, model: Model[GateConfig], history: Histories, network: GateNetwork, batches: GateBatches
+    ) -> None:
         super().__init__(model, history)
-        self.vocabulary = model.vocabulary
-        self.neighbors = np.pad(to_numpy(model.neighbors), [(0, 1), (0, 0)], constant_values=-1)
-        self.from_ratings = model.encode_ratings(model.rating_bags(_with_spare_row(model.ratings)))
-        self.codes, _ = model.fuse_text(self.from_ratings, _with_spare_row(model.word_counts))
+        self.network, self.batches, self.vocabulary = network, batches, batches.vocabulary
+        self.neighbors = np.pad(to_numpy(network.neighbors), [(0, 1), (0, 0)], constant_values=-1)
+        self.from_ratings = network.encode_ratings(model.bags(batches.ratings))
+        self.codes, _ = network.fuse_text(self.from_ratings, model.bags(batches.word_counts))
         blocks = zip(self.codes.split(8192), model.tensor(self.neighbors).split(8192), strict=True)
-        self.hidden = torch.cat([torch.stack(model.decode(own, self.codes, near)[0], 1) for own, near in blocks])
+        self.hidden = torch.cat([torch.stack(network.decode(own, self.codes, near)[0], 1) for own, near in blocks])
         self.summed = self.hidden[:-1].sum(1)
-        self.trained_rows = torch.cat([model.tastes, model.user_bias[:, None]], 1)
+        self.trained_rows = torch.cat([network.tastes, network.user_bias[:, None]], 1)
         self._last = -1, self.trained_rows[0]
 
     @cached_property
     def refit(self) -> Refit:
-        model = self.model
-        weighing = model.confidence, model.newest_confidence, model.config.refit_penalty
+        weighing = *self.batches.confidence, self.model.config.refit_penalty
         return Refit(self.summed, self.trained_rows, self.data.train, *weighing)
 
     @cached_property
@@ -105,17 +105,17 @@ class GateScorer(Scorer["Gate"], ItemReader):
 
     @torch.no_grad()
     def read(self, item: int, edit: Edit) -> list[Evidence]:
-        model, found = self.model, []
-        if model.reads_words:
+        network, found = self.network, []
+        if network.reads_words:
             counts = self._counts([(edit, item)])
-            _, gate = model.fuse_text(self.from_ratings[[item]], counts)
+            _, gate = network.fuse_text(self.from_ratings[[item]], texts := self.model.bags(counts))
             gauges = {} if gate is None else {TEXT_IN_GATE.name: 1 - float(gate.mean())}
             words = Evidence(WORD, row_of(counts, 0), gauges=gauges, counts=counts.data)
-            if model.config.pooling == "attention":
-                aspects = to_numpy(model.attend_to_words(Bags.of(counts, model.words))).T
+            if network.config.pooling == "attention":
+                aspects = to_numpy(network.attend_to_words(texts)).T
                 words = replace(words, attention=aspects.mean(0), maps={ASPECTS.name: aspects})
             found.append(words)
-        if model.has_neighbors:
+        if network.has_neighbors:
             *_, attention = self._reached([edit], np.array([item]), always=True)
             slots = self._neighbors_of(item, edit)
             assert attention is not None
@@ -124,9 +124,9 @@ class GateScorer(Scorer["Gate"], ItemReader):
 
     @torch.no_grad()
     def leaning_on(self, word: int) -> tuple[np.ndarray, np.ndarray]:
-        items = self.model.word_counts[:, [word]].nonzero()[0].astype(np.int64)
-        texts = Bags.of(self.model.word_counts[items], self.model.words)
-        return items, to_numpy(self.model.attend_to_words(texts).mean(1)[texts.columns == word])
+        items = self.batches.word_counts[:, [word]].nonzero()[0].astype(np.int64)
+        texts = self.model.bags(self.batches.word_counts[items])
+        return items, to_numpy(self.network.attend_to_words(texts).mean(1)[texts.columns == word])
 
     def _counts(self, texts: Sequence[tuple[Edit, int]]) -> sparse.csr_array:
         """The word counts of each item under its edit."""
@@ -169,13 +169,8 @@ class GateScorer(Scorer["Gate"], ItemReader):
         codes = self.codes
         if retyped:
             from_ratings = self.from_ratings[[item for _, item in retyped]]
-            codes = torch.cat([codes, model.fuse_text(from_ratings, self._counts(retyped))[0]])
+            codes = torch.cat([codes, self.network.fuse_text(from_ratings, model.bags(self._counts(retyped)))[0]])
         rows = model.tensor(np.array(sources, dtype=np.int64).reshape(len(pairs), 1 + around.shape[1]))
-        hidden, attention = model.decode(codes[rows[:, 0]], codes, rows[:, 1:])
+        hidden, attention = self.network.decode(codes[rows[:, 0]], codes, rows[:, 1:])
         numbers, places = model.tensor(np.array(pairs, dtype=np.int64).reshape(-1, 2)).T
         return numbers, places, torch.stack(hidden, 1), attention
-
-
-def _with_spare_row(matrix: sparse.csr_array) -> sparse.csr_array:
-    offsets = np.append(matrix.indptr, matrix.indptr[-1])
-    return sparse.csr_array((matrix.data, matrix.indices, offsets), shape=(matrix.shape[0] + 1, matrix.shape[1]))

@@ -24,10 +24,8 @@ class Bags:
     def of(cls, matrix: sparse.csr_array, like: Tensor) -> "Bags":
         """The matrix on the device of `like`, in its precision."""
         rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-        rows_, columns, offsets = (
-            send(part, like.device, torch.int64) for part in (rows, matrix.indices, matrix.indptr)
-        )
-        return cls(rows_, columns, send(matrix.data, like.device, like.dtype), offsets)
+        parts = rows, matrix.indices.astype(np.int64), matrix.data, matrix.indptr.astype(np.int64)
+        return cls(*(send(part, like) for part in parts))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -58,6 +56,10 @@ def from_lists(lists: list[np.ndarray], width: int) -> sparse.csr_array:
 def from_pairs(pairs: np.ndarray, size: int) -> sparse.csr_array:
     """The adjacency matrix of (from, to) pairs."""
     return sparse.csr_array((np.ones(len(pairs), dtype=np.float32), (pairs[:, 0], pairs[:, 1])), shape=(size, size))
+
+
+def with_spare_row(matrix: sparse.csr_array) -> sparse.csr_array:
+    return sparse.vstack([matrix, sparse.csr_array((1, matrix.shape[1]), dtype=matrix.dtype)], format="csr")
 
 
 def row_of(matrix: sparse.csr_array, row: int) -> np.ndarray:

@@ -29,8 +29,8 @@ class PlainCarca(Transcription):
 
     def __init__(self, model, history):
         super().__init__(model, history)
-        self.attributes = torch.tensor(model.attributes.toarray()).to(model.ids)
-        self.columns = model.columns.toarray()
+        self.attributes = torch.tensor(model.batches.attributes.toarray()).to(model.ids)
+        self.columns = model.batches.columns.toarray()
         self.times = self.data.events["timestamp"].to_numpy() if self.data.has_times else [None] * len(self.columns)
 
     def events(self, history, user):

@@ -1,0 +1,97 @@
+"""From a dataset to CARCA's tensors. Each table is built when it is first needed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from torch import Tensor
+
+from recsys_core.data.dataset import Dataset
+from recsys_core.data.features import encode_dates, encode_features, encode_texts
+from recsys_core.data.text import Vocabulary
+from recsys_core.models.base.contract import Vocabularies
+from recsys_core.models.carca.config import CarcaConfig
+from recsys_core.models.carca.network import Batch
+from recsys_core.models.ops.bags import Bags
+from recsys_core.models.ops.negatives import draw_negatives
+from recsys_core.models.ops.transfer import send
+
+_WORDS_READ = 300
+
+
+@dataclass
+class CarcaBatches:
+    config: CarcaConfig
+    data: Dataset
+    vocabularies: Vocabularies
+
+    @cached_property
+    def attributes(self) -> sparse.csr_array:
+        """Items x features: their columns, then the words of their texts."""
+        data, names, trained = self.data, self.vocabularies, np.flatnonzero(self.data.train.popularity)
+        words = encode_texts(list(data.items["text"]), Vocabulary(names["words"], _WORDS_READ), trained)
+        return sparse.hstack([encode_features(data.attributes, names["attributes"], trained), words], format="csr")
+
+    @cached_property
+    def columns(self) -> sparse.csr_array:
+        return encode_features(self.data.context, self.vocabularies["context"], self.data.train.rows)
+
+    @property
+    def dated(self) -> bool:
+        return self.config.context and self.data.has_times
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        return self.data.events["timestamp"].to_numpy()
+
+    @cached_property
+    def _span(self) -> tuple[np.datetime64, np.datetime64]:
+        return self.times[self.data.train.rows].min(), self.times[self.data.train.rows].max()
+
+    @cached_property
+    def _dates(self) -> np.ndarray:
+        return encode_dates(self.times, *self._span)
+
+    def context(self, rows: np.ndarray, times: np.ndarray | None = None) -> np.ndarray:
+        """... x feature, for rows of the events. `times` stands in for their own."""
+        features = [self.columns[rows.ravel()].toarray() if self.columns.shape[1] else np.empty((rows.size, 0))]
+        if self.dated:
+            features.append(self._dates[rows.ravel()] if times is None else encode_dates(times.ravel(), *self._span))
+        return np.hstack(features).reshape(*rows.shape, -1)
+
+    @cached_property
+    def _windows(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every history, cut from its end into runs of `max_history` targets: (first event, targets)."""
+        train, size = self.data.train, self.config.max_history
+        from_end = train.starts[train.users + 1] - 1 - np.arange(len(train.items))
+        ends = np.flatnonzero(from_end % size == 0)
+        lengths = np.minimum(ends - train.starts[train.users[ends]], size)
+        return (ends - lengths)[lengths > 0], lengths[lengths > 0]
+
+    @cached_property
+    def _cuts(self) -> np.ndarray:
+        """Where the batches part, with the runs in order of length."""
+        return 1 + np.flatnonzero(np.diff((np.sort(self._windows[1]).cumsum() - 1) // self.config.batch_size))
+
+    @property
+    def steps(self) -> int:
+        return len(self._cuts) + 1
+
+    def epoch(self, rng: np.random.Generator, like: Tensor) -> Iterator[Batch]:
+        # Runs of like length go together, so next to nothing is padding.
+        train, (firsts, lengths) = self.data.train, self._windows
+        order = rng.permutation(len(firsts))
+        batches = np.split(order[np.argsort(lengths[order], kind="stable")], self._cuts)
+        for runs in (batches[number] for number in rng.permutation(len(batches))):
+            steps = np.arange(lengths[runs].max() + 1)
+            events, real = firsts[runs, None] + np.minimum(steps, lengths[runs, None]), steps[1:] <= lengths[runs, None]
+            drawn, ruled_out = draw_negatives(train, train.users[firsts[runs]], self.config.negatives, rng)
+            items, place = np.unique(np.concatenate([drawn, train.items[events].ravel()]), return_inverse=True)
+            negatives, taken = place[: len(drawn)], place[len(drawn) :].reshape(events.shape)
+            if self.config.loss == "bce":
+                picked = rng.integers(len(drawn), size=real.shape)
+                negatives, ruled_out = negatives[picked], np.take_along_axis(ruled_out, picked, 1)
+            rest = (send(one, like) for one in (taken, self.context(train.rows[events]), real, negatives, ruled_out))
+            yield Batch(send(items, like), Bags.of(self.attributes[items], like), *rest)

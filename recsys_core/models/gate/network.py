@@ -1,0 +1,131 @@
+"""GATE's network, in the paper's order. It reconstructs an item's column of users."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from recsys_core.models.gate.config import GateConfig
+from recsys_core.models.ops.bags import Bags, masked_softmax
+
+Codes = Float[Tensor, "item width"]
+Hidden = Float[Tensor, "item outer_width"]
+Slots = Int[Tensor, "item slot"]  # an item's neighbours, with -1 for none
+
+
+class Batch(NamedTuple):
+    ratings: Bags  # r: the batch's items and then their neighbours, with each hidden user at 0
+    texts: Bags
+    neighbors: Slots
+    confidence: Float[Tensor, " positive"]  # C, for the entries of `ratings` that are the batch's own
+    users: Int[Tensor, " sampled"] | None  # those who stand for everyone
+
+
+class GateNetwork(nn.Module):
+    neighbors: Slots
+
+    def __init__(self, config: GateConfig, n_users: int, n_items: int, n_words: int, n_events: int) -> None:
+        super().__init__()
+        self.config, h, outer = config, config.width, config.outer_width
+        self.reads_words, self.has_neighbors = n_words > 0, config.neighbors != "off"
+        self.users_in = nn.Parameter(torch.randn(n_users, outer) * 0.05)  # W1
+        self.users_in_bias = nn.Parameter(torch.zeros(outer))
+        self.ratings_code = nn.Linear(outer, h)  # W2
+        if self.reads_words:
+            self.words = nn.Parameter(torch.randn(n_words, h) * 0.1)
+            if config.pooling == "attention":
+                self.word_key = nn.Linear(h, h)  # Wa2
+                self.aspects = nn.Linear(h, config.d_a, bias=False)  # Wa1
+                self.aspect_mix = nn.Parameter(torch.full((config.d_a,), 1 / config.d_a))  # w_t
+            self.fuse = nn.Linear(2 * h, h)  # Wg1 beside Wg2, or the projection after concatenating
+        if self.has_neighbors:
+            self.neighbor_match = nn.Linear(h, h, bias=False)  # Wn
+        self.register_buffer("neighbors", torch.full((n_items, config.max_neighbors * self.has_neighbors), -1))
+        self.expand = nn.Linear(h, outer)  # W3
+        if not config.tied:
+            self.users_out = nn.Parameter(torch.randn(n_users, outer) * 0.05)  # W4
+        density = (n_events + 1) / (n_users * n_items + 2)
+        self.user_bias = nn.Parameter(torch.full((n_users,), min(math.log(density * config.rho), 0.0)))
+
+    @property
+    def tastes(self) -> Float[Tensor, "user outer_width"]:  # W4
+        return self.users_in if self.config.tied else self.users_out
+
+    def encode_ratings(self, ratings: Bags) -> Codes:  # z_r
+        return torch.tanh(self.ratings_code(torch.tanh(ratings @ self.users_in + self.users_in_bias)))
+
+    def attend_to_words(self, texts: Bags) -> Float[Tensor, "entry aspect"]:
+        """A: an entry is a distinct word of a text, and covers all of that word's occurrences."""
+        words: Tensor = self.words
+        if not self.training:  # an explanation's few texts use little of the vocabulary
+            used, columns = texts.columns.unique(return_inverse=True)
+            words, texts = words.index_select(0, used), replace(texts, columns=columns)
+        if self.config.pooling == "mean" or not len(words):
+            raised = words.new_ones(len(words), self.config.d_a if self.config.pooling == "attention" else 1)
+        else:
+            # A word's logit does not depend on its text, so each word is scored once.
+            logits = self.aspects(torch.tanh(self.word_key(words)))
+            raised = (logits - logits.detach().amax(0)).clamp(min=-60).exp()
+        totals = (texts @ raised).index_select(0, texts.rows)
+        return raised.index_select(0, texts.columns) * texts.weights[:, None] / totals
+
+    def fuse_text(self, from_ratings: Codes, texts: Bags) -> tuple[Codes, Codes | None]:
+        """z_g and the gate G, from z_r and the items' word counts."""
+        if not self.reads_words:
+            return from_ratings, None
+        attention = self.attend_to_words(texts)
+        weights = attention[:, 0] if self.config.pooling == "mean" else attention @ self.aspect_mix
+        from_text = torch.tanh(texts.weighted(weights) @ self.words)  # z_c
+        fused = self.fuse(torch.cat([from_ratings, from_text], -1))
+        if self.config.fusion == "concat":
+            return torch.tanh(fused), None
+        gate = torch.sigmoid(fused)
+        return gate * from_ratings + (1 - gate) * from_text, gate
+
+    def decode(
+        self, own: Codes, codes: Float[Tensor, "row width"], neighbors: Slots
+    ) -> tuple[list[Hidden], Float[Tensor, "item slot"] | None]:
+        """What W4 multiplies, by part, and the attention. `neighbors` holds rows of `codes`."""
+        hidden = [torch.tanh(self.expand(own))]
+        if not self.has_neighbors:
+            return hidden, None
+        around = F.embedding(neighbors.clamp(min=0), codes)  # item x slot x h
+        attention = masked_softmax((around * self.neighbor_match(own)[:, None]).sum(-1), neighbors >= 0)
+        neighborhood = (attention[..., None] * around).sum(1)  # z_n
+        return [*hidden, torch.tanh(self.expand(neighborhood))], attention
+
+    def forward(self, batch: Batch) -> Float[Tensor, ""]:
+        """The weighted squared error of the batch's columns, summed."""
+        codes, _ = self.fuse_text(self.encode_ratings(batch.ratings), batch.texts)
+        parts, _ = self.decode(codes[: len(batch.neighbors)], codes, batch.neighbors)
+        hidden, tastes, bias = sum(parts[1:], parts[0]), self.tastes, self.user_bias[:]
+
+        # Count every entry as a negative, then put the positives right: no dense target is ever built.
+        rows, users = batch.ratings.rows[: len(batch.confidence)], batch.ratings.columns[: len(batch.confidence)]
+        logits = (hidden.index_select(0, rows) * tastes.index_select(0, users)).sum(-1)
+        predicted = torch.sigmoid(logits + bias.index_select(0, users))
+        if batch.users is not None:
+            tastes, bias = tastes.index_select(0, batch.users), bias.index_select(0, batch.users)
+        negatives = _SquaredSigmoids.apply(hidden, tastes, bias) * (len(self.tastes) / len(tastes))
+        return negatives + (batch.confidence * (1 - predicted) ** 2 - predicted**2).sum()
+
+
+class _SquaredSigmoids(torch.autograd.Function):
+    """sum(sigmoid(hidden @ tastes.T + bias) ** 2), holding two items x users tensors where autograd holds five."""
+
+    @staticmethod
+    def forward(ctx: Any, hidden: Tensor, tastes: Tensor, bias: Tensor) -> Tensor:
+        predicted = torch.addmm(bias, hidden, tastes.T).sigmoid_()
+        squared = predicted.square()
+        total = squared.sum()
+        ctx.save_for_backward(hidden, tastes, squared.addcmul_(squared, predicted, value=-1))  # half the slope
+        return total
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        hidden, tastes, slope = ctx.saved_tensors
+        return slope @ tastes * (2 * grad), slope.T @ hidden * (2 * grad), slope.sum(0) * (2 * grad)
