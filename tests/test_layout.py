@@ -18,6 +18,7 @@ LAYERS = [
     "exports",
     "api",
     "cli",
+    "testing",
 ]
 CORE = APP_ROOT / "recsys_core"
 
