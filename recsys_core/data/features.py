@@ -20,7 +20,7 @@ def choose_features(table: pd.DataFrame) -> list[str]:
         if pd.api.types.is_numeric_dtype(values):
             features.append(json.dumps([column, None]))
             continue
-        counts = _categories(values).value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        counts = categories(values).value_counts().sort_index().sort_values(ascending=False, kind="stable")
         features += [json.dumps([column, label]) for label in counts.index[counts >= 2][:MAX_CATEGORIES]]
     return features
 
@@ -40,7 +40,7 @@ def encode_features(table: pd.DataFrame, features: Sequence[str], fitted: np.nda
             weights = _centred_ranks(values[rows], values[fitted])
             places = np.full(len(rows), labels[None])
         else:
-            found = _categories(table[column]).map(labels).dropna()
+            found = categories(table[column]).map(labels).dropna()
             rows, places = found.index.to_numpy(dtype=np.int64), found.to_numpy(dtype=np.int64)
             weights = np.bincount(rows, minlength=len(table))[rows] ** -0.5
         matrix += sparse.csr_array((weights.astype(np.float32), (rows, places)), shape=matrix.shape)
@@ -72,7 +72,7 @@ def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((scaled.astype(np.float32), matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def _categories(values: pd.Series) -> pd.Series:
+def categories(values: pd.Series) -> pd.Series:
     """Each `a|b` list's distinct labels, one to a row, indexed by row number."""
     labels = values.reset_index(drop=True).str.split("|").explode().astype(str).str.strip()
     repeated = pd.MultiIndex.from_arrays([labels.index, labels]).duplicated()

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import MAX_K, METRICS, by_k, interval
 from recsys_core.evaluation.ranking import unseen_scores
-from recsys_core.models.base.contract import Model
+from recsys_core.models.base.contract import Model, Scorer
 from recsys_core.models.ops.transfer import to_numpy
 
 SUBSETS = {"valid": Subset.VALID, "test": Subset.TEST}
@@ -92,14 +93,22 @@ def rank_held_out(model: Model[Any], on: str, protocol: str = "full", most_users
     left_out = int(np.count_nonzero(np.diff(held_out.indptr))) - len(users)
     if most_users is not None and len(users) > most_users:
         users = np.sort(rng.choice(users, most_users, replace=False))
+    placed = place_events(model.eval().scorer(history), held_out, users, rng if protocol == "sampled" else None)
+    return Ranks(on, protocol, *placed, left_out)
 
+
+def place_events(
+    scorer: Scorer[Any], held_out: sparse.csr_array, users: np.ndarray, sampling: np.random.Generator | None = None
+) -> tuple[pd.DataFrame, list[float]]:
+    """The `events` and the `coverage` of these users' `Ranks`."""
+    data = scorer.data
     found, first_listed = [], np.full(data.n_items, MAX_K + 1)
-    for block, scores in unseen_scores(model.eval().scorer(history), users):
+    for block, scores in unseen_scores(scorer, users):
         rows, items = held_out[block].nonzero()
         true = scores[rows, items]
-        if protocol == "sampled":
+        if sampling is not None:
             scores[rows, items] = -torch.inf
-            scores = _keep_a_sample(scores, rng)
+            scores = _keep_a_sample(scores, sampling)
         scores[rows, items] = true - (true.abs() * 2**-22).clamp(min=1e-30)  # so that it loses every tie
         values, top = map(to_numpy, scores.topk(min(MAX_K, data.n_items)))
         listed = values > -np.inf
@@ -109,7 +118,7 @@ def rank_held_out(model: Model[Any], on: str, protocol: str = "full", most_users
             pd.DataFrame({"user": block[rows], "item": items, "rank": (matches.argmax(1) + 1) * matches.any(1)})
         )
     coverage = np.bincount(first_listed, minlength=MAX_K + 2).cumsum()[1:-1] / data.n_items
-    return Ranks(on, protocol, pd.concat(found, ignore_index=True), coverage.tolist(), left_out)
+    return pd.concat(found, ignore_index=True), coverage.tolist()
 
 
 def rank_all_held_out(model: Model[Any]) -> list[Ranks]:

@@ -48,10 +48,14 @@ def by_popularity(ranks: Ranks, data: Dataset, k: int) -> pd.DataFrame:
     return _in_quarters(data.train.popularity[ranks.events["item"]], found)
 
 
+def quarters_of(sizes: np.ndarray) -> np.ndarray:
+    """Each one's quarter, from 0. Equal sizes stay together, so there may be fewer than four."""
+    return np.searchsorted(np.unique(np.quantile(sizes, [0.25, 0.5, 0.75], method="lower")), sizes)
+
+
 def _in_quarters(sizes: np.ndarray, values: np.ndarray) -> pd.DataFrame:
     """`group` (the range of its sizes), `count`, `mean`, `low`, `high`."""
-    quarters = np.searchsorted(np.unique(np.quantile(sizes, [0.25, 0.5, 0.75], method="lower")), sizes)
-    rows = []
+    quarters, rows = quarters_of(sizes), []
     for quarter in np.unique(quarters):
         within, size = values[quarters == quarter], sizes[quarters == quarter]
         label = f"{size.min()}" if size.min() == size.max() else f"{size.min()}–{size.max()}"

@@ -40,13 +40,20 @@ def ranks_under(scorer: Scorer[Any], user: int, item: int, edits: list[Edit]) ->
 
 
 def recommend_all(scorer: Scorer[Any], k: int) -> pd.DataFrame:
-    """Lists go into arrays made up front: small ones kept from each block stop the heap reusing its scores' memory."""
-    data, k = scorer.data, min(checked_k(k), scorer.data.n_items)
-    items, scores = np.zeros((data.n_users, k), dtype=np.int64), np.full((data.n_users, k), -np.inf)
-    for users, block in unseen_scores(scorer, np.arange(data.n_users)):
-        for user, (top, best) in zip(users, best_of_each(block, k, scorer.precedence), strict=True):
-            items[user, : len(top)], scores[user, : len(top)] = top, best
-    return _table(scorer, list(data.users), items, scores)
+    return _table(scorer, list(scorer.data.users), *top_of_each(scorer, np.arange(scorer.data.n_users), k))
+
+
+def top_of_each(scorer: Scorer[Any], users: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Items and scores, as user x rank. A short list is padded with item -1, at -inf.
+
+    Lists go into arrays made up front: small ones kept from each block stop the heap reusing its scores' memory.
+    """
+    k = min(checked_k(k), scorer.data.n_items)
+    items, scores = np.full((len(users), k), -1), np.full((len(users), k), -np.inf)
+    lists = (one for _, block in unseen_scores(scorer, users) for one in best_of_each(block, k, scorer.precedence))
+    for row, (top, best) in enumerate(lists):
+        items[row, : len(top)], scores[row, : len(top)] = top, best
+    return items, scores
 
 
 def movers(scorer: Scorer[Any], user: int, k: int, edit: Edit) -> pd.DataFrame:

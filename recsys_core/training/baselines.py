@@ -1,20 +1,26 @@
 """The baselines that belong beside a run."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.protocol import Ranks, rank_held_out
+from recsys_core.models.base.contract import Model
 from recsys_core.models.base.registry import MODELS, REFERENCE, ModelType
 from recsys_core.store.runs import CPU, StoredRun
 from recsys_core.training.capacity import fitness
 from recsys_core.training.loop import Progress, new_model, train_epochs
 
 
-def reference_ranks(data: Dataset, on: str, protocol: str) -> Ranks:
+def reference_model(data: Dataset) -> Model[Any]:
     """Popularity costs next to nothing, so it needs no run to stand on a chart."""
     model = new_model(REFERENCE, REFERENCE.config_type(), data, 0, CPU)
     list(train_epochs(model, None, Progress(), 0, exactly=range(1, 2)))
-    return rank_held_out(model, on, protocol)
+    return model.eval()
+
+
+def reference_ranks(data: Dataset, on: str, protocol: str) -> Ranks:
+    return rank_held_out(reference_model(data), on, protocol)
 
 
 def missing_baselines(run: StoredRun, siblings: Sequence[StoredRun]) -> list[ModelType]:
