@@ -41,3 +41,8 @@ class HeedError(Exception):
             for text, option, value, _ in Formatter().parse(self.way_out)
         )
         return f"{f'{place}: ' if place else ''}{self.cause} {way_out}".rstrip()
+
+
+def cause_of(error: BaseException, wording: Wording = as_flag) -> str:
+    """For an error that a plugin may have raised, whose text alone may say little."""
+    return error.worded(wording) if isinstance(error, HeedError) else f"{type(error).__name__}: {error}"

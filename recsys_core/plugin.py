@@ -1,4 +1,4 @@
-"""What a model in another package is built from. These names are public; docs/own-model.md describes them."""
+"""What a model in another package is built from. These names are public; docs/plugins.md describes them."""
 
 from recsys_core.models.base.config import Config, NeuralConfig, described
 from recsys_core.models.base.contract import Model, NeuralModel, Scorer

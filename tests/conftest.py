@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+pytest_plugins = ["tests.fixtures.plugins", "tests.fixtures.jobs"]
 torch.set_num_threads(1)
 
 

@@ -18,21 +18,8 @@ from tests.synthetic import village
 
 
 @pytest.fixture(autouse=True)
-def launched(tmp_path, monkeypatch):
-    """The processes that the test starts. None outlives it."""
+def _own_queue(tmp_path, monkeypatch, launched):
     monkeypatch.setenv("HEED_HOME", str(tmp_path))
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    processes, launch = [], subprocess.Popen
-
-    def recorded(*arguments, **options):
-        processes.append(launch(*arguments, **options))
-        return processes[-1]
-
-    monkeypatch.setattr(subprocess, "Popen", recorded)
-    yield processes
-    for process in processes:
-        process.kill()
-        process.wait()
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ def test_each_layer_imports_only_those_before_it():
 def test_the_core_imports_no_page_library_and_no_pickle():
     used = {name.split(".")[0] for path in CORE.rglob("*.py") for name in imports_of(path)}
     assert "torch" in used
-    assert not used & {"streamlit", "pages", "pickle"}
+    assert not used & {"streamlit", "pages", "pickle", "pytest"}
 
 
 def test_help_does_not_wait_for_pytorch():

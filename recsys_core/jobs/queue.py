@@ -58,6 +58,6 @@ def _launch(folder: Path, task: Task) -> None:
 
 
 def _environment() -> dict[str, str]:
-    """The job imports the same Heed as this process, installed or not."""
+    """The job imports the same Heed and the same plugins as this process, installed or not."""
     here = str(Path(paths.__file__).resolve().parents[1])
-    return {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, [here, os.environ.get("PYTHONPATH")]))}
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, [here, *sys.path]))}

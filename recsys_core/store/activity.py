@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from recsys_core import paths
-from recsys_core.errors import HeedError
+from recsys_core.errors import HeedError, cause_of
 from recsys_core.store.files import write_text
 
 Task = Literal["train", "audit", "sweep"]
@@ -105,9 +105,8 @@ def stoppable(folder: Path, task: Task, record: Callable[..., None]) -> Iterator
 
 
 def message_within(folder: Path, error: Exception) -> str:
-    """To be kept in the folder, which may move or be shared. A plugin's own errors are named too."""
-    message = str(error) if isinstance(error, HeedError) else f"{type(error).__name__}: {error}"
-    return message.replace(f"{folder}{os.sep}", "")
+    """To be kept in the folder, which may move or be shared."""
+    return cause_of(error).replace(f"{folder}{os.sep}", "")
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from recsys_core.data.dataset import Dataset
+from recsys_core.errors import HeedError
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, Vocabularies
 from recsys_core.models.base.registry import ModelType
@@ -25,6 +26,8 @@ FILE = "weights.safetensors"
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], about: Mapping[str, Any]) -> None:
+    for name in (name for name, value in tensors.items() if value.layout != torch.strided):
+        raise HeedError(f"The sparse tensor {name!r} cannot be stored.", "Register it with persistent=False.")
     with atomically(path) as draft:
         on_host = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
         holders = Counter(value.untyped_storage().data_ptr() for value in on_host.values())
@@ -54,8 +57,8 @@ def read_model(folder: Path, model_type: ModelType, config: Config, data: Datase
         about = read_about(path)
         vocabularies = TypeAdapter(dict[str, list[str]]).validate_python(about["terms"])
         build = partial(model_type, config, data.undivided() if about["undivided"] else data, vocabularies)
-        with suppress(RuntimeError, TypeError), torch.device("meta"):  # a constructor may need its tensors' values
-            _check_shapes(path, build().state_dict())
+        if planned := _without_values(build):
+            _check_shapes(path, planned)
         # Built as for training, which restores all that a state leaves out: ties, and buffers that do not persist.
         with seeded(seed, 0):
             model = build()
@@ -66,6 +69,13 @@ def read_model(folder: Path, model_type: ModelType, config: Config, data: Datase
         model.load_state_dict(weights)
         model.check_weights()
     return model.eval().requires_grad_(False)
+
+
+def _without_values(build: Callable[[], Model[Any]]) -> Mapping[str, Tensor] | None:
+    """A model's tensors, with no memory behind them. None if its constructor needs their values."""
+    with suppress(Exception), torch.device("meta"):
+        return build().state_dict()
+    return None
 
 
 def _check_shapes(path: Path, expected: Mapping[str, Tensor]) -> None:

@@ -8,7 +8,7 @@ import psutil
 import torch
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.errors import HeedError, Wording, as_flag
+from recsys_core.errors import HeedError, Wording, as_flag, cause_of
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model
 from recsys_core.models.base.registry import trainable_models
@@ -42,8 +42,8 @@ def fitness(data: Dataset, wording: Wording = as_flag) -> tuple[list[str], dict[
             check_job(model_type, model_type.config_type.resolve(data), data, pick_device("auto"))
             trainable.append(name)
             notes[name] = model_type.lacks(data)
-        except HeedError as error:
-            notes[name] = [error.worded(wording)]
+        except Exception as error:  # a plugin's fault rules out its own model alone
+            notes[name] = [cause_of(error, wording)]
     return trainable, notes
 
 

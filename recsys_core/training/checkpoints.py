@@ -10,7 +10,7 @@ from recsys_core.models.base.contract import Model
 from recsys_core.store import weights
 from recsys_core.store.files import reading
 from recsys_core.store.runs import CHECKPOINT
-from recsys_core.training.loop import Progress, Weights
+from recsys_core.training.loop import Progress, Weights, averageable
 
 
 def write_checkpoint(
@@ -24,6 +24,7 @@ def write_checkpoint(
     tensors = {key: value for key, value in held.items() if isinstance(value, torch.Tensor)}
     plain = {key: value for key, value in held.items() if key not in tensors}  # some optimizers count in Python
     about = {"history": progress.epochs, "best_epoch": progress.best_epoch, "plain": plain}
+    about["groups"] = [_numbers(group) for group in optimizer.param_groups] if optimizer else []
     weights.write_tensors(folder / CHECKPOINT, tensors, about)
 
 
@@ -42,7 +43,14 @@ def restore(folder: Path, model: Model[Any], optimizer: torch.optim.Optimizer | 
             optimizer.load_state_dict(
                 {**optimizer.state_dict(), "state": {int(at): held for at, held in groups.items()}}
             )
+            for own, stored in zip(optimizer.param_groups, about.get("groups", []), strict=False):
+                own.update({name: stored[name] for name in _numbers(own).keys() & _numbers(stored).keys()})
         return Progress(about["history"], about["best_epoch"], weights.read_tensors(folder / weights.FILE), averaged)
+
+
+def _numbers(group: Mapping[str, Any]) -> dict[str, float]:
+    """What a schedule may have changed. Switches such as `fused` are never taken from a file."""
+    return {name: value for name, value in dict(group).items() if type(value) in (int, float)}
 
 
 def _check_shapes(
@@ -52,7 +60,7 @@ def _check_shapes(
     in_order = [(value, group.get("fused")) for group in optimizer.param_groups for value in group["params"]]
     found, wanted = (
         [groups["model"], averaged],
-        [model.state_dict(), dict(model.named_parameters()) if averaged else {}],
+        [model.state_dict(), averageable(model) if averaged else {}],
     )
     for place in groups.keys() - {"model"}:
         parameter, fused = in_order[int(place)]

@@ -116,13 +116,19 @@ def _epoch(
     return mean
 
 
+def averageable(model: Model[Any]) -> Weights:
+    """The parameters, and the running statistics that a BatchNorm has gathered under them."""
+    statistics = (pair for pair in model.named_buffers() if pair[0].endswith(("running_mean", "running_var")))
+    return dict([*model.named_parameters(), *statistics])
+
+
 @contextmanager
 def _averaged(model: Model[Any], progress: Progress) -> Iterator[None]:
     """Bring the running average of the weights up to date, and lend it to the model."""
     if not model.averaging:
         yield
         return
-    parameters = dict(model.named_parameters())
+    parameters = averageable(model)
     own = {name: value.data for name, value in parameters.items()}
     # Early on, each epoch weighs as much as its number, which keeps the first from lingering.
     step = max(1 - model.averaging, 2 / (len(progress.epochs) + 2))

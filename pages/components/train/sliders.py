@@ -1,5 +1,6 @@
 """A slider or a switch for every hyperparameter, derived from the model's config."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -31,11 +32,12 @@ def _widget(setting: Setting, value: Any, key: str) -> Any:
     if setting.type == "string":
         return st.text_input(label, value, **shared)
     low, high = min(setting.low, value), max(setting.high, value)  # a setting with no bounds may lie outside
-    if setting.log:
+    if setting.log or low == high:
         return st.select_slider(label, _stops(setting, value), value, format_func="{:g}".format, **shared)
     if setting.type == "integer":
         return st.slider(label, int(low), int(high), value, **shared)
-    return st.slider(label, float(low), float(high), float(value), 0.01, **shared)
+    digits = max(2, 1 - math.floor(math.log10(high - low)))  # at least ten steps
+    return st.slider(label, float(low), float(high), float(value), 10.0**-digits, f"%.{digits}f", **shared)
 
 
 def _stops(setting: Setting, value: float) -> list[float]:

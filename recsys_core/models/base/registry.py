@@ -12,9 +12,10 @@ from contextlib import redirect_stdout
 from functools import partial
 from importlib import import_module, metadata, util
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
-from recsys_core.errors import HeedError
+from recsys_core.errors import HeedError, cause_of
 from recsys_core.models.arse.model import Arse
 from recsys_core.models.base.contract import Model
 from recsys_core.models.baselines import Ease, ItemKnn, Popularity
@@ -115,17 +116,17 @@ def load_plugins() -> None:
             _load(name, Origin(plugin=Path(name).name), partial(_import, name))
 
 
-def _load(key: str, origin: Origin, load: Callable[[], object]) -> None:
+def _load(key: str, origin: Origin, load: Callable[[], Any]) -> None:
     if key in _failures:
         return
     _failures[key] = ""  # first, since a plugin may itself ask for the models
     _importing.append(origin)
     try:
         with redirect_stdout(sys.stderr):  # what it prints must not land in a command's JSON
-            if isinstance(loaded := load(), type):
+            if not isinstance(loaded := load(), ModuleType | None):
                 register(loaded)
-    except Exception as error:
-        _failures[key] = f"{origin.package or origin.plugin} cannot be imported: {type(error).__name__}: {error}"
+    except (Exception, SystemExit) as error:  # a script may parse the command line, and leave
+        _failures[key] = f"{origin.package or origin.plugin} cannot be imported: {cause_of(error).rstrip('.')}."
     finally:
         _importing.pop()
 
@@ -145,4 +146,4 @@ def _named() -> list[str]:
 
 
 def _failed() -> str:
-    return "".join(f" {why.rstrip('.')}." for why in _failures.values() if why)
+    return "".join(f" {why}" for why in _failures.values() if why)

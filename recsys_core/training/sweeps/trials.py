@@ -7,7 +7,7 @@ from typing import Protocol
 import torch
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.errors import HeedError
+from recsys_core.errors import cause_of
 from recsys_core.evaluation.protocol import rank_held_out
 from recsys_core.models.base.registry import model_named
 from recsys_core.store.sweeps import Plan, Trial
@@ -42,8 +42,8 @@ def run_trial(
             if progress.ending == "diverged":
                 return ended("failed", message="It diverged: the loss or the scores stopped being finite.")
             return ended("finished", valid=rank_held_out(model, "valid").means([10]))
-    except HeedError as error:
-        return ended("failed", message=str(error))
+    except Exception as error:  # a plugin may refuse a setting in any way
+        return ended("failed", message=cause_of(error))
 
 
 class Pool(Protocol):
