@@ -17,6 +17,7 @@ from recsys_core.models.base.contract import ConfigT, Model, Scorer, Vocabularie
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import PAST_ITEMS, Evidence
 from recsys_core.models.ops.bags import Bags, from_lists
+from recsys_core.models.ops.pasts import edited_pasts, weights_by_item
 from recsys_core.models.ops.similarity import cosines, strongest
 from recsys_core.models.ops.transfer import to_numpy
 
@@ -34,7 +35,7 @@ class Popularity(Model[Config]):
         self.register_buffer("counts", torch.zeros(data.n_items))
 
     def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
-        self.counts.copy_(self.tensor(self.data.train.popularity))
+        self.counts.copy_(self.tensor(np.bincount(self.data.train.items, self.data.train.weights, self.data.n_items)))
         yield from ()
 
     def scorer(self, history: Histories) -> "PopularityScorer":
@@ -68,18 +69,17 @@ class ItemToItem(Model[ConfigT]):
 
 class ItemToItemScorer(Scorer[ItemToItem[Any]]):
     def scores(self, users: np.ndarray) -> Tensor:
-        return self.model.spread(self.history.matrix[users], None)
+        return self.model.spread(self.history.weighted[users], None)
 
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
-        past = self.history.of(user)
-        histories = from_lists([edit.history(past) for edit in edits], self.data.n_items)
+        histories = edited_pasts(self.history, user, edits, weights_by_item(self.history, user, self.history.weights))
         whole = np.array_equal(items, np.arange(self.data.n_items))
         return self.model.spread(histories, None if whole else items)[:, None]
 
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
-        past = edit.history(self.history.of(user))
+        past, weights = edit.history(self.history.of(user)), weights_by_item(self.history, user, self.history.weights)
         shares = self.model.spread(from_lists(list(past[:, None]), self.data.n_items), np.array([item]))
-        return [Evidence(PAST_ITEMS, past, share=to_numpy(shares)[:, 0])]
+        return [Evidence(PAST_ITEMS, past, share=to_numpy(shares)[:, 0] * weights[past])]
 
 
 class ItemKnnConfig(Config):
@@ -176,7 +176,7 @@ class Ease(ItemToItem[EaseConfig]):
 
     def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
         self.penalty.fill_(self.candidates[number - 1])
-        matrix = self.data.train.matrix
+        matrix = self.data.train.weighted
         gram = self.weights.copy_(torch.from_numpy((matrix.T @ matrix).toarray()))
         gram.diagonal().add_(self.penalty)
         factor, failed = torch.linalg.cholesky_ex(gram)

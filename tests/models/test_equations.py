@@ -1,13 +1,28 @@
 """The fast code against the plain transcriptions, in float64."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
-from recsys_core.models.base.edits import NO_EDIT
+from recsys_core.models.base.edits import NO_EDIT, Edit
+from recsys_core.models.base.evidence import Piece
+from recsys_core.models.base.registry import MODELS
 from tests.models.plain import plain_of
-from tests.synthetic import FRIENDLESS, HEAVY, N_USERS, ONE_EVENT, TEST_ONLY, UNLINKED, WORDLESS, WORDY, village
-from tests.variants import NEURAL, NEURAL_VARIANTS, VARIANTS, scrambled, village_scorer
+from tests.synthetic import (
+    FRIENDLESS,
+    HEAVY,
+    N_USERS,
+    ONE_EVENT,
+    TEST_ONLY,
+    UNLINKED,
+    UNTOUCHED,
+    WORDLESS,
+    WORDY,
+    village,
+)
+from tests.variants import NEURAL, NEURAL_VARIANTS, VARIANTS, scrambled, trained, village_scorer
 
 CLOSE = {"rtol": 1e-5, "atol": 1e-5}  # inputs such as attributes are rounded to float32 on their way in
 USERS = np.arange(N_USERS)
@@ -74,3 +89,23 @@ def test_attention_and_shares_match_the_equations(variant):
             if values is not None
         }
         assert found == {key: pytest.approx(row, abs=1e-5) for key, row in plain.weights(user, item).items()}
+
+
+@pytest.mark.parametrize("variant", [*MODELS, "arse, stored states"])
+def test_weighted_events_match_the_equations_and_equal_weights_change_nothing(variant):
+    def weighted(amounts):
+        return replace(village(), events=village().events.assign(weight=amounts))
+
+    data = weighted(np.random.default_rng(0).integers(1, 40, len(village().events)).astype(float))
+    model = scrambled(variant, data).double()
+    scorer, edit = model.scorer(data.known), Edit(frozenset({Piece("history", data.known.of(HEAVY)[1])}), (UNTOUCHED,))
+    assert_same_scores(scorer)
+    np.testing.assert_allclose(
+        scorer.scores_under(HEAVY, [edit])[0], plain_of(scorer).scores_under(HEAVY, edit), **CLOSE
+    )
+    if variant in NEURAL_VARIANTS:
+        assert_same_gradients(model)
+    unequal, equal, none = (
+        trained(variant, one).scorer(one.known).scores(USERS) for one in (data, weighted(7.0), village())
+    )
+    assert torch.equal(equal, none) and not torch.allclose(unequal, none, atol=1e-3)

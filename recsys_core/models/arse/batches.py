@@ -11,7 +11,7 @@ from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.models.arse.config import ArseConfig
 from recsys_core.models.arse.graph import cut_out
 from recsys_core.models.arse.network import Batch, Circle
-from recsys_core.models.arse.slices import pool, slices_of
+from recsys_core.models.arse.slices import faded, pool, slices_of
 from recsys_core.models.ops.bags import Bags, from_pairs
 from recsys_core.models.ops.negatives import draw_negatives
 from recsys_core.models.ops.transfer import send
@@ -33,15 +33,17 @@ class ArseBatches:
     def pools(self, history: Histories) -> list[sparse.csr_array]:
         """For slices 0..T, users x items: the weights that make x from q."""
         slices, shape = slices_of(self.config, self.data, history), (self.data.n_users + 1, self.data.n_items)
-        ages = (t - slices for t in range(self.config.slices + 1))
-        return [pool(history.users, history.items, age, self.config.carry, shape) for age in ages]
+        left = (faded(history.weights, t - slices, self.config.carry) for t in range(self.config.slices + 1))
+        return [pool(history.users, history.items, weights, shape) for weights in left]
 
     def fashion(self) -> np.ndarray:
         """Slice x item. What was in fashion is put down to this, so that users' vectors learn only their own taste."""
         train, counts = self.data.train, [np.zeros(self.data.n_items)]
         slices = slices_of(self.config, self.data, train)
         for t in range(1, self.config.slices + 1):
-            counts.append(_BIAS_CARRY * counts[-1] + np.bincount(train.items[slices == t], minlength=train.n_items))
+            counts.append(
+                _BIAS_CARRY * counts[-1] + np.bincount(train.items, train.weights * (slices == t), train.n_items)
+            )
         return np.log1p(counts[1:])
 
     @cached_property
@@ -49,9 +51,7 @@ class ArseBatches:
         """Pairs x items."""
         train, users = self.data.train, self.data.n_users + 1
         pair_of = (slices_of(self.config, self.data, train) - 1) * users + train.users
-        return sparse.csr_array(
-            (train.matrix.data, (pair_of, train.items)), (self.config.slices * users, train.n_items)
-        )
+        return sparse.csr_array((train.weights, (pair_of, train.items)), (self.config.slices * users, train.n_items))
 
     @cached_property
     def pairs(self) -> np.ndarray:

@@ -165,5 +165,7 @@ class ArseNetwork(nn.Module):
         bias = self.biases.index_select(1, batch.rivals).index_select(0, batch.slices)
         negative = torch.addmm(batch.ruled_out + bias, vector, offered.T)
         if config.loss == "softmax":
-            return softmax_loss(positive, log_total(negative).index_select(0, true.rows)).mean()
-        return log_loss(positive, F.softplus(negative).mean(-1).index_select(0, true.rows)).mean()
+            losses = softmax_loss(positive, log_total(negative).index_select(0, true.rows))
+        else:
+            losses = log_loss(positive, F.softplus(negative).mean(-1).index_select(0, true.rows))
+        return (losses * true.weights).mean()

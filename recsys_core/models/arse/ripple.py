@@ -15,9 +15,10 @@ from recsys_core.data.dataset import Histories
 from recsys_core.models.arse.batches import ArseBatches
 from recsys_core.models.arse.graph import heard_by, hops
 from recsys_core.models.arse.network import ArseNetwork, Circle
-from recsys_core.models.arse.slices import pool, slices_of
+from recsys_core.models.arse.slices import faded, pool, slices_of
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.ops.bags import Bags, from_lists, row_of
+from recsys_core.models.ops.pasts import weights_by_item
 from recsys_core.models.ops.transfer import send
 
 _BLOCK_EDGES = 2**18
@@ -52,6 +53,7 @@ class Ripple:
         self.friends = [heard_by(friends, edit) for edit in edits]
         self.histories = [edit.history(past) for edit in edits]
         self.slice_of = np.full(unrolled.history.n_items, self.last)  # an added item goes in the last slice
+        self.weight_of = weights_by_item(unrolled.history, user, unrolled.history.weights)
         self.slice_of[past] = unrolled.slices[unrolled.history.span(user)]
 
         # The first slice that each edit changes. Friends are first heard in slice 2.
@@ -133,7 +135,6 @@ class Ripple:
     def _own_pool(self, t: int, edits: np.ndarray) -> Tensor:
         histories = [self.histories[edit] for edit in edits]
         rows, items = np.repeat(np.arange(len(edits)), list(map(len, histories))), np.concatenate(histories)
-        weights = pool(
-            rows, items, t - self.slice_of[items], self.network.config.carry, (len(edits), len(self.slice_of))
-        )
-        return Bags.of(weights, self.like) @ self.network.dynamic_items
+        weights = faded(self.weight_of[items], t - self.slice_of[items], self.network.config.carry)
+        pools = pool(rows, items, weights, (len(edits), len(self.slice_of)))
+        return Bags.of(pools, self.like) @ self.network.dynamic_items

@@ -35,11 +35,12 @@ def slices_of(config: ArseConfig, data: Dataset, history: Histories) -> np.ndarr
     return np.where(trained, slices, config.slices)
 
 
-def pool(
-    rows: np.ndarray, items: np.ndarray, age: np.ndarray, carry: float, shape: tuple[int, int]
-) -> sparse.csr_array:
-    """Rows x items: a weighted mean over the events `age` slices old. Later events have a negative age."""
-    weights = np.where(age >= 0, float(carry) ** age.clip(0), 0)
+def faded(weights: np.ndarray, age: np.ndarray, carry: float) -> np.ndarray:
+    """What is left of the weights of events that are `age` slices old. Later events have a negative age."""
+    return np.where(age >= 0, weights * float(carry) ** age.clip(0), 0)
+
+
+def pool(rows: np.ndarray, items: np.ndarray, weights: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    """Rows x items: a weighted mean over each row's events."""
     rows, items, weights = rows[weights > 0], items[weights > 0], weights[weights > 0]
-    weights /= np.bincount(rows, weights, minlength=shape[0])[rows]
-    return sparse.csr_array((weights, (rows, items)), shape=shape)
+    return sparse.csr_array((weights / np.bincount(rows, weights, shape[0])[rows], (rows, items)), shape=shape)

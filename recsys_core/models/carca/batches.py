@@ -86,12 +86,13 @@ class CarcaBatches:
         batches = np.split(order[np.argsort(lengths[order], kind="stable")], self._cuts)
         for runs in (batches[number] for number in rng.permutation(len(batches))):
             steps = np.arange(lengths[runs].max() + 1)
-            events, real = firsts[runs, None] + np.minimum(steps, lengths[runs, None]), steps[1:] <= lengths[runs, None]
+            events = firsts[runs, None] + np.minimum(steps, lengths[runs, None])
+            weights = train.weights[events[:, 1:]] * (steps[1:] <= lengths[runs, None])
             drawn, ruled_out = draw_negatives(train, train.users[firsts[runs]], self.config.negatives, rng)
             items, place = np.unique(np.concatenate([drawn, train.items[events].ravel()]), return_inverse=True)
             negatives, taken = place[: len(drawn)], place[len(drawn) :].reshape(events.shape)
             if self.config.loss == "bce":
-                picked = rng.integers(len(drawn), size=real.shape)
+                picked = rng.integers(len(drawn), size=weights.shape)
                 negatives, ruled_out = negatives[picked], np.take_along_axis(ruled_out, picked, 1)
-            rest = (send(one, like) for one in (taken, self.context(train.rows[events]), real, negatives, ruled_out))
+            rest = (send(one, like) for one in (taken, self.context(train.rows[events]), weights, negatives, ruled_out))
             yield Batch(send(items, like), Bags.of(self.attributes[items], like), *rest)

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import torch
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -21,7 +21,7 @@ class Batch(NamedTuple):
     attributes: Bags
     events: Int[Tensor, "batch position+1"]
     context: Float[Tensor, "batch position+1 feature"]
-    real: Bool[Tensor, "batch position"]
+    weights: Float[Tensor, "batch position"]  # of each target, with 0 for padding
     negatives: Int[Tensor, " negative"] | Int[Tensor, "batch position"]  # shared by all, or one for each target
     ruled_out: Float[Tensor, "batch negative"] | Float[Tensor, "batch position"]
 
@@ -100,4 +100,4 @@ class CarcaNetwork(nn.Module):
             negative = self.score_paired(profile, at, negatives if context is None else negatives + context)
             bias = self.cross.out.bias if self.config.scorer == "cross" else 0
             losses = log_loss(positive + bias, F.softplus(negative + batch.ruled_out + bias))
-        return (losses * batch.real).sum() / self.config.batch_size
+        return (losses * batch.weights).sum() / self.config.batch_size

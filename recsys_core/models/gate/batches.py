@@ -30,7 +30,7 @@ class GateBatches:
 
     @cached_property
     def ratings(self) -> sparse.csr_array:  # r
-        ratings = with_spare_row(self.data.train.matrix.T.tocsr())
+        ratings = with_spare_row(self.data.train.weighted.T.tocsr())
         return unit_rows(ratings) if self.config.unit_ratings else ratings
 
     @cached_property
@@ -42,7 +42,7 @@ class GateBatches:
         """Users x items: C for each training event, whose mean is rho. Then C for one that is as new as can be."""
         train, config = self.data.train, self.config
         later = train.starts[train.users + 1] - 1 - np.arange(len(train.items))
-        weights = 1 + config.recency * 0.5 ** (later / _HALF_LIFE)
+        weights = train.weights * (1 + config.recency * 0.5 ** (later / _HALF_LIFE))
         scale = config.rho / weights.mean()
         return sparse.csr_array((scale * weights, (train.users, train.items)), train.matrix.shape), scale * (
             1 + config.recency

@@ -2,7 +2,7 @@
 
 refit(H) minimises  sum over H of C (1 - w.x)^2  +  sum over other items of (w.x)^2  +  penalty * |w|^2,
 where x is the vector that W4 multiplies for an item, with a 1 appended for the bias. C is the weight that an
-event had in training. An event that training did not see counts as the newest.
+event had in training. An event that training did not see counts as the newest, times its own weight.
 """
 
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from scipy import sparse
 from torch import Tensor
 
 from recsys_core.data.dataset import Histories
+from recsys_core.models.ops.pasts import weights_by_item
 
 _CALIBRATION_USERS = 256
 _BLOCK_FLOATS = 2**23
@@ -37,6 +38,7 @@ class Refit:
         hidden: Tensor,
         rows: Tensor,
         train: Histories,
+        history: Histories,
         confidence: sparse.csr_array,
         newest: float,
         penalty: float,
@@ -44,7 +46,7 @@ class Refit:
         """`hidden` is item x width; `rows` is user x (width + 1), the trained rows with their biases."""
         hidden, rows = hidden.cpu().double(), rows.cpu().double()
         self.x = torch.cat([hidden, hidden.new_ones(len(hidden), 1)], 1)
-        self.train, self.confidence, self.newest = train, confidence, newest
+        self.train, self.history, self.confidence, self.newest = train, history, confidence, newest
         centred = self.x - self.x.mean(0)
         spread = centred.T @ centred
         ridge = penalty * spread.diagonal().mean().clamp(min=1e-6)
@@ -82,7 +84,8 @@ class Refit:
 
     def _of(self, user: int) -> np.ndarray:
         """C for each item, should this user have it."""
-        confidence, span = np.full(len(self.x), self.newest), self.train.span(user)
+        confidence = weights_by_item(self.history, user, self.history.weights).astype(float) * self.newest
+        span = self.train.span(user)
         confidence[self.confidence.indices[span]] = self.confidence.data[span]
         return confidence
 

@@ -43,7 +43,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
     @cached_property
     def refit(self) -> Refit:
         weighing = *self.batches.confidence, self.model.config.refit_penalty
-        return Refit(self.summed, self.trained_rows, self.data.train, *weighing)
+        return Refit(self.summed, self.trained_rows, self.data.train, self.history, *weighing)
 
     @cached_property
     def _all_rows(self) -> Tensor:

@@ -12,9 +12,12 @@ _BLOCK = 1024
 
 def cosines(history: Histories, shrinkage: float = 0.0) -> Iterator[tuple[int, sparse.csr_array]]:
     """Blocks of rows of the items x items cosine, with the first row's number. The diagonal is left out."""
-    by_item, norms = history.matrix.T.tocsr(), np.sqrt(history.popularity)
+    by_item, norms = (
+        history.weighted.T.tocsr(),
+        np.sqrt(np.bincount(history.items, history.weights**2, history.n_items)),
+    )
     for first in range(0, history.n_items, _BLOCK):
-        block = by_item[first : first + _BLOCK] @ history.matrix
+        block = by_item[first : first + _BLOCK] @ history.weighted
         rows = first + np.repeat(np.arange(block.shape[0]), np.diff(block.indptr))
         block.data *= (rows != block.indices) / (norms[rows] * norms[block.indices] + shrinkage)
         block.eliminate_zeros()

@@ -78,10 +78,11 @@ class PlainArse(Transcription):
         q, (friends, real) = self.model.dynamic_items, padded(friend_lists)
         items, taken = padded([list(row) for row in slices])
         when, _ = padded([list(row.values()) for row in slices])
+        amounts = torch.tensor([[self.weight(user, item) for item in row] for user, row in enumerate(items.tolist())])
         c = heard = q.new_zeros(len(slices), self.config.width)
         h, alphas, held = [c], [], torch.Tensor.detach if detach else lambda state: state
         for t in range(1, self.config.slices + 1):
-            weights = self.config.carry ** (t - when).clamp(min=0).to(q) * (taken & (when <= t))
+            weights = self.config.carry ** (t - when).clamp(min=0).to(q) * (taken & (when <= t)) * amounts
             x = (weights[..., None] * q[items]).sum(1) / weights.sum(1, keepdim=True).clamp(min=1e-30)
             x = self.config.pool_gain * x
             state, c = self.lstm(torch.cat([x, heard], 1) if self.social else x, held(h[-1]), held(c))
@@ -104,8 +105,8 @@ class PlainArse(Transcription):
     def bias_by_slice(self):
         """Slice x item: log(1 + its training events so far, each at 0.3 to the power of its age in slices)."""
         counts = np.zeros((self.config.slices + 1, self.data.n_items))
-        for item, when in (event for row in self.trained for event in row.items()):
-            counts[when:, item] += 0.3 ** np.arange(len(counts) - when)
+        for user, item, when in ((user, *event) for user, row in enumerate(self.trained) for event in row.items()):
+            counts[when:, item] += self.weight(user, item) * 0.3 ** np.arange(len(counts) - when)
         return torch.tensor(np.log1p(counts)).float().to(self.model.places)
 
     def logits(self, users, state, friend_lists, slices=-1):
@@ -142,9 +143,10 @@ class PlainArse(Transcription):
         logits = sum(self.logits(users, state, self.friends, slices).values())
         positive = logits[torch.arange(len(items)), items]
         open_to = torch.tensor(self.data.train.matrix.toarray() == 0)[users]
+        weights = torch.tensor([self.weight(user, item) for user, item, _ in events])
         if self.config.loss == "softmax":
-            return against_all(positive, logits, open_to).mean()
-        return -(F.logsigmoid(positive) + (F.logsigmoid(-logits) * open_to).mean(1)).mean()
+            return (weights * against_all(positive, logits, open_to)).mean()
+        return -(weights * (F.logsigmoid(positive) + (F.logsigmoid(-logits) * open_to).mean(1))).mean()
 
     def alphas(self, user, edit=NO_EDIT):
         """Slice x friend."""

@@ -11,13 +11,14 @@ from tests.models.plain.dense import Transcription, edited
 class PlainBaseline(Transcription):
     @cached_property
     def x(self):
-        return self.data.train.matrix.toarray().astype(float)
+        return self.data.train.weighted.toarray().astype(float)
 
     def inputs(self, user, edit):
-        return edited(self.history.of(user).tolist(), edit, "history", edit.add_items)
+        past = edited(self.history.of(user).tolist(), edit, "history", edit.add_items)
+        return {item: self.weight(user, item) for item in past}
 
     def parts(self, history):
-        return {"past items": torch.tensor(self.weights[history].sum(0))}
+        return {"past items": torch.tensor(np.array(list(history.values())) @ self.weights[list(history)])}
 
     def scores(self, users):
         return torch.tensor(np.stack([self.scores_under(user) for user in users]))

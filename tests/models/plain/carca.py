@@ -153,7 +153,10 @@ class PlainCarca(Transcription):
         else:
             logits = self.logits(profile, real, self.embed(torch.full_like(following, negative), their_contexts), at)
             losses = -F.logsigmoid(positive) - F.logsigmoid(-logits) * open_to[..., negative]
-        return losses[real].sum() / self.config.batch_size
+        weights = [
+            [self.weight(user, item) for item in row] for user, row in zip(users, following.tolist(), strict=True)
+        ]
+        return (losses * torch.tensor(weights))[real].sum() / self.config.batch_size
 
     def weights(self, user, item, edit=NO_EDIT):
         """By (kind, "attention" or "share"): each piece's value."""

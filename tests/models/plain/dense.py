@@ -9,6 +9,13 @@ from recsys_core.models.base.evidence import Piece
 class Transcription:
     def __init__(self, model, history):
         self.model, self.history, self.config, self.data = model, history, model.config, model.data
+        self.event_weights = dict(
+            zip(zip(history.users.tolist(), history.items.tolist(), strict=True), history.weights.tolist(), strict=True)
+        )
+
+    def weight(self, user, item):
+        """An item that is added weighs 1."""
+        return self.event_weights.get((user, item), 1.0)
 
     def scores_under(self, user, edit=NO_EDIT):
         return sum(self.parts(self.inputs(user, edit)).values()).detach().numpy()

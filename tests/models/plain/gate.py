@@ -26,7 +26,7 @@ class PlainGate(Transcription):
         self.numbers = {word: number for number, word in enumerate(model.vocabularies["words"])}
         self.tokens = [self.read(text) for text in [*self.data.texts, ""]]
         self.neighbors = [[near for near in row if near >= 0] for row in [*model.neighbors.tolist(), []]]
-        ratings = torch.tensor(self.data.train.matrix.toarray().T).to(model.users_in)
+        ratings = torch.tensor(self.data.train.weighted.toarray().T).to(model.users_in)
         self.ratings = torch.cat([ratings, torch.zeros_like(ratings[:1])])
         self.shown = self.ratings  # the encoder's input; `ratings` is the target
 
@@ -38,6 +38,8 @@ class PlainGate(Transcription):
         for user in range(self.data.n_users):
             for age, item in enumerate(reversed(train.of(user).tolist())):
                 c[item, user] = 1 + recency * 2 ** (-age / 3)
+        for (user, item), weight in self.event_weights.items():
+            c[item, user] *= weight
         return (self.config.rho * c / c[train.items, train.users].mean()).to(self.ratings)
 
     def read(self, text):
@@ -58,7 +60,7 @@ class PlainGate(Transcription):
         """z_g, the word attention A (item x aspect x token) and the gate G."""
         model, config, r = self.model, self.config, self.shown[items]
         if config.unit_ratings:
-            r = r / r.norm(dim=1, keepdim=True).clamp(min=1)
+            r = r / r.norm(dim=1, keepdim=True).clamp(min=1e-9)
         z_r = torch.tanh(model.ratings_code(torch.tanh(r @ model.users_in + model.users_in_bias)))
         if not self.numbers:
             return z_r, None, None
@@ -102,8 +104,7 @@ class PlainGate(Transcription):
         items = self.ratings.any(1).nonzero()[:, 0].tolist() if items is None else items
         hidden, _ = self.hidden(items, self.tokens, self.neighbors)
         logits = sum(part @ self.w4.T for part in hidden.values()) + self.model.user_bias
-        r = self.ratings[items]
-        visible = self.shown[items]
+        r, visible = self.ratings[items].sign(), self.shown[items].sign()
         confidence = (1 - r) + self.confidence[items, :-1] * (r - visible + self.config.visible_weight * visible)
         return (confidence * (r - torch.sigmoid(logits)) ** 2).sum()
 
