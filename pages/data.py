@@ -5,12 +5,15 @@ from functools import partial
 
 import streamlit as st
 
-from pages.components.data import profile
+from pages.components.data import account, profile
+from pages.components.data.choices import bound, remembered
 from pages.components.data.mapping import map_columns
-from pages.components.data.origin import in_page_words, pick_origin, read, remembered
+from pages.components.data.origin import kept_datasets, pick_origin
+from pages.components.data.reading import read
 from pages.components.shell import navigation, view
 from pages.components.shell.access import require_writable
 from pages.components.widgets.text import notice, page_title, quiet
+from pages.components.widgets.wording import as_control
 from recsys_core import HeedError
 from recsys_core.exports.data_options import commands
 from recsys_core.jobs import submitting
@@ -20,6 +23,7 @@ page_title("Data", "From your own export to a first explanation. The files stay 
 require_writable()
 origin = pick_origin()
 if origin is None:
+    kept_datasets()
     view.stop()
 source, reading = read(origin)
 if source is None:
@@ -33,23 +37,26 @@ if records is None:
     view.stop()
 
 st.subheader("Filter and split", anchor=False)
-filters = profile.pick_filters(origin.identity, records)
+filters = profile.pick_filters(origin.choices, records)
 options = reading | mapping | filters
 try:
     prepared = remembered("prepared", (origin.identity, options), partial(profile.Prepared.of, records, **filters))
 except HeedError as error:
-    notice(in_page_words(str(error)), "bad")
+    notice(error.worded(as_control), "bad")
     view.stop()
+account.advice(prepared.data.report, origin.choices)
 profile.counts(prepared)
 profile.charts(prepared)
 
 st.subheader("Train", anchor=False)
 if prepared.unfit:
-    notice(in_page_words(prepared.unfit), "bad", "Nothing can be trained yet.")
+    notice(prepared.unfit.worded(as_control), "bad", "Nothing can be trained yet.")
     view.stop()
 profile.models(prepared)
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    name = st.text_input("Name of the data", placeholder=source.name, max_chars=60, width=280)
+    name = st.text_input(
+        "Name of the data", placeholder=source.name, max_chars=60, width=280, **bound(origin.choices.events, "name", "")
+    )
     everything = st.button(f"Train all {len(prepared.trainable)} models", type="primary", icon=":material/play_arrow:")
     by_hand = st.button("Choose settings first", icon=":material/tune:")
 quiet(
@@ -57,7 +64,7 @@ quiet(
     "“See its recommendations” on the next page leads to your first explanation."
 )
 if everything or by_hand:
-    data = replace(prepared.data, name=name.strip() or source.name)
+    data = replace(prepared.data, name=(name or "").strip() or source.name)
     with st.spinner("Saving the data"):
         kept = keep_dataset(data)
         first = submitting.submit_all(prepared.trainable, data)[0] if everything else None
@@ -67,3 +74,4 @@ with st.expander("The same from a terminal"):
     if origin.remark:
         quiet(origin.remark)
     st.code(commands(origin.argument, options, prepared.trainable), "bash", wrap_lines=True)
+kept_datasets()

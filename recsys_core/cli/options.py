@@ -34,15 +34,15 @@ def commas(text: str | None) -> tuple[str, ...]:
     return tuple(filter(None, cells))
 
 
-def grouped(name: str, gather: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def grouped(name: str, gather: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Give a command all the options of `gather`, and hand it their result as its argument `name`."""
     shared = inspect.signature(gather).parameters
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)
-        def wrapped(**given: Any) -> None:
+        def wrapped(**given: Any) -> Any:
             gathered = gather(**{option: given.pop(option) for option in shared})
-            command(**given, **{name: gathered})
+            return command(**given, **{name: gathered})
 
         own = [option for option in inspect.signature(command).parameters.values() if option.name != name]
         options = [option.replace(kind=option.KEYWORD_ONLY) for option in (*own, *shared.values())]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 import recsys_core as heed
-from recsys_core.cli.data import data_options
+from recsys_core.cli.data import data_options, file_lines
 from recsys_core.cli.options import Data, Device, ModelName, Preset, Settings, grouped, pairs
 from recsys_core.cli.output import Json, check_new_table, print_json, print_table, say, warn, write_table
 
@@ -37,6 +37,8 @@ def train(
         config.checked({**config.preset(preset), **changes})
         refuse_taken(out)
     dataset = dataset_at(data, **options)
+    for line in file_lines(dataset.report):
+        warn(line, "")
     for warning in dataset.report.warnings:
         warn(warning)
     warn(dataset.report.split_reason, "")

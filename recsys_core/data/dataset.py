@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from recsys_core.data.notes import FileUse, Note, quoted
 from recsys_core.errors import HeedError
 
 
@@ -34,7 +35,13 @@ class Report:
     end: str | None = None
     columns: dict[str, dict[str, str]] = field(default_factory=dict)  # table -> role -> header in the file
     split_reason: str = ""
-    warnings: list[str] = field(default_factory=list)
+    files: list[FileUse] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+
+    @property
+    def warnings(self) -> list[str]:
+        """The notes, as the command line words them."""
+        return [str(note) for note in self.notes]
 
 
 @dataclass(frozen=True)
@@ -311,6 +318,6 @@ def _digest(tables: list[pd.DataFrame]) -> str:
 def _number(ids: pd.Index, wanted: str, noun: str) -> int:
     wanted = str(wanted).strip()
     if wanted not in ids:
-        examples = ", ".join(map(repr, ids[:3]))
-        raise HeedError(f"There is no {noun} {wanted!r} in this data. Its {noun} ids look like {examples}.")
+        examples = ", ".join(map(quoted, ids[:3]))
+        raise HeedError(f"There is no {noun} {quoted(wanted)} in this data. Its {noun} ids look like {examples}.")
     return int(ids.get_loc(wanted))

@@ -15,15 +15,13 @@ class Limit:
 
     def check(self, amount: int, subject: str) -> None:
         if amount > self.most:
-            raise self.refusal(subject)
-
-    def refusal(self, subject: str) -> HeedError:
-        return HeedError(f"{subject} is past Heed's limit of {self.most:,} {self.unit}. {self.way_out}")
+            raise HeedError(f"{subject} is past Heed's limit of {self.most:,} {self.unit}.", self.way_out)
 
 
 FILE_BYTES = Limit(2 * 10**9, "bytes in a file", "Keep fewer rows or columns.")
 UNPACKED_BYTES = Limit(4 * 10**9, "bytes unpacked", "Keep fewer rows or columns.")
 ZIP_MEMBERS = Limit(10_000, "files in a zip", "Zip only the files that Heed needs.")
+ZIP_DEPTH = Limit(50, "folders, one inside another", "Zip only the folder that holds the tables.")
 ROWS = Limit(50_000_000, "rows in a table", "Keep a sample of the users, or a shorter period.")
 COLUMNS = Limit(2_000, "columns in a table", "Put labels in one column, as a|b lists.")
 TEXT = Limit(1_000_000, "characters in a text", "Shorten it.")

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data.dataset import Subset
+from recsys_core.data.notes import quoted
 from recsys_core.errors import HeedError
 
 SPLITS = ("given", "temporal", "last", "random", "items", "none")
@@ -15,9 +16,9 @@ ENOUGH_USERS = 200  # to judge on, for a temporal split to be the default
 def divide(events: pd.DataFrame, split: str | None, seed: int) -> tuple[np.ndarray, str, str]:
     """Each event's subset, the name of the split, and a sentence or two on which it is and why."""
     if split is not None and split not in SPLITS:
-        raise HeedError(f"--split {split!r} is unknown. Choose one of {', '.join(SPLITS)}.")
+        raise HeedError(f"There is no split {quoted(split)}.", f"Give {{split}} one of {', '.join(SPLITS)}.")
     if seed < 0:
-        raise HeedError(f"--seed must be 0 or more, not {seed}.")
+        raise HeedError(f"{seed} cannot be a seed.", "{split_seed} must be 0 or more.")
     name, why = _choose(events) if split in (None, "none") else (str(split), "as asked")
     subsets, how = _SPLITTERS[name](events, np.random.default_rng(seed))
     reason = f"Split {name}, {why}: {how}."
@@ -55,15 +56,15 @@ def judged_users(users: np.ndarray, subsets: np.ndarray, subset: Subset) -> int:
     return int(np.isin(pd.unique(users[subsets == subset]), users[subsets < subset]).sum())
 
 
-def shortfall(events: pd.DataFrame, split: str) -> str | None:
-    """A message if these subsets leave nothing to train on or nobody to judge."""
+def shortfall(events: pd.DataFrame, split: str) -> HeedError | None:
+    """The refusal, if these subsets leave nothing to train on or nobody to judge."""
     users, subsets = events["user"].to_numpy(), events["subset"].to_numpy()
-    way_out = "Choose another --split, filter less, or bring users with longer histories."
+    way_out = "Choose another {split}, filter less, or bring users with longer histories."
     if not (subsets == Subset.TRAIN).any():
-        return f"The split ({split}) leaves nothing in train. {way_out}"
+        return HeedError(f"The split ({split}) leaves nothing in train.", way_out)
     for subset in (Subset.TEST, Subset.VALID):
         if not judged_users(users, subsets, subset):
-            return f"The split ({split}) leaves nobody to judge in {subset.name.lower()}. {way_out}"
+            return HeedError(f"The split ({split}) leaves nobody to judge in {subset.name.lower()}.", way_out)
     return None
 
 
@@ -84,7 +85,7 @@ def _choose(events: pd.DataFrame) -> tuple[str, str]:
 
 def _given(events: pd.DataFrame, _: np.random.Generator) -> tuple[np.ndarray, str]:
     if "subset" not in events:
-        raise HeedError("--split given needs a split column of train, valid and test. Add one, or omit --split.")
+        raise HeedError("A given split needs a split column of train, valid and test.", "Add one, or change {split}.")
     subsets = events["subset"].to_numpy(copy=True)
     if (subsets == Subset.VALID).any():
         return subsets, "the column says which events are train, valid and test"

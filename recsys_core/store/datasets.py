@@ -3,14 +3,15 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pyarrow import parquet
 from pydantic import TypeAdapter
 
 from recsys_core.data.dataset import Dataset, Report, Subset, no_dislikes
-from recsys_core.data.limits import COLUMNS, ROWS, UNPACKED_BYTES, check_numbers
+from recsys_core.data.limits import check_numbers
+from recsys_core.data.read.parquet import read_parquet
 from recsys_core.errors import HeedError
 from recsys_core.store.files import label, reading
 
@@ -58,12 +59,18 @@ def read_dataset(folder: Path) -> Dataset:
             social=social[["user", "friend"]].to_numpy(dtype=np.int64),
             links=links[["item", "neighbor"]].to_numpy(dtype=np.int64),
             split=str(about["split"]),
-            report=TypeAdapter(Report).validate_python(about["report"]),
+            report=_report(about["report"]),
             dislikes=dislikes,
             people=users.drop(columns="user_id") if len(users.columns) > 1 else None,
         )
         _check(data)
     return data
+
+
+def _report(stored: dict[str, Any]) -> Report:
+    """Format 1 has each warning as a sentence alone."""
+    notes = [{"cause": warning} for warning in stored["warnings"]] if "warnings" in stored else []
+    return TypeAdapter(Report).validate_python({"notes": notes, **stored})
 
 
 def _check(data: Dataset) -> None:
@@ -90,12 +97,7 @@ def _check(data: Dataset) -> None:
 
 def read_table(path: Path) -> pd.DataFrame:
     with reading(path):
-        size = parquet.read_metadata(path)
-        ROWS.check(size.num_rows, label(path))
-        COLUMNS.check(size.num_columns, label(path))
-        groups = map(size.row_group, range(size.num_row_groups))
-        UNPACKED_BYTES.check(sum(group.total_byte_size for group in groups), label(path))
-        return parquet.read_table(path).to_pandas(ignore_metadata=True)
+        return read_parquet(path, label(path)).to_pandas(ignore_metadata=True)
 
 
 def check_format(found: int, known: int, where: Path) -> None:

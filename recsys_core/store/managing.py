@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import IO
 
 from recsys_core.errors import HeedError
-from recsys_core.store import library, zips
+from recsys_core.store import library, prepared, zips
 from recsys_core.store.activity import TASKS, arranging, is_active
 from recsys_core.store.files import discard
 from recsys_core.store.record import update_record
@@ -59,6 +59,7 @@ def delete(key: str) -> None:
         if lives_elsewhere(key):
             (library.shortcuts() / key).unlink()
         else:
+            _forget_prepared(key)
             discard(folder)
 
 
@@ -68,6 +69,15 @@ def delete_sweep(sweep: StoredSweep) -> None:
         if is_active(sweep.folder, "sweep"):
             raise HeedError("This sweep is running. Stop it, and then delete it.")
         discard(sweep.folder)
+
+
+def _forget_prepared(key: str) -> None:
+    """The Data page's copy of a run's data goes with the last run that was trained on it."""
+    prints = {
+        other: run.record.fingerprint for other, run in library.list_runs().runs.items() if not library.is_sample(run)
+    }
+    if (own := prints.pop(key, None)) and own not in prints.values():
+        prepared.forget_datasets(own)
 
 
 def _own(key: str) -> Path:

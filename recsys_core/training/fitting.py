@@ -69,7 +69,7 @@ def check_seed(seed: int) -> None:
 
 def refuse_unjudgeable(data: Dataset) -> None:
     if unfit := shortfall(data.events, data.split):
-        raise HeedError(unfit)
+        raise unfit
 
 
 def fit_run(folder: Path, device: str | None = None, watch: Watcher = lambda *_: None) -> None:

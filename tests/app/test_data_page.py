@@ -95,7 +95,7 @@ def test_header_encoding_and_date_order_are_each_offered_when_needed_and_make_th
 
 def test_a_filter_that_empties_the_data_says_so_and_can_be_undone():
     app = choose(uploaded({"orders.csv": orders()}), "k-core", 6)
-    assert "Nothing is left after “k-core” 6" in errors(app)[0] and control(app, "Train all") is None
+    assert "share 6 items. Lower “k-core”" in errors(app)[0] and control(app, "Train all") is None
     assert sizes(choose(app, "k-core", 5)) == ["12", "7", "60"]
 
 

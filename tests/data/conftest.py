@@ -18,3 +18,14 @@ def write(tmp_path):
 def pairs():
     """A dataset's events as (user id, item id), oldest first."""
     return lambda data: list(zip(data.users[data.events["user"]], data.items.index[data.events["item"]], strict=True))
+
+
+def taken(data):
+    """The same, in brief: "ua ub" says that user u took item a, and then b."""
+    return " ".join(data.users[data.events["user"]] + data.items.index[data.events["item"]])
+
+
+def note(data, words):
+    """The one warning that holds these words."""
+    [found] = [note for note in data.report.notes if words in str(note)]
+    return found

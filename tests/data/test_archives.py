@@ -5,7 +5,10 @@ import zipfile
 from dataclasses import replace
 
 import pandas as pd
+import psutil
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from recsys_core.data import limits
 from recsys_core.data.load import load_data
@@ -84,3 +87,37 @@ def test_a_file_past_a_limit_is_refused_with_the_limit(write, monkeypatch, limit
     monkeypatch.setattr(limits, limit, lowered)
     with pytest.raises(HeedError, match=f"{name}.* is past Heed's limit of 1 {lowered.unit}"):
         load_data(write(FILES[name], name))
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_parquet_dictionary_is_measured_before_it_is_spelt_out(tmp_path, nested):
+    ids = pa.DictionaryArray.from_arrays(pa.array([0] * 20_000, pa.int32()), ["x" * 900_000])
+    ids = pa.ListArray.from_arrays([0, len(ids)], ids) if nested else ids
+    parquet.write_table(pa.table({"item_id": ids}), tmp_path / "a.parquet", store_schema=False, write_statistics=False)
+    with pytest.raises(HeedError, match="4,000,000,000 bytes unpacked"):
+        load_data(tmp_path / "a.parquet")
+
+
+def test_an_endless_line_is_refused_as_it_is_unpacked(write):
+    with pytest.raises(HeedError, match="bytes in a line"):
+        load_data(write(gzip.compress(b"x" * 10**7, 1) * 500, "a.csv.gz"))
+
+
+def test_a_zip_of_endless_folders_is_refused_for_that(write):
+    with pytest.raises(HeedError, match="50 folders, one inside another"):
+        load_data(write(zipped({"a/" * 1500 + "interactions.csv": TABLE}), "shop.zip"))
+
+
+def test_a_message_stays_short_however_long_an_id_is(write):
+    with pytest.raises(HeedError) as refusal:
+        load_data(write(TABLE)).user_number("x" * 10**7)
+    assert len(str(refusal.value)) < 300
+
+
+@pytest.mark.parametrize("row", ["a,1,2", 'a,"1'])
+def test_a_refused_row_leaves_no_file_open(write, row):
+    """Windows could not clear a temporary folder while the error, and so the reader's frames, were alive."""
+    path = write(TABLE + row + "\n" + TABLE)
+    with pytest.raises(HeedError, match="row 5") as refusal:
+        load_data(path)
+    assert refusal.value.row == 5 and str(path) not in [file.path for file in psutil.Process().open_files()]

@@ -16,6 +16,7 @@ from recsys_core.data.known import importing
 from recsys_core.data.known.importing import import_data
 from recsys_core.data.load import load_data
 from recsys_core.errors import HeedError
+from tests.data.conftest import note, taken
 
 
 def lines(*records, spell=json.dumps):
@@ -158,6 +159,60 @@ def test_recbole_files_that_are_already_split_keep_their_split(write, tmp_path):
         write(f"user_id:token\titem_id:token\na\t{item}\n", f"shop.{subset}.inter")
     data = load_data(tmp_path)
     assert (data.split, list(data.events["subset"])) == ("given", [0, 1, 2])
+
+
+def test_movielens_names_the_encoding_that_it_assumes_and_its_users(published):
+    data = load_data(published("movielens-1m"))
+    assert note(data, "read as latin-1").file == "movies.dat" and data.user_attributes.loc["1", "gender"] == "F"
+    assert load_data(published("movielens-1m"), encoding={"movies.dat": "cp1251"}).titles[0].startswith("Йtй")
+
+
+def test_files_that_only_share_movielenss_names_get_no_credit_and_no_latin_1(write, tmp_path):
+    write("1::0041::9::1365000000\n", "films/ratings.dat")
+    write("0041::Fährmann (1998)::Drama\n", "films/movies.dat")
+    assert list(load_data(tmp_path / "films").titles) == ["Fährmann (1998)"]
+    assert import_data(tmp_path / "films", tmp_path / "out").licence == ""
+    write("0041::Fährmann (1998)::Drama\n".encode("latin-1"), "films/movies.dat")
+    with pytest.raises(HeedError, match=r"--encoding movies\.dat=cp1252"):
+        load_data(tmp_path / "films")
+    assert list(load_data(tmp_path / "films", encoding="latin-1").titles) == ["Fährmann (1998)"]
+    for name, text in {"ratings": "user,item\nu,1", "movies": "item\n1", "tags": "tag\nx", "links": "url\nx"}.items():
+        write(text, f"own/{name}.csv")
+    assert import_data(tmp_path / "own", tmp_path / "other").licence == ""
+
+
+@pytest.mark.parametrize("separator", " ,;")
+def test_recbole_files_are_read_like_any_other_text_table(write, separator):
+    assert (
+        taken(load_data(write("user_id:token item_id:token\nu a\nu b\n".replace(" ", separator), "own.inter")))
+        == "ua ub"
+    )
+
+
+def test_what_recboles_converter_writes_is_read(write, tmp_path):
+    write("user_id:token\titem_id:token\nu\t1\n", "a.inter")
+    rows = [
+        '1\t"The ""Big"" One"\t\'Hair Care\', \'Tools & Accessories\'',
+        "2\tPlain Two\t'Bath', \"Men's\"",
+        "3\t\t'Hair Care'",
+    ]
+    write("\n".join(["item_id:token\tmovie_name:token_seq\tcategories:token_seq", *rows]), "a.item")
+    items = load_data(tmp_path).items
+    assert list(items["title"]) == ['The "Big" One', "Plain Two", ""]
+    assert list(items["categories"]) == ["Hair Care|Tools & Accessories", "Bath|Men's", "Hair Care"]
+
+
+def test_amazons_csv_takes_the_metadata_beside_it_less_its_javascript(write, tmp_path):
+    path = write(
+        "user_id,parent_asin,rating,timestamp,history\nu,B1,5,1600000000000,\nu,B2,4,1600000001000,B1\n", "Toys.csv"
+    )
+    assert taken(load_data(path)) == "uB1 uB2"
+    titles = {"B1": "Kite", "B2": "aPageStart = (new Date()).getTime();", "B3": "Never reviewed"}
+    write(lines(*({"parent_asin": key, "title": title} for key, title in titles.items())), "meta_Toys.jsonl")
+    data = load_data(tmp_path)
+    assert (list(data.titles), data.texts) == (["Kite", "B2"], ["Kite", ""]) and note(
+        data, "1 row of products with no review"
+    )
 
 
 def test_a_json_file_beside_a_table_is_not_taken_for_reviews(write, tmp_path):

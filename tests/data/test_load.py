@@ -176,7 +176,7 @@ def test_users_and_items_seen_only_in_test_are_kept_and_counted(write):
 
 
 def test_text_in_any_script_arrives_whole(write, tmp_path):
-    text = '紅楼夢 こころ गोदान ألف ليلة Misérables 👩‍🚀 <b>"x"</b>'
+    text = '紅楼夢 こころ गोदान ألف ليلة Misérables 👩‍🚀 a < b <3 "x"'
     write("user,item\na,1\n")
     pd.DataFrame({"item_id": [1], "text": [text]}).to_csv(tmp_path / "items.csv", index=False)
     assert load_data(tmp_path).texts == [text]
@@ -192,21 +192,23 @@ def test_a_core_repeats_until_stable_and_renumbers_the_side_tables(write, tmp_pa
     assert (list(data.items.index), data.social.tolist()) == (["2", "3"], [[1, 0]])
     untouched = prepare(records)
     assert (untouched.n_items, len(untouched.events)) == (5, 8)
-    assert not warned(untouched, "--core")
+    assert warned(data, "with fewer than 2") and not warned(untouched, "with fewer than")
 
 
 @pytest.mark.parametrize(
     "text, options, message",
     [
-        ("user,item\na,\n", {}, "nothing is left after skipping the rows with no user or no item"),
-        ("user,item,rating\na,1,3\n", {"min_rating": 4}, "Nothing is left after --min-rating 4"),
-        ("user,item\na,1\n", {"core": 2}, "Nothing is left after --core 2"),
+        ("user,item\na,\n", {}, "the column 'item' is empty"),
+        ("user,item\na,\n,b\n", {}, "nothing is left after skipping the rows with no user or no item"),
+        ("user,item,rating\na,1,3\n", {"min_rating": 4}, "Nothing is left that is rated 4 .* Lower --min-rating"),
+        ("user,item\na,1\n", {"core": 2}, "Nothing is left: .* Lower --core"),
+        ("user,item,rating\na,1,3\n", {"dislike_below": 4}, "Nothing is left but dislikes.* Lower --dislike-below"),
         ("user,item\na,1\n", {"split": "last"}, r"The split \(last\) leaves nobody to judge"),
         ("user,item,split\na,1,test\n", {"split": "given"}, "leaves nothing in train"),
         ("user,item\na,1\n", {"min_rating": 4}, "needs a rating column"),
         ("user,item\na,1\n", {"split": "given"}, "needs a split column"),
-        ("user,item\na,1\n", {"split": "fair"}, "--split 'fair' is unknown"),
-        ("user,item\na,1\n", {"context": ["mood"]}, "--context: .* no column 'mood'"),
+        ("user,item\na,1\n", {"split": "fair"}, "no split 'fair'. Give --split one of"),
+        ("user,item\na,1\n", {"context": ["mood"]}, "no column 'mood'.* --context"),
         ("user,item\na,1\n", {"context": ["item"]}, "already the item_id column"),
         ("user,item,rating\na,1,3\na,2,good\n", {}, "row 3, column 'rating': 'good' is not a number"),
         ("user,item,split\na,1,A\n", {}, "row 2, column 'split': 'A' is not train, valid or test"),
@@ -224,7 +226,7 @@ def test_a_folder_says_what_it_lacks_has_twice_or_leaves_unread(write, tmp_path)
         load_data(tmp_path)
     write("user,item\na,1\n", "orders.csv")
     assert load_data(tmp_path).n_users == 1
-    write("user,item\na,1\n", "Interactions.csv")
+    write("user,item,time\na,1,2021-01-01\n", "Interactions.csv")
     assert warned(load_data(tmp_path), "Not read: orders.csv")
     write("user\titem\na\t1\n", "interactions.tsv")
     with pytest.raises(HeedError, match=r"Interactions\.csv, interactions\.tsv could each be"):

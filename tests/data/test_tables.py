@@ -91,7 +91,7 @@ def test_a_workbook_is_read_from_the_sheet_that_holds_the_table(tmp_path):
     book.save(tmp_path / "a.xlsx")
     table = read_table(tmp_path / "a.xlsx")
     assert table.cells.to_numpy().tolist() == [["ann", "1"]]
-    assert table.warnings == ("a.xlsx: only the sheet 'Orders' is read.",)
+    assert list(map(str, table.warnings)) == ["a.xlsx: only the sheet 'Orders' is read."]
 
 
 @pytest.mark.parametrize("separator", [",", "\t", "::", " "])
@@ -133,11 +133,11 @@ def test_quotes_in_an_unquoted_tsv_are_kept(write):
         ("user_id,item_id\n", "a.csv", {}, "a.csv has a header .* and no rows"),
         ('user_id,item_id\na,1\nb,"2\nc,3\n', "a.csv", {}, "a.csv, row 3: a quote is left open"),
         ("user_id,item_id\na,1\n\nb,2,3\n", "a.csv", {}, "a.csv, row 4: 3 cells, but 2 columns"),
-        ("user_id,item_id,item_id\na,1,2\n", "a.csv", {}, "two columns called 'item_id'"),
+        ("user_id,item_id,item_id\na,1,2\n", "a.csv", {}, "'item_id' and 'item_id .2.' could each be item_id"),
         (CLEAN, "a.csv", {"header": ["a", "b", "c"]}, "has a header already"),
         ("1,2\n", "a.csv", {"header": ["user", "item", "time"]}, "names 3 columns, but a.csv has 2"),
-        (CLEAN, "a.csv", {"encoding": "klingon"}, "--encoding 'klingon' is unknown"),
-        (CLEAN.encode("utf-16-le"), "a.csv", {}, "--encoding utf-16"),
+        (CLEAN, "a.csv", {"encoding": "klingon"}, "'klingon' is unknown. Give --encoding"),
+        (CLEAN.encode("utf-16-le"), "a.csv", {}, "--encoding a.csv=utf-16"),
         (CLEAN, "a.xlsx", {}, "not a readable xlsx"),
         (CLEAN, "a.parquet", {}, "not a readable Parquet"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "a.csv.gz", {}, "cannot be unpacked"),

@@ -7,13 +7,14 @@ import pytest
 
 from recsys_core import HeedError, load_data
 from recsys_core.data import profile
-from recsys_core.data.read.uploads import plain_name, propose_tables, read_uploads
+from recsys_core.data.read.sources import read_source, survey_source
+from recsys_core.data.read.uploads import on_disk, plain_name
 from recsys_core.exports.data_options import commands
 
 
 def upload(name, text="user,item\na,x\n"):
     file = io.BytesIO(text.encode())
-    file.name, file.size = name, len(text)
+    file.name = name
     return file
 
 
@@ -31,16 +32,21 @@ def upload(name, text="user,item\na,x\n"):
     ids=range(7),
 )
 def test_a_files_name_gives_its_label_and_no_path(name, plain):
-    files = [upload(name)]
-    assert plain_name(name) == read_uploads(files, propose_tables(files)).tables["interactions"].label == plain
+    with on_disk([upload(name)]) as paths:
+        assert plain_name(name) == read_source(paths).tables["interactions"].label == plain
+    assert not paths[0].exists()
 
 
-def test_files_are_assigned_by_name_and_then_by_size():
-    files = [upload("stock.csv", "x" * 10), upload("Friends.csv", "x" * 99), upload("orders.csv", "x" * 50)]
-    assert propose_tables(files) == {"interactions": "orders.csv", "items": "stock.csv", "social": "Friends.csv"}
-    assert propose_tables([upload("u.data"), upload("u.item")]) is None
-    with pytest.raises(HeedError, match="same name"):
-        propose_tables([upload("a/x.csv"), upload("b/X.csv")])
+def test_files_in_another_language_are_assigned_by_name_then_size_and_a_shared_column():
+    files = [
+        upload("Lager.csv", "Nr;Preis\na;1"),
+        upload("Friends.csv", "x" * 99),
+        upload("Kauf.csv", "Kunde;Nr\nann;a\nbo;a"),
+    ]
+    with on_disk(files) as paths:
+        assert survey_source(paths) == {"Kauf.csv": "interactions", "Lager.csv": "items", "Friends.csv": "social"}
+    with pytest.raises(HeedError, match="same name"), on_disk([upload("a/x.csv"), upload("b/x.csv")]) as paths:
+        read_source(paths)
 
 
 def test_a_cell_that_holds_an_array_of_no_dimensions_is_its_value():

@@ -1,4 +1,4 @@
-"""The Data page's third step: filters and split, and what they leave."""
+"""The Data page's fourth step: filters and split, and what they leave."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -6,27 +6,21 @@ from typing import Any, Self
 import pandas as pd
 import streamlit as st
 
-from pages.components.data.origin import in_page_words
+from pages.components.data import account
+from pages.components.data.choices import Choices, bound
 from pages.components.widgets.figures import show
-from pages.components.widgets.text import line, notice, quiet
+from pages.components.widgets.text import line, quiet
+from pages.components.widgets.wording import CONTROLS, SPLITS, as_control
+from recsys_core import HeedError
 from recsys_core.data import profile
 from recsys_core.data.dataset import Dataset
+from recsys_core.data.opinions import propose_threshold
 from recsys_core.data.parse.records import Records
 from recsys_core.data.prepare import prepare
 from recsys_core.data.splits import shortfall
 from recsys_core.models.base.registry import trainable_models
 from recsys_core.plots.profile import activity_chart, tail_chart
 from recsys_core.training.capacity import fitness
-
-_SPLITS = {
-    "": "Let Heed choose",
-    "given": "As the split column says",
-    "temporal": "By time: the latest events",
-    "last": "Each user's last events",
-    "random": "Random events of each user",
-    "items": "Whole items, for cold start",
-    "none": "None: train on everything",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,34 +33,62 @@ class Prepared:
     tail: pd.DataFrame
     trainable: list[str]
     notes: dict[str, list[str]]
-    unfit: str | None  # why nothing can be trained
+    unfit: HeedError | None  # why nothing can be trained
 
     @classmethod
     def of(cls, records: Records, **filters: Any) -> Self:
         data = prepare(records, **filters)
         activity = profile.activity(data) if data.has_times else None
         unfit = shortfall(data.events, data.split)
-        return cls(data, profile.subsets_table(data), activity, profile.long_tail(data), *fitness(data), unfit)
+        return cls(
+            data, profile.subsets_table(data), activity, profile.long_tail(data), *fitness(data, as_control), unfit
+        )
 
 
-def pick_filters(scope: str, records: Records) -> dict[str, Any]:
+def pick_filters(choices: Choices, records: Records) -> dict[str, Any]:
     """The options of `prepare` that are set."""
+    made = choices.events
     options: dict[str, Any] = {}
+
+    def number(option: str, placeholder: str, explained: str, **kind: Any) -> None:
+        options[option] = st.number_input(
+            CONTROLS[option],
+            value=None,
+            placeholder=placeholder,
+            help=explained,
+            width=190,
+            **kind,
+            **bound(made, option),
+        )
+
     with st.container(horizontal=True):
         if "rating" in records.events:
-            options["min_rating"] = st.number_input(
-                "Minimum rating", value=None, step=0.5, format="%g", placeholder="Any", key=f"rating-{scope}", width=190
+            below = propose_threshold(records.events["rating"])
+            explained = "A row rated lower is not learned from or judged, and its item is never recommended back."
+            number(
+                "dislike_below", "None" if below is None else f"None. Try {below:g}", explained, step=0.5, format="%g"
             )
-        explained = "Keep the users and items that have at least this many events."
-        options["core"] = st.number_input(
-            "k-core", 1, value=None, placeholder="Keep all", help=explained, key=f"core-{scope}", width=190
-        )
-        splits = [name for name in _SPLITS if name != "given" or "subset" in records.events]
+            number(
+                "min_rating", "Any", "A row rated lower is dropped, as if it had not happened.", step=0.5, format="%g"
+            )
+        number("core", "Keep all", "Keep the users and items that have at least this many events.", min_value=1)
+        splits = {"": "Let Heed choose"} | {
+            name: SPLITS[name] for name in SPLITS if name != "given" or "subset" in records.events
+        }
+        if made.get("split") not in splits:
+            made["split"] = ""
         explained = "Which events are hidden from training, to judge the models on."
-        split = st.selectbox("Split", splits, 0, _SPLITS.__getitem__, key=f"split-{scope}", help=explained, width=280)
+        split = st.selectbox(
+            CONTROLS["split"],
+            list(splits),
+            format_func=splits.__getitem__,
+            help=explained,
+            width=280,
+            **bound(made, "split"),
+        )
         options["split"] = split or None
         if split in ("random", "items"):
-            options["seed"] = st.number_input("Seed", 0, key=f"seed-{scope}", width=130)
+            options["seed"] = st.number_input(CONTROLS["split_seed"], 0, width=130, **bound(made, "seed", 0))
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -76,6 +98,7 @@ def counts(prepared: Prepared) -> None:
         "Users": (data.n_users, read.users),
         "Items": (data.n_items, read.items),
         "Events": (len(data.events), read.interactions),
+        **({"Dislikes": (len(data.dislikes), 0)} if len(data.dislikes) else {}),
         "Friendships": (len(data.social), read.friendships),
         "Item links": (len(data.links), read.item_links),
     }
@@ -92,9 +115,8 @@ def counts(prepared: Prepared) -> None:
         }
         st.dataframe(prepared.subsets, hide_index=True, column_config=columns)
     with right:
-        line("" if read.warnings else "Every row was read as it stands.", "Dropped, merged or worth knowing.")
-        for warning in read.warnings:
-            notice(in_page_words(warning))
+        account.remarks(read)
+    account.files(read)
 
 
 def charts(prepared: Prepared) -> None:
@@ -114,7 +136,7 @@ def charts(prepared: Prepared) -> None:
 
 def models(prepared: Prepared) -> None:
     for name, model_type in trainable_models().items():
-        notes = in_page_words(" ".join(prepared.notes[name]))
+        notes = " ".join(prepared.notes[name])
         if name in prepared.trainable:
             line(f"{model_type.summary} {notes}", f"✓ {model_type.title}.")
         else:

@@ -8,8 +8,10 @@ import streamlit as st
 from pages.components.shell import navigation, runs, view
 from pages.components.shell.access import require_writable
 from pages.components.widgets.text import notice, quiet
+from pages.components.widgets.wording import as_control
 from recsys_core import HeedError
 from recsys_core.data.dataset import Dataset
+from recsys_core.data.notes import Note
 from recsys_core.store.library import dataset_at, is_sample
 from recsys_core.store.prepared import find_dataset
 from recsys_core.store.runs import StoredRun
@@ -41,17 +43,21 @@ def pick_data(current: StoredRun | None) -> tuple[Dataset | None, str]:
         with st.spinner("Reading the data"):
             return (_described(_loaded(source, stamp_of(source))) if source else None), source
     except HeedError as error:
-        notice(str(error), "bad")
+        notice(_elsewhere(error), "bad")
         return None, source
 
 
 def _described(data: Dataset) -> Dataset:
     quiet(f"{data.n_users:,} users, {data.n_items:,} items, {len(data.events):,} events. {data.report.split_reason}")
-    if data.report.warnings:
-        with st.expander(f"Notes on the data ({len(data.report.warnings)})"):
-            for warning in data.report.warnings:
-                quiet(warning)
+    if data.report.notes:
+        with st.expander(f"Notes on the data ({len(data.report.notes)})"):
+            for note in data.report.notes:
+                quiet(_elsewhere(note))
     return data
+
+
+def _elsewhere(message: HeedError | Note) -> str:
+    return message.worded(as_control) + (" That is set on the Data page." if message.options else "")
 
 
 @lru_cache(maxsize=2)

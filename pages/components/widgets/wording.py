@@ -18,6 +18,7 @@ CONTROLS = {
 ROLES = {
     "user_id": "User",
     "item_id": "Item",
+    "item_list": "List of items",
     "timestamp": "Time",
     "rating": "Rating",
     "split": "Train, valid or test",
@@ -36,6 +37,13 @@ SPLITS = {
     "items": "Whole items, for cold start",
     "none": "None: train on everything",
 }
+TABLES = {
+    "interactions": "Interactions",
+    "items": "Items",
+    "users": "Users",
+    "social": "Friends",
+    "item_links": "Item links",
+}
 NO_COLUMN = "(none)"
 
 
@@ -49,6 +57,9 @@ def as_control(option: str, value: str) -> str:
         if label is None:
             return "the column pickers"
         return _setting(label, "" if header == "HEADER" else header or NO_COLUMN)
+    if option == "table":  # and each table has a picker of its files
+        file, _, table = value.rpartition("=")
+        return _setting(TABLES[table], "" if file == "FILE" else file) if table in TABLES else "the file pickers"
     if option in ("encoding", "header"):  # each file has its own control, so the file need not be named
         value = value.rpartition("=")[2]
     if option == "split":

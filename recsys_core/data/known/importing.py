@@ -3,6 +3,7 @@
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pooch
 
@@ -22,24 +23,34 @@ OFFERS = {
     "lastfm": ("HetRec Last.fm: artists, tags and friends", licence_of("HetRec 2011 Last.fm")),
 }
 
+_FAILURES = {
+    "SSLError": "its server's certificate cannot be trusted, and may have lapsed",
+    "HTTPError": "its server refuses that address",
+}
+
 
 @dataclass(frozen=True)
 class Imported:
     folder: Path
     licence: str  # also in the folder, as LICENCE.txt; "" for tables that are in no known format
+    warnings: list[str]
 
 
-def import_data(source: str | Path, out: str | Path) -> Imported:
-    """Convert a folder, zip or file, or download one of `DOWNLOADS`, into the new or empty folder `out`."""
+def import_data(source: str | Path, out: str | Path, **reading: Any) -> Imported:
+    """Convert a folder, zip or file, or download one of `DOWNLOADS`, into the new or empty folder `out`.
+
+    `reading` holds options of `read_source`.
+    """
     out = Path(out)
     try:
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
-            raise HeedError(f"{out} exists already, and Heed overwrites nothing. Choose a new --out.")
-        found = _download(source) if isinstance(source, str) and source in DOWNLOADS else read_source(source)
-        _write(found, interpret(found).report.columns, out.resolve())
+            raise HeedError(f"{out} exists already, and Heed overwrites nothing.", "Choose a new {out}.")
+        found = _download(source) if isinstance(source, str) and source in DOWNLOADS else read_source(source, **reading)
+        report = interpret(found).report
+        _write(found, report.columns, out.resolve())
     except OSError as error:
-        raise HeedError(f"Heed cannot write {out}: {error.strerror or error}. Choose another --out.") from error
-    return Imported(out, found.licence)
+        raise HeedError(f"Heed cannot write {out}: {error.strerror or error}.", "Choose another {out}.") from error
+    return Imported(out, found.licence, report.warnings)
 
 
 def _download(name: str) -> Source:
@@ -50,9 +61,10 @@ def _download(name: str) -> Source:
             # No hash is pinned, because the publisher may replace a file under the same address.
             pooch.HTTPDownloader()(url, archive, None)
         except OSError as error:
+            why = _FAILURES.get(type(error).__name__, "there is no connection to its server")
             raise HeedError(
-                f"Heed could not download {url} ({type(error).__name__}). "
-                "Check the connection, or download the zip in a browser and give its path."
+                f"Heed could not download {url}: {why}.",
+                "Download the zip in a browser, and give its path instead.",
             ) from error
         return read_source(archive)
 
@@ -64,13 +76,17 @@ def _write(source: Source, columns: dict[str, dict[str, str]], out: Path) -> Non
         draft = Path(scratch, "tables")
         draft.mkdir()
         for name, table in source.tables.items():
+            if name not in columns:
+                continue
             roles = {header: role for role, header in columns[name].items()}
             separator = ";" if table.decimal_comma else ","
-            table.cells.rename(columns=roles).to_csv(draft / f"{name}.csv", sep=separator, index=False)
+            # A column that is left over may be called as a role is, and must not become its rival.
+            rivals = {header: f"{header} (attribute)" for header in table.headers if header in roles.values()}
+            table.cells.rename(columns=rivals | roles).to_csv(draft / f"{name}.csv", sep=separator, index=False)
         if source.licence:
             (draft / "LICENCE.txt").write_text(source.licence + "\n", "utf-8")
-        if notes := [warning for table in source.tables.values() for warning in table.warnings]:
-            (draft / "README.txt").write_text("\n".join(notes) + "\n", "utf-8")
+        if notes := [*source.notes, *(note for table in source.tables.values() for note in table.warnings)]:
+            (draft / "README.txt").write_text("\n".join(map(str, notes)) + "\n", "utf-8")
         if out.exists():
             out.rmdir()  # fails if anything has been put there meanwhile
         draft.rename(out)

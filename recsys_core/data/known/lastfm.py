@@ -1,34 +1,37 @@
 """HetRec 2011's Last.fm set."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 
-from recsys_core.data.known.pieces import Tables, one, pick, with_tags
+from recsys_core.data.known.published import Published, Tables
+from recsys_core.data.known.tags import with_tags
 from recsys_core.data.parse.numbers import to_numbers
-from recsys_core.data.read.delimited import read_unquoted
-from recsys_core.data.read.tables import Table
+
+_DATE = ["year", "month", "day"]
 
 
-def read(files: list[Path]) -> Tables:
+def read(files: Published) -> Tables:
     """The events are taggings, because the listening counts have no dates."""
+    raw = files.unquoted("user_taggedartists.dat", "\t")
+    ids = {"user_id": "userID", "item_id": "artistID"}
+    taggings = files.pick(raw, "interactions", **ids, tag="tagID", **{part: part for part in _DATE}).cells
+    uses = {"userID": "user_id", "artistID": "item_id", "tagID": "items.text"} | dict.fromkeys(_DATE, "timestamp")
+    files.account(raw, "interactions", uses)
+    vocabulary = files.unquoted("tags.dat", "\t", encoding="latin-1")
+    words = dict(files.pick(vocabulary, "items", tag="tagID", word="tagValue").cells.to_numpy())
+    files.account(vocabulary, "items", dict.fromkeys(("tagID", "tagValue"), "text"))
 
-    def table(name: str, encoding: str = "utf-8", /, **headers: str) -> Table:
-        return pick(read_unquoted(one(files, f"{name}.dat"), "\t", encoding=encoding), **headers)
-
-    date = {"year": "year", "month": "month", "day": "day"}
-    taggings = table("user_taggedartists", user_id="userID", item_id="artistID", tag="tagID", **date)
-    words = dict(table("tags", "latin-1", tag="tagID", word="tagValue").cells.to_numpy())
-    times = pd.to_datetime(taggings.cells[list(date)].apply(to_numbers, args=(False,)), errors="coerce")
-    real = times >= "2002"
-    tags = taggings.cells.assign(tag=taggings.cells["tag"].map(words), time=times)[real]
-    first = tags.sort_values("time", kind="stable").drop_duplicates(["user_id", "item_id"])
-    events = first[["user_id", "item_id"]].assign(timestamp=first["time"].astype("str"))
-    dropped = f"{taggings.label}: dropped {(~real).sum():,} taggings dated before Last.fm began, in 2002."
-    artists = table("artists", item_id="id", title="name")
+    times = pd.to_datetime(taggings[_DATE].apply(to_numbers, args=(False,)), errors="coerce")
+    tags = taggings.assign(tag=taggings["tag"].map(words), time=times)[times >= "2002"]
+    first = tags.sort_values("time", kind="stable").drop_duplicates(list(ids))
+    files.left_out(raw.label, len(taggings) - len(tags), "dropped", "dated before Last.fm began, in 2002")
+    files.left_out(raw.label, len(tags) - len(first), "merged", "in which a user tagged an artist again")
+    artists = files.pick(files.unquoted("artists.dat", "\t"), "items", item_id="id", title="name")
     return {
-        "interactions": replace(taggings, cells=events, warnings=() if real.all() else (dropped,)),
+        "interactions": replace(raw, cells=first[list(ids)].assign(timestamp=first["time"].astype("str"))),
         "items": with_tags(artists, tags, first["time"], artists.cells["title"]),
-        "social": table("user_friends", user_id="userID", friend_id="friendID"),
+        "social": files.pick(
+            files.unquoted("user_friends.dat", "\t"), "social", user_id="userID", friend_id="friendID"
+        ),
     }

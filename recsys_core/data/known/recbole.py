@@ -1,34 +1,34 @@
-"""RecBole's atomic files."""
+"""RecBole's atomic files: text tables whose headers are name:type."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 
-from recsys_core.data.known.pieces import Tables, matching, one
+from recsys_core.data.known.published import Published, Tables
+from recsys_core.data.parse.lists import is_written_out, written_out
 from recsys_core.data.parse.roles import ROLES, spelling
-from recsys_core.data.read.delimited import read_unquoted
-from recsys_core.data.read.tables import Table, from_frame
+from recsys_core.data.read.tables import Table, column_names
+
+_FILES = {"interactions": "*.inter", "items": "*.item", "users": "*.user", "social": "*.net"}
+_TEXTS = ROLES["items"]["text"].words
 
 
-def read(files: list[Path]) -> Tables:
-    subsets = {subset: matching(files, f"*.{subset}.inter") for subset in ("train", "valid", "test")}
-    if subsets["train"] and subsets["test"]:
-        pieces = {subset: _atomic(one(found, "*")) for subset, found in subsets.items() if found}
-        cells = pd.concat(piece.cells.assign(split=subset) for subset, piece in pieces.items())
-        tables = {"interactions": from_frame(cells, " + ".join(piece.label for piece in pieces.values()))}
-    else:
-        tables = {"interactions": _atomic(one(files, "*.inter"))}
-    sides = {"items": "*.item", "social": "*.net"}
-    return tables | {name: _atomic(one(files, mark)) for name, mark in sides.items() if matching(files, mark)}
+def read(files: Published) -> Tables:
+    found = {name: paths for name, pattern in _FILES.items() if (paths := files.matching(pattern))}
+    return {name: _untyped(files, files.parts(paths, name), name) for name, paths in found.items()}
 
 
-def _atomic(path: Path) -> Table:
-    """Headers are name:type. A token_seq is a list with spaces between, unless it is prose."""
-    table = read_unquoted(path, "\t")
-    prose = {word for role in ROLES["items"].values() for word in role.spellings | role.vague}
-    columns = {}
-    for header, cells in table.cells.items():
-        is_list = header.endswith(":token_seq") and spelling(header) not in prose
-        columns[header.split(":")[0]] = cells.str.replace(r",? +", "|", regex=True) if is_list else cells
-    return replace(table, cells=pd.DataFrame(columns))
+def _untyped(files: Published, table: Table, into: str) -> Table:
+    """A token_seq or a float_seq is a list with spaces between, unless it is prose."""
+    names = dict(zip(table.headers, column_names([header.split(":")[0] for header in table.headers]), strict=True))
+    columns, lists = {}, set()
+    for header, name in names.items():
+        cells, word = table.cells[header], spelling(header)
+        if header.endswith("_seq") and word not in _TEXTS and not word.endswith(("title", "name")):
+            cells = written_out(cells) if is_written_out(cells) else cells.str.replace(r",? +", "|", regex=True)
+            lists.add(name)
+        columns[name] = cells
+    for use in files.uses.values():
+        if use.table == into:
+            use.columns.update({header: names[name] for header, name in use.columns.items()})
+    return replace(table, cells=pd.DataFrame(columns), lists=frozenset(lists))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from recsys_core.data.notes import Note
 from recsys_core.data.read.tables import Table
 
 # What programs write for no value. These never apply to ids, where NA may be Namibia.
@@ -32,12 +33,27 @@ def to_numbers(cells: pd.Series, decimal_comma: bool) -> pd.Series:
     return first.fillna(second)
 
 
-def typed(table: Table, cells: pd.Series, warnings: list[str]) -> pd.Series:
+def distinct_numbers(cells: pd.Series, decimal_comma: bool) -> pd.Series:
+    """`to_numbers` for a long column with few values."""
+    codes, distinct = pd.factorize(cells)
+    return pd.Series(to_numbers(pd.Series(distinct), decimal_comma).to_numpy()[codes], cells.index)
+
+
+def strict_numbers(table: Table, cells: pd.Series, way_out: str) -> pd.Series:
+    """Floats, with NaN for a blank. Anything else is refused."""
+    numbers = distinct_numbers(cells, table.decimal_comma)
+    unread = cells[numbers.isna()]
+    if len(words := unread[~is_blank(unread)]):
+        raise table.fault(words, "is not a number.", way_out)
+    return numbers
+
+
+def typed(table: Table, cells: pd.Series, notes: list[Note]) -> pd.Series:
     """Floats if every cell with a value is a number, or else the text as it is."""
     numbers = to_numbers(cells, table.decimal_comma)
     words = cells[numbers.isna() & ~is_blank(cells)]
     if 0 < 5 * len(words) < numbers.count():
-        warnings.append(str(table.fault(words, "is not a number, so the whole column is read as categories.")))
+        notes.append(Note.of(table.fault(words, "is not a number."), "So the whole column is read as categories."))
     return numbers if numbers.count() and words.empty else cells
 
 

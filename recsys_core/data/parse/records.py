@@ -1,27 +1,26 @@
 """The second step of loading: give the columns their roles, type the cells and number the ids."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from recsys_core.data.dataset import Report, Subset
-from recsys_core.data.parse.columns import find_header, resolve_columns
-from recsys_core.data.parse.numbers import is_blank, to_numbers, typed
+from recsys_core.data.dataset import Report
+from recsys_core.data.notes import NOT_USED, FileUse, Note, counted, quoted
+from recsys_core.data.parse import joined, sides, suspicions
+from recsys_core.data.parse.columns import resolve_columns
+from recsys_core.data.parse.events import context_of, found_time, item_header, oldest_first, typed_events, usable_rows
+from recsys_core.data.parse.lists import unroll
 from recsys_core.data.parse.roles import ROLES
-from recsys_core.data.parse.times import to_times
+from recsys_core.data.parse.row_filters import keep_rows
+from recsys_core.data.read.options import Names, as_list
 from recsys_core.data.read.sources import Source
-from recsys_core.data.read.tables import Table
+from recsys_core.data.read.tables import Table, natural_key
 from recsys_core.errors import HeedError
 
-_SUBSETS = {
-    **dict.fromkeys(("train", "training"), Subset.TRAIN),
-    **dict.fromkeys(("valid", "validation", "val", "dev"), Subset.VALID),
-    **dict.fromkeys(("test", "testing"), Subset.TEST),
-}
-_DIGITS = re.compile(r"0*([0-9]+)")
+Columns = dict[str, dict[str, str]]  # table -> role -> header
+_SIDE_ROLES = {f"{name}.{role}" for name, roles in ROLES.items() for role in roles}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +32,7 @@ class Records:
     items: pd.DataFrame
     listed: np.ndarray  # whether each item is in the items table
     people: pd.DataFrame | None
+    listed_users: np.ndarray
     events: pd.DataFrame
     context: pd.DataFrame
     social: np.ndarray
@@ -44,32 +44,60 @@ def interpret(
     source: Source,
     *,
     columns: Mapping[str, str] | None = None,
-    context: Sequence[str] = (),
+    context: Names | None = None,
+    keep: Names | None = None,
     day_first: bool | None = None,
 ) -> Records:
-    tables, mapping = source.tables, resolve_columns(source.tables, columns)
-    warnings = [*source.warnings, *(warning for table in tables.values() for warning in table.warnings)]
-    table = tables["interactions"]
-    events = _events(table, mapping["interactions"], day_first, warnings)
-    surroundings = _context(table, mapping["interactions"], context, warnings)
+    chosen, wanted, rules = {} if columns is None else dict(columns), as_list(context), as_list(keep)
+    while True:
+        try:
+            return _interpret(source, chosen, wanted, rules, day_first)
+        except HeedError as error:
+            name = next((name for name in source.guessed if source.tables[name].label == error.file), None)
+            if name is None or any(str(key).startswith(f"{name}.") for key in chosen):
+                raise
+            rows = len(source.tables[name].cells)
+            source = source.without(
+                name, Note.of(error, f"So its {counted(rows, 'row')} are not read as {name}.", rows)
+            )
 
-    (user_codes, active), (item_codes, touched) = pd.factorize(events["user"]), pd.factorize(events["item"])
-    catalogue = pd.DataFrame({"title": "", "text": ""}, index=touched[:0], dtype="str")
-    if "items" in tables:
-        catalogue = _described(tables["items"], mapping["items"], "item", touched, warnings)
-    users = _natural_order(active, "user_id")
-    items = _natural_order(touched.union(catalogue.index, sort=False), "item_id")
+
+def pair_keys(events: pd.DataFrame) -> pd.Series:
+    """One number for each user and item, which is quicker to compare than two."""
+    return events["user"] * (events["item"].max() + 1) + events["item"]
+
+
+def _interpret(
+    source: Source, chosen: dict[str, str], context: list[str], keep: list[str], day_first: bool | None
+) -> Records:
+    tables, mapping = source.tables, resolve_columns(source.tables, chosen)
+    notes = [*source.notes, *(note for table in tables.values() for note in table.warnings)]
+    roles = mapping["interactions"]
+    if not chosen.keys() & {"timestamp", "interactions.timestamp"}:
+        notes += found_time(tables["interactions"], roles)
+    table, uses = unroll(tables["interactions"], roles, notes), {}
+    for rule in keep:
+        table, tested = keep_rows(table, rule, day_first, notes)
+        uses[tested] = "filter"
+    table = usable_rows(table, roles, notes)
+    events, surroundings = typed_events(table, roles, day_first, notes), context_of(table, roles, context, notes)
+    uses |= dict.fromkeys(surroundings, "context") | {header: role for role, header in roles.items()}
+
+    user_codes, active = _coded(table, roles["user_id"], "user", notes)
+    item_codes, touched = _coded(table, item_header(roles), "item", notes)
+    catalogue, listed_items = _catalogue(tables.get("items"), table, mapping, uses, touched, notes)
+    users, items = _natural_order(active, "user_id"), _natural_order(touched.union(listed_items, sort=False), "item_id")
     events = events.assign(user=users.get_indexer(active)[user_codes], item=items.get_indexer(touched)[item_codes])
-    people = None
-    if "users" in tables:
-        people = _reindexed(_described(tables["users"], mapping["users"], "user", active, warnings), users)
+    people = _people(tables["users"], mapping["users"], users, notes) if "users" in tables else None
     social, links = (
-        _pairs(tables[name], mapping[name], ids, noun, warnings) if name in tables else np.empty((0, 2), np.int64)
+        sides.pairs(tables[name], mapping[name], ids, noun, notes) if name in tables else np.empty((0, 2), np.int64)
         for name, ids, noun in (("social", users, "user"), ("item_links", items, "item"))
     )
 
     if "timestamp" in events:
-        events = events.sort_values("timestamp", kind="stable")
+        # A list is in order, whichever way its file runs.
+        files = 0 if "item_list" in roles else sum(use.table == "interactions" for use in source.files)
+        events = oldest_first(events, files, notes)
     times = events.get("timestamp")
     report = Report(
         users=len(users),
@@ -79,15 +107,17 @@ def interpret(
         item_links=len(links),
         start=None if times is None else times.iloc[0].tz_localize("UTC").isoformat(),
         end=None if times is None else times.iloc[-1].tz_localize("UTC").isoformat(),
-        columns=mapping,
-        warnings=warnings,
+        columns={name: roles for name, roles in mapping.items() if roles},
+        files=[_accounted(use, mapping, uses) for use in source.files],
+        notes=notes,
     )
     return Records(
         name=source.name,
         users=users,
-        items=_reindexed(catalogue, items),
-        people=people,
-        listed=items.isin(catalogue.index),
+        items=sides.in_order(catalogue, "item", items),
+        listed=items.isin(listed_items),
+        people=None if people is None else sides.in_order(people, "user", users),
+        listed_users=users.isin([] if people is None else people.index),
         events=events.reset_index(drop=True),
         context=surroundings.loc[events.index].reset_index(drop=True),
         social=social,
@@ -96,137 +126,66 @@ def interpret(
     )
 
 
-def _events(table: Table, roles: dict[str, str], day_first: bool | None, warnings: list[str]) -> pd.DataFrame:
-    """Indexed by row, with the ids still as text. An empty column loses its role."""
-    for role in ("timestamp", "rating", "split", "weight"):
-        if role in roles and is_blank(table.cells[roles[role]]).all():
-            warnings.append(f"{table.label}: the column {roles.pop(role)!r} is empty, and is not used.")
-    cells = table.cells[list(roles.values())]
-    user, item = roles["user_id"], roles["item_id"]
-    cells = _skip(table, cells, (cells[user] == "") | (cells[item] == ""), "no user or no item", warnings)
-    if time := roles.get("timestamp"):
-        cells = _skip(table, cells, is_blank(cells[time]), "no time", warnings)
-
-    events = pd.DataFrame({"user": cells[user], "item": cells[item]})
-    if "split" in roles:
-        events["subset"] = _subsets(table, cells[roles["split"]])
-    if time:
-        events["timestamp"] = to_times(table, cells[time], day_first, warnings)
-    for role in ("rating", "weight"):
-        if role in roles:
-            events[role] = _amounts(table, cells[roles[role]], role)
-    return events
+def _coded(table: Table, header: str, noun: str, notes: list[Note]) -> tuple[np.ndarray, pd.Index]:
+    codes, ids = pd.factorize(table.cells[header])
+    notes += suspicions.doubtful_ids(table, header, noun, ids, codes)
+    return codes, ids
 
 
-def _skip(table: Table, cells: pd.DataFrame, bad: pd.Series, reason: str, warnings: list[str]) -> pd.DataFrame:
-    if bad.all():
-        raise HeedError(f"{table.label}: nothing is left after skipping the rows with {reason}. Check --column.")
-    if not bad.any():
-        return cells
-    rows = ", ".join(map(str, cells.index[bad][:5])) + (", ..." if bad.sum() > 5 else "")
-    warnings.append(f"{table.label}: skipped {counted(bad.sum(), 'row')} with {reason} (row {rows}).")
-    return cells[~bad]
+def _catalogue(
+    own: Table | None, events: Table, mapping: Columns, uses: dict[str, str], touched: pd.Index, notes: list[Note]
+) -> tuple[pd.DataFrame, pd.Index]:
+    """What is known of the items, from their own table and from the events' rows, and the ids in the former.
+
+    This has the last claim on the events' columns, so it adds to `uses`, and speaks of those that are left.
+    """
+    roles, item = mapping["items"], item_header(mapping["interactions"])
+    words = {role: header for role, header in roles.items() if own is None or header not in own.headers}
+    uses |= {header: f"items.{role}" for role, header in words.items() if header not in uses}
+    spare = [header for header in events.headers if header not in uses]
+    attributes = []
+    for header in spare:
+        if own is None and joined.describes_item(events, item, header):
+            attributes.append(header)
+        elif note := suspicions.unused_column(events, header, mapping["interactions"]):
+            notes.append(note)
+    uses |= dict.fromkeys(attributes, "items.attribute")
+
+    pieces = [] if own is None else [sides.described(own, roles, "item", touched, notes)]
+    listed_items = pieces[0].index if pieces else touched[:0]
+    if words or attributes:
+        repeated = joined.by_item(events, item, [*words.values(), *attributes], notes)
+        pieces.append(sides.described(repeated, words | {"item_id": item}, "item", touched, notes))
+    if "title" not in roles:
+        places = [(events, item, header) for header in spare]
+        places += [(own, roles["item_id"], one) for one in own.headers if one not in roles.values()] if own else []
+        notes += [
+            suspicions.unused_title(table, one) for table, key, one in places if joined.could_be_title(table, key, one)
+        ][:2]
+    return pd.concat(pieces, axis=1) if pieces else pd.DataFrame(index=listed_items), listed_items
 
 
-def _subsets(table: Table, cells: pd.Series) -> np.ndarray:
-    codes = _numbers(pd.Index(list(_SUBSETS)), cells.str.lower())
-    if (codes < 0).any():
-        problem = "is not train, valid or test. Correct it, or leave the column out with --column split="
-        raise table.fault(cells[codes < 0], problem)
-    return np.array(list(_SUBSETS.values()), dtype=np.int8)[codes]
+def _people(table: Table, roles: dict[str, str], users: pd.Index, notes: list[Note]) -> pd.DataFrame:
+    people = sides.described(table, roles, "user", users, notes)
+    if len(idle := people.index.difference(users, sort=False)):
+        cause = f"dropped {counted(len(idle), 'row')} of users with no interactions, such as {quoted(idle[0])}."
+        notes.append(Note(cause, file=table.label, rows=len(idle)))
+    return people
 
 
-def _amounts(table: Table, cells: pd.Series, role: str) -> np.ndarray:
-    distinct = cells.drop_duplicates()
-    ratings = to_numbers(distinct, table.decimal_comma)
-    if (unread := ratings.isna() & ~is_blank(distinct)).any():
-        problem = f"is not a number. Correct it, or leave the column out with --column {role}="
-        raise table.fault(distinct[unread], problem)
-    return ratings.to_numpy()[pd.factorize(cells)[0]]
+def _accounted(file: FileUse, mapping: Columns, of_events: dict[str, str]) -> FileUse:
+    if file.table == "interactions":
+        uses, otherwise = of_events, NOT_USED
+    else:
+        uses = {header: role for role, header in mapping.get(file.table, {}).items()}
+        otherwise = "attribute" if file.table in ("items", "users") else NOT_USED
 
+    def use_of(name: str) -> str:
+        """A known format may send a column to another table's role."""
+        return uses.get(name) or (name if name in _SIDE_ROLES else otherwise if name else NOT_USED)
 
-def _context(table: Table, roles: dict[str, str], wanted: Sequence[str], warnings: list[str]) -> pd.DataFrame:
-    headers = [find_header(table, name, "--context") for name in ([wanted] if isinstance(wanted, str) else wanted)]
-    for role in ("user_id", "item_id", "split"):
-        if roles.get(role) in headers:
-            raise HeedError(f"--context: {roles[role]!r} is already the {role} column. Choose another.")
-    columns = {header: typed(table, table.cells[header], warnings) for header in headers}
-    return pd.DataFrame(columns, index=table.cells.index)
-
-
-def _described(table: Table, roles: dict[str, str], noun: str, touched: pd.Index, warnings: list[str]) -> pd.DataFrame:
-    """A table of items or of users, indexed by id."""
-    key, *words = ROLES[f"{noun}s"]
-    cells = _skip(table, table.cells, table.cells[roles[key]] == "", f"no {noun}", warnings)
-    cells = _skip(table, cells, cells[roles[key]].duplicated(), "an id that is listed earlier", warnings)
-    ids = pd.Index(cells[roles[key]])
-    unlisted = touched[~touched.isin(ids)]
-    if len(unlisted) == len(touched):
-        raise _no_match(table, noun, ids, touched)
-    if len(unlisted):
-        warnings.append(
-            f"{table.label} lacks {counted(len(unlisted), noun)} of the interactions, such as "
-            f"{_examples(unlisted)}. They stay, with no {', '.join(words)} or attributes."
-        )
-    columns = {role: cells[roles[role]] if role in roles else "" for role in words}
-    for header in cells.columns.difference(list(roles.values()), sort=False):
-        name = f"{header} (attribute)" if header in (key, *words) else header
-        columns[name] = typed(table, cells[header], warnings)
-    return pd.DataFrame(columns, index=cells.index).set_axis(ids)
-
-
-def _reindexed(described: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
-    return described.reindex(ids).fillna(dict.fromkeys(described.select_dtypes("str"), ""))
-
-
-def _pairs(table: Table, roles: dict[str, str], ids: pd.Index, noun: str, warnings: list[str]) -> np.ndarray:
-    named = [table.cells[header] for header in roles.values()]
-    first, second = (_numbers(ids, cells) for cells in named)
-    known = (first >= 0) & (second >= 0)
-    strangers = pd.Index(pd.concat([named[0][first < 0], named[1][second < 0]]).unique())
-    if not known.any():
-        raise _no_match(table, noun, strangers, ids)
-    usable = known & (first != second)
-    keys = np.sort(pd.unique(first[usable] * len(ids) + second[usable]))
-    dropped = {
-        f"naming {counted(len(strangers), f'unknown {noun}')}, such as {_examples(strangers)}": (~known).sum(),
-        "linking an id to itself": (known & ~usable).sum(),
-        "repeating an earlier row": usable.sum() - len(keys),
-    }
-    warnings += [f"{table.label}: dropped {counted(n, 'row')} {why}." for why, n in dropped.items() if n]
-    return np.column_stack(np.divmod(keys, len(ids)))
-
-
-def _no_match(table: Table, noun: str, theirs: pd.Index, ours: pd.Index) -> HeedError:
-    return HeedError(
-        f"No row of {table.label} matches the interactions. Its {noun} ids look like {_examples(theirs)}, "
-        f"and theirs like {_examples(ours)}. Write the ids the same way in both, or check --column."
-    )
+    return replace(file, columns={header: use_of(name) for header, name in file.columns.items()})
 
 
 def _natural_order(ids: pd.Index, name: str) -> pd.Index:
-    """Sorted with 2 before 10: a run of digits compares by its length first."""
-
-    def key(text: str) -> tuple[str, str]:
-        return _DIGITS.sub(lambda digits: f"{len(digits[1]):07}{digits[1]}", text), text
-
-    return pd.Index(sorted(ids.tolist(), key=key), dtype="str", name=name)
-
-
-def _numbers(ids: pd.Index, cells: pd.Series) -> np.ndarray:
-    """Each cell's place in `ids`, or -1. Looking up the distinct values alone saves time and memory."""
-    codes, distinct = pd.factorize(cells)
-    return ids.get_indexer(distinct).astype(np.int64)[codes]
-
-
-def _examples(ids: pd.Index) -> str:
-    return ", ".join(repr(text[:40]) for text in ids[:3])
-
-
-def pair_keys(events: pd.DataFrame) -> pd.Series:
-    """One number for each user and item, which is quicker to compare than two."""
-    return events["user"] * (events["item"].max() + 1) + events["item"]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return pd.Index(sorted(ids.tolist(), key=natural_key), dtype="str", name=name)

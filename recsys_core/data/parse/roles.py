@@ -5,12 +5,18 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from recsys_core.data.dataset import Subset
+
 
 @dataclass(frozen=True)
 class Role:
     spellings: frozenset[str]
     vague: frozenset[str] = frozenset()  # count only when no header has a proper spelling
     required: bool = False
+
+    @property
+    def words(self) -> frozenset[str]:
+        return self.spellings | self.vague
 
 
 def _words(text: str) -> frozenset[str]:
@@ -29,19 +35,21 @@ _TO = _ids("target to", "dst")
 ROLES: dict[str, dict[str, Role]] = {
     "interactions": {
         "user_id": Role(_USER, _words("username sessionid"), required=True),
-        "item_id": Role(_ITEM, required=True),
+        "item_id": Role(_ITEM, _words("parentasin"), required=True),
+        "item_list": Role(_words("itemlist itemidlist"), _words("items itemids productids history sequence basket")),
         "timestamp": Role(
             _words("timestamp time date datetime ts unixtime eventtime eventdate createdat"),
-            _words("orderdate purchasedate invoicedate reviewdate ratedat timestampms timestamputc"),
+            _words("orderdate purchasedate invoicedate reviewdate ratedat timestampms timestamputc")
+            | _words("timestamps timestamplist"),
         ),
         "rating": Role(_words("rating stars"), _words("score overall bookrating")),
         "split": Role(_words("split")),
         "weight": Role(frozenset()),  # it changes what every model learns, so it is never guessed
     },
     "items": {
-        "item_id": Role(_ITEM, _words("id"), required=True),
-        "title": Role(_words("title movietitle booktitle"), _words("name itemname productname")),
-        "text": Role(_words("text description"), _words("abstract summary plot overview blurb synopsis")),
+        "item_id": Role(_ITEM, _words("id parentasin"), required=True),
+        "title": Role(_words("title movietitle booktitle"), _words("name itemname productname moviename")),
+        "text": Role(_words("text description"), _words("abstract summary plot overview blurb synopsis bodyhtml")),
     },
     "users": {
         "user_id": Role(_USER, _words("id"), required=True),
@@ -66,7 +74,13 @@ FILE_NAMES = {
     "item_links": ("itemlinks",),
 }
 
-_KNOWN = {word for roles in ROLES.values() for role in roles.values() for word in role.spellings | role.vague}
+SUBSET_WORDS = {
+    **dict.fromkeys(("train", "training"), Subset.TRAIN),
+    **dict.fromkeys(("valid", "validation", "val", "dev"), Subset.VALID),
+    **dict.fromkeys(("test", "testing"), Subset.TEST),
+}
+
+_KNOWN = {word for roles in ROLES.values() for role in roles.values() for word in role.words}
 
 
 def spelling(header: str) -> str:

@@ -1,10 +1,14 @@
 """A column of text as instants in UTC. A time with no zone is taken as UTC, never as the machine's."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from recsys_core.data.parse.numbers import plain_forms, to_numbers
+from recsys_core.data.notes import Note, quoted
+from recsys_core.data.parse.numbers import is_blank, plain_forms, to_numbers
+from recsys_core.data.parse.roles import spelling
 from recsys_core.data.read.tables import Table
 
 _UNIT = "datetime64[us]"
@@ -16,9 +20,31 @@ _WEEKDAY = r"^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*[.,]? +"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # The free-form parser would guess the order of bare numbers, and take a missing year from today.
 _PLAIN_DATE = rf"^\d{{4}}\D\d\d?\D\d|{_MONTH}.*\b\d{{4}}\b|\d[ -]{_MONTH}[ -]\d\d(?:$| )"
+_MONTH_NAME = (
+    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
+    "|nov(?:ember)?|dec(?:ember)?)"
+)
+# Stricter than what can be read, since here nobody has said that the column is a time: 1.2.10 is a version.
+_DATE_SHAPES = (
+    r"(?:19|20)\d\d(?:[-/.]\d\d?[-/.]\d\d?(?:[ T].{0,40})?|-[01]\d)",
+    r"(?:\d\d?[./-] ?\d\d?[./-] ?(?:19|20)\d\d|\d\d?/\d\d?/\d\d|[0-3]\d[.-][0-3]\d[.-]\d\d)(?:,?[ T].{0,40})?",
+    rf"(?:\d\d?(?:st|nd|rd|th|\.)?[ -]{_MONTH_NAME}|{_MONTH_NAME}\.? \d\d?\w*)[ ,.-]+\d\d.{{0,40}}",
+)
+_NUMBER_SHAPES = r"(?:[6-9]\d{8}|1\d{9})(?:\d{3}){0,3}(?:\.\d+)?|(?:19|20)\d\d[01]\d[0-3]\d(?:\d{6})?"
+_NUMBERING = r"(?i)(id|no|nr|num|number|code|key|ref|phone|isbn\d*|ean|upc|gtin|sku|size|bytes|count|views)$"
 
 
-def to_times(table: Table, cells: pd.Series, day_first: bool | None, warnings: list[str]) -> pd.Series:
+def holds_dates(cells: pd.Series) -> bool:
+    """Whether a column is one of dates, whatever its header. Epoch numbers count unless it names another number."""
+    some = cells.iloc[:: len(cells) // 2000 + 1]
+    if not some.str.contains(r"\pN{2}").any():
+        return False
+    some = plain_forms(some[~is_blank(some)]).str.replace(_WEEKDAY, "", regex=True)
+    shapes = _DATE_SHAPES if re.search(_NUMBERING, spelling(str(cells.name))) else (*_DATE_SHAPES, _NUMBER_SHAPES)
+    return bool(len(some)) and some.str.fullmatch("(?:" + "|".join(shapes) + ")", case=False).mean() >= 0.9
+
+
+def to_times(table: Table, cells: pd.Series, day_first: bool | None, notes: list[Note]) -> pd.Series:
     """Naive UTC times for cells of `table`, none of them blank."""
     if cells.str.match(r"\d{4}-\d\d-\d\d").all():  # the usual case, and far cheaper
         times = _parse(cells, "ISO8601")
@@ -29,41 +55,40 @@ def to_times(table: Table, cells: pd.Series, day_first: bool | None, warnings: l
     counted = numbers.notna()
     times = pd.Series(pd.NaT, index=cells.index, dtype=_UNIT)
     if counted.any():
-        times[counted] = _from_numbers(table, cells[counted], numbers[counted], warnings)
+        times[counted] = _from_numbers(table, cells[counted], numbers[counted], notes)
     if not counted.all():
         codes, _ = pd.factorize(written := cells[~counted])
-        times[~counted] = _from_text(table, written.drop_duplicates(), day_first, warnings).to_numpy()[codes]
+        times[~counted] = _from_text(table, written.drop_duplicates(), day_first, notes).to_numpy()[codes]
         times[numbers.abs() < 1e8] = pd.NaT  # among dates, a small number is a slip and not a moment of 1970
     if (unread := ~times.between(_EARLIEST, _LATEST)).any():
         raise table.fault(
             cells[unread],
-            "is not a time that Heed can read. Write it like 2021-12-25 14:30:00+01:00 or as epoch seconds, "
-            "or leave the column out with --column timestamp=",
+            "is not a time that Heed can read.",
+            "Write it like 2021-12-25 14:30:00+01:00 or as epoch seconds, "
+            "or leave the column out with {column:timestamp=}",
         )
     return times
 
 
-def _from_numbers(table: Table, cells: pd.Series, numbers: pd.Series, warnings: list[str]) -> pd.Series:
-    width = len(cells.iloc[0])
+def _from_numbers(table: Table, cells: pd.Series, numbers: pd.Series, notes: list[Note]) -> pd.Series:
+    width, example = len(cells.iloc[0]), quoted(cells.iloc[0])
     if width in _DIGIT_DATES and cells.str.fullmatch(rf"(?:19|20)\d{{{width - 2}}}").all():
         dates = pd.to_datetime(cells, format=_DIGIT_DATES[width], errors="coerce")
         if dates.notna().all():
             return dates.astype(_UNIT)
     if numbers.between(*_SHEET_DAYS).all():
-        warnings.append(f"{table.label}: times like {cells.iloc[0]} are read as a spreadsheet's day numbers.")
+        notes.append(Note(f"times like {example} are read as a spreadsheet's day numbers.", file=table.label))
         numbers = ((numbers - _SHEET_DAYS[0]) * 86_400).round()
     elif numbers.abs().max() < 1e8:
-        warnings.append(
-            f"{table.label}: times like {cells.iloc[0]} are too small to be dates. "
-            "They give the order, and show as seconds after the start of 1970."
-        )
+        cause = f"times like {example} are too small to be dates. They give the order, and show as seconds of 1970."
+        notes.append(Note(cause, file=table.label))
     # Seconds, milliseconds, microseconds and nanoseconds of any date since 1971 differ in size.
     size = numbers.abs()
     microseconds = numbers * np.select([size < 1e10, size < 1e13, size < 1e16], [1e6, 1e3, 1], 1e-3)
     return microseconds.round().clip(-1e17, 1e17).astype("int64").astype(_UNIT)
 
 
-def _from_text(table: Table, cells: pd.Series, day_first: bool | None, warnings: list[str]) -> pd.Series:
+def _from_text(table: Table, cells: pd.Series, day_first: bool | None, notes: list[Note]) -> pd.Series:
     text = plain_forms(cells).str.replace(_WEEKDAY, "", regex=True)
     # The parser reads JavaScript's "GMT+0100 (name)" with the opposite sign, as POSIX would.
     text = text.str.replace(r" ?(?:GMT|UTC)([+-][\d:]+)(?: \(.*\))?$", r" \1", regex=True)
@@ -73,7 +98,8 @@ def _from_text(table: Table, cells: pd.Series, day_first: bool | None, warnings:
         order = r"\3-\2-\1\4" if _is_day_first(table, text[year_last], day_first) else r"\3-\1-\2\4"
         text = text.str.replace(_YEAR_LAST, order, regex=True)
         if (short := year_last & text.str.match(r"\d\d-")).any():
-            warnings.append(f"{table.label}: in dates like {cells[short].iloc[0]}, the year is read as last.")
+            cause = f"in dates like {quoted(cells[short].iloc[0])}, the year is read as last."
+            notes.append(Note(cause, file=table.label))
             text = text.mask(short & (text < "69"), "20" + text).mask(short & (text >= "69"), "19" + text)
 
     times = _parse(text.where(text.str.match(r"\d{4}")), "ISO8601")
@@ -97,13 +123,15 @@ def _is_day_first(table: Table, cells: pd.Series, day_first: bool | None) -> boo
     if day_first is None:
         if max(first.max(), second.max()) <= 12 and (first != second).any():
             raise table.fault(
-                cells[first != second], "could be day first or month first. Add --day-first or --month-first."
+                cells[first != second],
+                "could be day first or month first.",
+                "Say which with {day_first} or {month_first}.",
             )
         day_first = bool((first > 12).sum() >= (second > 12).sum())
     if (impossible := (second if day_first else first) > 12).any():
         raise table.fault(
             cells[impossible],
-            f"cannot be read {'day' if day_first else 'month'} first. "
-            "Write every date in one order, and check --day-first or --month-first.",
+            f"cannot be read {'day' if day_first else 'month'} first.",
+            "Write every date in one order, and check {day_first} or {month_first}.",
         )
     return day_first

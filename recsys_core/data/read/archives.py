@@ -9,15 +9,18 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from recsys_core.data import limits
+from recsys_core.data.notes import Refusal, quoted
 from recsys_core.errors import HeedError
 
 # zipfile reports a password, or a compression method that it lacks, as a RuntimeError.
 DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
-BLOCK = 1 << 20
+HEAD = 1 << 16  # bytes that show what a file is
+_GZIP = b"\x1f\x8b"
 
 
 def unpack(archive: str | Path | IO[bytes], target: str | Path) -> Path:
@@ -39,7 +42,7 @@ def unpack(archive: str | Path | IO[bytes], target: str | Path) -> Path:
                 with opened.open(member) as packed, (target / place).open("xb") as unpacked:
                     shutil.copyfileobj(packed, unpacked)
     except DAMAGE as error:
-        raise HeedError(f"{label} cannot be unpacked: {error}. Zip it again, with no password.") from error
+        raise HeedError(f"{label} cannot be unpacked: {error}.", "Zip it again, with no password.") from error
     return innermost(target)
 
 
@@ -50,23 +53,50 @@ def check_size(archive: zipfile.ZipFile, label: str) -> None:
     limits.UNPACKED_BYTES.check(sum(member.file_size for member in members), label)
 
 
+def head(path: Path) -> bytes:
+    """The start of a file, unpacked if it is gzipped."""
+    with _opened(path) as file:
+        return file.read(HEAD)
+
+
 @contextmanager
 def gunzipped(path: Path) -> Iterator[Path]:
     """The file itself, or a temporary plain copy if it is gzipped."""
     limits.FILE_BYTES.check(path.stat().st_size, path.name)
-    if path.suffix.lower() != ".gz":
+    if not _is_gzip(path):
         yield path
         return
     with tempfile.TemporaryDirectory(prefix="heed-") as folder:
         copy = Path(folder, path.stem)
-        try:
-            with gzip.open(path) as packed, copy.open("wb") as unpacked:
-                while block := packed.read(BLOCK):  # gzip states no size that can be trusted
-                    limits.UNPACKED_BYTES.check(unpacked.tell() + len(block), path.name)
-                    unpacked.write(block)
-        except DAMAGE as error:
-            raise HeedError(f"{path.name} cannot be unpacked: {error}. Copy or gzip it again.") from error
+        with _opened(path) as packed, copy.open("wb") as unpacked:
+            unpacked.writelines(checked_blocks(packed, path.name))  # gzip states no size that can be trusted
         yield copy
+
+
+def checked_blocks(file: BufferedIOBase, label: str) -> Iterator[bytes]:
+    """A file's bytes, which end in a refusal as soon as they pass a limit."""
+    size = lines = unbroken = 0
+    while block := file.read(HEAD):
+        size, lines = size + len(block), lines + block.count(b"\n")
+        unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
+        limits.UNPACKED_BYTES.check(size, label)
+        limits.ROWS.check(lines - 1, label)
+        limits.LINE_BYTES.check(unbroken, label)
+        yield block
+
+
+def _is_gzip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_GZIP)) == _GZIP
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[BufferedIOBase]:
+    try:
+        with gzip.open(path) if _is_gzip(path) else path.open("rb") as file:
+            yield file
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise Refusal(f"{path.name} cannot be unpacked: {error}.", "Copy or gzip it again.", path.name) from error
 
 
 def innermost(folder: Path) -> Path:
@@ -87,10 +117,11 @@ def is_litter(name: str) -> bool:
 
 def _place(member: zipfile.ZipInfo, label: str) -> Path:
     name = PureWindowsPath(member.filename)  # knows both kinds of slash, and drives
+    limits.ZIP_DEPTH.check(len(name.parts) - 1, label)
     escapes = name.anchor or any(part == ".." or PureWindowsPath(part).drive for part in name.parts)
     if escapes or stat.S_ISLNK(member.external_attr >> 16):
         raise HeedError(
-            f"{label} is refused: its member {member.filename!r} is a link or points outside the zip. "
-            "Zip the folder again, with plain files alone."
+            f"{label} is refused: its member {quoted(member.filename)} is a link or points outside the zip.",
+            "Zip the folder again, with plain files alone.",
         )
     return Path(*name.parts)

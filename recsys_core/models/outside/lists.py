@@ -65,7 +65,7 @@ def read_lists(table: Table, data: Dataset) -> Lists:
         f"{fault}: {counts[name]:,}{examples.get(name, '')}." for name, fault in _FAULTS.items() if counts[name]
     ]
     warnings += [f"{table.label} has no rank or score column, so the order of its rows is the ranking."] * (not orders)
-    return Lists(rows[["user", "item"]].assign(score=_falling(rows)), counts, [*table.warnings, *warnings])
+    return Lists(rows[["user", "item"]].assign(score=_falling(rows)), counts, [*map(str, table.warnings), *warnings])
 
 
 def _falling(rows: pd.DataFrame) -> pd.Series:
