@@ -11,6 +11,7 @@ import typer
 from recsys_core.cli import data, explaining, outside, serving, sweeping, training
 from recsys_core.cli.output import warn
 from recsys_core.errors import HeedError
+from recsys_core.startup import collect_garbage_rarely
 
 app = typer.Typer(
     help="Train attention recommenders, see why they recommend, and check that the attention tells the truth.",
@@ -49,6 +50,7 @@ app.command()(outside.adopt)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    collect_garbage_rarely()
     try:
         app(arguments, prog_name="heed")
     except HeedError as error:

@@ -11,6 +11,7 @@ from typing import cast
 from filelock import FileLock, Timeout
 
 from recsys_core import paths
+from recsys_core.startup import collect_garbage_rarely
 from recsys_core.store.activity import (
     RESUMABLE,
     Mark,
@@ -86,4 +87,5 @@ def _withdraw(folder: Path, task: Task) -> None:
 
 
 if __name__ == "__main__":
+    collect_garbage_rarely()
     work(cast(Task, sys.argv[1]), Path(sys.argv[2]))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.stats import kendalltau
 
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.ranking import rank_of
@@ -75,6 +74,8 @@ def eligible_users(scorer: Scorer[Any]) -> np.ndarray:
 
 def tau(first: np.ndarray, second: np.ndarray) -> float | None:
     """Kendall's tau-b, or None where either side is all ties."""
+    from scipy.stats import kendalltau  # it takes a second to import, and every command and job imports this file
+
     if len(first) < 2 or np.ptp(first) == 0 or np.ptp(second) == 0:
         return None
     return float(kendalltau(first, second).statistic)
