@@ -34,6 +34,7 @@ def workplace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HEED_HOME", str(tmp_path / "home"))
     shutil.copytree(SAMPLE_TABLES, "shop")
+    shutil.copytree(SAMPLE_TABLES, "movielens")
     (tmp_path / "export.csv").write_text("Kunde;Artikel;Date\na;x;03/04/2021\na;y;04/04/2021\n")
 
 

@@ -1,8 +1,15 @@
 import ast
+import inspect
 import subprocess
 import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
 
 import recsys_core
+from recsys_core.models.base.evidence import PAST_ITEMS
+from recsys_core.models.base.registry import BUILT_IN
 from recsys_core.paths import APP_ROOT, SAMPLE_RUNS
 
 LAYERS = [
@@ -23,8 +30,13 @@ LAYERS = [
 CORE = APP_ROOT / "recsys_core"
 
 
+@cache
+def nodes_of(path):
+    return list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+
+
 def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    for node in nodes_of(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -48,8 +60,43 @@ def test_the_core_imports_no_page_library_and_no_pickle():
     assert not used & {"streamlit", "pages", "pickle", "pytest"}
 
 
-def test_help_does_not_wait_for_pytorch():
-    script = "import sys, recsys_core.cli; sys.exit('torch' in sys.modules or 'pandas' in sys.modules)"
+def test_only_plots_and_exports_import_a_chart_library():
+    for path in (path for path in CORE.rglob("*.py") if path.relative_to(CORE).parts[0] not in ("plots", "exports")):
+        assert not {name.split(".")[0] for name in imports_of(path)} & {"altair", "plotly"}, path
+
+
+def test_no_page_scores_for_itself():
+    for path in (APP_ROOT / "pages").rglob("*.py"):
+        attributes = {node.attr for node in nodes_of(path) if isinstance(node, ast.Attribute)}
+        names = {name.rpartition(".")[2] for name in imports_of(path)}
+        assert not (attributes | names) & {"scorer", "_scorer", "Scorer", "Edit", "NO_EDIT", "to_edit", "torch"}, path
+
+
+@pytest.mark.parametrize("model", [model for model in BUILT_IN if not model.baseline])
+def test_no_models_name_kind_or_map_is_spelt_outside_its_folder(model):
+    own = [kind for kind in model.kinds if kind.name != PAST_ITEMS.name]
+    words = {model.name, model.title, *(kind.name for kind in own), *(m.name for k in model.kinds for m in k.maps)}
+    folder = Path(inspect.getfile(model)).parent
+    for path in (*CORE.rglob("*.py"), *(APP_ROOT / "pages").rglob("*.py")):
+        if folder in path.parents or path.name == "registry.py":
+            continue
+        assert not [name for name in imports_of(path) if f".{model.name}." in name], path
+        # A column or a parameter may have such a name. What counts is a test for one, or asking a model for it.
+        for node in nodes_of(path):
+            asks = isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("named", "maps.get", "Piece"))
+            looks_up = isinstance(node, ast.Subscript) and ast.unparse(node.value).endswith(("maps", "MODELS", "kinds"))
+            if asks or looks_up or isinstance(node, ast.Compare):
+                spelt = {one.value for one in ast.iter_child_nodes(node) if isinstance(one, ast.Constant)}
+                assert not spelt & words, f"{path}: {ast.unparse(node)}"
+
+
+def test_help_waits_for_no_pytorch_and_the_api_for_no_chart_library():
+    script = """
+import sys, recsys_core.cli
+assert not {"torch", "pandas"} & sys.modules.keys()
+from recsys_core import *
+assert not {"altair", "plotly", "streamlit"} & sys.modules.keys()
+"""
     assert subprocess.run([sys.executable, "-c", script], cwd=APP_ROOT, check=False).returncode == 0
 
 
