@@ -142,11 +142,11 @@ class Dataset:
     def n_items(self) -> int:
         return len(self.items)
 
-    @property
+    @cached_property
     def user_ids(self) -> list[str]:
         return list(self.users)
 
-    @property
+    @cached_property
     def item_ids(self) -> list[str]:
         return list(self.items.index)
 
