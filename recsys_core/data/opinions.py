@@ -13,7 +13,7 @@ _THRESHOLDS = {1: 0.5, 5: 3, 10: 6, 100: 60}  # by the top of the scale
 def propose_threshold(ratings: pd.Series) -> float | None:
     """For `dislike_below`: the lower half of the scale, if some ratings lie on each side."""
     low, high = ratings.min(), ratings.max()
-    below = 0 if low < 0 else next((below for top, below in _THRESHOLDS.items() if high <= top), None)
+    below = 0 if low <= -high / 2 else next((below for top, below in _THRESHOLDS.items() if high <= top), None)
     return below if below is not None and low < below <= high else None
 
 
@@ -68,6 +68,9 @@ def _parted(rows: pd.DataFrame, below: float, notes: list[Note]) -> tuple[pd.Dat
     likes = rows[~low & ~keys.isin(keys[dislikes.index])]
     cause = f"Set aside {counted(len(dislikes), 'row')} rated below {below:g} as dislikes"
     notes.append(Note(f"{cause}, which are not learned from, judged or recommended back."))
+    if (unrated := (dislikes["rating"] <= 0).sum()) and rows["rating"].min() >= -1 and rows["rating"].max() > 2:
+        cause = f"They include {counted(unrated, 'row')} rated 0 or -1, which some sites write for no rating."
+        notes.append(Note(cause, "If so here, leave them out with {keep}, or empty those cells."))
     merged = len(rows) - len(likes) - len(dislikes)
     notes += tallied(merged, "Merged", "row", "of pairs that were once disliked: the latest rating decides.")
     return likes, dislikes

@@ -1,9 +1,11 @@
+import io
 import json
 import re
 import shlex
 import shutil
 from urllib.parse import parse_qs, urlparse
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -11,7 +13,8 @@ from recsys_core.cli import main
 from recsys_core.data.known import importing
 from recsys_core.jobs import queue
 from recsys_core.models.base.registry import MODELS
-from recsys_core.store import library
+from recsys_core.paths import APP_ROOT
+from recsys_core.store import library, managing, prepared
 from tests.app.driving import charts, errors, rerun, said, settle, visit
 from tests.fixtures.tiny import zipped
 
@@ -30,8 +33,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HEED_HOME", str(tmp_path / "home"))
 
 
-def uploaded(files):
-    app = visit("data")
+def uploaded(files, app=None):
+    app = app or visit("data")
     app.file_uploader[0].set_value([(name, content, "text/csv") for name, content in files.items()])
     return rerun(app)
 
@@ -99,6 +102,57 @@ def test_a_filter_that_empties_the_data_says_so_and_can_be_undone():
     assert sizes(choose(app, "k-core", 5)) == ["12", "7", "60"]
 
 
+def month(number):
+    """Orders as Excel saves them, with a title on each row, and a product that was only ever returned."""
+    rows = [(user, item, f"Crème {item}", 1 + step) for user, item, step in ROWS if step % 2 == number % 2]
+    lines = [f"{user},{item},{title},{amount},2021-0{number}-1{amount}" for user, item, title, amount in rows]
+    return "\n".join(["user,sku,Description,Quantity,Datum", *lines, f"u0,gone,Gone,-1,2021-0{number}-20"]).encode(
+        "cp1252"
+    )
+
+
+def test_monthly_files_each_take_an_encoding_and_choices_last_as_long_as_their_files():
+    files = {"terms.pdf": b"%PDF", "01.csv": month(1), "people.csv": "user,name\nu0,Łucja".encode()}
+    app = choose(uploaded(files), "Encoding", "cp1252")
+    assert "Crème i1" in app.dataframe[0].value.to_numpy() and "Łucja" in app.dataframe[1].value.to_numpy()
+    assert "terms.pdf: it is a PDF" in said(app) and "“Keep rows” set to “Quantity>0”" in said(app)
+    control(app, "Apply this filter").click()
+    choose(app, "Time", "")
+
+    # Another page, and back: the uploader is empty, and every widget is forgotten.
+    rerun(rerun(app.switch_page(str(APP_ROOT / "pages/runs.py"))).switch_page(str(APP_ROOT / "pages/data.py")))
+    assert "02.csv is not utf-8" in errors(uploaded({"02.csv": month(2)}, app))[0]
+    [picker for picker in app.selectbox if picker.label == "Encoding"][1].set_value("cp1252")
+    assert sizes(rerun(app)) == ["12", "7", "60"] and control(app, "Time").value == ""
+    assert '--column timestamp= --keep "Quantity>0" --encoding 01.csv=cp1252 --encoding 02.csv' in app.code[-1].value
+
+    for remove in [button for button in app.button if button.label == "Remove"]:
+        remove.click()
+    assert sizes(uploaded({"orders.csv": orders()}, app)) == ["12", "7", "60"]
+    assert app.code[-1].value.splitlines()[0] == "heed inspect orders.csv"
+
+
+def test_the_sheets_in_a_zip_can_each_be_any_table_and_a_dislike_threshold_is_one_click():
+    with pd.ExcelWriter(book := io.BytesIO()) as sheets:
+        pd.read_csv(io.BytesIO(orders())).to_excel(sheets, sheet_name="Orders", index=False)
+        pd.DataFrame({"user": ["u0"], "item": ["i0"]}).to_excel(sheets, sheet_name="Wishes", index=False)
+        pd.DataFrame({"code": ["i0"], "name": ["Jug"]}).to_excel(sheets, sheet_name="Range", index=False)
+    app = uploaded({"shop.zip": zipped({"shop.xlsx": book.getvalue()})})
+    assert "could each be the interactions table. Choose one with “Interactions”" in errors(app)[0]
+    files = {picker.label: picker for picker in app.multiselect}
+    files["Interactions"].set_value(["shop.xlsx:Orders"])
+    files["Items"].set_value(["shop.xlsx:Range"])
+    [picker for picker in rerun(app).selectbox if picker.label == "Item"][1].set_value("code")
+    assert "Not read: shop.xlsx:Wishes" in said(rerun(app)) and "shop.xlsx:Range lacks 6 items" in said(app)
+    control(app, "Count ratings below 3").click()
+    assert [metric.value for metric in rerun(app).metric[2:4]] == ["48", "12"]
+
+
+def test_a_bad_date_names_the_control_that_leaves_it_out():
+    app = uploaded({"orders.csv": orders() + b"\nu0,i6,5,soon"})
+    assert "row 62, column 'time': 'soon'" in said(app) and "with “Time” set to “(none)”" in said(app)
+
+
 def test_data_too_small_to_judge_is_shown_but_not_trained():
     app = uploaded({"orders.csv": b"user,item\na,x\nb,y"})
     assert sizes(app) == ["2", "2", "2"] and "Nothing can be trained yet" in said(app)
@@ -143,6 +197,11 @@ def test_one_button_queues_every_model_on_the_prepared_data_and_the_train_page_s
     assert [listed[key].model_type.name for key in started] == list(MODELS)
     assert {(len(listed[key].data.events), *listed[key].data.context) for key in started} == {(48, "rating")}
     assert app.title[0].value == "Train" and all(listed[key].record.name in said(app) for key in started)
+    monkeypatch.setattr(managing, "is_active", lambda *_: False)
+    for key in started:
+        assert len(prepared.list_datasets()) == 1
+        managing.delete(key)
+    assert not prepared.list_datasets()
 
 
 def test_prepared_data_reaches_the_sliders_and_survives_a_reload():
@@ -152,6 +211,10 @@ def test_prepared_data_reaches_the_sliders_and_survives_a_reload():
     reloaded = visit("train", prepared=key)
     assert "12 users, 7 items, 48 events" in said(reloaded) and "Shop" in control(reloaded, "Data").options[0]
     assert not any("Shop" in option for option in control(visit("train"), "Data").options)
+    later = visit("data")
+    assert "Shop, prepared" in said(later)
+    control(later, "Delete").click()
+    assert "Shop" not in said(rerun(later)) and "no longer kept" in said(rerun(reloaded))
     assert "no longer kept" in said(visit("train", prepared="../runs"))
 
 

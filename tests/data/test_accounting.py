@@ -53,6 +53,12 @@ def test_a_whole_is_not_added_to_its_parts_nor_a_copy_to_its_original(write, tmp
     assert layout(load_data(tmp_path / "copies")) == {"orders.csv": "interactions", "orders.txt": ""}
 
 
+def test_returns_are_not_joined_to_the_orders_whose_header_they_share(write, tmp_path):
+    write("user,item\nu,a\n", "orders.csv")
+    write("user,item\nu,b\n", "cancelled orders.csv")
+    assert taken(data := load_data(tmp_path)) == "ua" and note(data, "Not read: cancelled orders.csv")
+
+
 def test_two_tables_of_events_are_left_to_the_user(write, tmp_path):
     write("user,item,price\nu,a,1\n", "orders.csv")
     write("user,item\nu,b\n", "views.csv")
@@ -84,6 +90,22 @@ def test_a_table_that_nobody_asked_for_cannot_stop_the_load(write, tmp_path, con
     assert layout(data)["users.csv"] == "" and note(data, "not read as").file == "users.csv"
     with pytest.raises(HeedError, match=r"users\.csv"):
         load_data(tmp_path, users=path)
+
+
+def test_a_log_of_prices_is_no_catalogue(write, tmp_path):
+    write("user,item\nu,a\n")
+    write("item,price\na,1\na,2\na,3\n", "prices.csv")
+    assert note(load_data(tmp_path), "many rows for each 'item'").rows == 3
+    assert list(load_data(tmp_path, tables={"prices.csv": "items"}).items["price"]) == [1]
+
+
+def test_a_catalogue_is_found_by_an_id_that_heed_cannot_name(write, tmp_path):
+    write("user_id,anime_id,rating\nu,1,7\n", "rating.csv")
+    write("anime_id,name,rating\n1,A Name Long Enough To Make This The Larger File,8.1\n", "anime.csv")
+    assert layout(load_data(tmp_path, columns={"item_id": "anime_id"})) == {
+        "rating.csv": "interactions",
+        "anime.csv": "items",
+    }
 
 
 def test_a_run_is_not_taken_for_tables(write):

@@ -119,6 +119,11 @@ def test_versions_order_numbers_and_release_dates_are_not_the_time(header, cells
     assert not load_data(log(header, cells)).has_times
 
 
+def test_a_spreadsheets_day_numbers_are_the_time_under_a_header_like_date_and_offered_under_any():
+    assert taken(load_data(log("Datum", "45003,45002.5,45001,45000"))) == "vc va ub ua"
+    assert note(load_data(log("Added", "45003,45002.5,45001,45000")), "dates").offers == {"column": "timestamp=Added"}
+
+
 def test_several_columns_of_dates_are_each_named():
     data = load_data(log("Added", "2021-01-04,2021-01-03,2021-01-02,2021-01-01").assign(Read="2021-05-05"))
     assert not data.has_times
@@ -147,6 +152,13 @@ def test_titles_texts_and_attributes_are_taken_from_the_rows_of_a_joined_export(
     assert data.report.files[0].unused == "'Name', 'Country'" and note(data, "1 item, such as 'a', had several")
     both = load_data(rows.assign(product_name=["A", "B", "C"] * 4))
     assert both.items.loc["a", ["title", "text"]].tolist() == ["A", "Oak Tray"]
+
+
+def test_a_quantity_is_no_attribute_though_one_product_was_only_ever_returned():
+    data = load_data(joined(Quantity=[1, 1, -1], product_type=["cup", "cup", "rug"]))
+    assert list(data.attributes) == ["product_type"] and [one.column for one in data.report.notes if one.offers] == [
+        "Quantity"
+    ]
 
 
 def test_a_reviews_own_title_is_not_its_items():
@@ -185,6 +197,12 @@ def test_lines_of_a_user_and_their_items_need_no_header_and_give_the_split(write
     data = load_data(tmp_path)
     assert taken(data) == "05 06 17 16 15 25 26 27 28 07 18"
     assert (data.split, list(data.events["subset"][-3:])) == ("given", [1, 2, 2])
+
+
+@pytest.mark.parametrize("header", [None, "user_id,item_id"])
+def test_lines_of_one_length_may_be_lists_or_columns_so_the_message_offers_both(write, header):
+    with pytest.raises(HeedError, match=r"(?i)name (all|every).*--header user_id,item_list"):
+        load_data(write("0 5 6 7\n1 7 6 5\n"), header=header)
 
 
 def test_a_sessions_lists_of_items_and_times_are_unrolled_together(tmp_path):
@@ -250,6 +268,7 @@ def test_tags_and_entities_are_no_words_and_other_brackets_stay():
         "a < b and c > d, I <3 <Untitled>": "a < b and c > d, I <3 <Untitled>",
         "if a <b and c> d, R&D &copy &notes;": "if a <b and c> d, R&D &copy &notes;",
         "<p></p>": "",
+        "&amp;quot;Twice&amp;quot;": '"Twice"',
         "var start = (new Date()).getTime();": "",
     }
     for role in ("title", "text"):

@@ -8,6 +8,7 @@ import pytest
 
 import recsys_core as heed
 from recsys_core.data.load import load_data
+from recsys_core.data.opinions import propose_threshold
 from recsys_core.errors import HeedError
 from recsys_core.store.datasets import read_dataset, write_dataset
 from recsys_core.store.zips import pack, unpack
@@ -58,6 +59,17 @@ def test_likes_are_split_as_if_the_dislikes_were_not_there(split):
     assert list(data.events["subset"]) == list(load_data(rows, min_rating=3, split=split).events["subset"])
     if side := {"temporal": "timestamp", "items": "item"}.get(split):
         assert pd.concat([data.events, data.dislikes]).groupby(side)["subset"].nunique().max() == 1
+
+
+@pytest.mark.parametrize("ratings, below", [([0.5, 5], 3), ([1, 10], 6), ([-1, 1], 0), ([0, 1], 0.5), ([3, 5], None)])
+def test_the_proposed_threshold_halves_the_scale(ratings, below):
+    assert propose_threshold(pd.Series(ratings)) == below
+
+
+def test_a_dislike_rated_zero_may_be_no_rating_at_all():
+    assert "include 1 row rated 0" in " ".join(
+        load_data(frame("u:a:0 u:b:1 u:c:9", "rating"), dislike_below=6).report.warnings
+    )
 
 
 def test_amounts_add_up_and_a_return_cancels_its_purchase(pairs):

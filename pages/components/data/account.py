@@ -42,7 +42,7 @@ def _buttons(note: Note) -> dict[str, str]:
     for option, value in note.offers.items():
         match option:
             case "keep":
-                labels[option] = "Keep only those rows"
+                labels[option] = "Apply this filter"
             case "column":
                 labels[option] = f"Use it as “{ROLES[value.partition('=')[0].rpartition('.')[2]]}”"
             case "dislike_below":

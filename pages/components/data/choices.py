@@ -34,6 +34,7 @@ class Choices:
         again = False
         for table in ROLES:
             files = {name for name, chosen in layout.items() if chosen == table}
+            files = files or self.owners.get(table, set()) & set(layout)  # set aside for now, but not gone
             # With no table of their own, the items' titles come from the interactions.
             files = files or (self.owners["interactions"] if table == "items" else files)
             if self.owners.get(table) and files.isdisjoint(self.owners[table]):

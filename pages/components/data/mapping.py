@@ -92,7 +92,7 @@ def _picker(choices: Choices, table: str, role: str, proposal: Proposal, headers
         format_func=lambda header: header or NO_COLUMN,
         placeholder="Choose a column",
         help=_HELP.get(role),
-        width=170,
+        width=164,
         **shown(f"column-{key}", value, lambda header: choices.choose_column(key, header or "")),
     )
 

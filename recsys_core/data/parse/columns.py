@@ -125,10 +125,13 @@ def _missing(name: str, table: Table, role: str, choosing: str) -> Refusal:
     if len(table.headers) > len(names):
         names.append("strength" if name in ("social", "item_links") and len(table.headers) == 3 else "...")
     prefix = "" if name == "interactions" else f"{table.label if table.origins is None else name}="
+    lines = name == "interactions" and len(table.headers) > 2 and all(one[0].isdigit() for one in table.headers)
     return Refusal(
         f"{table.label} has no {role} column: its first row reads {_listed(table)}.",
         f"If that is a header, choose the column with {choosing}. "
-        "If the file has no header, name all its columns in order, as with {header}.",
+        "If the file has no header, name all its columns in order, as with {header}"
+        + " or, if each line is a user and then all their items, with {header:user_id,item_list}"
+        * lines,
         table.label,
         offers={"header": prefix + ",".join(names)},
     )

@@ -32,12 +32,11 @@ def propose_words(
                     fitting.append(header)
         # A track's name says more than its artist's.
         found[role] = sorted(fitting, key=lambda header: -table.sample[header].nunique())[:1]
-    found |= chosen
-    if not found["title"] and found["text"] and not chosen:
+    if not found["title"] and found["text"] and "title" not in chosen:
         lengths = table.sample[found["text"][0]].str.len()
         if lengths[lengths > 0].median() <= _LONGEST_TITLE:
-            return {"title": found["text"], "text": []}
-    return found
+            found = {"title": found["text"], "text": []}
+    return found | dict(chosen)
 
 
 def describes_item(table: Table, item: str, header: str) -> bool:
@@ -49,7 +48,8 @@ def could_be_title(table: Table, item: str, header: str) -> bool:
     rows = table.sample[table.sample[header] != ""]
     cells = rows[header].drop_duplicates()
     wordy = cells.str.contains(r"\pL\pL") & ~cells.str.contains(r"[|@]|://|^\S*\d\S*$")
-    own = len(cells) > 1 and len(cells) >= 0.8 * rows[item].nunique() and cells.str.len().median() <= _LONGEST_TITLE
+    share = 0.3 if spelling(header).endswith(("name", "title")) else 0.8  # a product's sizes share its name
+    own = len(cells) > 1 and len(cells) >= share * rows[item].nunique() and cells.str.len().median() <= _LONGEST_TITLE
     return own and wordy.mean() >= 0.8 and not dependence(table, item, header) < _FOR_WORDS
 
 

@@ -27,7 +27,8 @@ def without_markup(cells: pd.Series) -> pd.Series:
         plain = plain.str.replace(rf"(?i)</?(?:{_BLOCK}){_REST}", " ", regex=True)
         plain = plain.where((plain.str.strip() != "") | cells.str.contains(_SURE), cells)
     if (escaped := plain.str.contains(_ENTITY)).any():
-        plain = plain.mask(escaped, plain[escaped].str.replace(_ENTITY, _character, regex=True))
+        once = plain[escaped].str.replace(r"&(?:amp;)+(#?\w+;)", r"&\1", regex=True)  # exports often escape twice
+        plain = plain.mask(escaped, once.str.replace(_ENTITY, _character, regex=True))
     changed = plain != cells
     return plain.mask(changed, plain[changed].str.replace("[\\s\xa0]+", " ", regex=True).str.strip())
 

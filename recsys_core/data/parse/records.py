@@ -58,7 +58,7 @@ def interpret(
                 raise
             rows = len(source.tables[name].cells)
             source = source.without(
-                name, Note.of(error, f"So its {counted(rows, 'row')} are not read as {name}.", rows)
+                name, Note.of(error, f"So it is not read as {name} ({counted(rows, 'row')}).", rows)
             )
 
 
@@ -72,6 +72,8 @@ def _interpret(
 ) -> Records:
     tables, mapping = source.tables, resolve_columns(source.tables, chosen)
     notes = [*source.notes, *(note for table in tables.values() for note in table.warnings)]
+    for name in source.guessed & {"items", "users"}:
+        sides.check_one_row_each(tables[name], mapping[name], name)
     roles = mapping["interactions"]
     if not chosen.keys() & {"timestamp", "interactions.timestamp"}:
         notes += found_time(tables["interactions"], roles)
@@ -145,10 +147,11 @@ def _catalogue(
     spare = [header for header in events.headers if header not in uses]
     attributes = []
     for header in spare:
-        if own is None and joined.describes_item(events, item, header):
-            attributes.append(header)
-        elif note := suspicions.unused_column(events, header, mapping["interactions"]):
+        of_item = joined.describes_item(events, item, header)
+        if note := suspicions.unused_column(events, header, mapping["interactions"], of_item):
             notes.append(note)
+        elif of_item and own is None:
+            attributes.append(header)
     uses |= dict.fromkeys(attributes, "items.attribute")
 
     pieces = [] if own is None else [sides.described(own, roles, "item", touched, notes)]

@@ -74,6 +74,7 @@ FILE_NAMES = {
     "item_links": ("itemlinks",),
 }
 
+REGRET = "return|refund|cancel|skip|dislik|delet|void|fraud|negative"  # a pattern for what is the opposite of a like
 SUBSET_WORDS = {
     **dict.fromkeys(("train", "training"), Subset.TRAIN),
     **dict.fromkeys(("valid", "validation", "val", "dev"), Subset.VALID),

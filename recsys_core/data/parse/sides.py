@@ -35,6 +35,14 @@ def described(table: Table, roles: dict[str, str], noun: str, active: pd.Index, 
     return pd.DataFrame(columns, index=cells.index).set_axis(ids)
 
 
+def check_one_row_each(table: Table, roles: dict[str, str], name: str) -> None:
+    """A log of prices or of visits has the same id column as a table of items or of users, but is none."""
+    ids = table.cells[roles[next(iter(ROLES[name]))]]
+    if 2 * ids.nunique() < len(ids):
+        cause = f"{table.label} has many rows for each {quoted(str(ids.name))}."
+        raise Refusal(cause, f"To read the first of each, choose it with {{table:FILE={name}}}.", table.label)
+
+
 def in_order(description: pd.DataFrame, noun: str, ids: pd.Index) -> pd.DataFrame:
     """One row for each id, which starts with every role, and has "" for a text that is missing."""
     _, *words = ROLES[f"{noun}s"]

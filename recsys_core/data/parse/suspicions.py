@@ -7,19 +7,19 @@ import pandas as pd
 
 from recsys_core.data.notes import Note, counted, listed, quoted
 from recsys_core.data.parse.numbers import BLANKS, distinct_numbers, is_blank
-from recsys_core.data.parse.roles import spelling
+from recsys_core.data.parse.roles import REGRET, spelling
 from recsys_core.data.parse.row_filters import rule_for, tally
 from recsys_core.data.parse.times import holds_dates
 from recsys_core.data.read.tables import Table
 
 _NO_ID = (*BLANKS, "(not set)", "(none)", "(null)", "<na>", "#value!", "undefined", "unknown", "guest", "anonymous")
 _YES, _NO = {"1", "1.0", "true", "yes", "y", "t"}, {"0", "0.0", "-1", "-1.0", "false", "no", "n", "f"}
-_REGRET = "return|refund|cancel|skip|dislik|delet|void|fraud|hate"
 _QUANTITY = "quantit|qty|amount|count$|plays|listens|minute|second|hours|duration|weight|units|played|playtime|menge"
 _RATING = "rating|stars|score"
 _KIND = "event|action|behavio|status|type|kind|activity|interaction"
 # What an event may be called, the surest sign of a like first.
 _DEEDS = ("purchase|transaction|buy|bought|order|paid|complete|deliver", "like|fav|cart", "view|click|pv|impression")
+_OF_EVENTS = "label$|click|liked|event|action|behavio|status|quantit|qty|menge"
 _MOST_KINDS = 30
 
 
@@ -52,8 +52,14 @@ def doubtful_ids(table: Table, header: str, noun: str, ids: pd.Index, codes: np.
     return [Note(cause, way_out, table.label, column=header, offers=offers) for cause, way_out, offers in found]
 
 
-def unused_column(table: Table, header: str, roles: dict[str, str]) -> Note | None:
-    """What a column of the events looks like, and the way to use it."""
+def unused_column(table: Table, header: str, roles: dict[str, str], of_item: bool) -> Note | None:
+    """What a column of the events looks like, and the way to use it.
+
+    One that has a value for each item is an attribute, unless its header says otherwise: a product that was only ever
+    returned has one quantity too.
+    """
+    if of_item and not re.search(f"{_OF_EVENTS}|{REGRET}", spelling(header)):
+        return None
     some = table.sample[header]
     some = some[~is_blank(some)]
     for look in (_as_dates, _as_label, _as_amount, _as_kind) if len(some) else ():
@@ -75,14 +81,14 @@ _Found = tuple[str, str, dict[str, str]] | None
 
 
 def _as_dates(table: Table, header: str, some: pd.Series, roles: dict[str, str]) -> _Found:
-    if not holds_dates(some):
+    if not holds_dates(some, day_numbers=True):
         return None
     time = (
         f"{quoted(roles['timestamp'])} is the time"
         if "timestamp" in roles
         else "the order of the rows is taken as time"
     )
-    return f"it holds dates, but {time}.", "Make it the time with {column}.", {"column": f"timestamp={header}"}
+    return f"it looks like dates, but {time}.", "Make it the time with {column}.", {"column": f"timestamp={header}"}
 
 
 def _as_label(table: Table, header: str, some: pd.Series, roles: dict[str, str]) -> _Found:
@@ -93,7 +99,7 @@ def _as_label(table: Table, header: str, some: pd.Series, roles: dict[str, str])
     if not (yes and no):
         return None
     cause = f"it looks like a label, but every row counts as a like. Its rows are {tally(table.cells[header])}."
-    rule = rule_for(header, "!=" if re.search(_REGRET, spelling(header)) else "=", yes)
+    rule = rule_for(header, "!=" if re.search(REGRET, spelling(header)) else "=", yes)
     return cause, "Choose the likes with {keep}.", {"keep": rule}
 
 
@@ -129,13 +135,13 @@ def _as_amount(table: Table, header: str, some: pd.Series, roles: dict[str, str]
 def _as_kind(table: Table, header: str, some: pd.Series, roles: dict[str, str]) -> _Found:
     named = re.search(_KIND, spelling(header))
     if some.nunique() > _MOST_KINDS or not (
-        named or some.str.fullmatch(r"(?i)\w*(?:" + "|".join((*_DEEDS, _REGRET)) + r")\w*").mean() > 0.5
+        named or some.str.fullmatch(r"(?i)\w*(?:" + "|".join((*_DEEDS, REGRET)) + r")\w*").mean() > 0.5
     ):
         return None
     kinds = [kind for kind in table.cells[header].value_counts().index if kind]
     if not 1 < len(kinds) <= _MOST_KINDS:
         return None
-    good = [kind for kind in kinds if not re.search(f"{_REGRET}|remov|^un", kind.lower())]
+    good = [kind for kind in kinds if not re.search(f"{REGRET}|remov|^un", kind.lower())]
     surest = ([kind for kind in good if re.search(deed, kind.lower())] for deed in _DEEDS)
     cause = f"it looks like a kind of event, but every row counts as a like. Its rows are {tally(table.cells[header])}."
     liked = next((found for found in (*surest, good) if 0 < len(found) < len(kinds)), kinds[:1])

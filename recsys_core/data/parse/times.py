@@ -34,13 +34,18 @@ _NUMBER_SHAPES = r"(?:[6-9]\d{8}|1\d{9})(?:\d{3}){0,3}(?:\.\d+)?|(?:19|20)\d\d[0
 _NUMBERING = r"(?i)(id|no|nr|num|number|code|key|ref|phone|isbn\d*|ean|upc|gtin|sku|size|bytes|count|views)$"
 
 
-def holds_dates(cells: pd.Series) -> bool:
-    """Whether a column is one of dates, whatever its header. Epoch numbers count unless it names another number."""
+def holds_dates(cells: pd.Series, day_numbers: bool = False) -> bool:
+    """Whether a column is one of dates, whatever its header. Epoch numbers count unless it names another number.
+
+    A spreadsheet's day numbers could as well be prices, so they count only if asked for, or under a header like "date".
+    """
     some = cells.iloc[:: len(cells) // 2000 + 1]
     if not some.str.contains(r"\pN{2}").any():
         return False
     some = plain_forms(some[~is_blank(some)]).str.replace(_WEEKDAY, "", regex=True)
-    shapes = _DATE_SHAPES if re.search(_NUMBERING, spelling(str(cells.name))) else (*_DATE_SHAPES, _NUMBER_SHAPES)
+    word, shapes = spelling(str(cells.name)), list(_DATE_SHAPES)
+    if not re.search(_NUMBERING, word):
+        shapes += [_NUMBER_SHAPES, *([r"(?:3[6-9]|4\d)\d{3}(?:[.,]\d+)?"] if day_numbers or "dat" in word else [])]
     return bool(len(some)) and some.str.fullmatch("(?:" + "|".join(shapes) + ")", case=False).mean() >= 0.9
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from recsys_core.data.notes import Refusal, listed
-from recsys_core.data.parse.roles import FILE_NAMES, ROLES, known_headers, spelling
+from recsys_core.data.parse.roles import FILE_NAMES, REGRET, ROLES, known_headers, spelling
 from recsys_core.data.read.files import SUFFIXES, Sheet, glance, stem, suffix
 from recsys_core.data.read.options import Reading
 from recsys_core.data.read.parts import family, subset_named
@@ -32,7 +32,7 @@ class Assignment:
     tables: dict[str, list[Sheet]] = field(default_factory=dict)
     guessed: set[str] = field(default_factory=set)  # side tables that nobody asked for, which may not stop the load
     could_be: dict[Sheet, str] = field(default_factory=dict)  # for sheets that are left over
-    doubt: Refusal | None = None
+    doubts: dict[str, Refusal] = field(default_factory=dict)  # the tables that several sheets could be
 
 
 def assign(sheets: Sequence[Sheet], reading: Reading, given: Sequence[str] = ()) -> Assignment:
@@ -53,7 +53,7 @@ def assign(sheets: Sequence[Sheet], reading: Reading, given: Sequence[str] = ())
     def choose(table: str, rivals: list[Sheet]) -> None:
         if len(rivals) > 1:
             cause = f"{listed((sheet.label for sheet in rivals), 10)} could each be the {table} table."
-            found.doubt = Refusal(cause, "Choose one with {table}.", offers={"table": f"FILE={table}"})
+            found.doubts[table] = Refusal(cause, "Choose one with {table}.", offers={"table": f"FILE={table}"})
         take(table, rivals[:1])
 
     if "interactions" not in found.tables and "interactions" not in given and free:
@@ -112,17 +112,23 @@ def _likely_events(free: list[Sheet], sides: list[Sheet], look: Callable[[Sheet]
     for sheet in [sheet for sheet in free if sheet not in sides] or free:
         groups.setdefault(look(sheet), []).append(sheet)
 
-    def promise(seen: Look) -> tuple[bool, bool, bool, int]:
+    def promise(seen: Look) -> tuple[int, ...]:
         group = groups[seen]
         describes = seen.has("items", "title", "text") and not seen.has("interactions", "timestamp", "rating")
         tabular = suffix(group[0].path) in SUFFIXES or len(seen.shape) > 1
         trains = any(subset_named(sheet) == 0 for sheet in group)
-        return tabular, not describes, trains, sum(sheet.path.stat().st_size for sheet in group)
+        return (
+            tabular,
+            not describes,
+            trains,
+            seen.has("interactions", "user_id"),
+            sum(sheet.path.stat().st_size for sheet in group),
+        )
 
     sure = [seen for seen in groups if _table_like(seen, Look()) == "interactions"]
     trained = [seen for seen in sure if promise(seen)[2]]
     return [
-        min(groups[seen], key=lambda sheet: subset_named(sheet) != 0)
+        min(groups[seen], key=lambda sheet: (subset_named(sheet) != 0, _regrets(sheet)))
         for seen in trained or sure or [max(groups, key=promise)]
     ]
 
@@ -139,10 +145,18 @@ def _is_part(sheet: Sheet, first: Sheet, look: Callable[[Sheet], Look], by_name:
 
 
 def _wanted(first: list[Sheet], parts: list[Sheet]) -> list[Sheet]:
-    """Beside a train file, one that names no subset is the whole that was split. Only one of the two is read."""
+    """Beside a train file, one that names no subset is the whole that was split. Only one of the two is read.
+
+    A file of returns or of dislikes has the header of the events, and the opposite meaning.
+    """
+    parts = [sheet for sheet in parts if _regrets(sheet) <= _regrets(first[0])]
     if not any(subset_named(sheet) == 0 for sheet in (*first, *parts)):
         return parts
     return [sheet for sheet in parts if (subset_named(sheet) is None) == (subset_named(first[0]) is None)]
+
+
+def _regrets(sheet: Sheet) -> bool:
+    return bool(re.search(REGRET, sheet.label.lower()))
 
 
 def _table_like(seen: Look, events: Look) -> str | None:

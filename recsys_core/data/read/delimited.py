@@ -39,7 +39,8 @@ def read_text(path: Path, label: str, header: Row | None, encoding: str) -> Tabl
     with open_lines(path, label, encoding) as lines:
         top = list(islice(lines, TOP))
     if any("\0" in line for line in top):
-        raise _not_text(label, encoding, "utf-16")
+        cause = f"{label} holds NUL characters, so it is damaged, or is not {encoding} text."
+        raise Refusal(cause, "Save it as CSV, or try {encoding}.", label, offers={"encoding": f"{label}=utf-16"})
     separator = _separator(top)
     if names := _list_header(list(_split(top, separator, strict=False)), header):
         table = _read_lists(path, label, names, encoding, separator)
@@ -89,7 +90,14 @@ def open_lines(path: Path, label: str, encoding: str) -> Iterator[Iterator[str]]
             first = file.readline().removeprefix("\ufeff")
             yield chain([first] if first else [], file)
     except UnicodeError as error:
-        raise _not_text(label, encoding, "cp1252" if codecs.lookup(encoding).name == "utf-8" else "utf-8") from error
+        example = "cp1252" if codecs.lookup(encoding).name == "utf-8" else "utf-8"
+        raise Refusal(
+            f"{label} is not {encoding} text.",
+            "Save it as UTF-8, or name this file's encoding, as with {encoding}. "
+            "Excel on Windows writes CSV in cp1252, and Unicode text in utf-16.",
+            label,
+            offers={"encoding": f"{label}={example}"},
+        ) from error
 
 
 def _check_size(path: Path, label: str) -> None:
@@ -105,16 +113,6 @@ def _knowing(encoding: str, label: str) -> Iterator[None]:
     except (LookupError, ValueError) as error:
         way_out = "Give {encoding} a name such as utf-8, cp1252 or utf-16."
         raise Refusal(f"the encoding {quoted(encoding)} is unknown.", way_out, label) from error
-
-
-def _not_text(label: str, encoding: str, example: str) -> Refusal:
-    return Refusal(
-        f"{label} is not {encoding} text.",
-        "Save it as UTF-8, or name this file's encoding, as with {encoding}. "
-        "Excel on Windows writes CSV in cp1252, and Unicode text in utf-16.",
-        label,
-        offers={"encoding": f"{label}={example}"},
-    )
 
 
 def _decoded(table: Table, path: Path, encoding: str) -> Table:

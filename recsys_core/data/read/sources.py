@@ -94,7 +94,8 @@ def survey_source(
     with _gathered(source) as (_, files):
         reading = Reading.of(tables, header, encoding)
         sheets, _ = _sheets([] if _known(files, reading) else files)
-        chosen = assign(sheets, reading).tables
+        found = assign(sheets, reading)
+    chosen = {table: parts for table, parts in found.tables.items() if table not in found.doubts}
     return {sheet.label: next((table for table in chosen if sheet in chosen[table]), "") for sheet in sheets}
 
 
@@ -183,8 +184,8 @@ def _read_files(name: str, files: list[Path], reading: Reading, given: list[str]
         expected = spelling(stem(path)) in required and suffix(path) in SUFFIXES and reading.table(path.name) is None
         if expected or reading.table(path.name) or not sheets:
             raise error
-    if found.doubt:
-        raise found.doubt
+    for doubt in found.doubts.values():
+        raise doubt
     if "interactions" not in found.tables:
         cause = f"{name} has no interactions table: it holds {listed((path.name for path in files), 10)}."
         way_out = "Choose one with {table:FILE=interactions}." if sheets else "Give the folder that holds the tables."
