@@ -16,10 +16,9 @@ from recsys_core.errors import HeedError
 from recsys_core.explain import choices, items, lists, past
 from recsys_core.explain.audit.agreement import agreement
 from recsys_core.explain.candidates import CandidateMaps, candidate_maps
-from recsys_core.explain.effects import measure
 from recsys_core.explain.maps import LabelledMap, labelled_maps
 from recsys_core.explain.naming import user_number
-from recsys_core.explain.receipts import reason_for
+from recsys_core.explain.reasons import reasons_for
 from recsys_core.explain.whatif import WhatIf, to_edit
 from recsys_core.models.base.contract import Model
 from recsys_core.models.base.edits import Edit
@@ -115,9 +114,8 @@ class BrowsedRun(Run):
         scorer, (number, edit) = self._stored.scorer, self._request(user, what_if)
         table = lists.movers(scorer, number, k, edit)
         top = table["item_id"][table["rank"].le(k).fillna(False)]
-        explained = [self._item(item) for item in top if not self.about.lists_only]
-        reasons = pd.Series([reason_for(scorer, one) for one in measure(scorer, number, explained, edit)], dtype=str)
-        return table.assign(reason=reasons.reindex(table.index).fillna(""))
+        reasons = [] if self.about.lists_only else reasons_for(scorer, number, list(map(self._item, top)), edit)
+        return table.assign(reason=pd.Series(reasons, dtype=str).reindex(table.index).fillna(""))
 
     @remembered
     def maps(self, kind: Kind, user: str | None, item: str, what_if: WhatIf) -> list[LabelledMap]:

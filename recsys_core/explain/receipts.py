@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.errors import HeedError
-from recsys_core.explain.effects import NOISE, Measured, effects_table, leave_one_out, measure, pieces_behind
-from recsys_core.explain.lists import is_filler, ranks_under
+from recsys_core.explain.effects import NOISE, effects_table, leave_one_out, measure, pieces_behind
+from recsys_core.explain.lists import ranks_under
 from recsys_core.explain.maps import labelled_maps
-from recsys_core.explain.naming import listing, named, phrase, user_id
-from recsys_core.explain.past import is_low, when_taken
+from recsys_core.explain.naming import named, user_id
+from recsys_core.explain.past import when_taken
+from recsys_core.explain.reasons import reason_for, typical_parts
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
 
@@ -34,7 +35,7 @@ class Explanation:
     score: float
     rank: int  # among the items that the user has not taken
     taken: bool  # it is in the history or was disliked, so no list shows it
-    parts: pd.DataFrame  # `name`, `value`: they sum to the score
+    parts: pd.DataFrame  # `name`; `value`, which sum to the score; `lift`, over the part's value for a typical item
     base: float | None  # plus all the shares, it is the score; None for a model with no shares
     # `kind`, `id`, `label`, `attention`, `personal`, `share`, `effect`, `flag`, `rating`, `date`, where it has them
     evidence: pd.DataFrame
@@ -64,7 +65,8 @@ def explain(scorer: Scorer[Any], user: int, item: int, edit: Edit = NO_EDIT) -> 
             table[f"attention_by_{found.declared.name}"] = [
                 next(weights) if kind == found.kind.name else None for kind in table["kind"]
             ]
-    parts = pd.DataFrame({"name": model.parts, "value": measured.parts})
+    typical = typical_parts(scorer, user, edit)
+    parts = pd.DataFrame({"name": model.parts, "value": measured.parts, "lift": measured.parts - typical})
     return Explanation(
         user_id(scorer.data, user),
         str(scorer.data.items.index[item]),
@@ -75,7 +77,7 @@ def explain(scorer: Scorer[Any], user: int, item: int, edit: Edit = NO_EDIT) -> 
         parts=parts,
         base=float(parts["value"][~parts["name"].isin(model.share_parts)].sum()) if model.share_parts else None,
         evidence=table,
-        reason=reason_for(scorer, measured),
+        reason=reason_for(scorer, measured, typical, edit),
     )
 
 
@@ -106,22 +108,3 @@ def flags(attention: np.ndarray, effects: np.ndarray) -> list[str | None]:
         "overlooked": (relative <= 1 / _MUCH) & (np.abs(size) >= _LARGE),
     }
     return [next((flag for flag, passed in tests.items() if passed[row]), None) for row in range(len(attention))]
-
-
-def reason_for(scorer: Scorer[Any], measured: Measured) -> str:
-    """One sentence: the one or two pieces that raise the score most."""
-    model, effects = scorer.model, np.nan_to_num(measured.effects)
-    if is_filler(scorer, measured.parts.sum()):
-        return "The model knows nothing that links it to this user. Popular items fill the list."
-    if not model.kinds:
-        return model.no_evidence
-    strongest = np.argsort(-effects, kind="stable")[:2]
-    pieces = [measured.pieces[row] for row in strongest if effects[row] > max(NOISE, _NEXT_TO_NONE * effects.max())]
-    if pieces:
-        ratings = when_taken(model, measured.user, pieces)["rating"]
-        low = [f" (rated low by this user: {one:g})" * is_low(scorer.data, one) for one in ratings]
-        return (
-            f"Raised most by {listing([phrase(model, piece) + note for piece, note in zip(pieces, low, strict=True)])}."
-        )
-    largest = f"; its largest part is {model.parts[measured.parts.argmax()]}" * (len(model.parts) > 1)
-    return f"No single piece of evidence raises it{largest}."

@@ -27,7 +27,7 @@ def strongest(table: pd.DataFrame, by: Sequence[str], most: int) -> pd.DataFrame
 
 def waterfall(explanation: Explanation, model: Model[Any], most: int) -> pd.DataFrame:
     """`label` and `value` of terms that sum to the score: the parts, with one opened into its shares."""
-    parts = explanation.parts.rename(columns={"name": "label"})
+    parts = explanation.parts[["name", "value"]].rename(columns={"name": "label"})
     pieces = explanation.evidence.dropna(subset="share")
     people = {kind.name: f"{kind.noun} " for kind in model.kinds if kind.labels == USERS}  # a bare id says little
     labels = [people.get(kind, "") + label for kind, label in zip(pieces["kind"], pieces["label"], strict=True)]

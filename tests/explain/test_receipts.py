@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from recsys_core.errors import HeedError
-from recsys_core.explain.effects import measure
 from recsys_core.explain.lists import movers, recommend
-from recsys_core.explain.receipts import contrast, explain, flags, reason_for
+from recsys_core.explain.receipts import contrast, explain, flags
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import Piece
 from recsys_core.models.base.registry import MODELS
@@ -18,10 +17,8 @@ from tests.synthetic import (
     UNTOUCHED,
     WORDLESS,
     WORDY,
-    dataset,
-    events_from,
 )
-from tests.variants import VARIANTS, trained, village_scorer
+from tests.variants import VARIANTS, village_scorer
 
 PAIRS = [(HEAVY, WORDY), (FRIENDLESS, WORDLESS), (TEST_ONLY, UNLINKED), (3, UNTOUCHED)]
 WITH_EVIDENCE = [name for name in MODELS if name != "popularity"]
@@ -79,32 +76,6 @@ def test_a_receipts_rank_is_the_items_place_in_the_list(name):
         receipt = explain(scorer, HEAVY, scorer.data.item_number(row.item_id))
         assert (receipt.rank, receipt.taken) == (row.rank, False)
     assert explain(scorer, HEAVY, scorer.history.of(HEAVY)[0]).taken
-
-
-@pytest.mark.parametrize("name", WITH_EVIDENCE)
-def test_a_reason_names_only_evidence_that_raises_the_score_and_the_strongest_first(name):
-    scorer, items, named = village_scorer(name), [0, 4, 9, 17, 22], 0
-    for user in (HEAVY, 13):
-        for item, sentence in zip(
-            items, (reason_for(scorer, one) for one in measure(scorer, user, items)), strict=True
-        ):
-            receipt = explain(scorer, user, item)
-            assert receipt.reason == sentence
-            rows = receipt.evidence.sort_values("effect", ascending=False, kind="stable")
-            phrases = [scorer.model.kind_named(row.kind).phrased(row.label) for row in rows.itertuples()]
-            assert (rows["effect"][[words in sentence for words in phrases]] > 0).all()
-            if rows["effect"].max() > 1e-3:
-                assert sentence.startswith(f"Raised most by {phrases[0]}")
-                named += 1
-    assert named >= 3
-
-
-def test_a_score_that_its_evidence_only_lowers_gets_no_piece_as_its_reason():
-    # Item 1 comes with item 0 or with item 2, and never both, so EASE sets 0 against 2.
-    data = dataset(events_from([[0, 1], [0, 1], [1, 2], [1, 2], [0]]), 5, 3)
-    receipt = explain(trained("ease", data).scorer(data.train), 4, 2)
-    assert receipt.evidence["effect"].item() < -0.01
-    assert receipt.reason.startswith("No single piece")
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -40,6 +40,7 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
     lesson: ClassVar[str] = ""  # how it works, for a newcomer
     stages: ClassVar[Sequence[Sequence[tuple[str, Kind | None]]]] = ()  # its diagram: boxes, and the attention in each
     meanings: ClassVar[Mapping[str, str]] = {}  # of the parts whose names do not explain them
+    causes: ClassVar[Mapping[str, str]] = {}  # by part: what follows "Because" where no single piece explains it
     baseline: ClassVar[bool] = False  # whether it is offered beside every run, to compare with
     no_evidence: ClassVar[str] = "This model scores from no evidence."  # said where `kinds` is empty
     lists_only: ClassVar[bool] = False  # it scores only the items in its lists, and every other at -inf
