@@ -9,16 +9,18 @@ if TYPE_CHECKING:
     from recsys_core.api.outside import adopt, wrap
     from recsys_core.api.run import Run
     from recsys_core.api.training import load_run, train
+    from recsys_core.api.updating import diff
     from recsys_core.data.load import load_data
     from recsys_core.explain.whatif import WhatIf
     from recsys_core.models.base.registry import register
 
 __version__ = "0.1.0"
-__all__ = ["HeedError", "Run", "WhatIf", "adopt", "load_data", "load_run", "register", "train", "wrap"]
+__all__ = ["HeedError", "Run", "WhatIf", "adopt", "diff", "load_data", "load_run", "register", "train", "wrap"]
 _HOMES = {
     "Run": "api.run",
     "WhatIf": "explain.whatif",
     "adopt": "api.outside",
+    "diff": "api.updating",
     "load_data": "data.load",
     "load_run": "api.training",
     "register": "models.base.registry",

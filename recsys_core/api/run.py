@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from recsys_core.api import reporting, wording
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.summary import KS, Evaluation, summarize
@@ -17,6 +18,7 @@ from recsys_core.explain.audit.verdicts import Audit
 from recsys_core.explain.naming import user_number
 from recsys_core.explain.whatif import WhatIf, to_edit
 from recsys_core.exports.receipt import receipt_page
+from recsys_core.insight.report import Report
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import WORDS
@@ -166,6 +168,30 @@ class Run:
             with suppress(HeedError):  # a read-only run can still be audited
                 write_audit(self.path, found)
         return found
+
+    def report(
+        self,
+        k: int = 10,
+        *,
+        versus: "Run | None" = None,
+        by: str | Sequence[str] = (),
+        require: str | Sequence[str] = (),
+        progress: bool = False,
+    ) -> Report:
+        """The whole model at once, beside Popularity or a run on the same data. It is stored with the run."""
+        return reporting.report_of(self._stored, reporting.request_for(k, by, versus), require, progress)
+
+    def report_html(self, report: Report | None = None) -> str:
+        """A report on this run as one page that opens offline."""
+        return reporting.report_html(self._stored, report or self.report())
+
+    def words_overall(self, by: str | None = None, *, progress: bool = False) -> pd.DataFrame:
+        """Each word's mean attention and effect over the catalogue, or within each value of an item column."""
+        return wording.words_overall(self._scorer, by, progress=progress)
+
+    def reach(self, item: str | None, drafts: str | Sequence[str] = (), k: int = 10) -> pd.DataFrame:
+        """How many users' top k the item is in, with its own text and then with each draft. None is a new item."""
+        return wording.reach(self._scorer, item, drafts, k)
 
     @property
     def _scorer(self) -> Scorer[Any]:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from recsys_core.cli import data, explaining, outside, serving, sweeping, training
+from recsys_core.cli import data, explaining, outside, reporting, serving, sweeping, training
 from recsys_core.cli.output import warn
 from recsys_core.errors import HeedError
 from recsys_core.startup import collect_garbage_rarely
@@ -44,6 +44,8 @@ app.command()(explaining.recommend)
 app.command()(explaining.explain)
 app.command()(explaining.words)
 app.command()(explaining.audit)
+app.command()(reporting.report)
+app.command()(reporting.diff)
 app.command()(sweeping.sweep)
 app.command()(outside.export)
 app.command()(outside.adopt)

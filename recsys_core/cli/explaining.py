@@ -8,6 +8,7 @@ from typer import Option
 import recsys_core as heed
 from recsys_core.cli.options import Device, RunName, grouped, what_if_options
 from recsys_core.cli.output import Json, check_new_table, print_json, print_table, say, warn, write_table
+from recsys_core.cli.reporting import print_words_overall, reach_in_words
 from recsys_core.errors import HeedError
 
 User = Annotated[str | None, Option(metavar="ID", help="Leave it out for a new user, with --history.")]
@@ -103,10 +104,20 @@ def words(
     user: Annotated[
         str | None, Option(metavar="ID", help="Take effects for this user, not the item's own users.")
     ] = None,
+    every: Annotated[bool, Option("--all", help="Give each word's means over the whole catalogue.")] = False,
+    by: Annotated[str | None, Option(metavar="COLUMN", help="With --all: within each value of an item column.")] = None,
     json: Json = False,
 ) -> None:
-    """Show the attention on each word of an item, beside its effect."""
-    table = heed.load_run(run).words(item, text=text, user=user)
+    """Show the attention on each word of an item, or of all items, beside its effect."""
+    if (item, text, user) != (None, None, None) if every else by is not None:
+        raise HeedError("--all takes no item, text or user, and --by goes with --all.")
+    if every:
+        print_words_overall(run, by, json)
+        return
+    opened = heed.load_run(run)
+    table = opened.words(item, text=text, user=user)
+    if text is not None:
+        warn(reach_in_words(opened.reach(item, [text])), "")
     if json:
         print_json(table)
     else:

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from recsys_core.explain.audit.deletion import audit
+from recsys_core.jobs.reporting import measured
 from recsys_core.store.activity import Task, mark, working_on
+from recsys_core.store.reports import read_request, write_report
 from recsys_core.store.runs import StoredRun, write_audit
 from recsys_core.training.fitting import fit_run
 from recsys_core.training.sweeps.running import run_sweep
@@ -16,4 +18,10 @@ def _audit(folder: Path) -> None:
         write_audit(folder, audit(run.scorer, progress=lambda done: mark(folder, "audit", done=done)))
 
 
-WORK: dict[Task, Callable[[Path], None]] = {"train": fit_run, "sweep": run_sweep, "audit": _audit}
+def _report(folder: Path) -> None:
+    with working_on(folder, "report"):
+        found = measured(StoredRun(folder), read_request(folder), lambda done: mark(folder, "report", done=done))
+        write_report(folder, found)
+
+
+WORK: dict[Task, Callable[[Path], None]] = {"train": fit_run, "sweep": run_sweep, "audit": _audit, "report": _report}

@@ -14,7 +14,7 @@ from recsys_core import paths
 from recsys_core.errors import HeedError, cause_of
 from recsys_core.store.files import write_text
 
-Task = Literal["train", "audit", "sweep"]
+Task = Literal["train", "audit", "report", "sweep"]
 TASKS: tuple[Task, ...] = get_args(Task)
 RESUMABLE: tuple[Task, ...] = ("train", "sweep")  # these keep a status; the others only add a result to a run
 ACTIVE = ("queued", "running")

@@ -18,13 +18,13 @@ from recsys_core.data import limits
 from recsys_core.data.read import archives
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.protocol import SUBSETS
-from recsys_core.store import datasets, record, weights
+from recsys_core.store import datasets, record, reports, weights
 from recsys_core.store.files import reading
 from recsys_core.store.runs import AUDIT, CHECKPOINT, DATA, EPOCHS, StoredRun, ranks_file, read_ranks
 
 # All that belongs to a run. Locks, marks and logs belong to one machine, and never travel.
 FILES = (
-    *(record.FILE, weights.FILE, CHECKPOINT, EPOCHS, AUDIT),
+    *(record.FILE, weights.FILE, CHECKPOINT, EPOCHS, AUDIT, reports.FILE),
     *(ranks_file(Path(), on).name for on in SUBSETS),
     *(f"{DATA}/{name}" for name in datasets.FILES),
 )
@@ -100,6 +100,7 @@ def verify(run: StoredRun) -> None:
                 limits.check_numbers(ranks.events["user"].to_numpy(), 0, data.n_users)
                 limits.check_numbers(ranks.events["item"].to_numpy(), 0, data.n_items)
     _ = run.audit
+    reports.verify_report(run)
     if (run.folder / CHECKPOINT).exists():
         weights.read_about(run.folder / CHECKPOINT)
     if run.has_weights or run.record.status == "finished":

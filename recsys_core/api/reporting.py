@@ -1,0 +1,105 @@
+"""A run's report: the stored one where it answers the request, and a fresh one otherwise."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from recsys_core.errors import HeedError
+from recsys_core.insight import checks
+from recsys_core.insight.report import Report, trust_in
+from recsys_core.jobs import queue
+from recsys_core.jobs.reporting import baseline_for, measured
+from recsys_core.progress import progress_bar
+from recsys_core.store import library, reports
+from recsys_core.store.activity import ACTIVE, is_active
+from recsys_core.store.reports import Request
+from recsys_core.store.runs import StoredRun
+
+_QUICK = 5 * 10**6  # users x items: up to here, a page can wait for every user's list
+
+
+def request_for(k: int, by: str | Sequence[str], versus: Any) -> Request:
+    try:
+        columns = tuple(dict.fromkeys([by] if isinstance(by, str) else by))
+        return Request(k=k, by=columns, versus=None if versus is None else versus.path.resolve())
+    except (AttributeError, TypeError, ValueError):
+        raise HeedError("A report takes a whole number for k, columns' names for by, and a run for versus.") from None
+
+
+def report_of(run: StoredRun, request: Request, require: str | Sequence[str] = (), progress: bool = False) -> Report:
+    requirements = [checks.parse(str(text)) for text in ([require] if isinstance(require, str) else require)]
+    if (report := _stored_for(run, request)) is None:
+        with progress_bar("Measuring", progress) as show:
+            report = measured(run, request, lambda done: show(done, 1, ""))
+        if not library.is_sample(run) and run.status not in ACTIVE:
+            with suppress(HeedError):  # a read-only run can still be reported on
+                reports.write_report(run.folder, report)
+    return completed(run, report, requirements)
+
+
+def completed(run: StoredRun, report: Report, requirements: Sequence[checks.Requirement] = ()) -> Report:
+    """With the audit as it is now, and the checks."""
+    found = checks.checked(requirements, report.figures, run.ranks("test")) if requirements else report.checks[:0]
+    return report.model_copy(update={"trust": trust_in(run.audit, run.model.kinds), "checks": found})
+
+
+def report_html(run: StoredRun, report: Report) -> str:
+    from recsys_core.exports.report import report_page  # which loads Altair
+
+    record = run.record
+    about = f"{run.model_type.title} on {record.dataset}, trained on {record.created:%Y-%m-%d} with seed {record.seed}."
+    return report_page(report, run.scorer, record.name, f"{about} {caveats(run)}".strip())
+
+
+def caveats(run: StoredRun) -> str:
+    """What a reader must know of the run before any finding."""
+    unfinished = f"The run is {run.status}: these are its best weights so far. " * (run.status != "finished")
+    undivided = "It was trained again on every event, so its accuracy and segments are from before that."
+    return (unfinished + undivided * (run.record.split == "none" and run.status == "finished")).strip()
+
+
+def at_hand(run: StoredRun, request: Request | None = None) -> Report | None:
+    """What a page can show with no job: the stored report or, for a sample, whichever is asked for."""
+    if not library.is_sample(run):
+        return reports.read_report(run)
+    return _stored_for(run, request or Request()) or _in_memory(run.folder, run.version, request or Request(), True)
+
+
+def first_findings(run: StoredRun) -> dict[str, str]:
+    """The stored report's or, if the run is small, those that need no effects."""
+    if report := reports.read_report(run):
+        return completed(run, report).findings
+    if run.status in ACTIVE or run.data.n_users * run.data.n_items > _QUICK:
+        return {}
+    findings = _in_memory(run.folder, run.version, Request(), False).findings
+    return {name: findings[name] for name in ("accuracy", "exposure", "segments")}
+
+
+def is_stale(run: StoredRun) -> bool:
+    return (run.folder / reports.FILE).exists() and reports.read_report(run) is None
+
+
+def submit_report(run: StoredRun, request: Request) -> None:
+    baseline_for(run, request)
+    if not is_active(run.folder, "report"):  # a second click must not change what the first is measuring
+        reports.write_request(run.folder, request)
+        queue.start(run.folder, "report")
+
+
+def answers(report: Report, run: StoredRun, request: Request) -> bool:
+    return (report.k, tuple(report.by), report.baseline) == (request.k, request.by, baseline_for(run, request))
+
+
+def _stored_for(run: StoredRun, request: Request) -> Report | None:
+    baseline_for(run, request)
+    with suppress(HeedError):  # a damaged one is measured again
+        report = reports.read_report(run)
+        return report if report and answers(report, run, request) else None
+    return None
+
+
+@lru_cache(maxsize=16)
+def _in_memory(folder: Path, version: int, request: Request, effects: bool) -> Report:
+    return measured(StoredRun(folder), request, effects=effects)

@@ -1,0 +1,62 @@
+"""Words across the catalogue: which raise an item's score, and which lower it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import t
+
+from recsys_core.data.dataset import Dataset
+from recsys_core.explain.items import item_words
+from recsys_core.insight.groups import check_columns, values_of
+from recsys_core.insight.sampling import at_most
+from recsys_core.models.base.contract import Scorer
+
+MOST_ITEMS = 4000
+FEWEST_ITEMS = 5  # that have a word, for its mean to be given
+COLUMNS = ["word", "items", "attention", "effect", "low", "high"]
+
+
+def measurable(data: Dataset, most: int = MOST_ITEMS) -> tuple[np.ndarray, int]:
+    """The items to measure, and how many have a text."""
+    texts = np.flatnonzero([bool(text) for text in data.texts])
+    return at_most(most, texts), len(texts)
+
+
+def word_effects(scorer: Scorer[Any], item: int) -> pd.DataFrame:
+    """`item`, `word`, `attention` and `effect`, as the item's own reading gives them."""
+    words = item_words(scorer, item).words
+    return pd.DataFrame({"item": item, "word": words["label"], **words[["attention", "effect"]]})
+
+
+def words_overall(effects: pd.DataFrame, data: Dataset, by: str | None = None) -> pd.DataFrame:
+    """Each word's means over its items, the most helpful first. With `by`, the same within each `group` of items."""
+    if by is None:
+        return _means(effects)
+    check_columns([by], list(data.attributes), "the items")
+    tables = [
+        _means(effects[mask[effects["item"]]]).assign(group=value)
+        for value, mask in values_of(data.attributes[by]).items()
+    ]
+    return pd.concat([_means(effects[:0]).assign(group=""), *tables], ignore_index=True)[["group", *COLUMNS]]
+
+
+def items_behind(effects: pd.DataFrame, data: Dataset, word: str, by: str | None, group: str | None) -> pd.DataFrame:
+    """The items that make up one row of that table, the largest effect first."""
+    rows = effects[effects["word"] == word]
+    if by is not None and group is not None:
+        rows = rows[values_of(data.attributes[by])[group][rows["item"]]]
+    named = {"item_id": data.items.index[rows["item"]], "title": data.titles[rows["item"]]}
+    table = pd.DataFrame(named | {name: rows[name].to_numpy() for name in ("attention", "effect")})
+    return table.sort_values("effect", key=abs, ascending=False, kind="stable", ignore_index=True)
+
+
+def _means(effects: pd.DataFrame) -> pd.DataFrame:
+    """The interval is Student's, over the items: most words have too few for a bootstrap."""
+    table = effects.groupby("word", as_index=False).agg(
+        items=("effect", "size"), attention=("attention", "mean"), effect=("effect", "mean"), error=("effect", "sem")
+    )
+    table = table[table["items"] >= FEWEST_ITEMS]
+    half = t.isf(0.025, table["items"] - 1) * table["error"]
+    table = table.assign(low=table["effect"] - half, high=table["effect"] + half)
+    return table.sort_values("effect", ascending=False, kind="stable", ignore_index=True)[COLUMNS]

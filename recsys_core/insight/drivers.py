@@ -1,0 +1,171 @@
+"""What moves the ranking. A term that raises all of a user's candidates alike moves nothing, however large it is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.evaluation.ranking import best_items, finite
+from recsys_core.explain.effects import NOISE, measure
+from recsys_core.explain.lists import close_taken
+from recsys_core.explain.naming import named
+from recsys_core.insight.results import RECEIPT, Maybe, Result, Rows
+from recsys_core.models.base.contract import Scorer
+from recsys_core.models.base.edits import NO_EDIT
+from recsys_core.models.base.evidence import ITEMS, Kind, Piece
+from recsys_core.models.ops.transfer import to_numpy
+
+POOL = 5  # times k: the candidates that are ranked again. Taking every item's words away would cost too much
+_USERS = 200
+_COSTLY_USERS, _COSTLY_ITEMS = 100, 3  # and of each one's list, where every item has evidence of its own to measure
+_NAMED = 5
+
+
+class Drivers(Result):
+    users: int
+    recommendations: int  # those whose evidence was measured piece by piece
+    pool: int
+    shuffled: float  # the share of a top k that shuffling the pool would replace
+    # `lead` is the part's share of how far the top k outscore the user's other candidates. `replaced` is the share of
+    # the top k that leaves without the part, or without all the evidence of the kind.
+    parts: Annotated[pd.DataFrame, Rows(name=str, meaning=str, lead=float, replaced=Maybe)]
+    kinds: Annotated[pd.DataFrame, Rows(kind=str, nouns=str, phrase=str, replaced=float)]
+    # The pieces that most often have the largest effect of their kind, each with its mean effect there.
+    pieces: Annotated[
+        pd.DataFrame, Rows(kind=str, id=str, label=str, users=int, recommendations=int, effect=float, **RECEIPT)
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """What moves one user's list."""
+
+    user: int
+    leads: np.ndarray  # by part
+    without_part: np.ndarray  # by part: the share of the top k replaced, or NaN if no other part would order it
+    without_kind: np.ndarray  # by kind
+    shuffled: float
+    explained: int
+    strongest: list[tuple[int, Piece, float]]  # (item, piece, effect), for each kind behind each explained item
+
+
+class Profiler:
+    """It remembers each profile, and the pieces that each item owns."""
+
+    def __init__(self, scorer: Scorer[Any], k: int) -> None:
+        self.scorer, self.k = scorer, k
+        self._costly = any(kind.owner == "item" for kind in scorer.model.kinds)
+        self.most_users = _COSTLY_USERS if self._costly else _USERS
+        self._profiles: dict[int, Profile] = {}
+        self._owned: dict[int, list[list[Piece]]] = {}
+
+    @property
+    def eligible(self) -> np.ndarray:
+        """The users with a history, and more candidates than a list holds."""
+        history = self.scorer.history
+        return np.flatnonzero((history.lengths > 0) & (np.diff(history.seen.indptr) < history.n_items - self.k))
+
+    def of(self, user: int) -> Profile:
+        if user not in self._profiles:
+            self._profiles[user] = self._measured(user)
+        return self._profiles[user]
+
+    def _measured(self, user: int) -> Profile:
+        scorer, k = self.scorer, self.k
+        parts = to_numpy(scorer.parts(user, [NO_EDIT], np.arange(scorer.data.n_items)))[0].astype(float)
+        scores = close_taken(parts.sum(0)[None], scorer, user, [NO_EDIT], None)[0]
+        pool, candidates = best_items(scores, POOL * k, scorer.precedence), np.flatnonzero(scores > -np.inf)
+        top = pool[:k]
+
+        def replaced(items: np.ndarray, anew: np.ndarray) -> float:
+            return float(1 - np.isin(items[best_items(anew, k, scorer.precedence[items])], top).mean())
+
+        rests = (np.delete(parts, part, 0).sum(0)[candidates] for part in range(len(parts)))
+        edits = [NO_EDIT.without(pieces) for pieces in self._pieces(user, pool)]
+        bare = finite(scorer.scores_under(user, edits, pool)) if edits else []
+        some = _COSTLY_ITEMS if self._costly else k
+        explained = np.random.default_rng(user).permutation(top)[: some if edits else 0].tolist()
+        return Profile(
+            user,
+            leads=parts[:, top].mean(1) - parts[:, np.setdiff1d(candidates, top)].mean(1),
+            without_part=np.array([replaced(candidates, rest) if np.ptp(rest) > 0 else np.nan for rest in rests]),
+            without_kind=np.array([replaced(pool, anew) for anew in bare]),
+            shuffled=1 - k / len(pool),
+            explained=len(explained),
+            strongest=_strongest(scorer, user, explained),
+        )
+
+    def _pieces(self, user: int, pool: np.ndarray) -> list[list[Piece]]:
+        """By kind: all that the user and these candidates have."""
+        scorer, items = self.scorer, pool.tolist()
+        by_item = [kind.owner == "item" for kind in scorer.model.kinds]
+        fresh = [items[0], *(item for item in items[1:] if item not in self._owned and self._costly)]
+        for item, found in zip(fresh, scorer.evidence_of_each(user, fresh, NO_EDIT), strict=True):
+            self._owned[item] = [evidence.pieces(item) for evidence in found]
+        return [
+            [piece for item in (items if owned else fresh) for piece in self._owned[item][place]]
+            for place, owned in enumerate(by_item)
+        ]
+
+
+def drivers(scorer: Scorer[Any], profiles: Sequence[Profile], k: int) -> Drivers:
+    model, leads = scorer.model, np.mean([one.leads for one in profiles], 0)
+    parts = {
+        "name": model.parts,
+        "meaning": [model.meanings.get(part, "") for part in model.parts],
+        "lead": leads / leads.sum() if leads.sum() > 0 else 0.0,
+        "replaced": pd.DataFrame([one.without_part for one in profiles]).mean().to_numpy(),
+    }
+    kinds = pd.DataFrame(
+        [(kind.name, kind.nouns, phrase_of(kind)) for kind in model.kinds], columns=["kind", "nouns", "phrase"]
+    ).assign(replaced=np.mean([one.without_kind for one in profiles], 0))
+    return Drivers(
+        users=len(profiles),
+        recommendations=sum(one.explained for one in profiles),
+        pool=min(POOL * k, scorer.data.n_items),
+        shuffled=float(np.mean([one.shuffled for one in profiles])),
+        parts=pd.DataFrame(parts).sort_values("lead", ascending=False, kind="stable"),
+        kinds=kinds.sort_values("replaced", ascending=False, kind="stable"),
+        pieces=_leading_pieces(scorer, profiles),
+    )
+
+
+def phrase_of(kind: Kind) -> str:
+    """All the evidence of a kind, for someone who does not know the model."""
+    return f"the {kind.owner}s' {kind.nouns}" + " (related items)" * (kind.shape == ("item", ITEMS))
+
+
+def _strongest(scorer: Scorer[Any], user: int, items: list[int]) -> list[tuple[int, Piece, float]]:
+    found = []
+    for one in measure(scorer, user, items):
+        kinds, effects = np.array([piece.kind for piece in one.pieces]), np.nan_to_num(one.effects)
+        for kind in np.unique(kinds):
+            best = int(np.where(kinds == kind, effects, -np.inf).argmax())
+            found += [(one.item, one.pieces[best], float(effects[best]))] * bool(effects[best] > NOISE)
+    return found
+
+
+def _leading_pieces(scorer: Scorer[Any], profiles: Sequence[Profile]) -> pd.DataFrame:
+    """By their users first: one friend can be behind all of one list, and still matter to nobody else."""
+    data, rows = scorer.data, [(one.user, *found) for one in profiles for found in one.strongest]
+    table = named(scorer.model, [piece for _, _, piece, _ in rows]).assign(
+        user_id=[data.users[user] for user, *_ in rows],
+        item_id=[data.items.index[item] for _, item, *_ in rows],
+        effect=[effect for *_, effect in rows],
+    )
+    counted = (
+        table.sort_values("effect", ascending=False, kind="stable")
+        .groupby(["kind", "id", "label"], sort=False, as_index=False)
+        .agg(
+            users=("user_id", "nunique"),
+            recommendations=("effect", "size"),
+            effect=("effect", "mean"),
+            user_id=("user_id", "first"),
+            item_id=("item_id", "first"),
+        )
+    )
+    return (
+        counted.sort_values(["users", "recommendations"], ascending=False, kind="stable").groupby("kind").head(_NAMED)
+    )

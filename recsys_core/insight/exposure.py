@@ -1,0 +1,131 @@
+"""Which items fill the lists. A slot is one place in one user's top k; lists are user x rank, padded with -1."""
+
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.data.dataset import Dataset, Subset
+from recsys_core.insight.results import RECEIPT, Result, Rows
+
+BANDS = (1, 5, 20, 50, 100)  # per cent of the catalogue, most popular first. The first is the head
+_NAMED = 10
+
+
+class Spread(Result):
+    """How one system's slots are spread over the catalogue."""
+
+    shown: int
+    never_shown: int
+    gini: float  # of slots over all items: 0 if each has as many, and near 1 if one has them all
+    head_slots: float
+    novelty: float  # the mean over slots of -log2 of the share of users who took the item, in bits
+    similarity: float  # the share of a list that two different users have in common, over all pairs
+    popular: float  # the share of slots whose item is also among the k most popular that the user has not seen
+
+
+class Exposure(Spread):
+    users: int  # whose lists were counted
+    sampled: bool
+    slots: int
+    head_items: int
+    head_events: float
+    events_gini: float
+    events_novelty: float
+    baseline: Spread
+    bands: Annotated[pd.DataFrame, Rows(first=int, last=int, events=float, slots=float, baseline=float)]
+    over_exposed: Annotated[pd.DataFrame, Rows(title=str, lists=int, events=int, expected=float, **RECEIPT)]
+    popular_never_shown: Annotated[pd.DataFrame, Rows(title=str, events=int, place=int, **RECEIPT)]
+
+
+def exposure(
+    data: Dataset, users: np.ndarray, lists: np.ndarray, baseline: np.ndarray, most_popular: np.ndarray
+) -> Exposure:
+    """From the same users' lists by the run, by its baseline and by popularity."""
+    events, slots, order = data.train.popularity, slots_of(lists, data.n_items), _by_popularity(data)
+    ends = np.unique([-(-data.n_items * percent // 100) for percent in BANDS])
+    starts = np.append(0, ends[:-1])
+    counted = {"events": events, "slots": slots, "baseline": slots_of(baseline, data.n_items)}
+    bands = pd.DataFrame({name: np.add.reduceat(_shares(one)[order], starts) for name, one in counted.items()})
+
+    expected = _shares(events) * slots.sum()
+    over = np.argsort(expected - slots, kind="stable")[:_NAMED]
+    over = over[slots[over] >= expected[over] + 1]
+    hidden = np.flatnonzero((slots[order] == 0) & (events[order] > 0))[:_NAMED]
+    return Exposure(
+        **dict(_spread(data, lists, most_popular)),
+        users=len(users),
+        sampled=len(users) < data.n_users,
+        slots=slots.sum(),
+        head_items=ends[0],
+        head_events=bands["events"].iloc[0],
+        events_gini=gini(events),
+        events_novelty=_novelty(data, events),
+        baseline=_spread(data, baseline, most_popular),
+        bands=bands.assign(first=starts + 1, last=ends),
+        over_exposed=_named(data, over, [users[highest_in(lists, item)] for item in over]).assign(
+            lists=slots[over], expected=expected[over]
+        ),
+        popular_never_shown=_named(data, order[hidden], [_passed_over(data, item) for item in order[hidden]]).assign(
+            place=hidden + 1
+        ),
+    )
+
+
+def slots_of(lists: np.ndarray, n_items: int) -> np.ndarray:
+    return np.bincount(lists[lists >= 0], minlength=n_items)
+
+
+def also_in(lists: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """User x rank: whether the slot's item is in the same user's other list."""
+    stride = max(lists.max(initial=0), others.max(initial=0)) + 2
+    rows = stride * np.arange(len(lists))[:, None]
+    return np.isin(lists + rows, others + rows) & (lists >= 0)
+
+
+def highest_in(lists: np.ndarray, item: int) -> int:
+    """The row of the list in which the item stands highest."""
+    return int(np.argmax(np.equal(lists.T, item)) % len(lists))
+
+
+def gini(counts: np.ndarray) -> float:
+    return float(_shares(np.sort(counts)) @ (2 * np.arange(len(counts)) + 1 - len(counts)) / len(counts))
+
+
+def _spread(data: Dataset, lists: np.ndarray, most_popular: np.ndarray) -> Spread:
+    slots, listed = slots_of(lists, data.n_items), int((lists[:, 0] >= 0).sum())
+    total, head = max(slots.sum(), 1), _by_popularity(data)[: -(-data.n_items * BANDS[0] // 100)]
+    return Spread(
+        shown=int(np.count_nonzero(slots)),
+        never_shown=int((slots == 0).sum()),
+        gini=gini(slots),
+        head_slots=slots[head].sum() / total,
+        novelty=_novelty(data, slots),
+        similarity=(slots * (slots - 1)).sum() / (total * max(listed - 1, 1)),
+        popular=also_in(lists, most_popular).sum() / total,
+    )
+
+
+def _novelty(data: Dataset, counts: np.ndarray) -> float:
+    """An item that nobody took counts as taken once."""
+    return float(_shares(counts) @ np.log2(data.n_users / data.train.popularity.clip(1)))
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+    return counts / max(counts.sum(), 1)
+
+
+def _by_popularity(data: Dataset) -> np.ndarray:
+    return np.argsort(-data.train.popularity, kind="stable")
+
+
+def _passed_over(data: Dataset, item: int) -> int:
+    """A user to ask "why not?" for: one who went on to take the item, or else one who could have been shown it."""
+    later = data.events["user"][(data.events["item"] == item) & (data.events["subset"] == Subset.TEST)]
+    could = (data.known.lengths > 0) & (data.known.seen[:, [item]].toarray()[:, 0] == 0)
+    return int(next((user for user in later if could[user]), could.argmax()))
+
+
+def _named(data: Dataset, items: np.ndarray, users: list[Any]) -> pd.DataFrame:
+    ids = {"user_id": data.users[np.array(users, dtype=int)], "item_id": data.items.index[items]}
+    return pd.DataFrame({"title": data.titles[items], "events": data.train.popularity[items], **ids})

@@ -1,0 +1,180 @@
+"""A report in words. Each section opens with one sentence that must be true, and need no glossary."""
+
+from typing import TYPE_CHECKING, Any
+
+from recsys_core.explain.naming import listing
+from recsys_core.insight.segments import FEWEST_USERS, SMALLEST_GAP
+
+if TYPE_CHECKING:
+    from recsys_core.insight.report import Report
+
+TITLES = {
+    "accuracy": "Accuracy",
+    "exposure": "Exposure",
+    "segments": "Weak segments",
+    "drivers": "Drivers",
+    "trust": "Trust",
+    "checks": "Checks",
+}
+_GUIDES = {
+    "faithful": "reliable",
+    "partly faithful": "partly reliable",
+    "no better than random": "no better than chance",
+    "too few pairs": "untested",
+}
+_NEXT_TO_NOTHING = 0.05  # of a list
+
+
+def opening_sentences(report: "Report") -> dict[str, str]:
+    """By section. One that has nothing to say is left out."""
+    sentences = (say(report) for say in (_accuracy, _exposure, _segments, _drivers, _trust, _checks))
+    return {name: sentence for name, sentence in zip(TITLES, sentences, strict=True) if sentence}
+
+
+def percent(share: float, fine: bool = False) -> str:
+    """Never rounded to nothing or to all, unless it is."""
+    for digits in range(fine or share < 0.0995, 4):
+        if 0 < round(100 * share, digits) < 100 and (digits > 1 or share >= 0.00995):
+            return f"{share:.{digits}%}"
+    return f"{share:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _baseline(report: "Report") -> str:
+    plain = {"popularity": "simply recommending the most popular items", "random": "recommending at random"}
+    return plain.get(report.baseline.kind, f"the run “{report.baseline.name}”")
+
+
+def _accuracy(report: "Report") -> str:
+    recall, ndcg = report.accuracy.recall, report.accuracy.ndcg
+    verdicts = {"better": "clearly better than", "worse": "clearly worse than"}
+    opening = verdicts.get(recall.verdict, "not clearly better or worse than")
+    caveat = ""
+    if ndcg.verdict != recall.verdict:
+        weighed = f"it is clearly {ndcg.verdict}" if ndcg.verdict in verdicts else "the gap could be chance"
+        caveat = f", though {weighed} if finds near the top of a list count for more"
+    return (
+        f"It is {opening} {_baseline(report)}: on average, a user's top {report.k} holds {percent(recall.value, True)} "
+        f"of the items that they went on to take, against {percent(recall.baseline, True)}{caveat}."
+    )
+
+
+def _exposure(report: "Report") -> str:
+    found = report.exposure
+    items, single = found.shown + found.never_shown, found.head_items == 1
+    head = "The most popular item gets" if single else f"The {found.head_items:,} most popular items get"
+    nobody = f"none of the {found.users:,} users sampled" if found.sampled else "nobody"
+    hidden = f"{found.never_shown:,} of the {items:,} items {'is' if found.never_shown == 1 else 'are'} recommended to"
+    hidden = f"{hidden} {nobody}" if found.never_shown else "every item is recommended to someone"
+    room = f" (the lists have room for only {found.slots:,})" * (found.slots < items)
+    return (
+        f"{head} {percent(found.head_slots)} of all recommendations, against {percent(found.head_events)} of what "
+        f"users took, and {hidden}{room}."
+    )
+
+
+def _segments(report: "Report") -> str:
+    table, k = report.segments, report.k
+    if table.empty:
+        return f"Too few users could be judged ({report.accuracy.users:,}) to compare one group of them with another."
+    weak = table[table["weak"]]
+    if weak.empty:
+        plain = f"None of the {counted(len(table), 'group')} checked is clearly served much worse than the rest"
+        if (needed := _gap_needed(report)) >= 1:
+            return f"{plain}, but there are too few successes to tell: a typical group could get none and go unnoticed."
+        blind = (
+            f", but with {report.accuracy.users:,} users a typical group would have to do {needed:.0%} worse to show"
+        )
+        return f"{plain}{blind * (needed > 1.5 * SMALLEST_GAP)}."
+    worst = next(weak.itertuples())
+    more = f"; {counted(len(weak) - 1, 'other group')} also {'lags' if len(weak) == 2 else 'lag'}" * (len(weak) > 1)
+    verb = "serves" if worst.of == "users" else "finds"
+    return f"It {verb} {worst.label} clearly worse than the rest: {shortfall(worst, k)}{more}."
+
+
+def shortfall(segment: Any, k: int) -> str:
+    own, others = percent(segment.recall, True), percent(segment.others, True)
+    if segment.of == "users":
+        return f"their top {k} holds {own} of what they went on to take, against {others} for other users"
+    return (
+        f"when a user went on to take one, it was in their top {k} {own} of the time, against {others} for other items"
+    )
+
+
+def _gap_needed(report: "Report") -> float:
+    """For the median segment to be called weak, as a share of the others' recall."""
+    return float((report.segments["margin"] / report.segments["others"]).fillna(1).median())
+
+
+def _drivers(report: "Report") -> str:
+    found, share = report.drivers, report.exposure.popular
+    if share == 1:
+        return "It is wholly driven by popularity: each user gets the most popular items that they have not yet taken."
+    popular = f"a plain list of the most popular items would make {percent(share)} of the same recommendations"
+    if found is None or found.kinds.empty:
+        return f"Heed cannot see why it recommends what it does, but {popular}."
+    first, *others = found.kinds.itertuples()
+    if first.replaced < _NEXT_TO_NOTHING:
+        return f"Taking away {' or '.join(found.kinds['phrase'])} hardly changes its lists, and {popular}."
+    rest = [f"{percent(one.replaced)} without {one.phrase}" for one in others]
+    against = f", against {listing(rest)}" if rest else ""
+    return f"Without {first.phrase}, at least {percent(first.replaced)} of its recommendations would change{against}; {popular}."
+
+
+def _trust(report: "Report") -> str:
+    if report.trust is None:
+        return ""
+    opening = "the weight that the model says it gives to each piece of evidence (its attention)"
+    if report.trust.empty:
+        return f"It has not been checked whether {opening} shows what really drives a recommendation."
+    guides = [
+        f"{guide} for {listing([_in_passing(subject) for subject in subjects])}"
+        for verdict, guide in _GUIDES.items()
+        if len(subjects := report.trust["subject"][report.trust["verdict"] == verdict])
+    ]
+    return f"As a guide to what really drives a recommendation, {opening} is {'; '.join(guides)}."
+
+
+def _in_passing(subject: str) -> str:
+    nouns, _, detail = subject.lower().partition(", ")
+    return f"{nouns} ({detail})" if detail else nouns
+
+
+def _checks(report: "Report") -> str:
+    failed, count = list(report.checks["require"][~report.checks["passed"]]), len(report.checks)
+    if failed:
+        return f"It fails {len(failed)} of {counted(count, 'requirement')}: {listing(failed)}."
+    return "" if not count else "It meets the requirement." if count == 1 else f"It meets all {count} requirements."
+
+
+def methods(report: "Report") -> dict[str, str]:
+    """By section: how it was measured, and what to keep in mind."""
+    accuracy, found, k = report.accuracy, report.exposure, report.k
+    left_out = f" Another {accuracy.left_out:,} have no history, and are left out." * bool(accuracy.left_out)
+    sampled = (
+        f"The run is large, so these figures are from the lists of a random sample of {found.users:,} users. All users "
+        "together would be shown more items."
+    )
+    notes = {
+        "accuracy": f"It is judged on the test events of {accuracy.users:,} users, which the model never saw.{left_out} "
+        "Each verdict compares the two systems user by user, and is clear if the 95% interval of the difference leaves "
+        "out 0. Choose settings on validation, not by this report.",
+        "exposure": (sampled if found.sampled else f"Every user's top {k} is counted: {found.slots:,} recommendations.")
+        + " Popularity is the number of training events.",
+        "segments": f"Heed compared {counted(len(report.segments), 'group')} of {FEWEST_USERS} or more users with the "
+        f"rest. A group is weak if it does at least {SMALLEST_GAP:.0%} worse, and chance cannot explain the gap, "
+        "allowing for the number of groups. Groups overlap, and one that is weak for the baseline too may simply be "
+        "hard to predict.",
+    }
+    if report.drivers:
+        notes["drivers"] = (
+            f"Heed ran the model again for {counted(report.drivers.users, 'user')}"
+            + ", sampled at random" * (report.drivers.users < found.users)
+            + ". These are facts about the model, not about people. The measures overlap, so they do not add up."
+        )
+    if report.trust is not None:
+        notes["trust"] = "No other section relies on attention: each is measured by running the model."
+    return notes

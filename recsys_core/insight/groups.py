@@ -1,0 +1,104 @@
+"""The groups of users, and of items, that are searched for weak segments. None is chosen by how well it is served."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from recsys_core.data.dataset import Dataset
+from recsys_core.data.features import categories
+from recsys_core.errors import HeedError
+from recsys_core.evaluation.summary import quarters_of
+
+MOST_VALUES = 30  # of one column: the commonest
+_TASTES = ("the most niche", "fairly niche", "fairly mainstream", "the most mainstream")
+
+
+class Group(NamedTuple):
+    by: str
+    label: str  # a plural, as a sentence names it
+    of: Literal["users", "items"]
+    members: np.ndarray  # a mask over all the users, or all the items
+
+
+def columns_of(data: Dataset) -> list[str]:
+    return list(dict.fromkeys([*data.attributes, *data.user_attributes]))
+
+
+def check_columns(wanted: Sequence[str], have: Sequence[str], whose: str) -> None:
+    for column in wanted:
+        if column not in have:
+            others = f"They have: {', '.join(have)}." if len(have) else "They have no attributes."
+            raise HeedError(f"There is no column {column!r} of {whose}. {others}", "Change {by}, or leave it out.")
+
+
+def values_of(column: pd.Series) -> dict[str, np.ndarray]:
+    """A mask for each common value, or for each quarter of a number. A cell such as `a|b` has both values."""
+    if pd.api.types.is_numeric_dtype(column):
+        numbers = column.to_numpy(dtype=float)
+        known = np.isfinite(numbers)
+        if len(few := np.unique(numbers[known])) <= 4:
+            return {_span(few[[at]]): numbers == few[at] for at in range(len(few))}
+        return {_span(numbers[mask]): mask for mask in _quarters(numbers, known)}
+    found = categories(column)
+    common = found.value_counts().sort_index().sort_values(ascending=False, kind="stable").index[:MOST_VALUES]
+    return {value: np.isin(np.arange(len(column)), found.index[found == value]) for value in common}
+
+
+def groups(data: Dataset, judged: np.ndarray, by: Sequence[str]) -> Iterator[Group]:
+    """Quarters are those of the `judged` users."""
+    known, among = data.known, np.isin(np.arange(data.n_users), judged)
+
+    def quartered(name: str, sizes: np.ndarray, worded: Callable[[str], str]) -> Iterator[Group]:
+        return (Group(name, worded(_span(sizes[mask])), "users", mask) for mask in _quarters(sizes, among))
+
+    yield from quartered("history length", known.lengths, lambda span: f"users with {_counted(span, 'past item')}")
+    if data.has_times:
+        times = data.events["timestamp"].to_numpy()[known.rows]
+        last = times[known.starts[1:] - 1].astype("datetime64[D]")
+        for mask in _quarters(last.astype(np.int64), among):
+            first, final = last[mask].min(), last[mask].max()
+            when = f"on {first}" if first == final else f"from {first} to {final}"
+            yield Group("recency", f"users last active {when}", "users", mask)
+    tastes = _quarters(_mean_over_history(data, rankdata(data.train.popularity)), among)
+    for place, mask in zip(np.linspace(0, 3, len(tastes)).round().astype(int), tastes, strict=True):
+        yield Group("taste for the mainstream", f"users with {_TASTES[place]} taste", "users", mask)
+    if len(data.social):
+        friends = np.bincount(data.social[:, 0], minlength=data.n_users)
+        yield from quartered("number of friends", friends, lambda span: f"users with {_counted(span, 'friend')}")
+    for column in by:
+        if column in data.user_attributes:
+            for value, mask in values_of(data.user_attributes[column]).items():
+                yield Group(column, f"users with {column} “{value}”", "users", mask)
+        if column in data.attributes and (values := values_of(data.attributes[column])):
+            leaning = _leaning(data, list(values.values()))
+            for place, (value, mask) in enumerate(values.items()):
+                yield Group(column, f"users who favour {column} “{value}”", "users", leaning == place)
+                yield Group(column, f"items with {column} “{value}”", "items", mask)
+
+
+def _leaning(data: Dataset, masks: list[np.ndarray]) -> np.ndarray:
+    """For each user, the mask whose share of their history is furthest above its share of all events; or -1."""
+    excess = np.stack([_mean_over_history(data, mask) - mask[data.known.items].mean() for mask in masks])
+    return np.where(excess.max(0) > 0, excess.argmax(0), -1)
+
+
+def _mean_over_history(data: Dataset, of_items: np.ndarray) -> np.ndarray:
+    return data.known.matrix @ of_items.astype(float) / data.known.lengths.clip(1)
+
+
+def _quarters(sizes: np.ndarray, among: np.ndarray) -> list[np.ndarray]:
+    quarters = np.full(len(sizes), -1)
+    quarters[among] = quarters_of(sizes[among])
+    return [quarters == quarter for quarter in np.unique(quarters[among])]
+
+
+def _span(sizes: np.ndarray) -> str:
+    low, high = (f"{size:.10g}" for size in (sizes.min(), sizes.max()))
+    return low if low == high else f"{low} to {high}"
+
+
+def _counted(span: str, noun: str) -> str:
+    return f"{'no' if span == '0' else span} {noun}{'s' * (span != '1')}"

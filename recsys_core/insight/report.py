@@ -1,0 +1,156 @@
+"""The report on a whole run: what it holds, and how it is measured."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, computed_field
+
+from recsys_core.data.dataset import Dataset
+from recsys_core.evaluation.metrics import MAX_K
+from recsys_core.evaluation.protocol import Ranks
+from recsys_core.explain.audit.verdicts import Audit, Verdict, subject_of
+from recsys_core.explain.lists import top_of_each
+from recsys_core.insight import checks, contrasts, findings, segments
+from recsys_core.insight.accuracy import Accuracy, accuracy
+from recsys_core.insight.drivers import Drivers, Profiler, drivers
+from recsys_core.insight.exposure import Exposure, also_in, exposure
+from recsys_core.insight.results import Maybe, Result, Rows
+from recsys_core.insight.sampling import at_most, to_list
+from recsys_core.models.base.contract import Scorer
+from recsys_core.models.base.evidence import Kind
+
+_CONTRASTED, _USERS_OF_EACH = 3, 25  # the weakest segments whose explanations are measured, and their users
+_TRUST = Rows(subject=str, verdict=Verdict, attention=Maybe, effect=Maybe, random=Maybe)
+_SEGMENTS, _CHECKS = segments.ROWS, checks.ROWS
+
+
+class Baseline(Result):
+    name: str
+    kind: Literal["popularity", "random", "run"]
+    weights: str = ""  # a run's digest
+
+
+class Report(Result):
+    """A run's accuracy, exposure, weak segments, drivers, audit and checks. `findings` has a sentence for each."""
+
+    k: int = Field(ge=1, le=MAX_K)
+    by: list[str]
+    baseline: Baseline
+    weights: str = ""  # the digest of those that were measured
+    accuracy: Accuracy
+    exposure: Exposure
+    segments: Annotated[pd.DataFrame, _SEGMENTS]
+    drivers: Drivers | None  # adopted lists have none
+    # These two are filled in whenever a report is read. A model with no attention has no trust to report.
+    trust: Annotated[pd.DataFrame, _TRUST] | None = None
+    checks: Annotated[pd.DataFrame, _CHECKS] = Field([], validate_default=True)
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{findings.TITLES[name]}: {sentence}" for name, sentence in self.findings.items())
+
+    __str__ = __repr__
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def findings(self) -> dict[str, str]:
+        return findings.opening_sentences(self)
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.checks["passed"].all())
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """Those that a requirement can name."""
+        ndcg = self.accuracy.ndcg
+        more = {"weak_segments": self.segments["weak"].sum(), "gain": ndcg.value - ndcg.baseline, "gain_low": ndcg.low}
+        return dict(self.exposure) | more
+
+    @property
+    def receipts(self) -> list[tuple[str, str]]:
+        """The (user, item) pairs that its findings lead to."""
+        tables = [self.exposure.over_exposed, self.exposure.popular_never_shown, self.segments[self.segments["weak"]]]
+        tables += [self.drivers.pieces] if self.drivers else []
+        return list(dict.fromkeys(pair for one in tables for pair in zip(one["user_id"], one["item_id"], strict=True)))
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A system's lists, and where it put the test events."""
+
+    scorer: Scorer[Any]
+    ranks: Ranks
+
+
+def measure_report(
+    data: Dataset,
+    run: Judged,
+    other: Judged,
+    baseline: Baseline,
+    popularity: Scorer[Any],
+    k: int = 10,
+    by: Sequence[str] = (),
+    *,
+    effects: bool = True,
+    progress: Callable[[float], object] = lambda _: None,
+) -> Report:
+    """`data` is as it was split for the ranks. A scorer that then trained on every event has data of its own."""
+    scorer, users = run.scorer, to_list(np.arange(data.n_users), data.n_items)
+    progress(0.02)
+    lists = {}
+    for done, each in enumerate(dict.fromkeys([scorer, other.scorer, popularity]), 1):
+        lists[each] = top_of_each(each, users, k)[0]
+        progress(0.1 * done)
+    found = segments.segments(run.ranks, other.ranks, data, k, by)
+    weak = {row: found.members[row] for row in found.table.index[found.table["weak"] & (found.table["of"] == "users")]}
+
+    profiler = Profiler(scorer, k)
+    eligible = profiler.eligible if effects and not scorer.model.lists_only else users[:0]
+    sample = at_most(profiler.most_users, eligible)
+    samples = {row: _topped_up(sample, np.intersect1d(weak[row], eligible)) for row in list(weak)[:_CONTRASTED]}
+    for done, user in enumerate(wanted := np.unique(np.concatenate([sample, *samples.values()])).tolist(), 1):
+        profiler.of(user)
+        progress(0.3 + 0.68 * done / len(wanted))
+
+    with np.errstate(invalid="ignore"):  # an empty list has no share
+        popular = also_in(lists[scorer], lists[popularity]).sum(1) / (lists[scorer] >= 0).sum(1)
+    for row, members in weak.items():
+        others = np.setdiff1d(run.ranks.users, members)
+        traits = [[contrasts.popularity_trait(popular[np.isin(users, side)]) for side in (members, others)]]
+        if row in samples and len(sample):
+            sides = samples[row], np.setdiff1d(sample, members)
+            traits.append([contrasts.measured_traits(scorer.model, [*map(profiler.of, s.tolist())]) for s in sides])
+        found.table.loc[row, "differs"] = contrasts.what_differs([(inside, outside) for inside, outside in traits])
+    for row in found.table.index[found.table["weak"]].difference(list(weak)):
+        found.table.loc[row, "differs"] = contrasts.of_items(found.members[row], lists[scorer], run.ranks, data)
+    return Report(
+        k=k,
+        by=list(by),
+        baseline=baseline,
+        accuracy=accuracy(run.ranks, other.ranks, data, k),
+        exposure=exposure(scorer.data, users, lists[scorer], lists[other.scorer], lists[popularity]),
+        segments=found.table,
+        drivers=drivers(scorer, [*map(profiler.of, sample.tolist())], k) if len(sample) else None,
+    )
+
+
+def trust_in(audit: Audit | None, kinds: Sequence[Kind]) -> pd.DataFrame | None:
+    """For each attention, its verdict and the mean fall of the score under three orders. Empty until it is audited."""
+    if not any(kind.attention for kind in kinds):
+        return None
+    rows = [
+        (subject_of(one, kinds), one.verdict, *(one.deletion.get(order) for order in ("attention", "effect", "random")))
+        for one in (audit.kinds.values() if audit else ())
+        if one.verdict != "no attention"
+    ]
+    table = pd.DataFrame(rows, columns=list(_TRUST.columns))
+    return table.assign(**{order: -table[order].astype(float) for order in ("attention", "effect", "random")})
+
+
+def _topped_up(sample: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """The members who are in the sample already, and more if those are few."""
+    have = np.intersect1d(sample, members)
+    return np.append(have, at_most(max(_USERS_OF_EACH - len(have), 0), np.setdiff1d(members, have)))

@@ -1,0 +1,89 @@
+"""Whom, or what, a run serves worse than the rest, beyond what trying many groups would turn up by chance.
+
+The measure is recall: unlike NDCG or the hit rate, it does not rise with a user's number of held-out items.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+from recsys_core.data.dataset import Dataset
+from recsys_core.evaluation.protocol import Ranks
+from recsys_core.insight.groups import Group, groups
+from recsys_core.insight.results import RECEIPT, Rows
+
+FEWEST_USERS = 30  # in a segment, and outside it
+SMALLEST_GAP = 0.2  # of the others' recall: among many users, even a gap of no consequence is beyond chance
+ROWS = Rows(
+    by=str,
+    label=str,
+    of=Literal["users", "items"],
+    users=int,
+    recall=float,
+    low=float,  # 95%, of its recall
+    high=float,
+    baseline=float,  # the baseline's recall in it
+    others=float,  # the run's recall outside it
+    margin=float,  # how far chance can set it from the others, with 95% confidence for all the segments at once
+    weak=bool,
+    differs=str,  # what sets a weak segment's explanations apart
+    **RECEIPT,  # one of its test events, which the run missed if it missed any
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Segments:
+    table: pd.DataFrame  # the weak ones first, and the weakest of them first
+    members: list[np.ndarray]  # each row's users, or its items
+
+
+def segments(ranks: Ranks, baseline: Ranks, data: Dataset, k: int, by: Sequence[str] = ()) -> Segments:
+    own, theirs = (one.events.assign(found=one.events["rank"].between(1, k)) for one in (ranks, baseline))
+    rows, members, errors = [], [], []
+    for group in groups(data, ranks.users, by):
+        inside = _within(own, group)
+        mine, rest = _recalls(own[inside]), _recalls(own[~inside])
+        if min(len(mine), len(rest)) < FEWEST_USERS:
+            continue
+        example = own[inside].sort_values("found", kind="stable").iloc[0]
+        rows.append(
+            (
+                *(group.by, group.label, group.of, len(mine), mine.mean(), *_interval(mine)),
+                *(_recalls(theirs[_within(theirs, group)]).mean(), rest.mean(), 0.0, False, ""),
+                *(data.users[example["user"]], data.items.index[example["item"]]),
+            )
+        )
+        members.append(mine.index.to_numpy() if group.of == "users" else np.flatnonzero(group.members))
+        errors.append(_error_of_gap(mine, rest))
+    table = pd.DataFrame(rows, columns=list(ROWS.columns))
+    table["margin"] = norm.isf(0.025 / max(len(rows), 1)) * np.array(errors)
+    table["weak"] = table["others"] - table["recall"] > np.maximum(table["margin"], SMALLEST_GAP * table["others"])
+    order = np.argsort((table["recall"] / table["others"]).where(table["weak"], 1).to_numpy(float), kind="stable")
+    return Segments(table.iloc[order].reset_index(drop=True), [members[row] for row in order])
+
+
+def _within(events: pd.DataFrame, group: Group) -> np.ndarray:
+    return group.members[events["user" if group.of == "users" else "item"].to_numpy()]
+
+
+def _recalls(events: pd.DataFrame) -> pd.Series:
+    return events.groupby("user")["found"].mean()
+
+
+def _error_of_gap(first: pd.Series, second: pd.Series) -> float:
+    """The larger of the separate and the pooled standard error. Alone, the first trusts a small group with no hits."""
+    separate = first.var() / len(first) + second.var() / len(second)
+    pooled = np.concatenate([first, second]).var(ddof=1) * (1 / len(first) + 1 / len(second))
+    return float(np.sqrt(max(separate, pooled)))
+
+
+def _interval(shares: pd.Series) -> tuple[float, float]:
+    """Wilson's, for as many coin tosses as would vary this much. A bootstrap would give no hits an interval of 0."""
+    mean, variance, z = shares.mean(), shares.var(ddof=0), norm.isf(0.025)
+    tosses = len(shares) * (mean * (1 - mean) / variance if variance > 1e-12 else 1)
+    centre, half = mean + z**2 / (2 * tosses), z * np.sqrt(mean * (1 - mean) / tosses + z**2 / (4 * tosses**2))
+    return max((centre - half) / (1 + z**2 / tosses), 0), min((centre + half) / (1 + z**2 / tosses), 1)

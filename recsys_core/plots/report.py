@@ -1,0 +1,106 @@
+"""The charts of each section of a report, for the page and for the HTML file alike."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import altair as alt
+import pandas as pd
+
+from recsys_core.insight.report import Report
+from recsys_core.plots.colours import ATTENTION, LOWERS, NEUTRAL, RAISES, SERIES
+from recsys_core.plots.findings import beside_chart, intervals_chart
+from recsys_core.plots.lines import lines_chart
+
+_OWN, _MOST_SEGMENTS = "This run", 24
+
+
+class Figure(NamedTuple):
+    name: str
+    chart: Any
+    reading: str
+    numbers: pd.DataFrame
+
+
+def figures(report: Report, section: str) -> list[Figure]:
+    drawn = {"accuracy": _accuracy, "exposure": _exposure, "segments": _segments, "drivers": _drivers, "trust": _trust}
+    return list(drawn[section](report)) if section in drawn else []
+
+
+def _baseline(report: Report) -> str:
+    return f"Baseline: {report.baseline.name}"
+
+
+def _accuracy(report: Report) -> Iterator[Figure]:
+    names, table = [_OWN, _baseline(report)], report.accuracy.by_k
+    table = table.drop(columns="baseline").assign(series=[names[other] for other in table["baseline"]])
+    titles, scale = ("Length of the list", "Share of later items found"), alt.Scale(zero=True)
+    chart = lines_chart(table, "k", "mean", titles, names, {names[1]: NEUTRAL}, y_scale=scale)
+    reading = "Higher is better. Bands are each one's own 95% interval, and can overlap though the difference is real."
+    yield Figure("accuracy", chart.configure_axisY(format="%"), reading, table)
+
+
+def _exposure(report: Report) -> Iterator[Figure]:
+    bands = report.exposure.bands
+    labels = [f"No. {one.first:,}" + f" to {one.last:,}" * (one.last > one.first) for one in bands.itertuples()]
+    series = {"events": ("What users took", SERIES[2]), "slots": (_OWN, SERIES[0])}
+    series["baseline"] = (_baseline(report), NEUTRAL)
+    chart = beside_chart(bands.assign(label=labels), series, "Share of events, or of recommendations")
+    reading = (
+        "Items by popularity, from the top 1% down to the long tail. Where the run's bar is longer than what users "
+        "took, it pushes those items."
+    )
+    yield Figure("exposure", chart, reading, bands)
+
+
+def _segments(report: Report) -> Iterator[Figure]:
+    if (table := report.segments).empty:
+        return
+    # Heed's own groups always show. Of the columns' many, those furthest behind the rest do.
+    behind = ((table["recall"] - table["others"]) / table["margin"]).where(table["by"].isin(report.by), -1e6)
+    shown = table.loc[behind.mask(table["weak"], -1e9).fillna(0).nsmallest(_MOST_SEGMENTS).index].sort_index()
+    rows = shown.assign(value=shown["recall"], series=shown["weak"].map({True: "Weak", False: _OWN}))
+    colours, overall = {_OWN: SERIES[0], "Weak": LOWERS}, report.accuracy.recall.value
+    chart = intervals_chart(rows, colours, "Share of later items found", ".0%", overall, _baseline(report))
+    reading = "Each group, with its 95% interval. The dashed line is the figure for all users."
+    cut = f" {len(shown)} of {len(table)} are drawn, with those furthest behind among them." * (len(shown) < len(table))
+    yield Figure("segments", chart, reading + cut, table)
+
+
+def _drivers(report: Report) -> Iterator[Figure]:
+    found, title = report.drivers, "Share of the recommendations that would change"
+    rows = [{"label": "The most popular items instead", "other": 1 - report.exposure.popular}]
+    reading = "How much of the run's lists differs from the baseline of popular items."
+    if found is not None and len(found.kinds):
+        rows[:0] = [{"label": f"Without {one.phrase}", "own": one.replaced} for one in found.kinds.itertuples()]
+        rows.append({"label": "The best candidates, shuffled", "other": found.shuffled})
+        reading = (
+            f"Heed removes all the evidence of one kind, and ranks each user's {found.pool} best candidates again. "
+            "Other items could then enter too, so the real change is at least this."
+        )
+    elif report.baseline.kind != "popularity":
+        rows.append({"label": "The baseline's lists, against the same", "other": 1 - report.exposure.baseline.popular})
+    table = pd.DataFrame(rows)
+    series = {"own": ("Evidence removed", SERIES[0]), "other": ("For scale", NEUTRAL)}
+    chart = beside_chart(table, {name: look for name, look in series.items() if name in table}, title)
+    yield Figure("drivers", chart, reading, table)
+    if found is not None and len(parts := found.parts) > 1:
+        series = {"lead": ("Share of the lead", RAISES), "replaced": ("Would change without it", SERIES[0])}
+        meanings = "".join(f" “{one.name.capitalize()}” is {one.meaning}." for one in parts.itertuples() if one.meaning)
+        reading = (
+            "A score is a sum of these parts. The lead is how far a user's recommendations outscore their other "
+            f"candidates, so a part that is the same for all items has none of it.{meanings}"
+        )
+        yield Figure("parts", beside_chart(parts.assign(label=parts["name"]), series, "Share"), reading, parts)
+
+
+def _trust(report: Report) -> Iterator[Figure]:
+    if report.trust is None or (table := report.trust.dropna()).empty:
+        return
+    series = {"attention": ("By attention", ATTENTION), "effect": ("By measured effect", RAISES)}
+    series["random"] = ("At random", NEUTRAL)
+    chart = beside_chart(table.assign(label=table["subject"]), series, "Mean fall in the score", ".2f")
+    reading = (
+        "The audit removes the evidence bit by bit, in three orders. Attention can be trusted where its bar is nearer "
+        "to that of the measured effect than to the random one."
+    )
+    yield Figure("trust", chart, reading, table)
