@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.components.shell import navigation, view
+from pages.components.shell import navigation, runs, view
 from pages.components.shell.sidebar import run_picker
 from pages.components.widgets.text import showing_errors
 from recsys_core.paths import APP_ROOT
@@ -14,13 +14,18 @@ ASSETS = APP_ROOT / "assets"
 def main() -> None:
     spare_half_the_cores()
     st.set_page_config(page_icon=str(ASSETS / "icon.svg"), layout="wide")
-    page = navigation.menu()
+    page = navigation.current()
     st.set_page_config(page_title=f"{page.title} · Heed")
     st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"), size="large")
     st.html(ASSETS / "app.css")
     view.arrive(page.url_path)
+    name, menu = page.url_path or "overview", st.sidebar.container(key="menu", gap=None)
+    navigation.tabs(name)
     with showing_errors():
         run_picker()
+    with menu:
+        navigation.menu(name, runs.declared_kinds())
+    with showing_errors():
         page.run()
     view.publish()
 

@@ -6,46 +6,19 @@ import streamlit as st
 
 from pages.components.explain.evidence import finding_notice
 from pages.components.explain.second_run import agreement_table, pick_other
+from pages.components.runs.job_offer import offer_job
 from pages.components.shell import view
-from pages.components.shell.access import writable
 from pages.components.shell.runs import current_run
 from pages.components.widgets.figures import show
-from pages.components.widgets.text import notice, page_title, quiet
+from pages.components.widgets.text import notice, page_title
 from recsys_core.explain.audit.deletion import PAIRS
 from recsys_core.explain.audit.verdicts import FAITHFUL, Finding, curves_table, subject_of
 from recsys_core.exports.text import as_json
 from recsys_core.jobs import queue
 from recsys_core.plots.colours import ATTENTION, NEUTRAL, RAISES, SERIES
 from recsys_core.plots.lines import cloud_chart, lines_chart
-from recsys_core.store.activity import ACTIVE, is_active, mark_of
-from recsys_core.store.runs import StoredRun
 
 COLOURS = {"attention": ATTENTION, "share": SERIES[0], "effect": RAISES, "recency": SERIES[2], "random": NEUTRAL}
-
-
-@st.fragment(run_every=1)
-def auditing(run: StoredRun) -> None:
-    mark = mark_of(run.folder, "audit")
-    if mark is None or not is_active(run.folder, "audit"):
-        st.rerun()
-    st.progress(mark.done, "Auditing. You can reload or leave this page." if mark.done else "Waiting to start.")
-
-
-def offer(run: StoredRun) -> None:
-    if is_active(run.folder, "audit"):
-        auditing(run)
-        return
-    if mark := mark_of(run.folder, "audit"):
-        notice(mark.error or "The last audit was interrupted.", "warn")
-    notice(
-        f"It removes the evidence behind {PAIRS} recommendations, a tenth at a time, and takes about a minute.",
-        lead="Not audited yet.",
-    )
-    if run.status in ACTIVE:
-        quiet("It can start when training has ended.")
-    elif writable() and st.button("Run the audit", type="primary"):
-        queue.start(run.folder, "audit")
-        st.rerun()
 
 
 def figures(finding: Finding) -> None:
@@ -105,7 +78,8 @@ audit = run.stored.audit
 if not run.about.probes:
     notice(f"{run.about.no_evidence} There is nothing to audit, so choose another run in the sidebar.")
 elif audit is None:
-    offer(run.stored)
+    what = f"It removes the evidence behind {PAIRS} recommendations, a tenth at a time, and takes about a minute."
+    offer_job(run.stored, "audit", "Not audited yet.", what, "Run the audit", lambda: queue.start(run.path, "audit"))
 else:
     for one in audit.kinds.values():
         finding_notice(one, subject_of(one, run.about.kinds))

@@ -1,50 +1,132 @@
-"""What a change did: two runs' settings and curves, their paired difference, and who gained and who lost."""
+"""What a change did: two runs' paired difference where they share a split, and for any two, how their lists differ."""
 
+import pandas as pd
 import streamlit as st
 
-from pages.components.explain.second_run import both_receipts, pick_other
+from pages.components.explain.evidence import verdict
+from pages.components.explain.second_run import both_receipts
+from pages.components.insight.changes import both_lists, changes, show_user
 from pages.components.runs.subsets import held_out_subset
-from pages.components.shell import navigation, runs, view
+from pages.components.shell import runs, view
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download, show
-from pages.components.widgets.pickers import item_in_url, pick_item, pick_user
+from pages.components.widgets.pickers import choose
 from pages.components.widgets.text import Tone, line, notice, page_title, plain_table, quiet
 from recsys_core import WhatIf
+from recsys_core.api.browsing import BrowsedRun
 from recsys_core.api.comparing import change_between, epochs_of, settings_apart, stacked, stored_ranks
+from recsys_core.api.updating import remembered_diff
+from recsys_core.insight.diff import Diff
 from recsys_core.plots.lines import lines_chart
 
 TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
 MOST_USERS = 30
 
+
+def pick_before(after: BrowsedRun) -> BrowsedRun:
+    """The run that the address names, or else the one that `after` started from. Never any other, unasked."""
+    alike, labels, origin = runs.same_data(after.stored), runs.labels(), after.stored.record.started_from
+    others = {key: run for key, run in (alike | runs.usable()).items() if run.folder != after.path}
+    wanted = view.get("other") or next((key for key, run in others.items() if origin in (key, run.folder.name)), None)
+    key = wanted if wanted in others else None
+    st.selectbox(
+        "Before",
+        list(others),
+        format_func=lambda key: labels[key] + " (on other data)" * (key not in alike),
+        placeholder="Choose a run",
+        **view.bound("other", key),
+    )
+    if key is None:
+        if wanted is not None:
+            why = "is the run in the sidebar too" if wanted == runs.current_key() else "is not a trained run here"
+            notice(f"“{wanted}” {why}. Choose another.", "warn")
+        else:
+            notice("Choose any other run, on this data or not." if others else "There is no second run to compare.")
+        view.stop()
+    view.put(other=key)
+    return runs.opened(key)
+
+
+def accuracy(before: BrowsedRun, after: BrowsedRun) -> None:
+    on, stored = held_out_subset([before.stored, after.stored]), {"Before": before.stored, "After": after.stored}
+    change = change_between(before.stored, after.stored, on)
+    table = change.per_user
+    notice(
+        f"NDCG@10 went from {table['before'].mean():.4f} to {table['after'].mean():.4f} on {after.data.name}: "
+        f"{change}, with the 95% interval of the difference over the same {len(table):,} users. "
+        "Another seed moves it too.",
+        TONES.get(change.verdict, "info"),
+        f"{change.verdict.capitalize()}.",
+    )
+    left, right = st.columns(2, gap="medium")
+    with left:
+        curves = stacked({name: stored_ranks(run, on).curve("ndcg") for name, run in stored.items()})
+        chart = lines_chart(curves, "k", "mean", ("k, the length of the list", "NDCG@k"), list(stored))
+        show("compare-by-k", chart, "Each run's own 95% band. They can overlap though the difference is real.", curves)
+    if (epochs := epochs_of(stored)) is not None:
+        with right:
+            epochs = epochs[epochs["series"].isin(list(stored))]
+            chart = lines_chart(epochs, "epoch", "ndcg", ("Epoch", "Validation NDCG@10"), list(stored))
+            show("compare-by-epoch", chart, "How each run trained. It keeps the weights of its highest point.", epochs)
+
+    st.subheader("Who gained, and who lost", anchor=False)
+    sides = {"gained": table[table["change"] > 0], "lost": table[table["change"] < 0].iloc[::-1]}
+    for (side, users), column in zip(sides.items(), st.columns(2, gap="medium"), strict=True):
+        rows = [
+            Row(one.user_id, after.user_name(one.user_id), tail=f"{one.before:.2f} → {one.after:.2f}")
+            for one in users.head(MOST_USERS).itertuples()
+        ]
+        with column:
+            line("", f"{len(users):,} {side}")
+            if rows:
+                row_list(side, f"Users who {side}", rows, show_user, 220)
+    with st.container(horizontal=True, wrap=False):
+        quiet("Each user's NDCG@10, before and after, the largest change first. Click one to see their lists below.")
+        download("changes", table)
+
+
+def one_user(before: BrowsedRun, after: BrowsedRun, found: Diff) -> None:
+    users = after.user_choices[after.user_choices.index.isin(before.user_choices.index)]
+    user, item = view.get("user"), view.get("item")
+    if user not in users.index:
+        if user is not None:
+            notice(f"The user “{user}” is not in both runs. This is another.", "warn")
+        user, item = next(iter(found.changed_users["user_id"]), users.index[0]), None
+    pair = {"Before": before, "After": after}
+    items = pd.concat([after.item_choices, before.item_choices.drop(after.item_choices.index, errors="ignore")])
+    if item not in items.index:
+        if item is not None:
+            notice(f"There is no item “{item}” in either run's data. This is another.", "warn")
+        item = after.top_item(user)
+    who, what = st.columns([3, 7], gap="medium")
+    with who:
+        choose("User", users, "user", user, show_user)
+    with what:
+        choose("Item", items, "item", item, None)
+    both_lists(before, after, str(user), str(item), found.k)
+    having = {name: run for name, run in pair.items() if item in run.item_choices.index and not run.about.lists_only}
+    for name, run in pair.items():
+        absent = run.about.no_evidence if run.about.lists_only else "This run's data does not have the item."
+        line(run.explain(user, str(item), what_if=WhatIf()).reason if name in having else absent, f"{name}:")
+    if len(having) == len(pair):
+        both_receipts(pair, user, str(item), [WhatIf()] * 2)
+        for (name, run), column in zip(pair.items(), st.columns(2, gap="medium"), strict=True):
+            with column:
+                for kind in run.about.attends:
+                    line("", f"{name}: attention on {kind.nouns}")
+                    verdict(run, kind.but(remark=""))
+
+
 page_title("Compare", "What did a change do? The run in the sidebar is “after”. Choose the one that came before it.")
 after = runs.current_run()
-with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-    before = pick_other(after, label="Before")
-    if before is None:
-        view.stop()
-    on = held_out_subset([before.stored, after.stored])
-pair = {"Before": before, "After": after}
-stored = {name: run.stored for name, run in pair.items()}
-ranks = {name: stored_ranks(run, on) for name, run in stored.items()}
-change = change_between(before.stored, after.stored, on)
-table = change.per_user
-notice(
-    f"NDCG@10 went from {table['before'].mean():.4f} to {table['after'].mean():.4f} on {after.data.name}: "
-    f"{change}, with the 95% interval of the difference over the same {len(table):,} users. Another seed moves it too.",
-    TONES.get(change.verdict, "info"),
-    f"{change.verdict.capitalize()}.",
-)
-
-left, right = st.columns(2, gap="medium")
-with left:
-    curves = stacked({name: ranked.curve("ndcg") for name, ranked in ranks.items()})
-    chart = lines_chart(curves, "k", "mean", ("k, the length of the list", "NDCG@k"), list(pair))
-    show("compare-by-k", chart, "Each run's own 95% band. They can overlap though the difference is real.", curves)
-if (epochs := epochs_of(stored)) is not None:
-    with right:
-        epochs = epochs[epochs["series"].isin(list(pair))]
-        chart = lines_chart(epochs, "epoch", "ndcg", ("Epoch", "Validation NDCG@10"), list(pair))
-        show("compare-by-epoch", chart, "How each run trained. It keeps the weights of its highest point.", epochs)
+before = pick_before(after)
+for name, run in (("Before", before), ("After", after)):
+    if run.stored.status != "finished":
+        notice(f"“{run.name}” is {run.stored.status}, so these are only its best weights so far.", "warn", f"{name}:")
+if before.stored.record.fingerprint == after.stored.record.fingerprint:
+    accuracy(before, after)
+else:
+    notice("These runs have other data or splits, so their accuracy cannot be compared. Their lists can, by id.")
 
 st.subheader("What differs", anchor=False)
 if len(apart := settings_apart(before.stored, after.stored)):
@@ -52,27 +134,9 @@ if len(apart := settings_apart(before.stored, after.stored)):
 else:
     quiet("Both runs have the same settings and seed.")
 
-st.subheader("Who gained, and who lost", anchor=False)
-sides = {"gained": table[table["change"] > 0], "lost": table[table["change"] < 0].iloc[::-1]}
-for (side, users), column in zip(sides.items(), st.columns(2, gap="medium"), strict=True):
-    rows = [
-        Row(one.user_id, after.user_name(one.user_id), tail=f"{one.before:.2f} → {one.after:.2f}")
-        for one in users.head(MOST_USERS).itertuples()
-    ]
-    with column:
-        line("", f"{len(users):,} {side}")
-        if rows:
-            row_list(side, f"Users who {side}", rows, lambda user: navigation.later("recommendations", user=user), 220)
-with st.container(horizontal=True, wrap=False):
-    quiet("Each user's NDCG@10, before and after, the largest change first. Click one to see both of their lists.")
-    download("changes", table)
-navigation.go_if_asked(item=None, whatif=None, panel="beside", other=view.get("other"))
-
-st.subheader("The same recommendation, before and after", anchor=False)
-who, what = st.columns([3, 7], gap="medium")
-with who:
-    user = pick_user(after)
-with what:
-    item = item_in_url(after, after.top_item(user))
-    pick_item(after, item)
-both_receipts(pair, user, item, [WhatIf()] * 2)
+st.subheader("How the lists changed", anchor=False)
+with st.spinner("Listing every user's recommendations"):
+    found = remembered_diff(before, after)
+changes(found)
+st.subheader("One user, before and after", anchor=False)
+one_user(before, after, found)

@@ -1,4 +1,6 @@
-"""What Heed is: a live explanation from each model, the runs, and the next step."""
+"""The chosen run at a glance: the report's first findings, one live explanation, and the next step."""
+
+from typing import Literal
 
 import streamlit as st
 
@@ -7,40 +9,63 @@ from pages.components.explain.primers import glossary, how_it_works
 from pages.components.explain.receipt import pieces_of
 from pages.components.shell import navigation, runs
 from pages.components.widgets.clickable import word_heatmap
-from pages.components.widgets.text import heading, line, page_title, plain_table, quiet
+from pages.components.widgets.text import heading, line, notice, page_title, plain_table, quiet, showing_errors
+from recsys_core.api.browsing import BrowsedRun
+from recsys_core.api.reporting import caveats, first_findings
+from recsys_core.insight.findings import TITLES
 from recsys_core.store.library import is_sample, overview_table
 
 
-def example(key: str) -> None:
-    run = runs.opened(key)
+def findings(run: BrowsedRun) -> None:
+    heading(f"The whole model: {run.name}")
+    if warning := caveats(run.stored):
+        notice(warning, "warn")
+    found = first_findings(run.stored)
+    for name, sentence in found.items():
+        line(sentence, f"{TITLES[name]}.")
+    if not found:
+        quiet("There is no report on it yet. One says how accurate it is, what it never shows, and whom it fails.")
+    navigation.link("report", "**Open the report**")
+
+
+def example(run: BrowsedRun) -> None:
     model, user = run.about, run.first_user
-    kind, receipt = model.attends[0], run.explain(user, run.top_item(user))
-    card = st.container(border=True)
-    story, picture = card.columns([4, 5], gap="medium")
+    item = run.top_item(user)
+    story, picture = st.columns([4, 5], gap="medium")
     with story:
-        heading(f"{model.title}: {model.summary[0].lower()}{model.summary[1:]}")
-        line(receipt.reason, f"Its top book for {user} is {receipt.title}.")
+        heading(f"One recommendation: “{run.title(item)}” for {run.user_name(user)}")
+        if not model.kinds:
+            line(model.no_evidence)
+            navigation.link("recommendations", "**Open this user's list**", user=user, item=item, whatif=None)
+            return
+        kind, receipt = (*model.attends, *model.kinds)[0], run.explain(user, item)
+        line(receipt.reason)
         if kind == run.text_kind:
-            word_heatmap(f"words-{key}", run.words_for(user, receipt.item_id))
+            word_heatmap("words", run.words_for(user, item), "attention" if kind.attention else "effect")
         verdict(run, kind.but(remark=""))
-        navigation.link(
-            "recommendations", "**Open this receipt**", run=key, user=user, item=receipt.item_id, whatif=None
-        )
+        navigation.link("recommendations", "**Open this receipt**", user=user, item=item, whatif=None)
     with picture:
-        evidence_chart(f"example-{key}", kind, pieces_of(receipt, kind), 6)
-    with card:
-        how_it_works(model, kind)
+        evidence_chart("example", kind, pieces_of(receipt, kind), 6)
+    how_it_works(model, kind)
 
 
 page_title(
     "Why was this recommended?",
     "Attention is where a model looks. Heed also removes each word, friend or past item and measures the effect, "
-    "so you can see whether the attention tells the truth. These examples are live, from a simulated book club.",
+    "so you can see whether the attention tells the truth.",
 )
+run = runs.current_run()
+samples = {key: one for key, one in runs.usable().items() if is_sample(one) and not one.model_type.baseline}
+if is_sample(run.stored):
+    with st.container(horizontal=True, vertical_alignment="center"):
+        quiet("This run is a sample, from a simulated book club. Each of its models attends to something else.")
+        for key, sample in samples.items():
+            look: Literal["primary", "secondary"] = "primary" if key == runs.current_key() else "secondary"
+            st.button(sample.model_type.title, type=look, on_click=runs.switch_to, args=(key,))
+for draw in (example, findings):
+    with st.container(border=True), showing_errors():
+        draw(run)
 glossary()
-for key, run in runs.usable().items():
-    if is_sample(run) and not run.model_type.baseline:
-        example(key)
 
 st.subheader("Next", anchor=False)
 with st.container(horizontal=True):

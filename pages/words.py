@@ -8,6 +8,8 @@ from pages.components.explain import whatif
 from pages.components.explain.evidence import evidence_chart, verdict
 from pages.components.explain.maps import draw_maps
 from pages.components.explain.primers import how_it_works
+from pages.components.insight.catalogue import catalogue
+from pages.components.insight.drafts import editors_measure
 from pages.components.shell import navigation, view
 from pages.components.shell.fragment import browse
 from pages.components.shell.runs import run_attending
@@ -75,6 +77,7 @@ def an_item(run: BrowsedRun, kind: Kind) -> None:
             label_visibility="collapsed",
             **view.bound("text", dict(what_if.texts).get(item, own), retyped),
         )
+    editors_measure(run, item, dict(what_if.texts).get(item, own), retyped)
     reading(run, kind, item, what_if, whatif.toggler(kind, item))
     if run.attended(*navigation.SHOWS["neighbours"]):
         navigation.link("neighbours", "This item's neighbours", item=item)
@@ -84,6 +87,7 @@ def a_new_item(run: BrowsedRun, kind: Kind) -> None:
     text, off = view.get("new") or "", tuple((view.get("off") or "").split())
     st.text_area("Describe an item that nobody has taken yet, then press Ctrl+Enter", **view.bound("new", text))
     if text.strip():
+        editors_measure(run, None, text, lambda draft: view.put(new=draft, off=None))
         reading(
             run,
             kind,
@@ -107,6 +111,7 @@ def a_word(run: BrowsedRun, kind: Kind) -> None:
 def page() -> None:
     page_title("Words", "Which words of an item the model attends to, and which ones really move its score.")
     modes = {"item": ("An item", an_item), "new": ("A new item", a_new_item), "word": ("Search a word", a_word)}
+    modes["all"] = ("Across the catalogue", catalogue)
     run, kind = run_attending(navigation.SHOWS["words"], "words")
     modes[view.tabs("mode", {mode: label for mode, (label, _) in modes.items()})][1](run, kind)
     how_it_works(run.about, kind)

@@ -1,13 +1,15 @@
-"""Train and audit a small run of each model on the book club: `python -m sample_data.train`."""
+"""Train, audit and report on a run of each model on the book club: `python -m sample_data.train`."""
 
 import shutil
 from typing import Any
 
 import recsys_core as heed
 from recsys_core.explain.audit.deletion import audit
+from recsys_core.jobs.reporting import measured
 from recsys_core.models.base.registry import MODELS
 from recsys_core.paths import SAMPLE_RUNS
 from recsys_core.store.record import update_record
+from recsys_core.store.reports import Request, write_report
 from recsys_core.store.runs import StoredRun, write_audit
 
 # Small enough to ship, and with two heads and blocks for the Cross-attention page to show. ARSE does better on
@@ -27,6 +29,7 @@ def main() -> None:
         update_record(folder, name=f"{model_type.title} (sample)")
         if (run := StoredRun(folder)).model.probes:
             write_audit(folder, audit(run.scorer))
+        write_report(folder, measured(run, Request()))
         for lock in folder.glob(".*"):
             lock.unlink()
 

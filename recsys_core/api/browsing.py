@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 import pandas as pd
 
 from recsys_core.api.run import Run
+from recsys_core.api.wording import Editor
 from recsys_core.errors import HeedError
 from recsys_core.explain import choices, items, lists, past
 from recsys_core.explain.audit.agreement import agreement
@@ -154,6 +155,10 @@ class BrowsedRun(Run):
     @remembered
     def second_ring(self, ring: tuple[str, ...], each: int, what_if: WhatIf) -> pd.DataFrame:
         return items.second_ring(self._scorer, list(map(self._item, ring)), each, to_edit(what_if, self.about))
+
+    @cached_property
+    def editor(self) -> Editor:
+        return Editor(self._scorer)
 
     def agreement(self, other: Run) -> pd.DataFrame:
         return _agreement(self._scorer, other._scorer)

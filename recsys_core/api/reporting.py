@@ -60,25 +60,29 @@ def caveats(run: StoredRun) -> str:
     return (unfinished + undivided * (run.record.split == "none" and run.status == "finished")).strip()
 
 
-def at_hand(run: StoredRun, request: Request | None = None) -> Report | None:
-    """What a page can show with no job: the stored report or, for a sample, whichever is asked for."""
-    if not library.is_sample(run):
-        return reports.read_report(run)
-    return _stored_for(run, request or Request()) or _in_memory(run.folder, run.version, request or Request(), True)
+def last_report(run: StoredRun) -> tuple[Report | None, str]:
+    """The stored report, or else why there is none."""
+    try:
+        report = reports.read_report(run)
+    except HeedError:
+        return None, "The stored report cannot be read."
+    stale = (run.folder / reports.FILE).exists()
+    return report, "" if report else "The weights have changed since the last report." if stale else "No report yet."
+
+
+def sample_report(run: StoredRun, request: Request) -> Report:
+    """A sample's folder is never written to, so any report but the one that it ships with stays in memory."""
+    return _stored_for(run, request) or _in_memory(run.folder, run.version, request, True)
 
 
 def first_findings(run: StoredRun) -> dict[str, str]:
     """The stored report's or, if the run is small, those that need no effects."""
-    if report := reports.read_report(run):
+    if report := last_report(run)[0]:
         return completed(run, report).findings
     if run.status in ACTIVE or run.data.n_users * run.data.n_items > _QUICK:
         return {}
     findings = _in_memory(run.folder, run.version, Request(), False).findings
     return {name: findings[name] for name in ("accuracy", "exposure", "segments")}
-
-
-def is_stale(run: StoredRun) -> bool:
-    return (run.folder / reports.FILE).exists() and reports.read_report(run) is None
 
 
 def submit_report(run: StoredRun, request: Request) -> None:
@@ -94,10 +98,8 @@ def answers(report: Report, run: StoredRun, request: Request) -> bool:
 
 def _stored_for(run: StoredRun, request: Request) -> Report | None:
     baseline_for(run, request)
-    with suppress(HeedError):  # a damaged one is measured again
-        report = reports.read_report(run)
-        return report if report and answers(report, run, request) else None
-    return None
+    report = last_report(run)[0]
+    return report if report and answers(report, run, request) else None
 
 
 @lru_cache(maxsize=16)

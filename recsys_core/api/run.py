@@ -10,7 +10,10 @@ import pandas as pd
 
 from recsys_core.api import reporting, wording
 from recsys_core.data.dataset import Dataset
+from recsys_core.data.newer import later_events
+from recsys_core.data.read.sources import Inputs
 from recsys_core.errors import HeedError
+from recsys_core.evaluation.future import rank_future
 from recsys_core.evaluation.summary import KS, Evaluation, summarize
 from recsys_core.explain import counterfactuals, effects, items, lists, maps, receipts
 from recsys_core.explain.audit import deletion
@@ -22,7 +25,7 @@ from recsys_core.insight.report import Report
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import WORDS
-from recsys_core.progress import progress_bar
+from recsys_core.progress import print_warnings, progress_bar
 from recsys_core.store import library
 from recsys_core.store.runs import StoredRun, write_audit
 
@@ -73,7 +76,19 @@ class Run:
         """One row an epoch: the loss and the validation metrics at 10."""
         return self._stored.epochs
 
-    def evaluate(self, on: str = "test", *, protocol: str = "full", ks: Sequence[int] = KS) -> Evaluation:
+    def evaluate(
+        self, on: str = "test", *, protocol: str = "full", ks: Sequence[int] = KS, future: Inputs | None = None
+    ) -> Evaluation:
+        """On held-out events or, given a file or DataFrame of later ones as `future`, on those."""
+        if future is not None:
+            if (on, protocol) != ("test", "full"):
+                raise HeedError(
+                    "Later events are ranked among all items.", "With {future}, leave out {on} and {protocol}."
+                )
+            later, said = later_events(self.data, future)
+            ranks, more = rank_future(self._stored.scorer, later)
+            print_warnings([*said, *more])
+            return summarize(self.model, ranks, self.data, list(ks))
         return summarize(self.model, self._stored.ranks(on, protocol), self.data, list(ks))
 
     def recommend(

@@ -1,8 +1,47 @@
-"""Next month: what changed between two runs."""
+"""Next month: the same run on newer data, and what changed between two runs."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
 
 from recsys_core.api.run import Run
+from recsys_core.api.training import train
+from recsys_core.data.newer import NOT_KEPT, options_like
 from recsys_core.errors import HeedError
 from recsys_core.insight.diff import Diff, diff_lists
+from recsys_core.models.base.registry import trainable_models
+from recsys_core.progress import print_warnings
+from recsys_core.store import library
+from recsys_core.store.datasets import is_dataset
+from recsys_core.store.files import refuse_existing
+from recsys_core.store.record import is_run
+from recsys_core.training.devices import pick_device
+from recsys_core.training.fitting import create_run
+
+
+def update(old: Run, data: str, out: Path, options: Mapping[str, Any], device: str = "auto") -> Run:
+    """Train afresh with the run's settings and seed, on data read as its own was but for these `options`."""
+    stored = old._stored
+    if old.model not in trainable_models():
+        raise HeedError(
+            f"“{old.name}” was trained outside Heed, so Heed cannot train it again. Adopt or wrap the new one."
+        )
+    pick_device(device)
+    refuse_existing(out)
+    folder = library.folder_named(data)
+    if not (is_run(folder) or is_dataset(folder)):  # those are read and split already
+        print_warnings([NOT_KEPT] * (old.data.report.options is None))
+        before = options_like(old.data, data)
+        merged = {name: before[name] | value for name, value in options.items() if isinstance(value, dict)}
+        options = {**before, **options, **merged}
+    dataset = library.dataset_at(data, **options)
+    print_warnings(dataset.report.warnings)
+    if dataset.digest == old.data.digest:
+        print_warnings(["This is the very data that the run was trained on."])
+    origin = library.SAMPLE_PREFIX * library.is_sample(stored) + old.path.resolve().name
+    create_run(out, old.model, dataset, old.settings, seed=stored.record.seed, device=device, started_from=origin)
+    return train(old.model, dataset, out, device=device, resume=True)
 
 
 def diff(old: Run, new: Run, k: int = 10) -> Diff:
@@ -10,3 +49,6 @@ def diff(old: Run, new: Run, k: int = 10) -> Diff:
     if not (isinstance(old, Run) and isinstance(new, Run)):
         raise HeedError("diff takes two runs. Open each with load_run.")
     return diff_lists(old._stored.scorer, new._stored.scorer, k)
+
+
+remembered_diff = lru_cache(maxsize=2)(diff)  # for the pages, whose runs are opened anew when their weights change

@@ -8,7 +8,7 @@ import pandas as pd
 
 from recsys_core.explain.items import reader_of
 from recsys_core.insight import catalogue
-from recsys_core.insight.drafts import Reach
+from recsys_core.insight.drafts import MOST_USERS, Reach
 from recsys_core.insight.groups import check_columns
 from recsys_core.models.base.contract import Scorer
 from recsys_core.progress import progress_bar
@@ -33,6 +33,7 @@ class Editor:
 
     def __init__(self, scorer: Scorer[Any], k: int = 10) -> None:
         self._scorer, self._data, self.k = scorer, scorer.data, k
+        self.sampled = scorer.data.n_users > MOST_USERS
         self._effects: dict[int, pd.DataFrame] = {}
         self.drafts, self.words_to_try = lru_cache(32)(self._drafts), lru_cache(32)(self._words_to_try)
         self.words, self._measured = lru_cache(8)(self._words), lru_cache(2)(self._gathered)

@@ -49,7 +49,7 @@ def report(
             print_table(more.table)
             say("")
         for heading, links in more.links.items():
-            rows = (f"  {one.title}: {one.detail} (--user {one.user_id} --item {one.item_id})" for one in links)
+            rows = (f"  {one.title}: {one.detail} (user {one.user_id}, item {one.item_id})" for one in links)
             say("\n".join([f"{heading}:", *rows, ""]))
         if method := methods(found).get(section):
             say(f"{method}\n")

@@ -26,7 +26,7 @@ def train(
     """Train a model, stopping early on validation."""
     from recsys_core.models.base.registry import model_named
     from recsys_core.store.library import dataset_at
-    from recsys_core.store.record import is_run, read_record
+    from recsys_core.store.record import is_run
     from recsys_core.store.runs import refuse_taken
     from recsys_core.training.devices import pick_device
 
@@ -47,12 +47,40 @@ def train(
     except KeyboardInterrupt:
         warn("Interrupted. The same command with --resume goes on from the last epoch.", "")
         raise Exit(130) from None
+    _say_saved(run)
+
+
+def _say_saved(run: "heed.Run") -> None:
+    from recsys_core.store.record import read_record
+
     record = read_record(run.path)
     if record.message:
         warn(record.message, "")
     if record.valid:
         figures = f"Recall@10 {record.valid['recall@10']:.4f}, NDCG@10 {record.valid['ndcg@10']:.4f}"
         say(f"Saved {run.path} after {record.seconds:.0f} s on {record.device}. On valid: {figures}.")
+
+
+@grouped("options", data_options)
+def update(
+    run: RunName,
+    data: Data,
+    out: Annotated[Path, Option(metavar="RUN", help="A new folder for the new run.")],
+    options: dict[str, Any],
+    device: Device = "auto",
+) -> None:
+    """Train a run again on newer data, with the same settings and reading options but for those given."""
+    from recsys_core.api import updating
+
+    old = heed.load_run(run)
+    try:
+        new = updating.update(old, data, out, options, device)
+    except KeyboardInterrupt:
+        warn(f"Interrupted. To go on: heed train {old.model} --data {out} --out {out} --resume", "")
+        raise Exit(130) from None
+    _say_saved(new)
+    for label, dataset in (("Before", old.data), ("Now", new.data)):
+        say(f"{label}: {dataset.n_users:,} users, {dataset.n_items:,} items, {len(dataset.events):,} events.")
 
 
 def evaluate(
@@ -63,9 +91,10 @@ def evaluate(
     ] = "full",
     k: Annotated[list[int] | None, Option("-k", help="A cut-off from 1 to 50, besides 10.")] = None,
     per_user: Annotated[Path | None, Option(metavar="FILE", help="Write each user's metrics here.")] = None,
+    future: Annotated[Path | None, Option(metavar="FILE", help="Judge on these later events instead.")] = None,
     json: Json = False,
 ) -> None:
-    """Judge runs on held-out events."""
+    """Judge runs on held-out events, or on what happened after them."""
     import pandas as pd
 
     from recsys_core.evaluation.paired import paired_change
@@ -77,7 +106,9 @@ def evaluate(
     comparable = len({read_record(run.path).fingerprint for run in opened.values()}) == 1
     if not comparable:
         warn("These runs have different data or splits, so their figures cannot be compared.")
-    results = {name: run.evaluate(on, protocol=protocol, ks=sorted({*KS, *(k or ())})) for name, run in opened.items()}
+    ks = sorted({*KS, *(k or ())})
+    results = {name: run.evaluate(on, protocol=protocol, ks=ks, future=future) for name, run in opened.items()}
+    on = "future" if future else on
     if per_user:
         tables = {name: result.per_user for name, result in results.items()}
         write_table(pd.concat(tables, names=["run"]).reset_index("run"), per_user)
@@ -99,9 +130,11 @@ def evaluate(
         if result.left_out:
             warn(f"{name}: {result.left_out:,} users with a {on} event and no history are left out.")
     among = "ranking the whole catalogue" if protocol == "full" else "SAMPLED: against 100 random items"
-    say(f"On {on}, {among}, with 95% intervals")
+    say(f"On {future.name if future else on}, {among}, with 95% intervals")
     print_table(pd.DataFrame(rows))
     (first, before), *others = ((name, result.per_user) for name, result in results.items())
     for name, after in others if comparable else ():
+        if not before["user_id"].equals(after["user_id"]):  # one that trained on every event has seen more of them
+            continue
         change = paired_change(before["user_id"], before["ndcg@10"].to_numpy(), after["ndcg@10"].to_numpy())
         say(f"{name} against {first}, user by user: {change.verdict}, ndcg@10 {change}")

@@ -23,6 +23,24 @@ class Subset(IntEnum):
 
 
 @dataclass(frozen=True)
+class Options:
+    """The arguments of `load_data` that the data was read with, so that newer files can be read alike."""
+
+    tables: dict[str, str] = field(default_factory=dict)
+    header: dict[str, list[str]] = field(default_factory=dict)
+    encoding: dict[str, str] = field(default_factory=dict)
+    columns: dict[str, str] = field(default_factory=dict)
+    context: list[str] = field(default_factory=list)
+    keep: list[str] = field(default_factory=list)
+    day_first: bool | None = None
+    split: str | None = None
+    seed: int = 0
+    min_rating: float | None = None
+    dislike_below: float | None = None
+    core: int | None = None
+
+
+@dataclass(frozen=True)
 class Report:
     """What the files held as read, before any filter, and what Heed made of it."""
 
@@ -37,6 +55,7 @@ class Report:
     split_reason: str = ""
     files: list[FileUse] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    options: Options | None = None  # earlier versions did not keep them
 
     @property
     def warnings(self) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data import opinions, splits
-from recsys_core.data.dataset import Dataset, Subset, no_dislikes
+from recsys_core.data.dataset import Dataset, Options, Subset, no_dislikes
 from recsys_core.data.notes import Note, counted, tallied
 from recsys_core.data.parse.records import Records, pair_keys
 from recsys_core.errors import HeedError
@@ -62,6 +62,9 @@ def prepare(
             raise problem
         notes.append(Note.of(problem))
     notes += _ties(events) + _newcomers(events)
+    asked = {"split": split, "seed": seed, "min_rating": min_rating, "dislike_below": dislike_below, "core": core}
+    plain = {name: np.asarray(value).item() for name, value in asked.items()}  # JSON cannot hold NumPy's numbers
+    options = replace(records.report.options or Options(), **plain)
 
     return Dataset(
         name=records.name,
@@ -72,7 +75,7 @@ def prepare(
         social=social,
         links=links,
         split=name,
-        report=replace(records.report, split_reason=reason, notes=notes),
+        report=replace(records.report, split_reason=reason, notes=notes, options=options),
         dislikes=dislikes.filter(_DISLIKE_COLUMNS).reset_index(drop=True) if len(dislikes) else no_dislikes(),
         people=None if records.people is None else records.people[users].reset_index(drop=True),
     )

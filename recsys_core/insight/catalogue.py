@@ -8,6 +8,7 @@ from scipy.stats import t
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.explain.items import item_words
+from recsys_core.explain.naming import listing
 from recsys_core.insight.groups import check_columns, values_of
 from recsys_core.insight.sampling import at_most
 from recsys_core.models.base.contract import Scorer
@@ -39,6 +40,22 @@ def words_overall(effects: pd.DataFrame, data: Dataset, by: str | None = None) -
         for value, mask in values_of(data.attributes[by]).items()
     ]
     return pd.concat([_means(effects[:0]).assign(group=""), *tables], ignore_index=True)[["group", *COLUMNS]]
+
+
+def extremes(table: pd.DataFrame, each: int) -> pd.DataFrame:
+    return table.loc[table.index[:each].union(table.index[-each:])]
+
+
+def in_words(table: pd.DataFrame) -> str:
+    """The finding of one such table. It names only words whose intervals leave out 0."""
+    sides = {"raise": table[table["low"] > 0], "lower": table[table["high"] < 0].iloc[::-1]}
+    named = [
+        f"The words that most {verb} an item's score are {listing([f'“{word}”' for word in rows['word'][:3]])}."
+        if len(rows) > 1
+        else f"{'Only “' + rows['word'].iloc[0] + '”' if len(rows) else 'No word'} clearly {verb}s an item's score."
+        for verb, rows in sides.items()
+    ]
+    return " ".join(named)
 
 
 def items_behind(effects: pd.DataFrame, data: Dataset, word: str, by: str | None, group: str | None) -> pd.DataFrame:

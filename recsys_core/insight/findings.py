@@ -83,11 +83,9 @@ def _segments(report: "Report") -> str:
     weak = table[table["weak"]]
     if weak.empty:
         plain = f"None of the {counted(len(table), 'group')} checked is clearly served much worse than the rest"
-        if (needed := _gap_needed(report)) >= 1:
-            return f"{plain}, but there are too few successes to tell: a typical group could get none and go unnoticed."
-        blind = (
-            f", but with {report.accuracy.users:,} users a typical group would have to do {needed:.0%} worse to show"
-        )
+        if (needed := _gap_needed(report)) >= 0.9:
+            return f"{plain}, but there is too little data to tell: one could fail almost wholly, unnoticed."
+        blind = f", but with {report.accuracy.users:,} users to go by, a group could do {needed:.0%} worse unnoticed"
         return f"{plain}{blind * (needed > 1.5 * SMALLEST_GAP)}."
     worst = next(weak.itertuples())
     more = f"; {counted(len(weak) - 1, 'other group')} also {'lags' if len(weak) == 2 else 'lag'}" * (len(weak) > 1)
@@ -121,7 +119,8 @@ def _drivers(report: "Report") -> str:
         return f"Taking away {' or '.join(found.kinds['phrase'])} hardly changes its lists, and {popular}."
     rest = [f"{percent(one.replaced)} without {one.phrase}" for one in others]
     against = f", against {listing(rest)}" if rest else ""
-    return f"Without {first.phrase}, at least {percent(first.replaced)} of its recommendations would change{against}; {popular}."
+    change = f"at least {percent(first.replaced)} of its recommendations would change"
+    return f"Without {first.phrase}, {change}{against}; {popular}."
 
 
 def _trust(report: "Report") -> str:
@@ -159,9 +158,9 @@ def methods(report: "Report") -> dict[str, str]:
         "together would be shown more items."
     )
     notes = {
-        "accuracy": f"It is judged on the test events of {accuracy.users:,} users, which the model never saw.{left_out} "
-        "Each verdict compares the two systems user by user, and is clear if the 95% interval of the difference leaves "
-        "out 0. Choose settings on validation, not by this report.",
+        "accuracy": f"It is judged on the test events of {accuracy.users:,} users, which the model never saw."
+        f"{left_out} Each verdict compares the two systems user by user, and is clear if the 95% interval of the "
+        "difference leaves out 0. Choose settings on validation, not by this report.",
         "exposure": (sampled if found.sampled else f"Every user's top {k} is counted: {found.slots:,} recommendations.")
         + " Popularity is the number of training events.",
         "segments": f"Heed compared {counted(len(report.segments), 'group')} of {FEWEST_USERS} or more users with the "

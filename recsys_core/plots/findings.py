@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
-from recsys_core.plots.colours import NEUTRAL
+from recsys_core.plots.colours import LOWERS, NEUTRAL, RAISES
 from recsys_core.plots.spec import axis_labels
 
 PICKED = "picked"  # the selection of a chart whose rows can be clicked
@@ -64,6 +65,14 @@ def intervals_chart(
     else:
         layers[1] = layers[1].add_params(alt.selection_point(PICKED, fields=["label"], toggle=False))
     return alt.layer(*layers).properties(height=22 * len(rows) + 95)
+
+
+def words_chart(words: pd.DataFrame) -> alt.TopLevelMixin:
+    """Each `word` with its `effect`, between `low` and `high`."""
+    colours = {"Helps": RAISES, "Hurts": LOWERS, "Not clear": NEUTRAL}
+    series = np.select([words["low"] > 0, words["high"] < 0], ["Helps", "Hurts"], "Not clear")
+    rows = words.assign(label=words["word"], value=words["effect"], series=series)
+    return intervals_chart(rows, colours, "Mean effect on the score", "+.2f", 0)
 
 
 def _rows(rows: pd.DataFrame) -> alt.Y:

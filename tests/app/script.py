@@ -6,6 +6,6 @@ import app
 from pages.components.shell import navigation
 
 if st.session_state.pop("only_register", False):  # AppTest can switch only to a page that it has seen
-    navigation.menu()
+    navigation.current()
 else:
     app.main()

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from recsys_core.store.activity import mark_of
+from recsys_core.store.activity import TASKS, mark_of
 
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 QUIET += ["--disable-component-update", "--disable-sync"]
@@ -50,7 +50,7 @@ def serving(home, threads=1, heed=(sys.executable, "-m", "recsys_core.cli")):
         process.kill()
         process.wait()
         for folder in (*home.glob("runs/*"), *home.glob("sweeps/*")):  # jobs outlive the server
-            for mark in filter(None, (mark_of(folder, task) for task in ("train", "audit", "sweep"))):
+            for mark in filter(None, (mark_of(folder, task) for task in TASKS)):
                 if mark.alive and mark.pid != os.getpid():
                     with suppress(psutil.Error):
                         psutil.Process(mark.pid).kill()

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import recsys_core as heed
+from pages.components.shell.navigation import GROUPS
 from recsys_core.training.fitting import create_run
 from tests.app.driving import settle
 
@@ -19,7 +20,15 @@ LAGGING = """window.WebSocket = class extends WebSocket {
 
 
 def menu(page, name):
-    page.get_by_test_id("stSidebarNav").get_by_role("link", name=re.compile(f"{name}$")).click()
+    """By the sidebar and, for a page of a group, by its tab."""
+    group = next((title for (title, _), names in GROUPS.items() if name.lower() in names), name)
+    page.locator(".st-key-menu").get_by_role("link", name=re.compile(f"{group}$")).click()
+    if group != name:
+        tab = page.locator(".st-key-tabs").get_by_role("link", name=re.compile(f"{name}$"))
+        expect(tab).to_be_visible()
+        settle(page)
+        if not page.get_by_role("heading", name=name, level=1).count():
+            tab.click()
     expect(page.get_by_role("heading", name=name, level=1)).to_be_visible()
 
 

@@ -31,11 +31,6 @@ def awkward(tmp_path_factory):
         yield
 
 
-def test_the_first_screen_explains_with_each_model():
-    app = visit("overview")
-    assert said(app).count("Its top book for") == charts(app) == 3
-
-
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("panel", ["why", "whatif", "versus", "beside"])
 def test_recommendations_show_the_top_item_of_any_model(model, panel):

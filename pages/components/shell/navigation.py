@@ -1,5 +1,7 @@
 """The pages, and links between them. A page's name is its URL, which never changes."""
 
+from collections.abc import Sequence
+
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
@@ -8,22 +10,26 @@ from recsys_core.api.browsing import BrowsedRun
 from recsys_core.models.base.evidence import ITEMS, USERS, WORDS, Kind, Owner
 from recsys_core.paths import APP_ROOT
 
-SECTIONS = {
-    "": {"overview": ("Overview", "home"), "recommendations": ("Recommendations", "receipt_long")},
-    "Attention": {
-        "words": ("Words", "match_word"),
-        "neighbours": ("Neighbours", "hub"),
-        "friends": ("Friends", "group"),
-        "cross-attention": ("Cross-attention", "grid_on"),
-    },
-    "Check": {
-        "audit": ("Audit", "fact_check"),
-        "curves": ("Curves", "show_chart"),
-        "compare": ("Compare", "compare_arrows"),
-    },
-    "Make": {"data": ("Data", "upload_file"), "train": ("Train", "tune"), "runs": ("Runs", "inventory_2")},
+PAGES = {
+    "overview": ("Overview", "home"),
+    "report": ("Report", "summarize"),
+    "recommendations": ("Recommendations", "receipt_long"),
+    "words": ("Words", "match_word"),
+    "neighbours": ("Neighbours", "hub"),
+    "friends": ("Friends", "group"),
+    "cross-attention": ("Cross-attention", "grid_on"),
+    "audit": ("Audit", "fact_check"),
+    "curves": ("Curves", "show_chart"),
+    "compare": ("Compare", "compare_arrows"),
+    "data": ("Data", "upload_file"),
+    "train": ("Train", "tune"),
+    "runs": ("Runs", "inventory_2"),
 }
-PAGES = {name: look for section in SECTIONS.values() for name, look in section.items()}
+# Each group is one entry of the menu, and its pages are tabs above the page.
+GROUPS = {
+    ("Attention", "visibility"): ("words", "neighbours", "friends", "cross-attention", "audit"),
+    ("Compare runs", "compare_arrows"): ("curves", "compare"),
+}
 # Which page shows what: the attention of any model over evidence of this shape.
 SHOWS: dict[str, tuple[Owner, str]] = {
     "words": ("item", WORDS),
@@ -43,8 +49,25 @@ def page_for(run: BrowsedRun, kind: Kind) -> str | None:
     return next((name for name, shape in SHOWS.items() if kind.shape == shape and run.attended(*shape) == kind), None)
 
 
-def menu() -> StreamlitPage:
-    return st.navigation({title: [page(name) for name in names] for title, names in SECTIONS.items()}, expanded=True)
+def current() -> StreamlitPage:
+    return st.navigation([page(name) for name in PAGES], position="hidden")
+
+
+def menu(shown: str, kinds: Sequence[Kind]) -> None:
+    """A group opens at the page on show, or else at the first that has something to show of these kinds."""
+    attended = {kind.shape for kind in kinds if kind.attention}
+    for name in PAGES:
+        (title, icon), names = next((one for one in GROUPS.items() if name in one[1]), (PAGES[name], (name,)))
+        if name == names[0]:
+            fitting = (one for one in names if one not in SHOWS or SHOWS[one] in attended)
+            st.page_link(page(shown if shown in names else next(fitting)), label=title, icon=f":material/{icon}:")
+
+
+def tabs(shown: str) -> None:
+    for names in (names for names in GROUPS.values() if shown in names):
+        with st.container(horizontal=True, gap="xsmall", key="tabs"):
+            for name in names:
+                st.page_link(page(name))
 
 
 def link(name: str, label: str, **changes: str | None) -> None:

@@ -50,6 +50,12 @@ def current_run() -> BrowsedRun:
     return opened(current_key())
 
 
+def declared_kinds() -> tuple[Kind, ...]:
+    """Those that the chosen run's model can have. It opens no weights."""
+    run = usable().get(view.get("run") or "")
+    return run.model_type.kinds if run else ()
+
+
 def run_attending(shape: tuple[Owner, str], over: str) -> tuple[BrowsedRun, Kind]:
     """The run in the URL, and its evidence of this shape. If it has no such attention, say so and offer another."""
     run = current_run()

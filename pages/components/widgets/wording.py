@@ -3,6 +3,7 @@
 from recsys_core.errors import as_flag
 
 CONTROLS = {
+    "by": "Also seek weak segments by",
     "context": "Context",
     "core": "k-core",
     "day_first": "Day first",
@@ -12,6 +13,7 @@ CONTROLS = {
     "keep": "Keep rows",
     "min_rating": "Minimum rating",
     "month_first": "Month first",
+    "require": "Requirements",
     "split": "Split",
     "split_seed": "Seed",
 }

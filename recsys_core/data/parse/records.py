@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from recsys_core.data.dataset import Report
+from recsys_core.data.dataset import Options, Report
 from recsys_core.data.notes import NOT_USED, FileUse, Note, counted, quoted
 from recsys_core.data.parse import joined, sides, suspicions
 from recsys_core.data.parse.columns import resolve_columns
@@ -100,7 +100,8 @@ def _interpret(
         # A list is in order, whichever way its file runs.
         files = 0 if "item_list" in roles else sum(use.table == "interactions" for use in source.files)
         events = oldest_first(events, files, notes)
-    times = events.get("timestamp")
+    times, reading = events.get("timestamp"), source.reading
+    asked = {str(role): "" if header is None else str(header) for role, header in chosen.items()}
     report = Report(
         users=len(users),
         items=len(items),
@@ -110,6 +111,7 @@ def _interpret(
         start=None if times is None else times.iloc[0].tz_localize("UTC").isoformat(),
         end=None if times is None else times.iloc[-1].tz_localize("UTC").isoformat(),
         columns={name: roles for name, roles in mapping.items() if roles},
+        options=Options(reading.tables, reading.headers, reading.encodings, asked, context, keep, day_first),
         files=[_accounted(use, mapping, uses) for use in source.files],
         notes=notes,
     )

@@ -41,6 +41,7 @@ class Source:
     guessed: frozenset[str] = frozenset()  # side tables that nobody asked for, which may not stop the load
     licence: str = ""  # a known format's terms of use
     choices: list[str] = field(default_factory=list)  # the sheets that could be any table
+    reading: Reading = field(default_factory=Reading)
 
     def without(self, table: str, note: Note) -> "Source":
         return replace(
@@ -80,7 +81,7 @@ def read_source(
                 found = found.without(table, Note(f"Not read: {found.tables[table].label}, as {table} were given."))
             found = _with_given(found, table, side, reading)
     ordered = {table: found.tables[table] for table in ROLES if table in found.tables}
-    return replace(found, name=name or found.name, tables=ordered)
+    return replace(found, name=name or found.name, tables=ordered, reading=reading)
 
 
 def survey_source(

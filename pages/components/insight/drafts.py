@@ -1,0 +1,89 @@
+"""The editor's measure: a text's reach, the drafts kept beside it, and words to try."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+
+import pandas as pd
+import streamlit as st
+
+from pages.components.shell import view
+from pages.components.widgets.clickable import Row, row_list
+from pages.components.widgets.figures import download
+from pages.components.widgets.text import line, notice, quiet
+from recsys_core.api.browsing import BrowsedRun
+from recsys_core.plots.spec import shorten
+
+_MOST_DRAFTS = 5
+
+
+def editors_measure(run: BrowsedRun, item: str | None, text: str, retype: Callable[[str], None]) -> None:
+    """`text` is the one on screen, and `retype` puts another there. An item of None is a new one."""
+    kept, k = _kept(item), run.editor.k
+    own = None if item is None else run.data.texts[run.data.item_number(item)]
+    drafts = run.editor.drafts(item, tuple(one for one in dict.fromkeys([*kept, text]) if one != own))
+    now = next(drafts[drafts["text"] == text].itertuples())
+    was = f", was {drafts['reach'].iloc[0]:,}" * (own not in (None, text))
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            among = f"That is of the {now.users:,} {'sampled ' * run.editor.sampled}users who have not seen it."
+            line(among, f"Reach: in {now.reach:,} user{'s’' if now.reach != 1 else '’s'} top {k}{was}.")
+            if text in kept:
+                st.button("Drop this draft", on_click=_keep, args=(item, [one for one in kept if one != text]))
+            elif text != own:
+                full = len(kept) >= _MOST_DRAFTS
+                why = f"{_MOST_DRAFTS} drafts are kept already. Drop one first." if full else None
+                st.button("Keep this draft", on_click=_keep, args=(item, [*kept, text]), disabled=full, help=why)
+        if now.warning:
+            notice(now.warning, "warn")
+        if len(drafts) > 1:
+            _side_by_side(drafts, own, text, retype)
+        with st.expander("Words to try", key="words-to-try", on_change="rerun") as box:
+            if box.open:
+                _words_to_try(run.editor.words_to_try(item, text), retype)
+
+
+def _side_by_side(drafts: pd.DataFrame, own: str | None, text: str, retype: Callable[[str], None]) -> None:
+    texts = {str(row): one for row, one in enumerate(drafts["text"])}
+    rows = [
+        Row(
+            str(row),
+            "Its own text" if one.text == own else f"Draft {row + (own is None)}",
+            shorten(one.text, 240),
+            badge="unusual" * bool(one.warning),
+            tail=f"reach {one.reach:,}",
+            state="chosen" if one.text == text else "",
+        )
+        for row, one in enumerate(drafts.itertuples())
+    ]
+    row_list("drafts", "Drafts", rows, lambda row: retype(texts.get(row, text)))
+    with st.container(horizontal=True, wrap=False):
+        quiet("Click a text to go back to it. A draft that you have not kept is lost when you do.")
+        download("drafts", drafts)
+
+
+def _words_to_try(words: pd.DataFrame, retype: Callable[[str], None]) -> None:
+    if words.empty:
+        quiet("None of the words that Heed tried puts it in more lists.")
+        return
+    texts = dict(zip(words["word"], words["text"], strict=True))
+    rows = [
+        Row(one.word, one.word, tail=f"reach {one.reach:,} ({one.gain:+,})", trend="up") for one in words.itertuples()
+    ]
+    row_list("to-try", "Words to try", rows, lambda word: retype(texts[word]) if word in texts else None)
+    quiet(
+        "Each was measured by adding it to this text. They come from the items that its likeliest users favour. "
+        "Use one only if it is true of the item: the model cannot tell. Click one to put it at the start."
+    )
+
+
+def _kept(item: str | None) -> list[str]:
+    """The address holds one item's drafts, with its id, so that they never pass for another's."""
+    with suppress(ValueError, TypeError, RecursionError):
+        whose, *texts = json.loads(view.get("drafts") or "")
+        return [text for text in texts if isinstance(text, str)][:_MOST_DRAFTS] if whose == item else []
+    return []
+
+
+def _keep(item: str | None, texts: list[str]) -> None:
+    view.put(drafts=json.dumps([item, *dict.fromkeys(texts)], ensure_ascii=False) if texts else None)

@@ -1,0 +1,47 @@
+"""One section of a report: its finding, its charts, its figures, and the names that lead to receipts."""
+
+from collections.abc import Callable, Sequence
+from html import escape
+
+import streamlit as st
+
+from pages.components.shell import navigation
+from pages.components.widgets.clickable import Row, row_list
+from pages.components.widgets.figures import show
+from pages.components.widgets.text import line, plain_table, quiet
+from recsys_core.insight.details import Link, details
+from recsys_core.insight.findings import TITLES, methods
+from recsys_core.insight.report import Report
+from recsys_core.plots.report import figures
+
+
+def finding(sentence: str) -> None:
+    st.html(f'<p class="heed-finding">{escape(sentence)}</p>')
+
+
+def section(report: Report, name: str) -> None:
+    st.subheader(TITLES[name], anchor=False, divider="gray")
+    finding(report.findings[name])
+    for figure in figures(report, name):
+        show(*figure)
+    more = details(report, name)
+    if more.table is not None:
+        plain_table(more.table)
+    columns = st.columns(len(more.links), gap="medium") if more.links else []
+    for place, (column, (heading, links)) in enumerate(zip(columns, more.links.items(), strict=True)):
+        with column:
+            line("", heading)
+            rows = [Row(str(row), one.title, one.detail, tail="Receipt →") for row, one in enumerate(links)]
+            row_list(f"{name}-{place}", heading, rows, _opener(links))
+    if method := methods(report).get(name):
+        quiet(method)
+
+
+def _opener(links: Sequence[Link]) -> Callable[[str], None]:
+    by_row = {str(row): link for row, link in enumerate(links)}
+
+    def clicked(row: str) -> None:
+        if link := by_row.get(row):
+            navigation.later("recommendations", user=link.user_id, item=link.item_id, whatif=None)
+
+    return clicked
