@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 import recsys_core as heed
 from recsys_core.cli.data import data_options, file_lines
-from recsys_core.cli.options import Data, Device, ModelName, Preset, Settings, grouped, pairs
+from recsys_core.cli.options import Data, Device, ModelName, Preset, RunName, Settings, grouped, pairs
 from recsys_core.cli.output import Json, check_new_table, print_json, print_table, say, warn, write_table
 
 

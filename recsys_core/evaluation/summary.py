@@ -50,7 +50,10 @@ def by_popularity(ranks: Ranks, data: Dataset, k: int) -> pd.DataFrame:
 
 def quarters_of(sizes: np.ndarray) -> np.ndarray:
     """Each one's quarter, from 0. Equal sizes stay together, so there may be fewer than four."""
-    return np.searchsorted(np.unique(np.quantile(sizes, [0.25, 0.5, 0.75], method="lower")), sizes)
+    values, counts = np.unique(sizes, return_counts=True)
+    below = counts.cumsum()[:-1] / len(sizes)  # at each place where a cut can be made
+    cuts = [np.abs(below - share).argmin() for share in (0.25, 0.5, 0.75) if len(below)]
+    return np.searchsorted(np.unique(values[cuts]), sizes)
 
 
 def _in_quarters(sizes: np.ndarray, values: np.ndarray) -> pd.DataFrame:

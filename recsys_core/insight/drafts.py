@@ -25,6 +25,7 @@ from recsys_core.models.ops.transfer import to_numpy
 MOST_USERS = 10_000
 _DEPTH = 10  # times k: the rivals that are kept for each user, since a text also moves the items that lean on it
 _TRIED, _OFFERED, _KIN = 150, 8, 40
+_ROUNDING = 1e-5  # the rows of one batch may differ by this much
 _USUAL = 0.02, 0.98  # the quantiles of the catalogue's texts between which a text is like them
 
 
@@ -94,7 +95,7 @@ class Reach:
             return []
         probes = [NO_EDIT, *_edits(item, [""]), edits[0]]
         scores = self.scorer.scores_under(int(self.scorer.history.lengths.argmax()), probes)
-        return np.setdiff1d(np.flatnonzero((scores != scores[0]).any(0)), item).tolist()
+        return np.setdiff1d(np.flatnonzero(np.ptp(scores, axis=0) > _ROUNDING), item).tolist()
 
     def _audience(self, item: int, edits: list[Edit]) -> np.ndarray:
         return finite(to_numpy(self.reader.audience(item, edits, self.users)))

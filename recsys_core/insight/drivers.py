@@ -84,7 +84,7 @@ class Profiler:
 
         rests = (np.delete(parts, part, 0).sum(0)[candidates] for part in range(len(parts)))
         edits = [NO_EDIT.without(pieces) for pieces in self._pieces(user, pool)]
-        bare = finite(scorer.scores_under(user, edits, pool)) if edits else []
+        bare = finite(scorer.scores_under(user, edits, pool)) if edits else np.empty((0, len(pool)))
         some = _COSTLY_ITEMS if self._costly else k
         explained = np.random.default_rng(user).permutation(top)[: some if edits else 0].tolist()
         return Profile(

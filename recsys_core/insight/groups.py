@@ -68,6 +68,8 @@ def groups(data: Dataset, judged: np.ndarray, by: Sequence[str]) -> Iterator[Gro
     if len(data.social):
         friends = np.bincount(data.social[:, 0], minlength=data.n_users)
         yield from quartered("number of friends", friends, lambda span: f"users with {_counted(span, 'friend')}")
+        if not any(np.array_equal(mask, among & (friends == 0)) for mask in _quarters(friends, among)):
+            yield Group("number of friends", "users with no friends", "users", friends == 0)
     for column in by:
         if column in data.user_attributes:
             for value, mask in values_of(data.user_attributes[column]).items():

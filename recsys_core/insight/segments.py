@@ -5,7 +5,7 @@ The measure is recall: unlike NDCG or the hit rate, it does not rise with a user
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from recsys_core.insight.results import RECEIPT, Rows
 
 FEWEST_USERS = 30  # in a segment, and outside it
 SMALLEST_GAP = 0.2  # of the others' recall: among many users, even a gap of no consequence is beyond chance
+_Z = norm.isf(0.025)
 ROWS = Rows(
     by=str,
     label=str,
@@ -42,22 +43,22 @@ class Segments:
 
 
 def segments(ranks: Ranks, baseline: Ranks, data: Dataset, k: int, by: Sequence[str] = ()) -> Segments:
-    own, theirs = (one.events.assign(found=one.events["rank"].between(1, k)) for one in (ranks, baseline))
+    own, theirs = (_Events.of(one, k) for one in (ranks, baseline))
     rows, members, errors = [], [], []
     for group in groups(data, ranks.users, by):
-        inside = _within(own, group)
-        mine, rest = _recalls(own[inside]), _recalls(own[~inside])
+        inside = own.within(group)
+        mine, rest = own.recalls(inside), own.recalls(~inside)
         if min(len(mine), len(rest)) < FEWEST_USERS:
             continue
-        example = own[inside].sort_values("found", kind="stable").iloc[0]
+        example = np.flatnonzero(inside)[own.found[inside].argmin()]
         rows.append(
             (
                 *(group.by, group.label, group.of, len(mine), mine.mean(), *_interval(mine)),
-                *(_recalls(theirs[_within(theirs, group)]).mean(), rest.mean(), 0.0, False, ""),
-                *(data.users[example["user"]], data.items.index[example["item"]]),
+                *(theirs.recalls(theirs.within(group)).mean(), rest.mean(), 0.0, False, ""),
+                *(data.users[own.users[example]], data.items.index[own.items[example]]),
             )
         )
-        members.append(mine.index.to_numpy() if group.of == "users" else np.flatnonzero(group.members))
+        members.append(np.unique(own.users[inside]) if group.of == "users" else np.flatnonzero(group.members))
         errors.append(_error_of_gap(mine, rest))
     table = pd.DataFrame(rows, columns=list(ROWS.columns))
     table["margin"] = norm.isf(0.025 / max(len(rows), 1)) * np.array(errors)
@@ -66,24 +67,37 @@ def segments(ranks: Ranks, baseline: Ranks, data: Dataset, k: int, by: Sequence[
     return Segments(table.iloc[order].reset_index(drop=True), [members[row] for row in order])
 
 
-def _within(events: pd.DataFrame, group: Group) -> np.ndarray:
-    return group.members[events["user" if group.of == "users" else "item"].to_numpy()]
+class _Events(NamedTuple):
+    """The test events, and whether each was in the top k."""
+
+    users: np.ndarray
+    items: np.ndarray
+    found: np.ndarray
+
+    @classmethod
+    def of(cls, ranks: Ranks, k: int) -> "_Events":
+        users, items, places = ranks.events[["user", "item", "rank"]].to_numpy().T
+        return cls(users, items, (places >= 1) & (places <= k))
+
+    def within(self, group: Group) -> np.ndarray:
+        return group.members[self.users if group.of == "users" else self.items]
+
+    def recalls(self, chosen: np.ndarray) -> np.ndarray:
+        """One for each user with a chosen event."""
+        events = np.bincount(self.users[chosen])
+        return np.bincount(self.users[chosen], self.found[chosen])[events > 0] / events[events > 0]
 
 
-def _recalls(events: pd.DataFrame) -> pd.Series:
-    return events.groupby("user")["found"].mean()
-
-
-def _error_of_gap(first: pd.Series, second: pd.Series) -> float:
+def _error_of_gap(first: np.ndarray, second: np.ndarray) -> float:
     """The larger of the separate and the pooled standard error. Alone, the first trusts a small group with no hits."""
-    separate = first.var() / len(first) + second.var() / len(second)
+    separate = first.var(ddof=1) / len(first) + second.var(ddof=1) / len(second)
     pooled = np.concatenate([first, second]).var(ddof=1) * (1 / len(first) + 1 / len(second))
     return float(np.sqrt(max(separate, pooled)))
 
 
-def _interval(shares: pd.Series) -> tuple[float, float]:
+def _interval(shares: np.ndarray) -> tuple[float, float]:
     """Wilson's, for as many coin tosses as would vary this much. A bootstrap would give no hits an interval of 0."""
-    mean, variance, z = shares.mean(), shares.var(ddof=0), norm.isf(0.025)
+    mean, variance, z = shares.mean(), shares.var(), _Z
     tosses = len(shares) * (mean * (1 - mean) / variance if variance > 1e-12 else 1)
     centre, half = mean + z**2 / (2 * tosses), z * np.sqrt(mean * (1 - mean) / tosses + z**2 / (4 * tosses**2))
     return max((centre - half) / (1 + z**2 / tosses), 0), min((centre + half) / (1 + z**2 / tosses), 1)

@@ -1,0 +1,76 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import recsys_core as heed
+from recsys_core import WhatIf, cli
+from recsys_core.api.wording import Editor
+from recsys_core.paths import SAMPLE_TABLES
+from tests.fixtures.tiny import finished
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return heed.load_run(finished(tmp_path_factory.mktemp("words") / "gate", epochs=6, learning_rate=0.05))
+
+
+def test_the_book_clubs_theme_words_lead_its_table():
+    table, themes = heed.load_run("sample-gate").words_overall(), pd.read_csv(SAMPLE_TABLES.parent / "truth/themes.csv")
+    planted = table["word"].isin(themes["words"].str.split("|").explode())
+    assert planted.head(20).mean() >= 0.9 > 0.5 > planted.mean()
+
+
+def test_a_row_is_the_mean_over_the_items_that_have_the_word(tiny, capsys):
+    readings = pd.concat({item: tiny.words(item) for item in tiny.data.item_ids}, names=["item"]).reset_index().dropna()
+    of_sea = (
+        readings[readings["word"].str.lower() == "sea"].groupby("item").agg({"attention": "sum", "effect": "first"})
+    )
+    row = tiny.words_overall().set_index("word").loc["sea"]
+    interval = stats.ttest_1samp(of_sea["effect"], 0).confidence_interval()
+    assert row.tolist() == pytest.approx([len(of_sea), *of_sea.mean(), *interval], abs=1e-5)
+
+    with pytest.raises(SystemExit):
+        cli.main(["words", str(tiny.path), "--all", "--by", "genre", "--json"])
+    first = json.loads(capsys.readouterr().out)[0]
+    assert list(first) == ["group", "word", "items", "attention", "effect", "low", "high"]
+    within = readings["item"].isin(tiny.data.items.index[tiny.data.items["genre"].str.contains(first["group"])])
+    effects = readings[within & (readings["word"].str.lower() == first["word"])].groupby("item")["effect"].first()
+    assert (first["items"], first["effect"]) == pytest.approx((len(effects), effects.mean()), abs=1e-5)
+
+
+def reached(run, item, text, k):
+    what_if = WhatIf(texts={item: text})
+    return sum(item in set(run.recommend(user, k, what_if=what_if)["item_id"]) for user in run.data.user_ids)
+
+
+def test_reach_is_the_number_of_lists_that_hold_the_item_under_the_draft(tiny):
+    found = []
+    for item, k in (("i003", 10), ("i000", 2), ("i007", 8)):
+        table = tiny.reach(item, ["gold king", "snow storm river clock"], k)
+        assert list(table["reach"]) == [reached(tiny, item, text, k) for text in table["text"]]
+        found.append(table["reach"].nunique())
+    assert max(found) > 1
+
+
+def test_each_word_to_try_was_measured_on_this_item():
+    run = heed.load_run("sample-gate")
+    editor, own = Editor(run._stored.scorer), run.data.texts[run.data.item_number("book-042")]
+    words = editor.words_to_try("book-042", own)
+    measured = editor.drafts("book-042", tuple(f"{word} {own}" for word in words["word"]))["reach"]
+    assert measured[0] == (run.recommend_all(10)["item_id"] == "book-042").sum()
+    assert list(words["reach"]) == list(measured[1:]) and np.array_equal(words["gain"], measured[1:] - measured[0])
+    assert len(words) and words["gain"].min() > 0
+
+    drafts = "courtship", "zqx vvk jjw " * 20 + own, "ghost " * 12, run.data.texts[7]
+    warnings = list(editor.drafts(None, drafts)["warning"])
+    assert "reads 1 of its words" in warnings[0] and "unknown" in warnings[1] and "12 times" in warnings[2]
+    assert warnings[3] == ""
+
+
+@pytest.mark.parametrize("words", [["--all", "--item", "i001"], ["--by", "genre"], ["--all", "--by", "colour"]])
+def test_options_that_do_not_go_together_are_refused(tiny, words):
+    with pytest.raises(SystemExit, match="2"):
+        cli.main(["words", str(tiny.path), *words])
