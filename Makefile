@@ -3,15 +3,24 @@ BIN := .venv/bin
 READY := .venv/.installed
 BENCHMARKS := accuracy ablations audits remedies planted latency speed scale loading search browsing
 
-.PHONY: run test test-gpu check-install samples bench
+.PHONY: run test check lint pytest test-gpu check-install samples bench
 
 run: $(READY)
 	$(BIN)/heed app $(ARGS)
 
+# mypy uses one core, so it runs beside the tests.
 test: $(READY)
+	$(MAKE) -j2 lint pytest
+
+check: $(READY)
+	$(MAKE) -j2 lint pytest ARGS="-m 'not slow' $(ARGS)"
+
+lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+pytest: $(READY)
 	$(BIN)/pytest -q -n 2 --dist loadgroup $(ARGS)
 
 # It installs nothing, so as to keep the PyTorch that fits your GPU.

@@ -3,14 +3,14 @@
 import re
 import shlex
 import shutil
+import sys
 
 import pandas as pd
 import pytest
 from typer.main import get_command
 
 import recsys_core as heed
-from recsys_core import cli
-from recsys_core.models.base.registry import MODELS
+from recsys_core import cli, plugin
 from recsys_core.paths import APP_ROOT, SAMPLE_TABLES
 from recsys_core.store.library import own_runs
 from scripts import settings_page
@@ -49,19 +49,42 @@ def test_the_commands_run(name):
         assert ended.value.code == 0, words
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python")])
+@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python") and name != "plugins.md"])
 def test_the_python_runs(name):
     given = {"orders": pd.read_csv("shop/interactions.csv").assign(rating=5), "products": pd.read_csv("shop/items.csv")}
     for block in blocks(name, "python"):
         exec(block, given)
-    assert given.keys() & {"run", "data", "Echo"}
+    assert given.keys() & {"run", "data"}
 
 
-def test_the_toy_model_trains_explains_and_audits_with_no_other_change(monkeypatch):
-    [source], defined = blocks("architecture.md", "python"), {"__name__": "echo"}
-    exec(source, defined)
-    monkeypatch.setitem(MODELS, "echo", defined["Echo"])
-    heed.train("echo", "sample", own_runs() / "echo", settings={"epochs": 2, "learning_rate": 0.02}, progress=False)
+@pytest.fixture
+def toy(tmp_path, restart):
+    """The file that the page on plugins tells its reader to save."""
+    (tmp_path / "my_models.py").write_text(blocks("plugins.md", "python")[0])
+    yield tmp_path
+    sys.modules.pop("my_models", None)
+
+
+def test_the_toy_model_passes_the_suite_as_the_page_runs_it(toy, restart):
+    restart(toy)
+    exec(blocks("plugins.md", "python")[1], defined := {})
+    tests = [getattr(defined["TestEcho"](), name) for name in dir(defined["TestEcho"]) if name.startswith("test_")]
+    assert len(tests) > 15
+    for test in tests:
+        test()
+
+
+def test_every_public_name_for_plugins_is_explained():
+    reference = PAGES["plugins.md"].read_text(encoding="utf-8")
+    assert [name for name in plugin.__all__ if not re.search(rf"`{name}[`(]", reference)] == []
+
+
+def test_the_toy_model_trains_explains_and_audits_with_no_other_change(toy):
+    for line in blocks("plugins.md", "console")[0].splitlines():
+        with pytest.raises(SystemExit) as ended:
+            cli.main(shlex.split(line)[1:])
+        assert ended.value.code == 0, line
+    shutil.copytree("mine", own_runs() / "echo")
     run = heed.load_run("echo")
     assert run.evaluate().metrics["ndcg@10"] > heed.load_run("sample-popularity").evaluate().metrics["ndcg@10"]
 

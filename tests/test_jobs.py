@@ -117,6 +117,6 @@ def test_several_models_start_and_are_listed_in_the_order_given(monkeypatch):
     assert keys == started == list(listed)[:3] and [listed[key].model_type.name for key in keys] == models
 
 
-def test_a_waiting_job_holds_no_pytorch():
-    script = "import sys, recsys_core.jobs.worker; sys.exit('torch' in sys.modules)"
+def test_a_waiting_or_withdrawn_job_holds_no_pytorch():
+    script = "import sys, recsys_core.jobs.worker, recsys_core.store.record; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], cwd=APP_ROOT, check=False).returncode == 0

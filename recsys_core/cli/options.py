@@ -16,7 +16,7 @@ Data = Annotated[str, Option(help=DATA_HELP)]
 ModelName = Annotated[
     str, Argument(metavar="MODEL", help="gate, arse, carca, popularity, itemknn, ease, or a plugin's.")
 ]
-Device = Annotated[str, Option(metavar="auto|cpu|cuda|mps", help="auto takes a GPU where there is one.")]
+Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]|mps", help="auto takes a GPU where there is one.")]
 Preset = Annotated[str | None, Option(metavar="paper", help="Start from the model as published.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a hyperparameter.")]
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from typing import Any
 
 from recsys_core import paths
 from recsys_core.errors import HeedError
@@ -43,10 +44,11 @@ def stop(folder: Path) -> None:
 def _launch(folder: Path, task: Task) -> None:
     # -P keeps the working folder off the import path.
     command = [sys.executable, "-P", "-m", worker.__name__, task, str(folder.resolve())]
+    # Windows has no sessions. There, a job gets a hidden console of its own, or it would die with the app's.
+    flags = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+    apart: dict[str, Any] = {"start_new_session": True, "creationflags": flags}
     with (folder / f".{task}.log").open("wb") as log:
-        job = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True, env=_environment()
-        )
+        job = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=_environment(), **apart)
     try:
         mark(folder, task, pid=job.pid)
         worker.join_queue(job.pid)

@@ -70,12 +70,14 @@ def _is_next() -> bool:
 
 
 def record_status(folder: Path, task: Task, status: str, message: str = "") -> None:
-    from recsys_core.store.record import update_record
-    from recsys_core.store.sweeps import StoredSweep
-
+    # Each is imported only if it is needed, so that a training can leave the queue without loading PyTorch.
     if task == "sweep":
+        from recsys_core.store.sweeps import StoredSweep
+
         StoredSweep(folder).update(status=status, message=message)
     else:
+        from recsys_core.store.record import update_record
+
         update_record(folder, status=status, message=message)
 
 

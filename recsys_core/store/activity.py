@@ -28,14 +28,19 @@ class Mark(BaseModel):
 
     @classmethod
     def of(cls, pid: int, done: float = 0.0, error: str = "") -> Self:
-        return cls(pid=pid, born=psutil.Process(pid).create_time(), done=done, error=error)
+        return cls(pid=pid, born=_born(psutil.Process(pid)), done=done, error=error)
 
     @property
     def alive(self) -> bool:
         with suppress(psutil.Error, ValueError, OverflowError):
             process = psutil.Process(self.pid)
-            return abs(process.create_time() - self.born) < 2 and process.status() != psutil.STATUS_ZOMBIE
+            return abs(_born(process) - self.born) < 2 and process.status() != psutil.STATUS_ZOMBIE
         return False
+
+
+def _born(process: psutil.Process) -> float:
+    """Linux reports a start that moves whenever the clock is set, so there it is counted from the boot."""
+    return process.create_time() - (psutil.boot_time() if psutil.LINUX else 0)
 
 
 def mark(folder: Path, task: Task, *, pid: int | None = None, done: float = 0.0, error: str = "") -> None:

@@ -2,10 +2,11 @@
 
 import os
 import shutil
+import time
 import uuid
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -14,6 +15,7 @@ from safetensors import SafetensorError
 from recsys_core.errors import HeedError
 
 _DAMAGE = (OSError, ValueError, LookupError, TypeError, RecursionError, SafetensorError, zipfile.BadZipFile)
+_PAUSES = [0.01 * 1.3**attempt for attempt in range(22)]  # 10 seconds in all, for a large file that is being read
 
 
 @contextmanager
@@ -28,11 +30,21 @@ def atomically(target: Path) -> Iterator[Path]:
                 os.fsync(file.fileno())
         elif target.is_dir():
             target.rmdir()  # fails unless it is empty, so no folder's contents are ever replaced
-        draft.replace(target)
+        _replace(draft, target)
     except (OSError, SafetensorError) as error:
         raise HeedError(f"Cannot write {target}: {getattr(error, 'strerror', None) or error}.") from error
     finally:
         _remove(draft)
+
+
+def _replace(draft: Path, target: Path) -> None:
+    """Windows refuses to replace a file that is open, and a page that watches a job keeps opening its files."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(pause)
+    draft.replace(target)
 
 
 def write_text(target: Path, text: str) -> None:

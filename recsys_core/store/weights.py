@@ -1,6 +1,7 @@
 """A model as one safetensors file, with its vocabularies in the header."""
 
 import json
+import zlib
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -11,7 +12,7 @@ from typing import Any
 import torch
 from pydantic import TypeAdapter
 from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from torch import Tensor
 
 from recsys_core.data.dataset import Dataset
@@ -33,17 +34,32 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], about: Mapping[str,
         holders = Counter(value.untyped_storage().data_ptr() for value in on_host.values())
         tied = [name for name, value in on_host.items() if holders[value.untyped_storage().data_ptr()] > 1]
         on_host |= {name: on_host[name].clone() for name in tied}  # safetensors refuses tensors that share memory
-        save_file(on_host, draft, {"heed": json.dumps(about)})
+        header = json.dumps(about)
+        save_file(on_host, draft, {"heed": header, "crc32": _checksum(header, on_host)})
         draft.chmod(path.parent.stat().st_mode & 0o666)  # safetensors would leave it to its owner alone
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
-    with reading(path):
-        return load_file(path, backend="pread")  # not mapped, so that training can replace the file
+    with reading(path), _opened(path) as stored:
+        tensors, header = stored.get_tensors(), stored.metadata() or {}
+        if "crc32" in header and header["crc32"] != _checksum(header["heed"], tensors):  # older files have none
+            raise ValueError("its checksum is wrong")
+        return tensors
+
+
+def _opened(path: Path) -> Any:
+    return safe_open(path, "pt", backend="pread")  # not mapped, so that training can replace the file
+
+
+def _checksum(header: str, tensors: Mapping[str, Tensor]) -> str:
+    total = zlib.crc32(header.encode())
+    for _, value in sorted(tensors.items()):
+        total = zlib.crc32(value.as_strided([value.numel()], [1]).view(torch.uint8).numpy().data, total)
+    return f"{total:08x}"
 
 
 def read_about(path: Path) -> dict[str, Any]:
-    with reading(path), safe_open(path, "pt") as stored:
+    with reading(path), _opened(path) as stored:
         return dict(json.loads(stored.metadata()["heed"]))
 
 
@@ -79,7 +95,7 @@ def _without_values(build: Callable[[], Model[Any]]) -> Mapping[str, Tensor] | N
 
 
 def _check_shapes(path: Path, expected: Mapping[str, Tensor]) -> None:
-    with safe_open(path, "pt") as stored:
+    with _opened(path) as stored:
         shapes = {name: tuple(stored.get_slice(name).get_shape()) for name in stored.keys()}  # noqa: SIM118
     for name in sorted(shapes.keys() | expected.keys()):
         if name not in expected or shapes.get(name) != expected[name].shape:

@@ -1,18 +1,12 @@
 """Choosing where a model runs."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
 from recsys_core.errors import HeedError
-
-_AVAILABLE: dict[str, Callable[[], bool]] = {
-    "cuda": torch.cuda.is_available,
-    "mps": torch.backends.mps.is_available,
-    "cpu": lambda: True,
-}
-
 
 _THREADS = torch.get_num_threads()
 
@@ -34,16 +28,16 @@ def every_core() -> Iterator[None]:
 
 
 def available_devices() -> list[str]:
-    """The fastest first."""
-    return [name for name, available in _AVAILABLE.items() if available()]
+    """The fastest first. "cuda" is the first card."""
+    cards = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    gpus = [f"cuda:{number}" if number else "cuda" for number in range(cards)]
+    return [*gpus, *["mps"] * torch.backends.mps.is_available(), "cpu"]
 
 
 def pick_device(name: str) -> torch.device:
-    name = name.strip().lower()
-    if name == "auto":
-        return torch.device(available_devices()[0])
-    if name not in _AVAILABLE:
-        raise HeedError(f"There is no device {name!r}.", "{device} must be auto, cpu, cuda or mps.")
-    if not _AVAILABLE[name]():
+    name, available = name.strip().lower().replace("cuda:0", "cuda"), available_devices()
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
+        raise HeedError(f"There is no device {name!r}.", "{device} must be auto, cpu, cuda, cuda:N or mps.")
+    if name not in ("auto", *available):
         raise HeedError(f"PyTorch finds no {name} GPU on this machine.", "Use {device:cpu}, or {device:auto}.")
-    return torch.device(name)
+    return torch.device(available[0] if name == "auto" else name)

@@ -1,5 +1,7 @@
 """How long a training will take, from timing a few of its steps."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from time import perf_counter
@@ -8,6 +10,7 @@ from typing import Any
 import torch
 
 from recsys_core.data.dataset import Dataset
+from recsys_core.errors import HeedError, cause_of
 from recsys_core.evaluation.protocol import judged_users, rank_held_out
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model
@@ -32,10 +35,10 @@ class Estimate:
         return self.setup + self.epoch * min(self.patience + 1, self.epochs), self.setup + self.epoch * self.epochs
 
 
-def estimate(model_type: type[Model[Any]], config: Config, data: Dataset, device: torch.device) -> Estimate:
-    """For a model that trains by steps."""
+def estimate(model_type: type[Model[Any]], config: Config, data: Dataset, device: torch.device) -> Estimate | None:
+    """For a model that trains by steps. None if it does not say how many it takes."""
     check_job(model_type, config, data, device)
-    with explaining_memory(model_type, config, data), every_core():
+    with _naming(model_type), explaining_memory(model_type, config, data), every_core():
         started = perf_counter()
         model = new_model(model_type, config, data, 0, device)
         optimizer, ticks = model.optimizer(), [perf_counter()]
@@ -47,12 +50,25 @@ def estimate(model_type: type[Model[Any]], config: Config, data: Dataset, device
         model.eval().scorer(data.train)
         ready = perf_counter()
         rank_held_out(model, "valid", most_users=_USERS)
+    if type(model).steps is Model.steps:
+        return None
     # What an epoch does once is in its first step, and what a validation does once is in making its scorer.
     scorer, first = ready - ticks[-1], ticks[1] - ticks[0]
     step = (ticks[-1] - ticks[1]) / max(len(ticks) - 2, 1)
     ranking = max(perf_counter() - ready - scorer, 0) * judged / min(judged, _USERS)
     epoch = first + step * (max(model.steps, len(ticks) - 1) - 1) + scorer + ranking
     return Estimate(ticks[0] - started, epoch, model.epochs, model.patience)
+
+
+@contextmanager
+def _naming(model_type: type[Model[Any]]) -> Iterator[None]:
+    """A plugin may refuse a setting in any way."""
+    try:
+        yield
+    except HeedError:
+        raise
+    except Exception as error:
+        raise HeedError(f"{model_type.title} cannot train with these settings. {cause_of(error)}") from error
 
 
 def in_words(seconds: float) -> str:

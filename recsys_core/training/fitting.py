@@ -56,7 +56,7 @@ def create_run(
     refuse_taken(folder)
     check_job(model_type, config, data, chosen)
     refuse_unjudgeable(data)
-    facts = {"seed": seed, "device": chosen.type, "warnings": model_type.lacks(data), "started_from": started_from}
+    facts = {"seed": seed, "device": str(chosen), "warnings": model_type.lacks(data), "started_from": started_from}
     with new_run(folder, model_type, config, data, name=name or folder.resolve().name, **facts) as draft:
         mark(draft, "train")
     return StoredRun(folder)
@@ -86,7 +86,7 @@ def fit_run(folder: Path, device: str | None = None, watch: Watcher = lambda *_:
 def _fit(run: StoredRun, device: torch.device, watch: Watcher) -> None:
     folder, record, started = run.folder, run.record, time.perf_counter()
     clear_drafts(folder)
-    update_record(folder, status="running", message="", device=device.type)
+    update_record(folder, status="running", message="", device=str(device))
 
     def note(**changes: Any) -> None:
         update_record(folder, seconds=record.seconds + time.perf_counter() - started, **changes)

@@ -6,14 +6,10 @@ from playwright.sync_api import expect, sync_playwright
 from tests.app.serving import PATIENCE, QUIET, browser_path, serving
 
 expect.set_options(timeout=PATIENCE * 1000)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """The browser tests go to one worker, and go first: they share a server, and take the longest."""
-    for item in items:
-        if item.get_closest_marker("browser"):
-            item.add_marker(pytest.mark.xdist_group("browser"))
+# With no GPU, drawing the frames of spinners and fades takes as long as all the rest.
+STILL = """const still = new CSSStyleSheet();
+still.replaceSync("*, ::before, ::after { animation: none !important; transition: none !important }");
+document.adoptedStyleSheets.push(still);"""
 
 
 @pytest.fixture(scope="session")
@@ -39,6 +35,7 @@ def new_page(browser, server):
     def opened():
         contexts.append(context := browser.new_context(base_url=server.url, viewport={"width": 1280, "height": 1100}))
         context.set_default_timeout(PATIENCE * 1000)
+        context.add_init_script(STILL)
         context.on("request", lambda request: outside.append(request.url))
         return context.new_page()
 

@@ -1,13 +1,18 @@
 """Driving the app, mostly without a browser."""
 
+from functools import cache
 from html import unescape
 from pathlib import Path
 from urllib.parse import parse_qsl
 
 from playwright.sync_api import expect
+from streamlit.components.v2 import manifest_scanner
 from streamlit.testing.v1 import AppTest
 
 from recsys_core.paths import APP_ROOT
+
+# Each new AppTest would search every installed package for components again, which takes longer than most pages.
+manifest_scanner.scan_component_manifests = cache(manifest_scanner.scan_component_manifests)
 
 
 def visit(page, **query):

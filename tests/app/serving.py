@@ -27,7 +27,9 @@ class Server:
 
 
 def browser_path():
-    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+    """The headless shell comes first: it is the same engine, and draws no window of its own."""
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    found = filter(None, map(shutil.which, names))
     return os.environ.get("HEED_BROWSER") or next(found, None)
 
 

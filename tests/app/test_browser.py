@@ -51,7 +51,7 @@ def test_a_cold_deep_link_opens_inside_the_app_and_every_page_draws(page):
 
 
 def test_training_from_the_sliders_survives_a_reload(page, server):
-    page.goto("/train?model=gate&start=defaults")
+    page.goto("/train?model=gate&start=defaults&data=sample")
     # With the most epochs and patience, it is still training at the reload on any machine.
     for tab, name, key, shown in (
         ("Model", "width", "ArrowLeft", "width=100"),

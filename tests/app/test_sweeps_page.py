@@ -96,7 +96,8 @@ def test_runs_of_two_models_can_be_compared(other):
 
 @pytest.mark.browser
 def test_a_sensitivity_curve_is_run_and_one_of_its_points_opened(page, server):
-    page.goto("/train?run=sample-gate&way=sensitivity")
+    finished(server.home / "runs" / "tiny")
+    page.goto("/train?run=tiny&way=sensitivity")
     settle(page)
     for label, value in (("Values of", "4, 12, 36"), ("Seeds", "1")):
         page.get_by_role("textbox" if "," in value else "spinbutton", name=label).fill(value)

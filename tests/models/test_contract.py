@@ -17,6 +17,7 @@ for label, (name, changes) in CASES.items():
     # The ReLU that ends ARSE's attention as published can start out dead on so few friendships, from one seed.
     starts = 1 + (changes.get("attention_output") == "relu")
     case = {"model": MODELS[name], "settings": SETTINGS[name] | changes, "starts": starts}
+    case["pytestmark"] = [pytest.mark.slow] * (label not in MODELS)
     title = "Test" + "".join(filter(str.isalnum, label.title()))
     assert title not in globals()
     globals()[title] = type(title, (ModelTests,), case)

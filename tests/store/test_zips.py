@@ -90,7 +90,8 @@ def table(change):
 def tensors(change):
     def rewrite(content):
         header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-        return save({name: change(value) for name, value in load(content).items()}, header["__metadata__"])
+        unchecked = {"heed": header["__metadata__"]["heed"]}  # or the checksum would refuse it first
+        return save({name: change(value) for name, value in load(content).items()}, unchecked)
 
     return rewrite
 

@@ -137,6 +137,8 @@ def _closing(start: Start, config: Config, device: str, trainings: int, command:
         if len(start.data.events) <= _TIMED_UNASKED or st.button("Estimate the time", icon=":material/timer:"):
             with st.spinner("Timing a few steps"):
                 timed = _estimate(start.model_type, config, start.data, device)
+            if timed is None:
+                return
             low, high = (in_words(trainings * seconds) for seconds in timed.span)
             epoch = "under a second" if timed.epoch < 1 else f"about {in_words(timed.epoch)}"
             line(
@@ -146,5 +148,5 @@ def _closing(start: Start, config: Config, device: str, trainings: int, command:
 
 
 @lru_cache(maxsize=4)
-def _estimate(model_type: type[Model[Any]], config: Config, data: Dataset, device: str) -> Estimate:
+def _estimate(model_type: type[Model[Any]], config: Config, data: Dataset, device: str) -> Estimate | None:
     return estimate(model_type, config, data, pick_device(device))

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import altair as alt
+import pandas as pd
 import streamlit as st
 
 from pages.components.shell import navigation, runs
@@ -11,6 +13,7 @@ from pages.components.widgets.text import Tone, heading, line, notice, showing_e
 from recsys_core.api.comparing import change_between
 from recsys_core.jobs import queue
 from recsys_core.plots.lines import lines_chart
+from recsys_core.plots.spec import Spec
 from recsys_core.store.activity import ACTIVE, stop_file
 from recsys_core.store.runs import StoredRun
 
@@ -100,10 +103,17 @@ def _curves(key: str, run: StoredRun) -> None:
     metrics = epochs.rename(columns=names).melt("epoch", list(names.values()), "series")
     left, right = st.columns(2)
     with left:
-        chart = lines_chart(metrics, "epoch", "value", ("Epoch", "On validation"), list(names.values()))
         reading = f"Higher is better. The best NDCG@10 so far is at epoch {run.record.best_epoch}."
-        show(f"metrics-{key}", chart, reading, epochs)
+        show(f"metrics-{key}", _growing(metrics, "value", "On validation"), reading, epochs)
     with right:
         losses = epochs[["epoch", "loss"]].assign(series="Loss")
         reading = "If the loss falls on while validation does not rise, the model is memorising."
-        show(f"loss-{key}", lines_chart(losses, "epoch", "loss", ("Epoch", "Training loss"), ["Loss"]), reading, epochs)
+        show(f"loss-{key}", _growing(losses, "loss", "Training loss"), reading, epochs)
+
+
+def _growing(table: pd.DataFrame, column: str, title: str) -> Spec:
+    """Its spec stays the same from epoch to epoch, so the browser swaps the rows and does not build the chart again."""
+    chart = lines_chart(table, "epoch", column, ("Epoch", title), list(table["series"].unique()))
+    chart.data = alt.Undefined
+    spec = chart.to_dict(validate=False)
+    return Spec(table, {name: value for name, value in spec.items() if name not in ("data", "datasets", "config")})
