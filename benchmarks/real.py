@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -15,6 +16,8 @@ from recsys_core.models.base.config import spelled
 from recsys_core.store.runs import StoredRun
 
 RUNS = Path("runs")  # delete it to train afresh
+SEEDS = (0, 1, 2)
+_SECONDS = "cpu-seconds"
 AUDITED = [
     ("gate", "citeulike"),
     ("gate", "movielens"),
@@ -27,18 +30,31 @@ AUDITED = [
 
 @cache
 def dataset(name: str) -> Dataset:
-    """A folder's name, or "name+split" for another split than its own."""
+    """A folder's name, or "name+split" for another split than its own, or "sample"."""
+    if name == "sample":
+        return heed.load_data(name)
     if "HEED_REAL_DATA" not in os.environ:
         sys.exit("Set HEED_REAL_DATA to the folder of datasets that docs/benchmarks.md describes.")
     folder, _, split = name.partition("+")
     return heed.load_data(Path(os.environ["HEED_REAL_DATA"]) / folder, split=split or None)
 
 
-def trained(model: str, data: str, settings: Mapping[str, Any] | None = None, seed: int = 0) -> StoredRun:
+def trained(
+    model: str, data: str, settings: Mapping[str, Any] | None = None, seed: int = 0, preset: str | None = None
+) -> StoredRun:
     """The run with these settings, trained now unless it is already in `RUNS`."""
-    folder = RUNS / "-".join([model, data, *spelled(settings or {}), str(seed)])
-    heed.train(model, dataset(data), folder, settings=settings, seed=seed, device="cpu", resume=True, progress=False)
+    folder = RUNS / "-".join([model, data, *filter(None, [preset]), *spelled(settings or {}), str(seed)])
+    if not (folder / _SECONDS).exists():
+        shutil.rmtree(folder, ignore_errors=True)  # one that was cut short could not be timed
+        loaded, started = dataset(data), time.process_time()
+        heed.train(model, loaded, folder, settings=settings, preset=preset, seed=seed, device="cpu", progress=False)
+        (folder / _SECONDS).write_text(str(time.process_time() - started))
     return StoredRun(folder)
+
+
+def cpu_seconds(run: StoredRun) -> float:
+    """Of its whole training, with the evaluations."""
+    return float((run.folder / _SECONDS).read_text())
 
 
 def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:

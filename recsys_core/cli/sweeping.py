@@ -49,6 +49,7 @@ def sweep(
     json: Json = False,
 ) -> None:
     """Try many settings on validation: a grid, an ablation study or a search."""
+    from recsys_core.models.base.registry import model_named
     from recsys_core.store.library import dataset_at
     from recsys_core.store.sweeps import StoredSweep, is_sweep
     from recsys_core.training.devices import pick_device
@@ -64,10 +65,13 @@ def sweep(
     if not resuming:
         running.refuse_taken(out)
     dataset = dataset_at(data, **options)
+    started: dict[str, Any] = {}
+    if resuming and (stored := StoredSweep(out)).model_type is model_named(model):  # the defaults may have moved since
+        started = stored.plan.base | stored.model_type.config_type.preset(preset)
     plan = make_plan(
         model,
         dataset,
-        pairs("--set", settings),
+        started | pairs("--set", settings),
         preset=preset,
         vary={name: commas(values) for name, values in pairs("--vary", vary).items()},
         ablate=ablate,

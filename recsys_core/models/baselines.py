@@ -1,4 +1,4 @@
-"""Popularity, ItemKNN and EASE. The last two add up one weight per past item, so share and effect agree."""
+"""Popularity, Trending, ItemKNN and EASE. The last two add up one weight per past item, so share and effect agree."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from torch import Tensor
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.data.limits import check_numbers
 from recsys_core.errors import HeedError
-from recsys_core.models.base.config import Config, described
+from recsys_core.models.base.config import Clock, Config, clock_for, described
 from recsys_core.models.base.contract import ConfigT, Model, Scorer, Vocabularies
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import PAST_ITEMS, Evidence
@@ -20,6 +20,8 @@ from recsys_core.models.ops.bags import Bags, from_lists
 from recsys_core.models.ops.pasts import edited_pasts, weights_by_item
 from recsys_core.models.ops.similarity import cosines, strongest
 from recsys_core.models.ops.transfer import to_numpy
+
+_PERIODS = 64  # each with as many events: how finely Trending tells the time
 
 
 class Popularity(Model[Config]):
@@ -39,18 +41,88 @@ class Popularity(Model[Config]):
         yield from ()
 
     def scorer(self, history: Histories) -> "PopularityScorer":
-        return PopularityScorer(self, history)
+        return PopularityScorer(self, history, self.counts[None], np.zeros(self.data.n_users + 1, dtype=np.int64))
 
 
-class PopularityScorer(Scorer[Popularity]):
+class PopularityScorer(Scorer[Model[Any]]):
+    def __init__(self, model: Model[Any], history: Histories, counts: Tensor, clocks: np.ndarray) -> None:
+        """`counts` is period x item, and `clocks` has each user's period."""
+        super().__init__(model, history)
+        self.table, self.clocks = counts.log1p(), clocks
+
     def scores(self, users: np.ndarray) -> Tensor:
-        return self.model.counts.log1p().repeat(len(users), 1)
+        return self.table[self.model.tensor(self.clocks[users])]
 
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
-        return self.model.counts[self.model.tensor(items)].log1p().repeat(len(edits), 1, 1)
+        return self.table[self.clocks[user], self.model.tensor(items)].repeat(len(edits), 1, 1)
 
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
         return []
+
+
+class TrendingConfig(Config):
+    searched: ClassVar[tuple[str, ...]] = ("half_life",)
+
+    half_life: Annotated[
+        float, described("Days in which an event loses half its weight. 0 tries five on valid.", 0, 10_000, log=True)
+    ] = 0.0
+    clock: Clock = "end"
+
+    @classmethod
+    def scaled_to(cls, data: Dataset) -> dict[str, Any]:
+        return {"clock": clock_for(data)}
+
+
+class Trending(Model[TrendingConfig]):
+    name, title, config_type = "trending", "Trending", TrendingConfig
+    summary = "Ranks items by how many users took them lately."
+    parts, baseline = ("recent popularity",), True
+    no_evidence = "Trending goes by what everyone took lately, and by no evidence of this user's."
+    half_life: Tensor
+
+    def __init__(self, config: TrendingConfig, data: Dataset, vocabularies: Vocabularies) -> None:
+        super().__init__(config, data, vocabularies)
+        span = max(float(np.ptp(_days(data, data.train))), 1e-3)
+        self.candidates = (config.half_life,) if config.half_life else [float(f"{span / 4**n:.3g}") for n in range(5)]
+        self.register_buffer("half_life", torch.ones(()))
+
+    @classmethod
+    def check(cls, config: TrendingConfig, data: Dataset) -> None:
+        if not data.has_times:
+            raise HeedError("Trending needs timestamps, and this data has none.", "Train popularity instead.")
+
+    @property
+    def epochs(self) -> int:
+        return len(self.candidates)
+
+    @property
+    def fitted(self) -> dict[str, float]:
+        return {"half_life": float(f"{float(self.half_life):.6g}")}
+
+    def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
+        self.half_life.fill_(self.candidates[number - 1])
+        yield from ()
+
+    def scorer(self, history: Histories) -> "PopularityScorer":
+        """It counts all the known events, up to the end of the period in which a user's own last one falls."""
+        days, periods = _days(self.data, history), _PERIODS if self.config.clock == "own" else 1
+        ends = np.sort(days)[(np.arange(1, periods + 1) * len(days) - 1) // periods]
+        period, clocks = np.searchsorted(ends, days), np.full(self.data.n_users + 1, periods - 1)
+        clocks[history.users] = 0
+        np.maximum.at(clocks, history.users, period)
+        counts, fading = np.zeros((periods, self.data.n_items)), 0.5 ** (np.diff(ends) / float(self.half_life))
+        np.add.at(
+            counts, (period, history.items), history.weights * 0.5 ** ((ends[period] - days) / float(self.half_life))
+        )
+        for later, kept in enumerate(fading, 1):
+            counts[later] += kept * counts[later - 1]
+        return PopularityScorer(self, history, self.tensor(counts), clocks)
+
+
+def _days(data: Dataset, history: Histories) -> np.ndarray:
+    if not data.has_times:
+        return np.zeros(len(history.rows))
+    return (data.events["timestamp"].to_numpy()[history.rows] - np.datetime64(0, "s")) / np.timedelta64(1, "D")
 
 
 class ItemToItem(Model[ConfigT]):

@@ -48,7 +48,7 @@ class StoredRun:
 
     @cached_property
     def config(self) -> Config:
-        return self.model_type.config_type.checked(self.record.config)
+        return (config := self.model_type.config_type).checked(config.absent | self.record.config)
 
     @property
     def record(self) -> Record:

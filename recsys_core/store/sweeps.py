@@ -78,8 +78,9 @@ class SweepRecord(BaseModel):
 class StoredSweep:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.plan = self.record.plan
-        self.model_type = model_named(self.plan.model)
+        plan = self.record.plan
+        self.model_type = model_named(plan.model)
+        self.plan = plan.model_copy(update={"base": self.model_type.config_type.absent | plan.base})
 
     @property
     def record(self) -> SweepRecord:

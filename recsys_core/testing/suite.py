@@ -60,11 +60,13 @@ class ModelTests:
 
     def test_the_model_has_only_what_its_class_declares(self) -> None:
         model = self.specimen().scorer.model
-        assert {kind.name for kind in model.kinds} <= {kind.name for kind in self.model.kinds} and set(
-            model.attends
-        ) <= set(self.model.kinds), (
-            "Declare every kind of evidence in the class's `kinds`. The constructor may only narrow them."
-        )
+        declared = {kind.name: kind for kind in self.model.kinds}
+        assert all(
+            kind.name in declared
+            and kind.attention <= declared[kind.name].attention
+            and kind.personal <= declared[kind.name].personal
+            for kind in model.kinds
+        ), "Declare every kind of evidence in the class's `kinds`. The constructor may only narrow them."
         assert set(model.share_parts) <= set(model.parts), "Each of `share_parts` must be one of `parts`."
         for kind in model.kinds:
             assert kind.labels in (ITEMS, USERS, *model.vocabularies), (

@@ -23,7 +23,7 @@ def check_same_job(
         "seed": seed not in (None, record.seed),
     }
     if not differences["model"]:
-        asked = config.checked({**record.config, **config.preset(preset), **(settings or {})})
+        asked = config.checked({**dict(run.config), **config.preset(preset), **(settings or {})})
         differences |= {name: value != getattr(run.config, name) for name, value in asked}
     if differing := [name for name, differs in differences.items() if differs]:
         raise HeedError(f"{run.folder} was started with another {', '.join(differing)}.", _WAY_OUT)

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from recsys_core.errors import HeedError
+from recsys_core.models.baselines import Trending
 from recsys_core.models.ops import similarity
 from recsys_core.training.loop import Progress, train_epochs
 from tests.models.plain import plain_of
@@ -31,9 +33,23 @@ def test_itemknn_is_the_same_when_fitted_in_blocks(monkeypatch):
     np.testing.assert_allclose(scorer.scores(users), plain_of(scorer).scores(users), atol=1e-6)
 
 
-@pytest.mark.parametrize(("name", "setting"), [("ease", "penalty"), ("itemknn", "shrinkage")])
+@pytest.mark.parametrize(
+    ("name", "setting"), [("ease", "penalty"), ("itemknn", "shrinkage"), ("trending", "half_life")]
+)
 def test_a_setting_left_at_zero_is_chosen_on_valid(name, setting):
     model = untrained(name, village(), **{setting: 0})
     tried = list(train_epochs(model, None, Progress(), 0))
     assert len({row["ndcg@10"] for row in tried}) > 1
     assert model.fitted[setting] == max(tried, key=lambda row: row["ndcg@10"])[setting]
+
+
+@pytest.mark.parametrize(("clock", "counts"), [("end", [1 / 8 + 1 / 4, 1]), ("own", [1 / 2 + 1, 0])])
+def test_trending_halves_an_event_in_each_half_life(clock, counts):
+    data = dataset(events_from([[0], [0], [1]]), 3, 2, days=[0, 10, 30])
+    scores = trained("trending", data, half_life=10, clock=clock).scorer(data.train).scores(np.array([1]))
+    assert scores[0].tolist() == pytest.approx(np.log1p(counts))
+
+
+def test_trending_is_refused_without_timestamps():
+    with pytest.raises(HeedError, match="needs timestamps"):
+        Trending.check(Trending.config_type(), DATA)

@@ -6,6 +6,7 @@ from recsys_core.errors import HeedError
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.registry import MODELS
 from recsys_core.models.carca import attention
+from recsys_core.models.ops.seeding import seeded
 from tests.models.plain import plain_of
 from tests.synthetic import HEAVY, N_USERS, NEW_USER, dataset, events_from, village
 from tests.variants import VARIANTS, scrambled, untrained, village_scorer
@@ -97,3 +98,32 @@ def test_the_loss_does_not_depend_on_how_many_negatives_stand_for_the_catalogue(
         return 32 * next(model.epoch(1, np.random.default_rng(0))).item()
 
     assert [loss(20), loss(2000)] == pytest.approx([np.log(1999)] * 2, abs=0.06)
+
+
+@pytest.mark.parametrize(("on", "zeroed"), [("outputs", 0.5), ("weights", 0.5**6)])
+def test_dropout_on_the_weights_does_not_zero_half_of_a_multiplied_stream(on, zeroed):
+    # At the sixth position, the stream is zero only where all six weights are dropped.
+    block = scrambled("carca, paper", village(), dropout=0.5, dropout_on=on).train().blocks[0]
+    streams = []
+    block.feed_norm.register_forward_pre_hook(lambda _, inputs: streams.append(inputs[0]))
+    with seeded(0, 1):
+        block(torch.randn(1000, 6, 8))
+    assert (streams[0][:, -1] == 0).float().mean().item() == pytest.approx(zeroed, abs=0.015)
+
+
+def test_the_preset_drops_cross_attention_weights_and_the_feed_forwards_hidden_layer():
+    model, inner = scrambled("carca, paper", village(), dropout=0.5).train(), []
+    model.blocks[0].feed_out.register_forward_pre_hook(lambda _, inputs: inner.append(inputs[0]))
+    with seeded(0, 1):
+        profile, _ = model.encode(torch.randn(1000, 6, 8))
+        weights, _ = model.cross.paired(profile, torch.tensor([[5]]), torch.randn(1000, 1, 8))
+    assert [(one == 0).float().mean().item() for one in (inner[0], weights)] == pytest.approx([0.5, 0.5], abs=0.03)
+
+
+@pytest.mark.parametrize(("context", "same"), [("last", True), ("target", False)])
+def test_training_offers_a_target_in_the_context_that_ranking_would(context, same):
+    def loss(targets_day):
+        data = dataset(events_from([[0, 1], [2]]), 2, 4, days=[0, targets_day, 300])
+        return next(scrambled("carca", data, request_context=context).epoch(1, np.random.default_rng(0))).item()
+
+    assert (loss(3) == loss(200)) == same

@@ -85,8 +85,8 @@ def test_attention_and_shares_match_the_equations(variant):
         found = {
             (evidence.kind.name, name): dict(zip(evidence.ids.tolist(), values.tolist(), strict=True))
             for evidence in scorer.evidence(user, item, NO_EDIT)
-            for name, values in (("attention", evidence.attention), ("share", evidence.share))
-            if values is not None
+            for name, values in vars(evidence).items()
+            if name in ("attention", "personal", "share") and values is not None
         }
         assert found == {key: pytest.approx(row, abs=1e-5) for key, row in plain.weights(user, item).items()}
 

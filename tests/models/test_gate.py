@@ -58,7 +58,7 @@ def test_an_item_whose_users_are_all_hidden_is_still_trained_to_predict_them():
 
     model = scrambled("gate", village(), cold_dropout=0.5, visible_weight=0).double()
     plain = plain_of(model.scorer(village().train))
-    plain.shown = torch.zeros_like(plain.ratings)
+    plain.shown, plain.likeness = torch.zeros_like(plain.ratings), lambda _: torch.zeros(N_ITEMS, N_ITEMS)
     torch.testing.assert_close(next(model.epoch(1, AlwaysCold(np.random.PCG64(0)))), plain.loss())
 
 
@@ -69,7 +69,7 @@ def test_the_texts_part_is_one_minus_the_mean_of_the_gate():
         assert 1 - scorer.read(item, NO_EDIT)[0].gauges["text"] == pytest.approx(
             plain.codes([item], plain.tokens)[2].mean().item()
         )
-    assert village_scorer("gate, concatenation").read(WORDY, NO_EDIT)[0].gauges == {}
+    assert "text" not in village_scorer("gate, concatenation").read(WORDY, NO_EDIT)[0].gauges
 
 
 def test_sampling_the_users_leaves_the_loss_unbiased():
@@ -93,3 +93,19 @@ def test_the_refit_is_exact_for_few_and_for_many_changed_items():
     ]
     expected = [plain.scores_under(HEAVY, edit) for edit in edits]
     np.testing.assert_allclose(scorer.scores_under(HEAVY, edits), expected, atol=1e-5)
+
+
+def test_the_gauge_of_the_aspects_is_zero_only_when_they_are_the_same():
+    def apart(model):
+        return model.scorer(village().known).read(WORDY, NO_EDIT)[0].gauges["aspects"]
+
+    model = scrambled("gate", village())
+    assert apart(model) > 0.05
+    model.aspects.weight.data[:] = model.aspects.weight.data[0].clone()
+    assert apart(model) == pytest.approx(0, abs=1e-6)
+
+
+def test_with_no_cap_every_link_is_a_neighbour():
+    model = untrained("gate", village(), max_neighbors=0)
+    found = {(item, near) for item, row in enumerate(model.neighbors.tolist()) for near in row if near >= 0}
+    assert found == set(map(tuple, village().links.tolist()))

@@ -18,28 +18,39 @@ FRIEND = Kind(
     "friend",
     USERS,
     attention=True,
+    personal=True,
     maps=(BY_SLICE, LATEST),
     remark="Muting a friend hands their attention to the others, so a friend's effect is not their share. "
-    "The weights are the same for every item.",
+    "Attention is the same for every item. Personal attention keeps only the friends who took this item, and "
+    "favours those who took it lately.",
     phrase="friend {label}",
     what_if="mute_friends",
     budget=(500, 250),  # each friend's effect takes a pass over all the friends
 )
 HISTORY = PAST_ITEMS.but(
-    remark="Past items act through the dynamic state alone. The user's own taste was fitted, and stays."
+    remark="A past item acts through the dynamic state, and through its likeness to this item, which is its share. "
+    "The user's own taste was fitted, and stays."
 )
 
 OWN, FRIENDS, DYNAMIC, BIAS = "own taste", "friends", "dynamic state", "item bias"
-MEANINGS = {DYNAMIC: "what the user and their friends took lately", BIAS: "its popularity, the same for all users"}
+TOOK, ALIKE = "friends who took it", "similar past items"
+MEANINGS = {
+    FRIENDS: "how well it fits the tastes of the user's friends",
+    ALIKE: "how many users it shares with this user's past items",
+    DYNAMIC: "what the user and their friends took lately",
+    BIAS: "its popularity, the same for all users",
+}
 
 SUMMARY = "Listens to a user's friends, for lasting taste and for what is current."
 LESSON = (
     "ARSE keeps two pictures of a user: a lasting taste, and a state that moves on with each slice of time. Each "
-    "borrows from the user's friends, and attention decides how much from whom."
+    "borrows from the user's friends, and attention decides how much from whom. An item is also raised where trusted "
+    "friends took it, and where it is like the user's past items."
 )
 STAGES = (
     (("The friends' lasting tastes", None), ("The friends' states, slice by slice", None)),
     (("Static: weigh the friends once", FRIEND), ("Dynamic: weigh them in each slice", FRIEND)),
     (("Add the user's own taste", None), ("An LSTM reads that with the user's items", None)),
-    (("Both meet the item, and its bias is added: the score", None),),
+    (("Both meet the item", None), ("Friends who took it", FRIEND), ("Similar past items, and its bias", None)),
+    (("Their sum is the score", None),),
 )

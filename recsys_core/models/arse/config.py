@@ -5,12 +5,15 @@ from typing import Annotated, Any, ClassVar, Literal
 from recsys_core.data.dataset import Dataset
 from recsys_core.models.base.config import (
     Averaging,
+    Clock,
     Epochs,
     LearningRate,
     Negatives,
     NeuralConfig,
     Patience,
+    SimilarItems,
     WeightDecay,
+    clock_for,
     described,
     power_of_two,
 )
@@ -23,14 +26,18 @@ class ArseConfig(NeuralConfig):
     ] = "both"
     tied: Annotated[bool, described("Use one vector an item in both parts (w = q).")] = True
     item_bias: Annotated[
-        Literal["by_slice", "learned", "off"],
-        described("A bias per item: the log of its recent events in each slice, or one learned number."),
-    ] = "by_slice"
+        Literal["trending", "by_slice", "learned", "off"],
+        described(
+            "A bias per item: the log of its recent events in each slice, or one learned number. "
+            "Only trending goes on counting after training."
+        ),
+    ] = "trending"
     slices: Annotated[int, described("Slices of time, each with as many training events.", 3, 24)] = 5
     slice_by: Annotated[
         Literal["time", "position"],
         described("Cut the calendar, or each user's own history. With no timestamps it is always position."),
     ] = "time"
+    clock: Clock = "end"
     carry: Annotated[
         float, described("Weight that a slice's items keep in the next slice's pool. 0 pools each slice alone.", 0, 1)
     ] = 0.7
@@ -58,8 +65,13 @@ class ArseConfig(NeuralConfig):
         int, described("Training steps of the graph autoencoder.", 1, 2000, log=True, group="Friends")
     ] = 100
 
-    epochs: Epochs = 40
-    patience: Patience = 14
+    personal_friends: Annotated[
+        bool, described("Raise an item that the user's friends took, by their attention.", group="Personal attention")
+    ] = True
+    similar_items: SimilarItems = 200
+
+    epochs: Epochs = 30
+    patience: Patience = 6
     learning_rate: LearningRate = 0.008
     weight_decay: WeightDecay = 0.5
     averaging: Averaging = 0.8
@@ -84,24 +96,40 @@ class ArseConfig(NeuralConfig):
         ),
     ] = 0.5
 
+    absent: ClassVar[dict[str, Any]] = {"personal_friends": False, "similar_items": 0, "clock": "end"}
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": {
+            **absent,
+            "width": 64,
+            "branches": "both",
             "tied": False,
             "item_bias": "off",
-            "pool_gain": 1,
+            "slices": 5,
+            "slice_by": "time",
             "carry": 0,
+            "pool_gain": 1,
+            "social": "attention",
+            "attention_width": 16,
             "attention_output": "relu",
-            "through_time": True,
-            "loss": "bce",
-            "dropout": 0,
-            "taste_dropout": 0,
-            "averaging": 0,
-            "learning_rate": 0.01,
+            "graph_width": 16,
+            "graph_steps": 100,
             "epochs": 300,
             "patience": 50,
+            "learning_rate": 0.01,
+            "weight_decay": 1e-5,
+            "decoupled_decay": False,
+            "averaging": 0,
+            "through_time": True,
+            "batch_size": 16384,
+            "loss": "bce",
+            "negatives": 1024,
+            "dropout": 0,
+            "taste_dropout": 0,
         }
     }
     ablations: ClassVar[dict[str, dict[str, Any]]] = {
+        "no personal attention": {"personal_friends": False},
+        "no similar items": {"similar_items": 0},
         "static alone": {"branches": "static"},
         "dynamic alone": {"branches": "dynamic"},
         "mean of friends": {"social": "mean"},
@@ -123,6 +151,8 @@ class ArseConfig(NeuralConfig):
         batch_size = power_of_two(data.n_users / 10, 64, 2048)
         stride = max(batch_size / 512, 1) ** 0.5
         return {
+            "clock": clock_for(data),
+            "similar_items": min(200, data.n_items),
             "batch_size": batch_size,
             "learning_rate": round(0.008 * stride, 3),
             "weight_decay": round(0.5 / stride, 2),

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.models.arse import about
-from recsys_core.models.arse.about import BIAS, DYNAMIC, FRIEND, FRIENDS, HISTORY, LATEST, OWN
+from recsys_core.models.arse.about import ALIKE, BIAS, DYNAMIC, FRIEND, FRIENDS, HISTORY, LATEST, OWN, TOOK
 from recsys_core.models.arse.batches import ArseBatches
 from recsys_core.models.arse.config import ArseConfig
 from recsys_core.models.arse.graph import fit_places
@@ -27,11 +27,12 @@ class Arse(NeuralModel[ArseConfig], ArseNetwork):
         social = config.social != "off" and len(data.social) > 0
         super().__init__(config, data, vocabularies, config, data.n_users, data.n_items, social)
         self.batches = ArseBatches(config, data)
-        biased = config.item_bias != "off"
-        parts = {OWN: self.static, FRIENDS: self.static and self.social, DYNAMIC: self.dynamic, BIAS: biased}
+        parts = {OWN: self.static, FRIENDS: self.static and social, TOOK: self.meets_friends, DYNAMIC: self.dynamic}
+        parts |= {ALIKE: self.meets_items, BIAS: config.item_bias != "off"}
         self.parts = tuple(part for part, on in parts.items() if on)
-        self.share_parts = (FRIENDS,) * (FRIENDS in self.parts)
-        self.kinds = (*[FRIEND.but(attention=config.social == "attention")] * self.social, *[HISTORY] * self.dynamic)
+        self.share_parts = tuple(part for part in self.parts if part in (FRIENDS, TOOK, ALIKE))
+        friends = FRIEND.but(attention=config.social == "attention", personal=self.meets_friends)
+        self.kinds = (*[friends] * social, *[HISTORY] * (self.dynamic or self.meets_items))
         self.additions = ("add_items", "add_friends") if self.social else ("add_items",)
 
     @classmethod
@@ -49,18 +50,19 @@ class Arse(NeuralModel[ArseConfig], ArseNetwork):
             "Lower width.": WEIGHT_COPIES * weights + 12 * data.n_users * d,
             "Lower slices or width.": 6 * pairs * d + 10 * len(data.train.items) * config.slices,
             "Set through_time=false." if config.through_time else "Lower batch_size or negatives.": batch * per_pair,
+            "Lower similar_items.": 10 * data.n_items * config.similar_items,
             "Lower attention_width.": edges * (4 * config.attention_width * kept + 16),
         }
 
     @property
     def probes(self) -> tuple[Probe, ...]:
-        """Each attention is checked against its own part of the score."""
+        """The paper's attentions are each checked against their own part, and the personal one against the whole."""
         probes = []
         if self.social and self.static:
             probes.append(Probe("friend", FRIEND, FRIENDS))
         if self.social and self.dynamic:
             probes.append(Probe("friend_dynamic" if self.static else "friend", FRIEND, DYNAMIC, LATEST))
-        return (*probes, *[Probe(HISTORY.name, HISTORY)] * self.dynamic)
+        return (*probes, *(probe for probe in super().probes if probe.name != FRIEND.name))
 
     def prepare(self) -> None:
         if self.attends:
@@ -68,8 +70,15 @@ class Arse(NeuralModel[ArseConfig], ArseNetwork):
         if self.config.item_bias == "learned":
             popularity = np.log1p(self.data.train.popularity)
             self.item_bias.data.copy_(self.tensor(popularity - popularity.mean()))
-        elif self.config.item_bias == "by_slice":
-            self.slice_bias.copy_(self.tensor(self.batches.fashion()))
+        elif self.config.item_bias != "off":
+            self.slice_bias.copy_(self.tensor(self.batches.timeline.fashion()))
+        if self.meets_items:
+            self.similar.fill(self.batches.likeness)
+
+    def check_weights(self) -> None:
+        super().check_weights()
+        if self.meets_items:
+            self.similar.check()
 
     @property
     def steps(self) -> int:

@@ -1,7 +1,7 @@
 """One user's dynamic state under a batch of edits, exactly as the whole graph would give it.
 
 An edit travels one hop a slice, to followers, and can come back through the user's friends. So in each slice
-only the users that it can have reached, and that can still reach the user by slice T, are computed again.
+only the users that it can have reached, and that can still reach the user by the user's clock, are computed again.
 """
 
 from collections.abc import Sequence
@@ -9,16 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
-from recsys_core.data.dataset import Histories
-from recsys_core.models.arse.batches import ArseBatches
 from recsys_core.models.arse.graph import heard_by, hops
 from recsys_core.models.arse.network import ArseNetwork, Circle
-from recsys_core.models.arse.slices import faded, pool, slices_of
+from recsys_core.models.arse.slices import Timeline
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.ops.bags import Bags, from_lists, row_of
-from recsys_core.models.ops.pasts import weights_by_item
 from recsys_core.models.ops.transfer import send
 
 _BLOCK_EDGES = 2**18
@@ -36,31 +34,27 @@ class Changed:
 class Unrolled:
     """Everyone's states with no edit, and what they were made from."""
 
-    def __init__(self, network: ArseNetwork, batches: ArseBatches, history: Histories) -> None:
-        self.network, self.history, self.follows = network, history, batches.follows
-        self.followers, self.pools = self.follows.T.tocsr(), batches.pools(history)
-        self.slices = slices_of(network.config, batches.data, history)
-        friends, *pools = (Bags.of(matrix, network.places) for matrix in (self.follows, *self.pools[1:]))
+    def __init__(self, network: ArseNetwork, follows: sparse.csr_array, timeline: Timeline) -> None:
+        self.network, self.timeline, self.follows, self.followers = network, timeline, follows, follows.T.tocsr()
+        friends, *pools = (Bags.of(matrix, network.places) for matrix in (self.follows, *timeline.pools[1:]))
         self.states = network.unroll(pools, friends)
 
 
 class Ripple:
     def __init__(self, unrolled: Unrolled, user: int, edits: Sequence[Edit]) -> None:
         self.unrolled, self.network, self.user = unrolled, unrolled.network, user
-        self.last, self.like = self.network.config.slices, self.network.places
-        follows, past = unrolled.follows, unrolled.history.of(user)
+        self.last, self.like = int(unrolled.timeline.clocks[user]), self.network.places
+        follows, past = unrolled.follows, unrolled.timeline.history.of(user)
         friends = row_of(follows, user)
         self.friends = [heard_by(friends, edit) for edit in edits]
         self.histories = [edit.history(past) for edit in edits]
-        self.slice_of = np.full(unrolled.history.n_items, self.last)  # an added item goes in the last slice
-        self.weight_of = weights_by_item(unrolled.history, user, unrolled.history.weights)
-        self.slice_of[past] = unrolled.slices[unrolled.history.span(user)]
+        slice_of = unrolled.timeline.slices_by_item(user)
 
         # The first slice that each edit changes. Friends are first heard in slice 2.
         self.starts = np.array(
             [
                 min(
-                    self.slice_of[np.setxor1d(items, past, assume_unique=True)].min(initial=self.last + 1),
+                    slice_of[np.setxor1d(items, past, assume_unique=True)].min(initial=self.last + 1),
                     self.last + 1 if np.array_equal(theirs, friends) else 2,
                 )
                 for items, theirs in zip(self.histories, self.friends, strict=True)
@@ -71,8 +65,8 @@ class Ripple:
         self.inward = hops(unrolled.followers, user, row_of(unrolled.followers, user), reach)
 
     def final_states(self) -> Tensor:
-        """Edit x width: h^T."""
-        states = self.unrolled.states.hidden[-1, self.user].repeat(len(self.starts), 1)
+        """Edit x width: h at the user's clock."""
+        states = self.unrolled.states.hidden[self.last, self.user].repeat(len(self.starts), 1)
         degrees = np.diff(self.unrolled.follows.indptr) + 8  # the LSTM costs about as much as eight edges
         for start in np.unique(self.starts[self.starts <= self.last]):
             alike = np.flatnonzero(self.starts == start)
@@ -125,16 +119,10 @@ class Ripple:
         edges = type(edges)((edges.data, edges.indices, np.append(0, degrees.cumsum())), (degrees.size, len(rows)))
         own = send((row[users] + np.arange(count)[:, None] * stride[users]).ravel(), like)
 
-        pooled = (Bags.of(self.unrolled.pools[t][users], like) @ network.dynamic_items).repeat(count, 1, 1)
-        pooled[:, 0] = self._own_pool(t, edits)
+        pooled = (Bags.of(self.unrolled.timeline.pools[t][users], like) @ network.dynamic_items).repeat(count, 1, 1)
+        own_pools = self.unrolled.timeline.pool_of(self.user, [self.histories[edit] for edit in edits], t)
+        pooled[:, 0] = Bags.of(own_pools, like) @ network.dynamic_items
         cell = self.lookup(t - 1, users, changed, count, cell=True)
         circle = Circle(rows, own, Bags.of(edges, like))
         hidden, cell = network.step(pooled.flatten(0, 1), cell.flatten(0, 1), circle, last, before)
         return Changed(users, hidden.unflatten(0, (count, -1)), cell.unflatten(0, (count, -1)))
-
-    def _own_pool(self, t: int, edits: np.ndarray) -> Tensor:
-        histories = [self.histories[edit] for edit in edits]
-        rows, items = np.repeat(np.arange(len(edits)), list(map(len, histories))), np.concatenate(histories)
-        weights = faded(self.weight_of[items], t - self.slice_of[items], self.network.config.carry)
-        pools = pool(rows, items, weights, (len(edits), len(self.slice_of)))
-        return Bags.of(pools, self.like) @ self.network.dynamic_items

@@ -1,10 +1,16 @@
 """Time cut into slices 1..T, and the pool of items that the LSTM reads in each."""
 
+from collections.abc import Sequence
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 
 from recsys_core.data.dataset import Dataset, Histories, Subset
 from recsys_core.models.arse.config import ArseConfig
+from recsys_core.models.ops.pasts import weights_by_item
+
+_BIAS_CARRY = 0.3  # the weight that a slice's events keep in the next slice's bias
 
 
 def by_calendar(config: ArseConfig, data: Dataset) -> bool:
@@ -25,14 +31,57 @@ def slice_labels(config: ArseConfig, data: Dataset) -> list[str]:
 
 
 def slices_of(config: ArseConfig, data: Dataset, history: Histories) -> np.ndarray:
-    """Each event's slice. Whatever came after training falls in the last."""
+    """Each event's slice. Whatever came after training falls in the last, unless each user has their own clock."""
     trained = data.events["subset"].to_numpy()[history.rows] == Subset.TRAIN
     if by_calendar(config, data):
         slices = 1 + np.searchsorted(slice_ends(config, data)[:-1], data.events["timestamp"].to_numpy()[history.rows])
     else:
         later = data.train.starts[history.users + 1] - np.cumsum(trained)
         slices = config.slices - later * config.slices // data.train.lengths[history.users].clip(1)
-    return np.where(trained, slices, config.slices)
+    return np.where(trained | (config.clock == "own" and by_calendar(config, data)), slices, config.slices)
+
+
+class Timeline:
+    """Histories laid out in slices. Tables over users have one spare row, for the new user."""
+
+    def __init__(self, config: ArseConfig, data: Dataset, history: Histories) -> None:
+        self.config, self.history, self.shape = config, history, (data.n_users + 1, data.n_items)
+        self.slices = slices_of(config, data, history)
+        self.clocks = np.full(data.n_users + 1, config.slices)  # the slice in which each user is ranked
+        if config.clock == "own":
+            self.clocks[history.users] = 1
+            np.maximum.at(self.clocks, history.users, self.slices)
+
+    @cached_property
+    def pools(self) -> list[sparse.csr_array]:
+        """For slices 0..T, users x items: the weights that make x from q."""
+        left = (faded(self.history.weights, t - self.slices, self.config.carry) for t in range(self.config.slices + 1))
+        return [pool(self.history.users, self.history.items, weights, self.shape) for weights in left]
+
+    def slices_by_item(self, user: int) -> np.ndarray:
+        """An item that is added goes in the user's own slice."""
+        return weights_by_item(self.history, user, self.slices, self.clocks[user])
+
+    def pool_of(self, user: int, pasts: Sequence[np.ndarray], t: int) -> sparse.csr_array:
+        """Pasts x items: the user's pool in a slice, were these their past items."""
+        rows, items = np.repeat(np.arange(len(pasts)), list(map(len, pasts))), np.concatenate(pasts)
+        weights, ages = weights_by_item(self.history, user, self.history.weights), t - self.slices_by_item(user)
+        return pool(rows, items, faded(weights[items], ages[items], self.config.carry), (len(pasts), self.shape[1]))
+
+    def takings(self, t: int) -> sparse.csr_array:
+        """Users x items: each event, faded by its age in slice t. A later one has not faded."""
+        weights = faded(self.history.weights, (t - self.slices).clip(0), self.config.carry)
+        return sparse.csr_array((weights, (self.history.users, self.history.items)), self.shape)
+
+    def fashion(self) -> np.ndarray:
+        """Slice x item. What was in fashion is put down to this, so that users' vectors learn only their own taste."""
+        history, counts = self.history, [np.zeros(self.shape[1])]
+        for t in range(1, self.config.slices + 1):
+            counts.append(
+                _BIAS_CARRY * counts[-1]
+                + np.bincount(history.items, history.weights * (self.slices == t), self.shape[1])
+            )
+        return np.log1p(counts[1:])
 
 
 def faded(weights: np.ndarray, age: np.ndarray, carry: float) -> np.ndarray:

@@ -4,11 +4,11 @@ import difflib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar, Self, get_args
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, ValidationInfo, field_validator
 
-from recsys_core.data.dataset import Dataset
+from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.errors import HeedError
 
 
@@ -21,6 +21,14 @@ def described(
 
 def power_of_two(near: float, low: int, high: int) -> int:
     return int(2 ** round(math.log2(min(max(near, low), high))))
+
+
+def clock_for(data: Dataset) -> str:
+    """When the next event will come: soon after the user's last, where the split holds events out all through time."""
+    if not data.has_times or data.split == "none":
+        return "end"
+    times, subsets = data.events["timestamp"], data.events["subset"]
+    return "own" if times[subsets == Subset.VALID].median() < times[subsets == Subset.TRAIN].max() else "end"
 
 
 def spelled(settings: Mapping[str, Any]) -> list[str]:
@@ -93,6 +101,7 @@ class Config(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
+    absent: ClassVar[dict[str, Any]] = {}  # what a stored config meant, if it is older than one of these settings
     ablations: ClassVar[dict[str, dict[str, Any]]] = {}
     studies: ClassVar[dict[str, tuple[Any, ...]]] = {}  # the sensitivity curves that are one click away
     searched: ClassVar[tuple[str, ...]] = ()  # what a search varies, unless told otherwise
@@ -176,6 +185,20 @@ Averaging = Annotated[
         0.95,
         group="Training",
     ),
+]
+SimilarItems = Annotated[
+    int,
+    described(
+        "Items with shared users that each item keeps, to find among a user's past items.",
+        0,
+        1000,
+        log=True,
+        group="Personal attention",
+    ),
+]
+Clock = Annotated[
+    Literal["own", "end"],
+    described("Rank each user at the time of their own last event, or everyone at the end of the data."),
 ]
 Negatives = Annotated[
     int, described("Items drawn for a batch to rank the true ones against.", 1, 8192, log=True, group="Training")

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 from recsys_core.errors import HeedError, cause_of
 from recsys_core.models.arse.model import Arse
 from recsys_core.models.base.contract import Model
-from recsys_core.models.baselines import Ease, ItemKnn, Popularity
+from recsys_core.models.baselines import Ease, ItemKnn, Popularity, Trending
 from recsys_core.models.carca.model import Carca
 from recsys_core.models.gate.model import Gate
 from recsys_core.models.outside.adopted import Adopted
@@ -36,7 +36,7 @@ class Origin(NamedTuple):
     plugin: str = ""
 
 
-BUILT_IN: tuple[ModelType, ...] = (Gate, Arse, Carca, Popularity, ItemKnn, Ease)
+BUILT_IN: tuple[ModelType, ...] = (Gate, Arse, Carca, Popularity, Trending, ItemKnn, Ease)
 REFERENCE = Popularity  # it costs next to nothing, so it stands beside every run
 MODELS = {model.name: model for model in BUILT_IN}  # those that can be trained
 TRAINED_ELSEWHERE: dict[str, ModelType] = {Adopted.name: Adopted}

@@ -1,6 +1,6 @@
 """The evidence that CARCA gives, and what the pages say about it."""
 
-from recsys_core.models.base.evidence import PAST_ITEMS, PIECES, Map
+from recsys_core.models.base.evidence import PAST_ITEMS, PIECES, Kind, Map
 
 BY_HEAD = Map("head", "Heads", ("head",), "Each head is its own attention, and a past item's attention is their mean.")
 SELF_ATTENTION = Map(
@@ -14,6 +14,22 @@ HISTORY = PAST_ITEMS.but(
     maps=(BY_HEAD, SELF_ATTENTION),
     remark="Self-attention has already mixed earlier items into each position, and removing an item moves the older "
     "ones closer. So a position's share is not that item's effect.",
+)
+ATTRIBUTE = Kind(
+    "attribute",
+    "attribute",
+    "attribute labels",
+    "item",
+    remark="An attribute's effect is what the score loses when this candidate lacks it. Its whole text counts as one.",
+    phrase="its {label}",
+)
+DATE_PART = Kind(
+    "date",
+    "date part",
+    "date parts",
+    remark="These are parts of the request's date, which is that of the user's last event unless another is given. "
+    "Much of such an effect is the same for every item, and so changes no rank.",
+    phrase="the {label}",
 )
 
 PAST, BIAS = "past items", "bias"

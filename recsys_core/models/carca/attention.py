@@ -60,16 +60,21 @@ class Block(Attention):
 
     def forward(self, x: Positions) -> tuple[Positions, Weights | None]:
         normed, positions = self.attention_norm(x), torch.arange(x.shape[1], device=x.device)[None]
-        queries, keys, values = self.project(self.query, normed), self.keys(normed), self.project(self.value, normed)
+        read, on_weights = normed if self.config.normed_keys else x, self.config.dropout_on == "weights"
+        queries, keys, values = self.project(self.query, normed), self.keys(read), self.project(self.value, read)
         bias, weights = self.bias(positions, x.shape[1]), None
         if self.training:  # one fused kernel on a GPU
-            mixed = F.scaled_dot_product_attention(queries, keys, values, bias, scale=1)
+            mixed = F.scaled_dot_product_attention(
+                queries, keys, values, bias, self.config.dropout * on_weights, scale=1
+            )
         else:
             weights = (queries @ keys.mT + bias).softmax(-1)
             mixed = weights @ values
-        mixed = self.dropout(mixed.movedim(0, -2).flatten(-2))
+        mixed = mixed.movedim(0, -2).flatten(-2)
+        mixed = mixed if on_weights else self.dropout(mixed)
         x = self.feed_norm(normed * mixed if self.config.residual == "multiply" else normed + mixed)
-        return x + self.dropout(self.feed_out(F.leaky_relu(self.feed_in(x), _SLOPE))), weights
+        inner = F.leaky_relu(self.feed_in(x), _SLOPE)
+        return x + self.dropout(self.feed_out(self.dropout(inner) if on_weights else inner)), weights
 
 
 class CrossAttention(Attention):
@@ -90,6 +95,8 @@ class CrossAttention(Attention):
         """Weights and shares, for a target of each query's own."""
         logits = self.project(self.query, targets) @ self.keys(profile).mT + self.bias(at, profile.shape[1])
         weights, values = logits.softmax(-1), self.values(profile)
+        if self.config.dropout_on == "weights" and self.config.loss == "bce":  # shared negatives have none to drop
+            weights = F.dropout(weights, self.config.dropout, self.training)
         if self.config.cross_residual:
             return weights, weights * (self.heads(targets) @ values.mT)
         return weights, weights * values.sum(-1)[:, :, None]

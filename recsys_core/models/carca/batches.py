@@ -19,6 +19,8 @@ from recsys_core.models.ops.negatives import draw_negatives
 from recsys_core.models.ops.transfer import send
 
 _WORDS_READ = 300
+# The columns of `encode_dates` that tell each. The month, the week and the day of the year all tell the first.
+DATE_PARTS = {"time of year": [1, 4, 5, 6, 9, 10], "year": [0], "day of the month": [2, 7], "day of the week": [3, 8]}
 
 
 @dataclass

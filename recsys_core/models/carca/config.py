@@ -28,6 +28,9 @@ class CarcaConfig(NeuralConfig):
     residual: Annotated[Literal["add", "multiply"], described("How self-attention rejoins its input.")] = "add"
     cross_residual: Annotated[bool, described("Multiply the cross-attention's output by the candidate.")] = True
     leaky_projections: Annotated[bool, described("Pass queries, keys and values through a LeakyReLU.")] = False
+    normed_keys: Annotated[
+        bool, described("Normalise the input of self-attention's keys and values, as its queries'.")
+    ] = True
     scorer: Annotated[
         Literal["cross", "dot"], described("Score by cross-attention, or by a dot product with the last position.")
     ] = "cross"
@@ -40,6 +43,13 @@ class CarcaConfig(NeuralConfig):
         int, described("Words of the items' texts that count as attributes.", 0, 20_000, log=True, group="Features")
     ] = 2000
     context: Annotated[bool, described("Read each event's date and context columns.", group="Features")] = True
+    request_context: Annotated[
+        Literal["last", "target"],
+        described(
+            "In training, offer candidates in the last past event's context, as ranking does, or in the target's.",
+            group="Features",
+        ),
+    ] = "last"
 
     epochs: Epochs = 30
     patience: Patience = 4
@@ -53,12 +63,19 @@ class CarcaConfig(NeuralConfig):
     ] = "softmax"
     negatives: Negatives = 512
     dropout: Annotated[float, described("Dropout in the history's encoder.", 0, 0.9, group="Training")] = 0.3
+    dropout_on: Annotated[
+        Literal["outputs", "weights"],
+        described(
+            "Drop self-attention's output, or the attention weights and the feed-forward's hidden layer.",
+            group="Training",
+        ),
+    ] = "outputs"
 
+    absent: ClassVar[dict[str, Any]] = {"normed_keys": True, "request_context": "target", "dropout_on": "outputs"}
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": {
             "width": 90,
             "unit_items": False,
-            "feature_width": 450,
             "blocks": 3,
             "heads": 1,
             "max_history": 75,
@@ -66,19 +83,31 @@ class CarcaConfig(NeuralConfig):
             "residual": "multiply",
             "cross_residual": True,
             "leaky_projections": True,
-            "loss": "bce",
-            "dropout": 0.5,
-            "learning_rate": 0.0001,
-            "averaging": 0,
+            "normed_keys": False,
+            "scorer": "cross",
+            "feature_width": 450,
+            "attributes": True,
+            "text_words": 2000,
+            "context": True,
+            "request_context": "target",
             "epochs": 1800,
             "patience": 200,
+            "learning_rate": 0.0001,
+            "weight_decay": 0,
+            "decoupled_decay": False,
+            "averaging": 0,
+            "batch_size": 1024,
+            "loss": "bce",
+            "negatives": 512,
+            "dropout": 0.5,
+            "dropout_on": "weights",
         }
     }
     ablations: ClassVar[dict[str, dict[str, Any]]] = {
         "no attributes": {"attributes": False, "text_words": 0},
         "no context": {"context": False},
         "no order": {"order": False},
-        "multiplicative residual": {"residual": "multiply"},
+        "multiplicative residual": {"residual": "multiply", "dropout_on": "weights"},
         "free item lengths": {"unit_items": False},
         "dot product": {"scorer": "dot"},
     }

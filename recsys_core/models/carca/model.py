@@ -1,5 +1,6 @@
 """CARCA as Heed's contract asks for it."""
 
+import json
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,8 +11,9 @@ from recsys_core.data.features import DATE_FEATURES, choose_features
 from recsys_core.data.text import choose_words
 from recsys_core.errors import HeedError
 from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies
+from recsys_core.models.base.evidence import Kind
 from recsys_core.models.carca import about
-from recsys_core.models.carca.batches import CarcaBatches
+from recsys_core.models.carca.batches import DATE_PARTS, CarcaBatches
 from recsys_core.models.carca.config import CarcaConfig
 from recsys_core.models.carca.network import CarcaNetwork
 from recsys_core.models.carca.scorer import CarcaScorer
@@ -20,14 +22,15 @@ from recsys_core.models.carca.scorer import CarcaScorer
 class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
     name, title, config_type = "carca", "CARCA", CarcaConfig
     summary, lesson, stages = about.SUMMARY, about.LESSON, about.STAGES
-    kinds = (about.HISTORY,)
+    kinds: tuple[Kind, ...] = (about.HISTORY, about.ATTRIBUTE, about.DATE_PART)
 
     def __init__(self, config: CarcaConfig, data: Dataset, vocabularies: Vocabularies) -> None:
         batches, cross = CarcaBatches(config, data, vocabularies), config.scorer == "cross"
         n_attributes = len(vocabularies["attributes"]) + len(vocabularies["words"])
         n_context = len(vocabularies["context"]) + DATE_FEATURES * batches.dated
         super().__init__(config, data, vocabularies, config, data.n_items, n_attributes, n_context)
-        self.batches, self.kinds = batches, (about.HISTORY.but(attention=cross),)
+        features = (kind for kind in (about.ATTRIBUTE, about.DATE_PART) if vocabularies.get(kind.labels))
+        self.batches, self.kinds = batches, (about.HISTORY.but(attention=cross), *features)
         self.additions = ("add_items", "date") if batches.dated else ("add_items",)
         self.parts = (about.PAST, *[about.BIAS] * (cross and config.loss == "bce"))
         self.share_parts = (about.PAST,) * cross
@@ -36,9 +39,14 @@ class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
     def choose_vocabularies(cls, config: CarcaConfig, data: Dataset) -> Vocabularies:
         trained = np.flatnonzero(data.train.popularity)
         texts = data.items["text"].iloc[trained]
+        attributes = choose_features(data.attributes.iloc[trained]) if config.attributes else []
+        words = choose_words(texts, size=config.text_words, min_texts=2, skip_stop_words=True)
+        labels = [column if value is None else f"{column}: {value}" for column, value in map(json.loads, attributes)]
         return {
-            "attributes": choose_features(data.attributes.iloc[trained]) if config.attributes else [],
-            "words": choose_words(texts, size=config.text_words, min_texts=2, skip_stop_words=True),
+            about.ATTRIBUTE.labels: labels + ["text"] * bool(words),
+            about.DATE_PART.labels: list(DATE_PARTS) * (config.context and data.has_times),
+            "attributes": attributes,
+            "words": words,
             "context": choose_features(data.context.iloc[data.train.rows]) if config.context else [],
         }
 

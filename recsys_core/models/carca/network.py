@@ -84,14 +84,17 @@ class CarcaNetwork(nn.Module):
         return self.cross.shared(profile, at, items, context)
 
     def forward(self, batch: Batch) -> Float[Tensor, ""]:
-        """The loss of each next event, in that event's context. The sum is divided by `batch_size`."""
+        """The loss of each next event. The sum is divided by `batch_size`."""
         items, context = self.embed_items(batch.items, batch.attributes), self.embed_context(batch.context)
         taken, negatives = F.embedding(batch.events, items), F.embedding(batch.negatives, items)
+        past, targets = taken[:, :-1], taken[:, 1:]
         if context is not None:
-            taken, context = taken + context, context[:, 1:]
-        profile, _ = self.encode(taken[:, :-1])
+            past = past + context[:, :-1]
+            context = context[:, :-1] if self.config.request_context == "last" else context[:, 1:]
+            targets = targets + context
+        profile, _ = self.encode(past)
         at = torch.arange(profile.shape[1], device=profile.device)[None]
-        positive = self.score_paired(profile, at, taken[:, 1:])
+        positive = self.score_paired(profile, at, targets)
         if self.config.loss == "softmax":
             negative = self.score_shared(profile, at, negatives, context) + batch.ruled_out[:, None]
             stands_for = math.log(len(self.ids) / len(negatives))  # the sample's total estimates the whole catalogue's

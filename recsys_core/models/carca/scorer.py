@@ -1,6 +1,7 @@
 """CARCA's scores and evidence."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,15 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from recsys_core.data.dataset import Histories
+from recsys_core.data.features import DATE_FEATURES
 from recsys_core.models.base.contract import Model, Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit, not_among
 from recsys_core.models.base.evidence import Evidence
-from recsys_core.models.carca.about import BIAS, BY_HEAD, HISTORY, SELF_ATTENTION
-from recsys_core.models.carca.batches import CarcaBatches
+from recsys_core.models.carca.about import ATTRIBUTE, BIAS, BY_HEAD, DATE_PART, HISTORY, SELF_ATTENTION
+from recsys_core.models.carca.batches import DATE_PARTS, CarcaBatches
 from recsys_core.models.carca.config import CarcaConfig
 from recsys_core.models.carca.network import CarcaNetwork
+from recsys_core.models.ops.bags import row_of
 from recsys_core.models.ops.transfer import to_numpy
 
 # History positions in one pass. Ranking the catalogue must fit the cache; a few items gain from fewer passes.
@@ -30,6 +33,7 @@ class Request(NamedTuple):
     added: np.ndarray
     row: int  # the event that lends the request its context
     date: np.datetime64 | None
+    unknown: list[int]  # the columns of its context that are removed, counted from the end
 
 
 class CarcaScorer(Scorer[Model[CarcaConfig]]):
@@ -49,7 +53,21 @@ class CarcaScorer(Scorer[Model[CarcaConfig]]):
     @torch.no_grad()
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
         chosen = self.items.index_select(0, self.model.tensor(items))
-        parts = [self._summed_shares([self._request(user, edit) for edit in edits], chosen, _EDITED_POSITIONS)]
+        requests = [self._request(user, edit) for edit in edits]
+        parts = [self._summed_shares(requests, chosen, _EDITED_POSITIONS)]
+        changed = [
+            (number, place)
+            for number, edit in enumerate(edits)
+            for item in edit.owners(ATTRIBUTE)
+            for place in np.flatnonzero(items == item)
+            if len(requests[number].items)
+        ]
+        if changed:
+            numbers, places = np.array(changed).T
+            profile, at, context, _ = self._encode([requests[number] for number in numbers])
+            targets = self._candidates(items[places], [edits[number] for number in numbers])[:, None]
+            scores = self.network.score_paired(profile, at, targets if context is None else targets + context)
+            parts[0][numbers, places] = scores[:, 0]
         if BIAS in self.model.parts:
             parts.append(self.network.cross.out.bias.expand_as(parts[0]))
         return torch.stack(parts, 1)
@@ -58,18 +76,36 @@ class CarcaScorer(Scorer[Model[CarcaConfig]]):
         return self.evidence_of_each(user, [item], edit)[0]
 
     def evidence_of_each(self, user: int, items: Sequence[int], edit: Edit) -> list[list[Evidence]]:
-        request = self._request(user, edit)
-        if not self.model.attends:
-            return [[Evidence(HISTORY, request.items)] for _ in items]
-        weights, shares, mixing = self.attention(request, np.array(items, dtype=np.int64))
-        blocks = {SELF_ATTENTION.name: mixing} if len(mixing) else {}
-        return [
-            [Evidence(HISTORY, request.items, heads.mean(0), share, {BY_HEAD.name: heads, **blocks})]
-            for heads, share in zip(weights.swapaxes(0, 1), shares.sum(0), strict=True)
-        ]
+        request, kinds = self._request(user, edit), self.model.kinds
+        found = [[Evidence(HISTORY, request.items)] for _ in items]
+        if self.model.attends:
+            weights, shares, mixing = self._attention(request, np.array(items, dtype=np.int64), edit)
+            blocks = {SELF_ATTENTION.name: mixing} if len(mixing) else {}
+            found = [
+                [Evidence(HISTORY, request.items, heads.mean(0), share, {BY_HEAD.name: heads, **blocks})]
+                for heads, share in zip(weights.swapaxes(0, 1), shares.sum(0), strict=True)
+            ]
+        for item, evidence in zip(items, found, strict=True):
+            if ATTRIBUTE in kinds:
+                pieces = np.unique(self._pieces(row_of(self.batches.attributes, item)))
+                evidence.append(Evidence(ATTRIBUTE, edit.kept(ATTRIBUTE, pieces, item)))
+            if DATE_PART in kinds:
+                evidence.append(Evidence(DATE_PART, edit.kept(DATE_PART, np.arange(len(DATE_PARTS)))))
+        return found
+
+    def _pieces(self, features: np.ndarray) -> np.ndarray:
+        """The attribute that each feature belongs to. The words all belong to the last."""
+        return features.clip(max=len(self.model.vocabularies["attributes"]))
+
+    def _candidates(self, items: np.ndarray, edits: Sequence[Edit]) -> Tensor:
+        """Item x width: each item without the attributes that its edit removes."""
+        features = self.batches.attributes[items]
+        for item, edit, span in zip(items.tolist(), edits, starmap(slice, pairwise(features.indptr)), strict=True):
+            features.data[span] *= ~np.isin(self._pieces(features.indices[span]), edit.removed_ids(ATTRIBUTE, item))
+        return self.network.embed_items(self.model.tensor(items), self.model.bags(features))
 
     @torch.no_grad()
-    def attention(self, request: Request, items: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _attention(self, request: Request, items: np.ndarray, edit: Edit) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Weights and shares (head x item x position), and self-attention (block x head x query x key)."""
         config, length = self.model.config, len(request.items)
         mixing = np.zeros((config.blocks, config.heads, length, length), dtype=np.float32)
@@ -77,7 +113,7 @@ class CarcaScorer(Scorer[Model[CarcaConfig]]):
             nothing = np.zeros((config.heads, len(items), 0), dtype=np.float32)
             return nothing, nothing, mixing
         profile, at, context, blocks = self._encode([request])
-        targets = self.items[self.model.tensor(items)][None]
+        targets = self._candidates(items, [edit] * len(items))[None]
         weights, shares = self.network.cross.paired(profile, at, targets if context is None else targets + context)
         for number, block in enumerate(blocks):
             mixing[number] = to_numpy(block[:, 0])
@@ -95,7 +131,9 @@ class CarcaScorer(Scorer[Model[CarcaConfig]]):
             kept = not_among(items, edit.removed_ids(HISTORY))
             items, rows = items[kept], rows[kept]
         added = rows < 0
-        return Request(items, np.where(added, row, rows) if edit.add_items else rows, added, row, edit.date)
+        columns = list(DATE_PARTS.values())
+        unknown = [column - DATE_FEATURES for part in edit.removed_ids(DATE_PART) for column in columns[part]]
+        return Request(items, np.where(added, row, rows) if edit.add_items else rows, added, row, edit.date, unknown)
 
     def _encode(self, requests: Sequence[Request]) -> tuple[Tensor, Tensor, Tensor | None, list[Tensor]]:
         """The profiles, their last positions, the requests' contexts, and the self-attention."""
@@ -111,7 +149,10 @@ class CarcaScorer(Scorer[Model[CarcaConfig]]):
                 if request.date is not None:
                     times[number, [*np.flatnonzero(request.added), -1]] = request.date
         embedded = F.embedding(model.tensor(items), self.items)
-        context = self.network.embed_context(model.tensor(self.batches.context(rows, times)))
+        features = self.batches.context(rows, times)
+        for number, request in enumerate(requests):
+            features[number, -1, request.unknown] = 0
+        context = self.network.embed_context(model.tensor(features))
         if context is not None:
             embedded, context = embedded + context[:, :-1], context[:, -1:]
         profile, attention = self.network.encode(embedded)

@@ -11,6 +11,7 @@ from recsys_core.models.base.config import (
     LearningRate,
     NeuralConfig,
     Patience,
+    SimilarItems,
     WeightDecay,
     described,
     power_of_two,
@@ -53,12 +54,42 @@ class GateConfig(NeuralConfig):
             group="Neighbours",
         ),
     ] = "both"
-    max_neighbors: Annotated[int, described("Most neighbours an item has.", 1, 100, log=True, group="Neighbours")] = 10
+    max_neighbors: Annotated[
+        int,
+        described(
+            "Most neighbours that an item attends to. 0 is all its links, or else up to 100 similar items.",
+            0,
+            100,
+            log=True,
+            group="Neighbours",
+        ),
+    ] = 10
     min_similarity: Annotated[
         float, described("Cosine that an unlinked neighbour must pass.", 0, 1, group="Neighbours")
     ] = 0.1
 
-    epochs: Epochs = 40
+    personal_neighbors: Annotated[
+        bool, described("Raise an item whose neighbours the user took.", group="Personal attention")
+    ] = True
+    personal_words: Annotated[
+        bool,
+        described(
+            "Raise an item whose words are unusually common in the user's past items.", group="Personal attention"
+        ),
+    ] = True
+    similar_items: SimilarItems = 200
+    personal_recency: Annotated[
+        float,
+        described(
+            "As recency, for the past items that personal attention meets.",
+            0,
+            500,
+            log=True,
+            group="Personal attention",
+        ),
+    ] = 0.0
+
+    epochs: Epochs = 30
     patience: Patience = 6
     learning_rate: LearningRate = 0.005
     weight_decay: WeightDecay = 0.5
@@ -80,17 +111,32 @@ class GateConfig(NeuralConfig):
         described("Most users in a step's loss; past it they are sampled.", 64, 1_000_000, log=True, group="Training"),
     ] = 8192
 
+    absent: ClassVar[dict[str, Any]] = {
+        "personal_neighbors": False,
+        "personal_words": False,
+        "similar_items": 0,
+        "personal_recency": 0,
+    }
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": {
+            **absent,
             "width": 50,
             "outer_width": 100,
             "rho": 20,
             "recency": 0,
-            "d_a": 20,
-            "max_words": 300,
+            "fusion": "gate",
             "tied": False,
             "unit_ratings": False,
+            "refit_penalty": 0.1,
+            "pooling": "attention",
+            "d_a": 20,
+            "max_words": 300,
+            "vocabulary": 8000,
+            "min_texts": 2,
+            "skip_stop_words": True,
             "neighbors": "links",
+            "max_neighbors": 0,
+            "min_similarity": 0.2,
             "epochs": 150,
             "patience": 150,
             "learning_rate": 0.01,
@@ -105,6 +151,8 @@ class GateConfig(NeuralConfig):
         }
     }
     ablations: ClassVar[dict[str, dict[str, Any]]] = {
+        "no personal attention": {"personal_neighbors": False, "personal_words": False},
+        "no personal words": {"personal_words": False},
         "no words": {"fusion": "ratings"},
         "mean of words": {"pooling": "mean"},
         "concatenation": {"fusion": "concat"},
@@ -129,7 +177,11 @@ class GateConfig(NeuralConfig):
 
     @classmethod
     def scaled_to(cls, data: Dataset) -> dict[str, Any]:
+        in_order = data.has_times and data.split not in ("random", "items")
         return {
             "batch_size": power_of_two(data.n_items / 16, 32, 1024),  # about sixteen steps an epoch
-            "recency": 10 * (data.has_times and data.split not in ("random", "items")),
+            "recency": 10 * in_order,
+            "personal_recency": 50 * in_order,
+            "sampled_users": power_of_two(data.n_users / 24, 2048, 8192),
+            "similar_items": 0 if data.split == "items" else min(200, data.n_items),  # a new item shares no users
         }

@@ -11,7 +11,7 @@ from recsys_core.data.text import Vocabulary, choose_words
 from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies
 from recsys_core.models.base.evidence import Kind
 from recsys_core.models.gate import about
-from recsys_core.models.gate.batches import GateBatches
+from recsys_core.models.gate.batches import GateBatches, slots_for
 from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.gate.network import GateNetwork
 from recsys_core.models.gate.scorer import GateScorer
@@ -24,13 +24,15 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
     kinds: tuple[Kind, ...] = (about.WORD, about.NEIGHBOR, about.HISTORY)
 
     def __init__(self, config: GateConfig, data: Dataset, vocabularies: Vocabularies) -> None:
-        sizes = data.n_users, data.n_items, len(vocabularies["words"]), len(data.train.items)
+        sizes = data.n_users, data.n_items, len(vocabularies["words"]), len(data.train.items), slots_for(config, data)
         super().__init__(config, data, vocabularies, config, *sizes)
         self.batches = GateBatches(config, data, Vocabulary(vocabularies["words"], config.max_words))
-        words = about.WORD.but(attention=config.pooling == "attention")
-        self.kinds = (*[words] * self.reads_words, *[about.NEIGHBOR] * self.has_neighbors, about.HISTORY)
+        words = about.WORD.but(attention=config.pooling == "attention", personal=self.meets_words)
+        neighbors = about.NEIGHBOR.but(personal=self.meets_neighbors)
+        self.kinds = (*[words] * self.reads_words, *[neighbors] * self.has_neighbors, about.HISTORY)
         self.additions = ("add_items", "texts") if self.reads_words else ("add_items",)
-        self.parts = (about.OWN, *[about.NEIGHBORHOOD] * self.has_neighbors, about.BIAS)
+        self.share_parts = (about.TAKEN,) * self.meets_neighbors + (about.LIKED,) * self.meets_words
+        self.parts = (about.OWN, *[about.NEIGHBORHOOD] * self.has_neighbors, *self.share_parts, about.BIAS)
 
     @classmethod
     def choose_vocabularies(cls, config: GateConfig, data: Dataset) -> Vocabularies:
@@ -49,7 +51,7 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
 
     @classmethod
     def footprint(cls, config: GateConfig, data: Dataset) -> dict[str, float]:
-        batch, slots = min(config.batch_size, data.n_items), config.max_neighbors * (config.neighbors != "off")
+        batch, slots = min(config.batch_size, data.n_items), slots_for(config, data) * (config.neighbors != "off")
         encoded = min(batch * (1 + slots), data.n_items)
         positives = len(data.train.items) * batch / data.n_items
         words = min(config.max_words, sum(map(len, data.texts)) / data.n_items / 5) * (config.fusion != "ratings")
@@ -58,7 +60,10 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
         return {
             "Lower outer_width.": WEIGHT_COPIES * weights + 10 * data.n_items * config.outer_width,
             "Lower width.": config.width * (WEIGHT_COPIES * (vocabulary + 4 * config.width) + 3 * decoded * slots),
-            "Lower batch_size or sampled_users.": 3 * batch * min(data.n_users, config.sampled_users)
+            "Lower similar_items.": 10 * data.n_items * config.similar_items * config.personal_neighbors,
+            "Set personal_words=false.": config.personal_words
+            * (4 * len(data.train.items) * words + vocabulary * 1024),
+            "Lower batch_size or sampled_users.": 6 * batch * min(data.n_users, config.sampled_users)
             + 6 * (encoded + positives) * config.outer_width,
             "Lower d_a or max_words.": 4 * (data.n_items + encoded) * words * config.d_a,
         }
@@ -66,10 +71,14 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
     def check_weights(self) -> None:
         super().check_weights()
         check_numbers(to_numpy(self.neighbors), -1, self.data.n_items)
+        if self.meets_neighbors:
+            self.similar.check()
 
     def prepare(self) -> None:
         if self.has_neighbors:
             self.neighbors.copy_(self.tensor(np.concatenate(list(self.batches.find_neighbors()))))
+        if self.meets_neighbors:
+            self.similar.fill(self.batches.likeness)
 
     @property
     def steps(self) -> int:

@@ -1,8 +1,8 @@
 """GATE's scores and evidence. An edit recomputes only the items that it reaches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import torch
@@ -11,15 +11,18 @@ from torch import Tensor
 
 from recsys_core.data.dataset import Histories
 from recsys_core.models.base.contract import ItemReader, Model, Scorer
-from recsys_core.models.base.edits import Edit
+from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import Evidence
-from recsys_core.models.gate.about import ASPECTS, HISTORY, NEIGHBOR, TEXT_IN_GATE, WORD
+from recsys_core.models.gate.about import ASPECTS, ASPECTS_APART, HISTORY, NEIGHBOR, TEXT_IN_GATE, WORD
 from recsys_core.models.gate.batches import GateBatches
 from recsys_core.models.gate.config import GateConfig
+from recsys_core.models.gate.meeting import Meeting, Offers
 from recsys_core.models.gate.network import GateNetwork
 from recsys_core.models.gate.refit import Refit
 from recsys_core.models.ops.bags import row_of
 from recsys_core.models.ops.transfer import to_numpy
+
+_MEAN_ITEMS, _BLOCK_USERS = 512, 2048
 
 
 class GateScorer(Scorer[Model[GateConfig]], ItemReader):
@@ -38,6 +41,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         self.hidden = torch.cat([torch.stack(network.decode(own, self.codes, near)[0], 1) for own, near in blocks])
         self.summed = self.hidden[:-1].sum(1)
         self.trained_rows = torch.cat([network.tastes, network.user_bias[:, None]], 1)
+        self.meeting = Meeting(network, batches, history)
         self._last = -1, self.trained_rows[0]
 
     @cached_property
@@ -70,9 +74,11 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
             self._last = user, row
         return row
 
+    @torch.no_grad()
     def scores(self, users: np.ndarray) -> Tensor:
         rows = self._rows(users)
-        return torch.addmm(rows[:, -1:], rows[:, :-1], self.summed.T)
+        scores = torch.addmm(rows[:, -1:], rows[:, :-1], self.summed.T)
+        return reduce(Tensor.add_, self.meeting.parts(self.meeting.pasts[users]), scores)
 
     @torch.no_grad()
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
@@ -86,7 +92,35 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         parts = (rows[:, :-1] @ chosen.flatten(0, 1).T).unflatten(1, chosen.shape[:2]).mT
         edit, place, hidden, _ = self._reached(edits, items)
         parts[edit, :, place] = (hidden * rows[edit, None, :-1]).sum(-1)
-        return torch.cat([parts, rows[:, -1, None, None].expand(-1, 1, len(items))], 1)
+        personal = [part[:, None] for part in self._personal(user, edits, moved, items)]
+        return torch.cat([parts, *personal, rows[:, -1, None, None].expand(-1, 1, len(items))], 1)
+
+    def _personal(self, user: int, edits: Sequence[Edit], moved: list[int], items: np.ndarray) -> list[Tensor]:
+        """Edit x item, for each personal part. Only the `moved` edits have a past of their own."""
+        if not self.model.share_parts:
+            return []
+        meeting, row = self.meeting, np.zeros(len(edits), dtype=np.int64)
+        pasts, row[moved] = (
+            meeting.pasts_under(user, [NO_EDIT, *(edits[one] for one in moved)]),
+            1 + np.arange(len(moved)),
+        )
+        whole = np.array_equal(items, np.arange(self.data.n_items))
+        parts = [part[row] for part in meeting.parts(pasts, None if whole else meeting.offers(items))]
+        changed = [
+            (number, place)
+            for number, edit in enumerate(edits)
+            for item in edit.owners(WORD) | edit.owners(NEIGHBOR) | dict(edit.texts).keys()
+            for place in np.flatnonzero(items == item)
+        ]
+        if changed:
+            numbers, places = np.array(changed).T
+            offers = self._offers([(edits[number], int(items[place])) for number, place in changed])
+            for part, values in zip(parts, meeting.paired(pasts[row[numbers]], offers), strict=True):
+                part[numbers, places] = values
+        return parts
+
+    def _offers(self, pairs: Sequence[tuple[Edit, int]]) -> Offers:
+        return self.meeting.offers_under(pairs, self._counts(pairs))
 
     @torch.no_grad()
     def audience(self, item: int, edits: Sequence[Edit], users: np.ndarray) -> Tensor:
@@ -95,13 +129,39 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         hidden[edit] = changed.sum(1)
         at_hand = len(users) == self.data.n_users or "_all_rows" in vars(self)
         rows = self._all_rows[users] if at_hand else self._rows(users)
-        return hidden @ rows[:, :-1].T + rows[:, -1]
+        personal = torch.cat(list(self._by_blocks(users, self._offers([(one, item) for one in edits]))))
+        return hidden @ rows[:, :-1].T + rows[:, -1] + personal.T
 
     def mean_scores(self) -> Tensor:
-        return self._all_rows[:, :-1] @ self.summed.mean(0) + self._all_rows[:, -1]
+        return self._all_rows[:, :-1] @ self.summed.mean(0) + self._all_rows[:, -1] + self._mean_personal
 
+    @cached_property
+    @torch.no_grad()
+    def _mean_personal(self) -> Tensor:
+        """These parts are not linear, so on a large catalogue an even sample of the items stands for it."""
+        offers = self.meeting.offers(np.arange(0, self.data.n_items, -(-self.data.n_items // _MEAN_ITEMS)))
+        return torch.cat([block.mean(1) for block in self._by_blocks(np.arange(self.data.n_users), offers)])
+
+    def _by_blocks(self, users: np.ndarray, offers: Offers) -> Iterator[Tensor]:
+        """User x offer: the sum of the personal parts."""
+        for block in np.array_split(users, len(users) // _BLOCK_USERS + 1):
+            yield sum(self.meeting.parts(self.meeting.pasts[block], offers), self.summed.new_zeros(len(block), 1))
+
+    @torch.no_grad()
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
-        return [*self.read(item, edit), Evidence(HISTORY, edit.history(self.history.of(user)))]
+        found = {one.kind.name: one for one in self.read(item, edit)}
+        taken, liked = self.meeting.terms(self.meeting.pasts_under(user, [edit]), self._offers([(edit, item)]))
+        if liked is not None:
+            personal, share = self.network.word_boost.split(liked.toarray()[0, found[WORD.name].ids])
+            found[WORD.name] = replace(found[WORD.name], personal=personal, share=share)
+        if taken is not None:
+            # Those of the wider circle that the user took come last, and get none of the paper's attention.
+            near = found[NEIGHBOR.name]
+            ids = np.append(near.ids, np.setdiff1d(taken.indices[taken.data > 0], near.ids))
+            personal, share = self.network.neighbor_boost.split(taken.toarray()[0, ids])
+            attention = np.append(np.asarray(near.attention), np.zeros(len(ids) - len(near.ids)))
+            found[NEIGHBOR.name] = Evidence(NEIGHBOR, ids, attention, share, personal=personal)
+        return [*found.values(), Evidence(HISTORY, edit.history(self.history.of(user)))]
 
     @torch.no_grad()
     def read(self, item: int, edit: Edit) -> list[Evidence]:
@@ -113,7 +173,8 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
             words = Evidence(WORD, row_of(counts, 0), gauges=gauges, counts=counts.data)
             if network.config.pooling == "attention":
                 aspects = to_numpy(network.attend_to_words(texts)).T
-                words = replace(words, attention=aspects.mean(0), maps={ASPECTS.name: aspects})
+                apart = {ASPECTS_APART.name: float(np.abs(aspects - aspects.mean(0)).sum(1).mean() / 2)}
+                words = replace(words, attention=aspects.mean(0), maps={ASPECTS.name: aspects}, gauges=gauges | apart)
             found.append(words)
         if network.has_neighbors:
             *_, attention = self._reached([edit], np.array([item]), always=True)

@@ -30,6 +30,10 @@ class Bags:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    def first(self, rows: int, entries: int) -> "Bags":
+        """The first rows. The caller counts their entries, so that nothing is read back from the device."""
+        return Bags(self.rows[:entries], self.columns[:entries], self.weights[:entries], self.offsets[: rows + 1])
+
     def weighted(self, weights: Tensor) -> "Bags":
         return replace(self, weights=weights)
 
@@ -60,6 +64,18 @@ def from_pairs(pairs: np.ndarray, size: int) -> sparse.csr_array:
 
 def with_spare_row(matrix: sparse.csr_array) -> sparse.csr_array:
     return sparse.vstack([matrix, sparse.csr_array((1, matrix.shape[1]), dtype=matrix.dtype)], format="csr")
+
+
+def as_shares(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Each row scaled to sum to 1, with its entries kept in their order."""
+    totals = np.repeat(matrix.sum(1), np.diff(matrix.indptr))
+    return sparse.csr_array((matrix.data / totals, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def spans(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Runs of consecutive numbers, end to end: the run that each belongs to, and the numbers."""
+    runs = np.repeat(np.arange(len(starts)), lengths)
+    return runs, np.arange(len(runs)) + (starts - (np.cumsum(lengths) - lengths))[runs]
 
 
 def row_of(matrix: sparse.csr_array, row: int) -> np.ndarray:

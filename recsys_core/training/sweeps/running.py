@@ -54,7 +54,8 @@ def refuse_taken(folder: Path) -> None:
 
 
 def check_same_sweep(sweep: StoredSweep, plan: Plan, data: Dataset) -> None:
-    if (plan, data.fingerprint) != (sweep.plan, sweep.record.fingerprint):
+    asked = plan.model_copy(update={"variants": sweep.plan.variants})  # a model's ablations may have grown since
+    if (asked, data.fingerprint) != (sweep.plan, sweep.record.fingerprint):
         raise HeedError(
             f"{sweep.folder} was started with other data or options.",
             "Resume it as it was started, or choose another {out}.",

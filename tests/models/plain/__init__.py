@@ -6,7 +6,7 @@ unedited scores, and `loss()` the training loss with no dropout and every item a
 """
 
 from tests.models.plain.arse import PlainArse
-from tests.models.plain.baselines import PlainEase, PlainItemKnn, PlainPopularity
+from tests.models.plain.baselines import PlainEase, PlainItemKnn, PlainPopularity, PlainTrending
 from tests.models.plain.carca import PlainCarca
 from tests.models.plain.gate import PlainGate
 
@@ -15,6 +15,7 @@ PLAIN = {
     "arse": PlainArse,
     "carca": PlainCarca,
     "popularity": PlainPopularity,
+    "trending": PlainTrending,
     "itemknn": PlainItemKnn,
     "ease": PlainEase,
 }

@@ -1,11 +1,13 @@
 """The baselines, fitted again in dense NumPy."""
 
+import math
 from functools import cached_property
 
 import numpy as np
 import torch
 
 from tests.models.plain.dense import Transcription, edited
+from tests.synthetic import START
 
 
 class PlainBaseline(Transcription):
@@ -52,3 +54,19 @@ class PlainEase(PlainBaseline):
             system = x.T @ x + self.config.penalty * np.eye(size - 1)
             weights[others, item] = np.linalg.solve(system, x.T @ self.x[:, item])
         return weights
+
+
+class PlainTrending(PlainBaseline):
+    def inputs(self, user, edit):
+        return user
+
+    def parts(self, user):
+        """A user's own clock is the end of one of 64 periods, each with as many events."""
+        days = (self.data.events["timestamp"].to_numpy()[self.history.rows] - START) / np.timedelta64(1, "D")
+        own = days[self.history.span(user)]
+        ends = [np.sort(days)[math.ceil(period * len(days) / 64) - 1] for period in range(1, 65)]
+        now = min(end for end in ends if end >= own.max()) if self.config.clock == "own" and len(own) else days.max()
+        counts = np.zeros(self.data.n_items)
+        for item, day, weight in zip(self.history.items, days, self.history.weights, strict=True):
+            counts[item] += weight * 0.5 ** ((now - day) / self.config.half_life) * (day <= now)
+        return {"recent popularity": torch.tensor(np.log1p(counts))}

@@ -12,6 +12,10 @@ from recsys_core.data.features import encode_dates
 from recsys_core.models.base.edits import NO_EDIT
 from tests.models.plain.dense import Transcription, against_all, softmax_over
 
+DATE_COLUMNS = np.array(
+    ["year", *["time of year", "day of the month", "day of the week", "time of year", "time of year"] * 2]
+)
+
 
 class Context(NamedTuple):
     row: int  # the event whose context columns it has
@@ -22,6 +26,7 @@ class Context(NamedTuple):
 class Inputs:
     history: list[tuple[int, Context]]
     request: Context
+    removed: frozenset
 
 
 class PlainCarca(Transcription):
@@ -47,7 +52,9 @@ class PlainCarca(Transcription):
             if item not in dict(history):
                 history.append((item, request))
         history = history[-self.config.max_history :]
-        return Inputs([event for event in history if ("history", event[0], -1) not in edit.removed], request)
+        return Inputs(
+            [event for event in history if ("history", event[0], -1) not in edit.removed], request, edit.removed
+        )
 
     def encode_contexts(self, contexts):
         features = [self.columns[[context.row for context in contexts]]]
@@ -57,15 +64,16 @@ class PlainCarca(Transcription):
             features.append(encode_dates(dates, trained.min(), trained.max()))
         return torch.tensor(np.hstack(features)).to(self.model.ids)
 
-    def embed(self, items, contexts):
+    def embed(self, items, contexts, attributes=None):
         """e, for items (...) in their encoded contexts (... x feature, or broadcast to that)."""
         model, z = self.model, self.model.ids[items]
+        attributes = self.attributes[items] if attributes is None else attributes
         tables = [getattr(model, name) for name in ("attribute_weights", "context_weights") if hasattr(model, name)]
 
         def linear(contexts):
             if not tables:
                 return model.from_id(z)
-            q = torch.cat([self.attributes[items], contexts.expand(*items.shape, -1)], -1) @ torch.cat(tables)
+            q = torch.cat([attributes, contexts.expand(*items.shape, -1)], -1) @ torch.cat(tables)
             weight = torch.cat([model.from_id.weight, model.from_features.weight], 1)
             return F.linear(torch.cat([z, q], -1), weight, model.from_id.bias)
 
@@ -99,8 +107,9 @@ class PlainCarca(Transcription):
         """The normalised F, and each block's attention."""
         x, maps = self.embed(items, contexts), []
         for block in self.model.blocks:
-            x = block.attention_norm(x)
-            weights, v = self.attention(block, x, torch.arange(self.config.max_history), x, real)
+            raw, x = x, block.attention_norm(x)
+            read = x if self.config.normed_keys else raw
+            weights, v = self.attention(block, x, torch.arange(self.config.max_history), read, real)
             attended = torch.cat((weights @ v).unbind(1), -1)
             x = block.feed_norm(x * attended if self.config.residual == "multiply" else x + attended)
             x = x + block.feed_out(F.leaky_relu(block.feed_in(x), 0.2))
@@ -119,7 +128,14 @@ class PlainCarca(Transcription):
         """The arguments of `logits` that offer each request the whole catalogue."""
         items, contexts, real = self.pad([request.history for request in requests])
         catalogue = torch.arange(self.data.n_items).expand(len(requests), -1)
-        targets = self.embed(catalogue, self.encode_contexts([request.request for request in requests])[:, None])
+        offered_in = self.encode_contexts([request.request for request in requests])
+        attributes, named = self.attributes.repeat(len(requests), 1, 1), len(self.model.vocabularies["attributes"])
+        for row, (kind, number, item) in ((row, piece) for row, one in enumerate(requests) for piece in one.removed):
+            if kind == "attribute":  # the last is the whole text
+                attributes[row, item, number : number + 1 if number < named else None] = 0
+            elif kind == "date":
+                offered_in[row, -len(DATE_COLUMNS) :][self.model.vocabularies["date parts"][number] == DATE_COLUMNS] = 0
+        targets = self.embed(catalogue, offered_in[:, None], attributes)
         at = torch.full((self.data.n_items,), self.config.max_history - 1)
         return self.profile(items, contexts, real)[0], real, targets, at
 
@@ -143,6 +159,7 @@ class PlainCarca(Transcription):
                 events = events[:-size]
         items, contexts, real = self.pad([run[:-1] for run in runs])
         following, their_contexts, _ = self.pad([run[1:] for run in runs])
+        their_contexts = contexts if self.config.request_context == "last" else their_contexts
         profile, at = self.profile(items, contexts, real)[0], torch.arange(size)
         positive = self.logits(profile, real, self.embed(following, their_contexts), at)
         open_to = torch.tensor(self.data.train.matrix[users].toarray() == 0)[:, None]
