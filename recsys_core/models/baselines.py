@@ -62,6 +62,10 @@ class PopularityScorer(Scorer[Model[Any]]):
 
 class TrendingConfig(Config):
     searched: ClassVar[tuple[str, ...]] = ("half_life",)
+    labels: ClassVar[dict[str, str]] = {
+        "half_life": "Days until an event counts half",
+        "clock": "When users are ranked",
+    }
 
     half_life: Annotated[
         float, described("Days in which an event loses half its weight. 0 tries five on valid.", 0, 10_000, log=True)
@@ -156,6 +160,7 @@ class ItemToItemScorer(Scorer[ItemToItem[Any]]):
 
 class ItemKnnConfig(Config):
     searched: ClassVar[tuple[str, ...]] = ("neighbors", "shrinkage")
+    labels: ClassVar[dict[str, str]] = {"neighbors": "Similar items kept", "shrinkage": "Doubt about rare pairs"}
 
     neighbors: Annotated[int, described("Similar items that each item keeps.", 1, 1000, log=True)] = 200
     shrinkage: Annotated[
@@ -213,6 +218,7 @@ class ItemKnn(ItemToItem[ItemKnnConfig]):
 
 class EaseConfig(Config):
     searched: ClassVar[tuple[str, ...]] = ("penalty",)
+    labels: ClassVar[dict[str, str]] = {"penalty": "Pull towards small weights"}
 
     penalty: Annotated[
         float, described("Lambda, the L2 penalty. 0 tries 30, 100, 300 and 1000 on valid.", 0, 100_000, log=True)

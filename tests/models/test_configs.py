@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from recsys_core.models.base.config import clock_for
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.base.registry import BUILT_IN, MODELS
 from recsys_core.store.runs import StoredRun
 from tests.store.test_formats import STORED
 from tests.synthetic import dataset, events_from, village
@@ -37,3 +37,9 @@ def test_every_setting_that_the_first_format_lacks_has_its_old_meaning(name):
 def test_users_get_their_own_clocks_where_held_out_events_lie_within_the_training_period(days, split, clock):
     data = dataset(events_from([[0], [0]], [[1], [1]]), 2, 2, days=days)
     assert clock_for(replace(data, split=split)) == clock
+
+
+@pytest.mark.parametrize("model", BUILT_IN)
+def test_every_setting_has_a_label_of_its_own(model):
+    labels = model.config_type.labels
+    assert labels.keys() == model.config_type.model_fields.keys() and len(set(labels.values())) == len(labels)

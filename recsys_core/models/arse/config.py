@@ -127,6 +127,30 @@ class ArseConfig(NeuralConfig):
             "taste_dropout": 0,
         }
     }
+    labels: ClassVar[dict[str, str]] = NeuralConfig.labels | {
+        "width": "Size of the vectors",
+        "branches": "Lasting taste, current state or both",
+        "tied": "One vector for an item",
+        "item_bias": "Allowance for popularity",
+        "slices": "Slices of time",
+        "slice_by": "How time is cut",
+        "clock": "When users are ranked",
+        "carry": "Memory of earlier slices",
+        "pool_gain": "Strength of recent items",
+        "social": "How friends are weighed",
+        "attention_width": "Size of the attention",
+        "attention_output": "Last step of the attention",
+        "graph_width": "Size of a place among friends",
+        "graph_steps": "Steps to learn the friendships",
+        "personal_friends": "Favour what friends took",
+        "similar_items": "Similar items kept",
+        "through_time": "Learn across all slices",
+        "batch_size": "Examples in a step",
+        "loss": "What training aims at",
+        "negatives": "Rivals of each true item",
+        "dropout": "Noise in training",
+        "taste_dropout": "Share of own tastes hidden",
+    }
     ablations: ClassVar[dict[str, dict[str, Any]]] = {
         "no personal attention": {"personal_friends": False},
         "no similar items": {"similar_items": 0},

@@ -45,6 +45,7 @@ class Setting:
     """One field of a config, flattened for whoever lays it out."""
 
     name: str
+    label: str  # in plain words
     type: str  # "boolean", "integer", "number", or "string" for a choice
     default: Any
     help: str
@@ -56,12 +57,12 @@ class Setting:
     bounded: bool = False  # whether nothing outside that range is allowed
 
     @classmethod
-    def of(cls, name: str, field: Mapping[str, Any]) -> Self:
+    def of(cls, name: str, label: str, field: Mapping[str, Any]) -> Self:
         """From a field's JSON schema. A number with no bounds gets a range round its default."""
         if field.get("type") not in ("boolean", "integer", "number", "string") or "default" not in field:
             raise HeedError(f"The setting {name!r} needs a default, and must be a bool, int, float, str or Literal.")
         default, choices = field["default"], tuple(field.get("enum", [field["const"]] if "const" in field else []))
-        plain = cls(name, field["type"], default, field.get("description", ""), field.get("group", "Model"))
+        plain = cls(name, label, field["type"], default, field.get("description", ""), field.get("group", "Model"))
         if choices or field["type"] in ("boolean", "string"):
             return replace(plain, choices=choices)
         step = 1 if field["type"] == "integer" else (abs(default) or 1) / 100  # in from a bound that is ruled out
@@ -100,11 +101,12 @@ class Setting:
 class Config(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    labels: ClassVar[dict[str, str]] = {}  # what the pages call each setting, before its name
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     absent: ClassVar[dict[str, Any]] = {}  # what a stored config meant, if it is older than one of these settings
     ablations: ClassVar[dict[str, dict[str, Any]]] = {}
     studies: ClassVar[dict[str, tuple[Any, ...]]] = {}  # the sensitivity curves that are one click away
-    searched: ClassVar[tuple[str, ...]] = ()  # what a search varies, unless told otherwise
+    searched: ClassVar[tuple[str, ...]] = ()  # the few that matter: their sliders come first, and a search varies them
 
     @field_validator("*", mode="before")
     @classmethod
@@ -124,7 +126,8 @@ class Config(BaseModel):
 
     @classmethod
     def settings(cls) -> dict[str, Setting]:
-        return {name: Setting.of(name, field) for name, field in cls.model_json_schema()["properties"].items()}
+        fields = cls.model_json_schema()["properties"]
+        return {name: Setting.of(name, cls.labels.get(name, ""), field) for name, field in fields.items()}
 
     @classmethod
     def resolve(cls, data: Dataset, changes: Mapping[str, Any] | None = None, preset: str | None = None) -> Self:
@@ -209,6 +212,14 @@ class NeuralConfig(Config):
     """What the training loop reads. Each model restates the fields whose default it changes."""
 
     searched: ClassVar[tuple[str, ...]] = ("learning_rate", "weight_decay")
+    labels: ClassVar[dict[str, str]] = {
+        "epochs": "Most passes over the data",
+        "patience": "Passes to wait for a gain",
+        "learning_rate": "Size of each step",
+        "weight_decay": "Pull towards small weights",
+        "decoupled_decay": "Pull apart from the loss",
+        "averaging": "Smoothing of the weights",
+    }
 
     epochs: Epochs = 50
     patience: Patience = 8
