@@ -8,6 +8,7 @@ import numpy as np
 from recsys_core.explain.effects import measure
 from recsys_core.explain.lists import top_items
 from recsys_core.explain.maps import LabelledMap, labelled_maps, noted_labels
+from recsys_core.explain.naming import ids_of
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import PIECES, Kind
@@ -19,6 +20,8 @@ class CandidateMaps:
 
     candidates: list[str]
     pieces: list[str]
+    candidate_ids: list[str]
+    piece_ids: list[str]  # the top candidate's come first
     measures: dict[str, np.ndarray]  # candidate x piece: those of "attention", "share" and "effect" that it has
     finer: list[LabelledMap]  # the maps that split the attention along one axis, as that axis x candidate x piece
     others: list[LabelledMap]  # the rest, as the top candidate has them
@@ -46,6 +49,8 @@ def candidate_maps(scorer: Scorer[Any], kind: Kind, user: int, k: int, edit: Edi
     return CandidateMaps(
         candidates,
         pieces,
+        [scorer.data.items.index[one.item] for one in measured],
+        list(ids_of(model, kind, list(columns))),
         {name: aligned(values) for name, values in rows.items() if values[0] is not None},
         [
             LabelledMap(

@@ -25,10 +25,10 @@ _MOST_USERS = 2000
 @dataclass(frozen=True, eq=False)
 class ItemWords:
     text: str
-    # One row a token: `position`, `word` as written, `attention`, `effect`, the model's `spelling` of it,
+    # One row a token: `position`, `word` as written, `attention`, `personal`, `effect`, the model's `spelling` of it,
     # `start` and `end` in the text, and `removed`. Attention is the occurrence's; the effect is that of them all.
     tokens: pd.DataFrame
-    words: pd.DataFrame  # one row a word read: `label`, `count`, `attention`, `effect`
+    words: pd.DataFrame  # one row a word read: `label`, `count`, `attention`, `personal`, `effect`
     maps: list[LabelledMap]
     gauges: dict[Gauge, float]
     score: float  # the mean over the users below
@@ -50,8 +50,8 @@ def reader_of(scorer: Scorer[Any], labels: str = WORDS) -> tuple[ItemReader, Kin
 
 
 def item_words(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, user: int | None = None) -> ItemWords:
-    """Effects are for `user`, or else the mean over the item's own users."""
-    (reader, kind), data, found = reader_of(scorer), scorer.data, _owned(scorer, WORDS, item, edit)
+    """Effects are for `user`, or else the mean over the item's own users, who have no one personal attention."""
+    (reader, kind), data, found = reader_of(scorer), scorer.data, _owned(scorer, WORDS, item, edit, user)
     text = dict(edit.texts).get(item, data.texts[item] if item < data.n_items else "")
     score, effects, audience = _effects(scorer, reader, item, found, edit, user)
     counts = np.ones(len(found.ids)) if found.counts is None else found.counts
@@ -60,17 +60,20 @@ def item_words(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, user: int |
             "label": pd.array(labels_of(scorer.model, kind, found.ids), dtype=str),
             "count": counts.astype(int),
             "attention": np.nan if found.attention is None else found.attention.astype(float),
+            "personal": np.nan if found.personal is None else found.personal.astype(float),
             "effect": effects,
         }
     )
     tokens = tokenize(text)
     numbers = reader.vocabulary.locate(tokens)
-    per_token = words.assign(attention=words["attention"] / counts).set_axis(found.ids).reindex(numbers)
+    per_token = words.assign(attention=words["attention"] / counts, personal=words["personal"] / counts)
+    per_token = per_token.set_axis(found.ids).reindex(numbers)
     table = pd.DataFrame(
         {
             "position": np.arange(len(tokens)),
             "word": pd.array([text[token.start : token.end] for token in tokens], dtype=str),
             "attention": per_token["attention"].to_numpy(),
+            "personal": per_token["personal"].to_numpy(),
             "effect": per_token["effect"].to_numpy(),
             "spelling": pd.array([token.word for token in tokens], dtype=str),
             "start": np.array([token.start for token in tokens], dtype=int),
@@ -82,12 +85,20 @@ def item_words(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, user: int |
     return ItemWords(text, table, words, labelled_maps(scorer.model, found), gauges, score, audience)
 
 
-def item_neighbors(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT) -> pd.DataFrame:
-    """`id`, `label`, `attention`, `effect`, the most attended first."""
-    found = _owned(scorer, ITEMS, item, edit)
-    effects = _effects(scorer, reader_of(scorer, ITEMS)[0], item, found, edit, None)[1]
-    table = _items(scorer, found.ids).assign(attention=found.attention, effect=effects)
+def item_neighbors(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, user: int | None = None) -> pd.DataFrame:
+    """`id`, `label`, `attention`, `personal`, `effect`, the most attended first."""
+    found = _owned(scorer, ITEMS, item, edit, user)
+    effects = _effects(scorer, reader_of(scorer, ITEMS)[0], item, found, edit, user)[1]
+    personal = np.nan if found.personal is None else found.personal
+    table = _items(scorer, found.ids).assign(attention=found.attention, personal=personal, effect=effects)
     return table.sort_values("attention", ascending=False, kind="stable", ignore_index=True)
+
+
+def item_score(scorer: Scorer[Any], item: int, edit: Edit, user: int | None) -> tuple[float, str]:
+    """The score that its neighbours' effects are taken on, and whose it is."""
+    reader, kind = reader_of(scorer, ITEMS)
+    score, _, audience = _effects(scorer, reader, item, Evidence(kind, np.empty(0, dtype=int)), edit, user)
+    return score, audience
 
 
 def second_ring(scorer: Scorer[Any], items: Sequence[int], each: int, edit: Edit = NO_EDIT) -> pd.DataFrame:
@@ -137,9 +148,10 @@ def as_new_item(scorer: Scorer[Any], text: str, without: tuple[str, ...] = ()) -
     return item, edit.without(Piece(kind.name, number_of(scorer.model, kind, word), item) for word in without)
 
 
-def _owned(scorer: Scorer[Any], labels: str, item: int, edit: Edit) -> Evidence:
+def _owned(scorer: Scorer[Any], labels: str, item: int, edit: Edit, user: int | None = None) -> Evidence:
     reader, kind = reader_of(scorer, labels)
-    return next(found for found in reader.read(item, edit) if found.kind.name == kind.name)
+    every = reader.read(item, edit) if user is None else scorer.evidence(user, item, edit)
+    return next(found for found in every if found.kind.name == kind.name)
 
 
 def _effects(

@@ -56,9 +56,9 @@ def top_of_each(scorer: Scorer[Any], users: np.ndarray, k: int) -> tuple[np.ndar
     return items, scores
 
 
-def movers(scorer: Scorer[Any], user: int, k: int, edit: Edit) -> pd.DataFrame:
+def movers(scorer: Scorer[Any], user: int, k: int, edit: Edit, start: Edit = NO_EDIT) -> pd.DataFrame:
     """Every item in the top k before or after the edit, with both ranks and scores. An added item has no `rank`."""
-    before, after = open_scores(scorer, user, [NO_EDIT, edit])
+    before, after = open_scores(scorer, user, [start, edit])
     items = pd.unique(
         np.concatenate([best_items(scores, checked_k(k), scorer.precedence) for scores in (after, before)])
     )

@@ -33,6 +33,7 @@ class Gauge:
     name: str
     title: str
     reading: str = ""
+    near_zero: str = ""  # what a page says where it is under 5%
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ ASPECTS_APART = Gauge(
     "How far the aspects differ",
     "The share of an aspect's attention that it puts elsewhere than their mean does. Near 0%, the aspects are all "
     "the same, and one would do.",
+    "The aspects do not differ here. Each attends to the same words, so there is no meaning to read into any one.",
 )
 WORD = Kind(
     "word",
