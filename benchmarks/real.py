@@ -33,10 +33,19 @@ def dataset(name: str) -> Dataset:
     """A folder's name, or "name+split" for another split than its own, or "sample"."""
     if name == "sample":
         return heed.load_data(name)
+    folder, _, split = name.partition("+")
+    return heed.load_data(real_data() / folder, split=split or None)
+
+
+def real_data() -> Path:
     if "HEED_REAL_DATA" not in os.environ:
         sys.exit("Set HEED_REAL_DATA to the folder of datasets that docs/benchmarks.md describes.")
-    folder, _, split = name.partition("+")
-    return heed.load_data(Path(os.environ["HEED_REAL_DATA"]) / folder, split=split or None)
+    return Path(os.environ["HEED_REAL_DATA"])
+
+
+def published(name: str) -> Path:
+    """MovieLens or Last.fm, as it was downloaded."""
+    return real_data() / "raw" / {"movielens": "ml-latest-small", "lastfm": "hetrec2011-lastfm-2k"}[name]
 
 
 def trained(

@@ -217,3 +217,14 @@ def test_titles_stay_text_in_a_terminal(heed, tmp_path):
     assert heed("train popularity --data . --out run")[0] == 0
     out = heed("recommend run --history z")[1]
     assert titles[0] in out and "\\u001b[31mred" in out and "\x1b" not in out
+
+
+@pytest.mark.parametrize(("data", "encoding"), [("shop.csv", "lists.csv=cp1252"), ("run", "cp1252")])
+def test_adopted_lists_obey_the_encoding_that_their_refusal_suggests(heed, answer, tmp_path, data, encoding):
+    events = [(user, item) for user in ("Zoë", "Łucja") for item in "wxyz"]
+    pd.DataFrame(events, columns=["user_id", "item_id"]).to_csv(tmp_path / "shop.csv", index=False)
+    (tmp_path / "lists.csv").write_bytes("user_id,item_id,rank\nZoë,z,1\n".encode("cp1252"))
+    assert heed("train popularity --data shop.csv --out run")[0] == 0
+    assert "--encoding lists.csv=cp1252" in heed(f"adopt lists.csv --data {data} --out theirs")[2]
+    found = answer(f"adopt lists.csv --data {data} --out theirs --encoding {encoding}")
+    assert (found["users"], found["unknown_users"], found["missing_users"]) == (1, 0, 1)

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import recsys_core as heed
@@ -37,3 +38,18 @@ def test_a_published_folder_imports_trains_and_explains_as_it_is(tmp_path, folde
     receipt = run.explain("2", top["item_id"])
     assert receipt.score == pytest.approx(top["score"], abs=1e-3) and top["title"] != top["item_id"]
     assert receipt.evidence["attention"].notna().any()
+
+
+def test_a_film_that_was_given_half_a_star_is_no_reason_once_it_is_a_dislike(tmp_path):
+    """User 51 gave four Pokémon films half a star each."""
+    published = Path(os.environ["HEED_REAL_DATA"], "raw/ml-latest-small")
+    ratings = pd.read_csv(published / "ratings.csv", dtype=str)
+    panned = set(ratings.query("userId == '51' and rating == '0.5'")["movieId"])
+
+    def resting_on_panned(name, **options):
+        run = heed.train("itemknn", heed.load_data(published, core=5, **options), tmp_path / name, progress=False)
+        top = run.recommend("51")["item_id"]
+        assert not panned & set(top)
+        return panned & set(run.effects([("51", item) for item in top])["id"])
+
+    assert resting_on_panned("likes") and not resting_on_panned("dislikes", dislike_below=3)

@@ -45,15 +45,25 @@ def wrap(score: Score, data: Data, name: str | None = None, out: PathLike | None
     return _opened(folder)
 
 
-def adopt(lists: pd.DataFrame | PathLike, data: Data, out: PathLike | None = None, *, name: str | None = None) -> Run:
-    """Judge lists of `user_id`, `item_id`, and `rank` or `score`, as a run in `out`, or else in the app's own list."""
+def adopt(
+    lists: pd.DataFrame | PathLike,
+    data: Data,
+    out: PathLike | None = None,
+    *,
+    name: str | None = None,
+    encoding: str | None = None,
+) -> Run:
+    """Judge lists of `user_id`, `item_id`, and `rank` or `score`, as a run in `out`, or else in the app's own list.
+
+    `encoding` is that of the lists' file, if it is not UTF-8.
+    """
     if out is not None:
         refuse_existing(Path(out).expanduser())
     dataset = library.dataset_at(data)
     refuse_unjudgeable(dataset)
     if not isinstance(lists, pd.DataFrame) and Path(lists).is_dir():
         raise HeedError(f"{lists} is a folder. Give the file that holds the lists.")
-    source = read_source(lists if isinstance(lists, pd.DataFrame) else Path(lists))
+    source = read_source(lists if isinstance(lists, pd.DataFrame) else Path(lists), encoding=encoding)
     found = read_lists(source.tables["interactions"], dataset)
     model = Adopted.of(dataset, *(found.entries[column].to_numpy() for column in ("user", "item", "score")))
     name = name or (Adopted.title if out is None else Path(out).resolve().name)

@@ -13,9 +13,7 @@ from recsys_core.insight.diff import Diff, diff_lists
 from recsys_core.models.base.registry import trainable_models
 from recsys_core.progress import print_warnings
 from recsys_core.store import library
-from recsys_core.store.datasets import is_dataset
 from recsys_core.store.files import refuse_existing
-from recsys_core.store.record import is_run
 from recsys_core.training.devices import pick_device
 from recsys_core.training.fitting import create_run
 
@@ -29,8 +27,7 @@ def update(old: Run, data: str, out: Path, options: Mapping[str, Any], device: s
         )
     pick_device(device)
     refuse_existing(out)
-    folder = library.folder_named(data)
-    if not (is_run(folder) or is_dataset(folder)):  # those are read and split already
+    if not library.is_stored(data):
         print_warnings([NOT_KEPT] * (old.data.report.options is None))
         before = options_like(old.data, data)
         merged = {name: before[name] | value for name, value in options.items() if isinstance(value, dict)}

@@ -94,13 +94,18 @@ def folder_named(name: str | os.PathLike[str]) -> Path:
     return folder if folder.exists() else _folders().get(str(name), folder)
 
 
+def is_stored(source: Any) -> bool:
+    """Whether this names a run or a stored dataset, whose data is read and split already."""
+    return isinstance(source, str | os.PathLike) and (is_run(folder := folder_named(source)) or is_dataset(folder))
+
+
 def dataset_at(source: Any, **options: Any) -> Dataset:
     """What `load_data` makes of the source; or, for a run or a stored dataset, its data just as it was split."""
     if isinstance(source, Dataset):
         return source
-    folder = folder_named(source) if isinstance(source, str | os.PathLike) else None
-    if folder is None or not (is_run(folder) or is_dataset(folder)):
+    if not is_stored(source):
         return load_data(source, **options)
+    folder = folder_named(source)
     if options:
         what = "a run" if is_run(folder) else "a stored dataset"
         raise HeedError(f"{source} is {what}, whose data is already read and split.", "Leave out the data options.")

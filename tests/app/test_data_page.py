@@ -265,3 +265,33 @@ def test_from_a_semicolon_file_to_an_explanation_with_the_titles_as_typed(page, 
     shown = page.get_by_test_id("stMain").inner_text() + " ".join(page.locator(".row .title").all_inner_texts())
     assert [title for title in HOSTILE if title not in shown] == []
     assert not {"/x", "/b"} & set(requests) and page.locator("img[src=x], img[src=b]").count() == 0
+
+
+@pytest.mark.browser
+def test_from_monthly_excel_files_with_returns_to_the_right_names_in_a_reason(page):
+    files = {"01.csv": month(1), "02.csv": month(2), "customers.csv": "user,name\nu0,Łucja".encode()}
+    page.goto("/data")
+    page.locator("input[type=file]").set_input_files(
+        [{"name": name, "mimeType": "text/csv", "buffer": content} for name, content in files.items()]
+    )
+    for number, name in enumerate(["01.csv", "02.csv"]):
+        expect(page.get_by_text(f"{name} is not utf-8 text")).to_be_visible()
+        settle(page)
+        page.get_by_role("combobox", name=re.compile(r"Encoding$")).nth(number).click()
+        page.get_by_role("option", name="cp1252").click()
+    page.get_by_role("button", name="Apply this filter").click()
+    expect(page.get_by_test_id("stMetricValue").nth(1)).to_have_text("7")  # less the product that was only returned
+    settle(page)
+    page.get_by_role("button", name="Choose settings").click()
+
+    page.wait_for_url(re.compile(r"/train.*prepared="))
+    page.goto(f"{page.url}&model=itemknn")
+    page.get_by_role("button", name="Start training").click()
+    page.get_by_role("link", name="See its recommendations").click()
+    page.wait_for_url(re.compile(r"/recommendations.*run="))
+    [run] = parse_qs(urlparse(page.url).query)["run"]
+    page.goto(f"/recommendations?run={run}&user=u0")
+    main = page.get_by_test_id("stMain")
+    expect(main.get_by_text(re.compile(r"you took “Crème i\d”")).first).to_be_visible()
+    expect(page.get_by_role("combobox", name=re.compile(r"User$"))).to_have_value(re.compile("Łucja"))
+    expect(main.get_by_text("Gone")).to_have_count(0)

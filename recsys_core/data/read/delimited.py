@@ -206,9 +206,11 @@ def _read_regular(
     except (pa.ArrowInvalid, UnicodeError):
         return None
     columns = [pd.Series(column, dtype="str") for column in read.columns]
-    if not all(column.str.fullmatch('[^"]*|"[^"]*"').all() for column in columns):
-        return None
-    columns = [column.str.strip('"') for column in columns]
+    for number, column in enumerate(columns):
+        if any(b'"' in chunk.buffers()[2].to_pybytes() for chunk in read.column(number).chunks):
+            if not column.str.fullmatch('[^"]*|"[^"]*"').all():
+                return None
+            columns[number] = column.str.strip('"')
     return from_columns(label, header, columns, first_row=start + 1, above=rows[: max(start - 1, 0)])
 
 

@@ -44,7 +44,7 @@ class Reading:
 
     def check(self, files: list[str]) -> None:
         """An option for a file that is not there would do nothing, without a word."""
-        known = {_key(name) for name in files}
+        known = {file_key(name) for name in files}
         for option, keys in (("table", self.tables), ("header", self.headers), ("encoding", self.encodings)):
             for key in keys:
                 if key not in known and (option == "table" or key not in ("", *ROLES)):
@@ -61,14 +61,14 @@ def as_list(values: Names | None) -> list[str]:
 
 def _by_file(option: Any) -> dict[str, Any]:
     if isinstance(option, Mapping):
-        return {_key(str(name)): value for name, value in option.items()}
+        return {file_key(str(name)): value for name, value in option.items()}
     return {} if option is None else {"": option}
 
 
-def _key(name: str) -> str:
+def file_key(name: str) -> str:
     """A path is as good as its last part."""
     return name.strip().replace("\\", "/").rpartition("/")[2].casefold()
 
 
 def _first(values: Mapping[str, T], names: Iterable[str]) -> T | None:
-    return next((values[_key(name)] for name in names if _key(name) in values), None)
+    return next((values[file_key(name)] for name in names if file_key(name) in values), None)
