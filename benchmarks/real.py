@@ -17,6 +17,7 @@ from recsys_core.store.runs import StoredRun
 
 RUNS = Path("runs")  # delete it to train afresh
 SEEDS = (0, 1, 2)
+PUBLISHED = {"movielens": "ml-latest-small", "lastfm": "hetrec2011-lastfm-2k"}  # folders in raw/
 _SECONDS = "cpu-seconds"
 AUDITED = [
     ("gate", "citeulike"),
@@ -45,7 +46,7 @@ def real_data() -> Path:
 
 def published(name: str) -> Path:
     """MovieLens or Last.fm, as it was downloaded."""
-    return real_data() / "raw" / {"movielens": "ml-latest-small", "lastfm": "hetrec2011-lastfm-2k"}[name]
+    return real_data() / "raw" / PUBLISHED[name]
 
 
 def trained(

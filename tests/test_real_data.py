@@ -1,12 +1,15 @@
 """On the data in `HEED_REAL_DATA`. The reference figures come from an independent implementation."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import recsys_core as heed
+from benchmarks import splits
+from benchmarks.real import published, real_data
 from recsys_core.data.known.importing import import_data
 
 pytestmark = pytest.mark.skipif("HEED_REAL_DATA" not in os.environ, reason="HEED_REAL_DATA is not set")
@@ -42,14 +45,24 @@ def test_a_published_folder_imports_trains_and_explains_as_it_is(tmp_path, folde
 
 def test_a_film_that_was_given_half_a_star_is_no_reason_once_it_is_a_dislike(tmp_path):
     """User 51 gave four Pokémon films half a star each."""
-    published = Path(os.environ["HEED_REAL_DATA"], "raw/ml-latest-small")
-    ratings = pd.read_csv(published / "ratings.csv", dtype=str)
+    ratings = pd.read_csv(published("movielens") / "ratings.csv", dtype=str)
     panned = set(ratings.query("userId == '51' and rating == '0.5'")["movieId"])
 
     def resting_on_panned(name, **options):
-        run = heed.train("itemknn", heed.load_data(published, core=5, **options), tmp_path / name, progress=False)
+        data = heed.load_data(published("movielens"), core=5, **options)
+        run = heed.train("itemknn", data, tmp_path / name, progress=False)
         top = run.recommend("51")["item_id"]
         assert not panned & set(top)
         return panned & set(run.effects([("51", item) for item in top])["id"])
 
     assert resting_on_panned("likes") and not resting_on_panned("dislikes", dislike_below=3)
+
+
+@pytest.mark.parametrize(("name", "differing"), [("movielens", ["item texts"]), ("lastfm", [])])
+def test_the_benchmarks_splits_are_rebuilt_from_the_downloads(tmp_path, monkeypatch, name, differing):
+    archive = shutil.make_archive(str(tmp_path / "download"), "zip", published(name))
+    monkeypatch.setattr(splits, "download", lambda *_: Path(archive))
+    assert splits.build(name, tmp_path)
+    built, used = heed.load_data(tmp_path / name), heed.load_data(real_data() / name)
+    assert built.fingerprint == used.fingerprint
+    assert [what for what, digest in built.digests.items() if digest != used.digests[what]] == differing

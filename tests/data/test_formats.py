@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import requests
 
 from recsys_core.data.known import importing
 from recsys_core.data.known.importing import import_data
@@ -265,6 +266,15 @@ def test_a_public_set_is_downloaded_with_its_licence(publisher, published, tmp_p
 
 def test_a_failed_download_says_what_to_do(publisher, tmp_path):
     with pytest.raises(HeedError, match=r"could not download .*give its path"):
+        import_data("lastfm", tmp_path / "out")
+
+
+def test_a_lapsed_certificate_is_named_as_the_cause(monkeypatch, tmp_path):
+    def fetch(*_):
+        raise requests.exceptions.SSLError("certificate has expired")
+
+    monkeypatch.setattr(importing.pooch, "HTTPDownloader", lambda: fetch)
+    with pytest.raises(HeedError, match=r"certificate .* lapsed\. Download the zip in a browser, and give its path"):
         import_data("lastfm", tmp_path / "out")
 
 

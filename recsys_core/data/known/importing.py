@@ -53,20 +53,23 @@ def import_data(source: str | Path, out: str | Path, **reading: Any) -> Imported
     return Imported(out, found.licence, report.warnings)
 
 
+def download(name: str, folder: Path) -> Path:
+    """Fetch the zip of one of `DOWNLOADS` into a folder."""
+    url, archive = DOWNLOADS[name], folder / f"{name}.zip"
+    try:
+        # No hash is pinned, because the publisher may replace a file under the same address.
+        pooch.HTTPDownloader()(url, archive, None)
+    except OSError as error:
+        why = _FAILURES.get(type(error).__name__, "there is no connection to its server")
+        raise HeedError(
+            f"Heed could not download {url}: {why}.", "Download the zip in a browser, and give its path instead."
+        ) from error
+    return archive
+
+
 def _download(name: str) -> Source:
-    url = DOWNLOADS[name]
     with tempfile.TemporaryDirectory(prefix="heed-") as scratch:
-        archive = Path(scratch, f"{name}.zip")
-        try:
-            # No hash is pinned, because the publisher may replace a file under the same address.
-            pooch.HTTPDownloader()(url, archive, None)
-        except OSError as error:
-            why = _FAILURES.get(type(error).__name__, "there is no connection to its server")
-            raise HeedError(
-                f"Heed could not download {url}: {why}.",
-                "Download the zip in a browser, and give its path instead.",
-            ) from error
-        return read_source(archive)
+        return read_source(download(name, Path(scratch)))
 
 
 def _write(source: Source, columns: dict[str, dict[str, str]], out: Path) -> None:
