@@ -7,12 +7,14 @@ import pytest
 from filelock import FileLock
 
 from recsys_core import HeedError
-from recsys_core.jobs import queue, submitting, worker
+from recsys_core.jobs import queue, submitting, tasks, worker
 from recsys_core.paths import APP_ROOT
 from recsys_core.store import library
 from recsys_core.store.activity import is_active, mark_of, stop_file
 from recsys_core.store.runs import StoredRun
+from recsys_core.training import fitting
 from recsys_core.training.fitting import fit_run
+from tests.app.driving import said, visit
 from tests.fixtures.tiny import files_of, finished, queued, wait_until
 from tests.synthetic import village
 
@@ -107,6 +109,22 @@ def test_a_failed_audit_leaves_its_reason(tmp_path):
     (folder / "weights.safetensors").write_bytes(b"")
     worker.work("audit", folder)
     assert "weights.safetensors cannot be read" in mark_of(folder, "audit").error and not is_active(folder, "audit")
+
+
+def test_a_training_that_fails_before_it_begins_shows_why(tmp_path, monkeypatch):
+    def unloadable(_):
+        raise ImportError("DLL load failed")
+
+    monkeypatch.setitem(tasks.WORK, "train", unloadable)
+    worker.work("train", folder := queued(tmp_path / "run"))
+    assert (StoredRun(folder).status, StoredRun(folder).record.message) == ("failed", "ImportError: DLL load failed")
+
+
+def test_a_training_that_fails_on_any_error_shows_why(tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "new_model", lambda *_: 1 / 0)
+    worker.work("train", folder := queued(tmp_path / "run"))
+    shown = said(visit("train", job=library.open_by_path(folder)))
+    assert "Failed." in shown and "ZeroDivisionError: division by zero" in shown
 
 
 def test_several_models_start_and_are_listed_in_the_order_given(monkeypatch):

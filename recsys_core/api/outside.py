@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recsys_core import paths
 from recsys_core.api.run import Run
 from recsys_core.api.training import Data, PathLike
 from recsys_core.data.read.sources import read_source
@@ -37,7 +38,7 @@ def wrap(score: Score, data: Data, name: str | None = None, out: PathLike | None
     model = wrapping(score, dataset, name or getattr(score, "__name__", type(score).__name__))
     judged = rank_all_held_out(model)
     key = type(model).name = library.new_key(model.title, _signature(model, judged))
-    folder = library.own_runs() / key if out is None else Path(out).expanduser()
+    folder = library.own_runs() / key if out is None else paths.usable(out)
     registry.TRAINED_ELSEWHERE[key] = type(model)
     registry.ORIGINS[key] = registry.origin_now() or registry.Origin(plugin=f"a call of wrap, as “{model.title}”")
     if not (is_run(folder) and read_record(folder).model == key):
@@ -58,16 +59,16 @@ def adopt(
     `encoding` is that of the lists' file, if it is not UTF-8.
     """
     if out is not None:
-        refuse_existing(Path(out).expanduser())
+        refuse_existing(paths.usable(out))
     dataset = library.dataset_at(data)
     refuse_unjudgeable(dataset)
-    if not isinstance(lists, pd.DataFrame) and Path(lists).is_dir():
+    if not isinstance(lists, pd.DataFrame) and paths.usable(lists).is_dir():
         raise HeedError(f"{lists} is a folder. Give the file that holds the lists.")
     source = read_source(lists if isinstance(lists, pd.DataFrame) else Path(lists), encoding=encoding)
     found = read_lists(source.tables["interactions"], dataset)
     model = Adopted.of(dataset, *(found.entries[column].to_numpy() for column in ("user", "item", "score")))
     name = name or (Adopted.title if out is None else Path(out).resolve().name)
-    folder = library.own_runs() / library.new_key(name) if out is None else Path(out).expanduser()
+    folder = library.own_runs() / library.new_key(name) if out is None else paths.usable(out)
     _store(folder, model, rank_all_held_out(model), name=name, warnings=found.warnings, counts=found.counts)
     return _opened(folder)
 

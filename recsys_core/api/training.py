@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
 
+from recsys_core import paths
 from recsys_core.api.run import Run
 from recsys_core.data.dataset import Dataset
 from recsys_core.progress import progress_bar
@@ -43,7 +43,7 @@ def train(
     `data` is a dataset, anything that `load_data` takes, or another run's folder, for its data as it was split.
     The seed is 0 unless given. With `resume`, a run already at `out` goes on from its last epoch.
     """
-    folder = library.own_runs() / library.new_key(model) if out is None else Path(out).expanduser()
+    folder = library.own_runs() / library.new_key(model) if out is None else paths.usable(out)
     resuming = resume and is_run(folder)
     pick_device(device)
     if not resuming:

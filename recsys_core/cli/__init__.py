@@ -3,13 +3,17 @@
 Each command imports the core when it runs, so that `heed --help` does not wait for PyTorch.
 """
 
+import functools
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+from recsys_core import paths
 from recsys_core.cli import data, explaining, outside, reporting, serving, sweeping, training
-from recsys_core.cli.output import warn
+from recsys_core.cli.output import print_in_utf8, warn
 from recsys_core.errors import HeedError
 from recsys_core.startup import collect_garbage_rarely
 
@@ -35,25 +39,36 @@ def _with_plugins(
         add_plugins(plugin)
 
 
-app.command("app")(serving.serve)
-app.command()(data.inspect)
-app.command("import")(data.import_)
-app.command()(training.train)
-app.command()(training.update)
-app.command()(training.evaluate)
-app.command()(explaining.recommend)
-app.command()(explaining.explain)
-app.command()(explaining.words)
-app.command()(explaining.audit)
-app.command()(reporting.report)
-app.command()(reporting.diff)
-app.command()(sweeping.sweep)
-app.command()(outside.export)
-app.command()(outside.adopt)
+def _add(command: Callable[..., None], name: str | None = None) -> None:
+    """Every path that a command is given is checked here, before any work."""
+
+    @functools.wraps(command)
+    def checked(**given: Any) -> None:
+        command(**{key: paths.usable(value) if isinstance(value, Path) else value for key, value in given.items()})
+
+    app.command(name)(checked)
+
+
+_add(serving.serve, "app")
+_add(data.inspect)
+_add(data.import_, "import")
+_add(training.train)
+_add(training.update)
+_add(training.evaluate)
+_add(explaining.recommend)
+_add(explaining.explain)
+_add(explaining.words)
+_add(explaining.audit)
+_add(reporting.report)
+_add(reporting.diff)
+_add(sweeping.sweep)
+_add(outside.export)
+_add(outside.adopt)
 
 
 def main(arguments: list[str] | None = None) -> None:
     collect_garbage_rarely()
+    print_in_utf8()
     try:
         app(arguments, prog_name="heed")
     except HeedError as error:

@@ -56,6 +56,7 @@ def explain(
     html: Annotated[
         Path | None, Option(metavar="FILE", help="Also write the receipt as a page that opens offline.")
     ] = None,
+    device: Device = "cpu",
     json: Json = False,
 ) -> None:
     """Show a score's parts, and each piece of evidence with its attention, share and effect."""
@@ -66,12 +67,12 @@ def explain(
 
     if html:
         refuse_existing(html)
-    opened = heed.load_run(run)
+    opened = heed.load_run(run, device=device)
     receipt = opened.explain(user, item, what_if=what_if)
     contrast = None if versus is None else opened.contrast(user, item, versus, what_if=what_if)
     found = opened.counterfactual(user, item, k, what_if=what_if) if counterfactual else None
     if html:
-        write_text(html, opened.explain_html(user, item, what_if=what_if))
+        write_text(html, opened.explain_html(user, item, what_if=what_if), new=True)
         warn(f"Wrote {html}.", "")
     if json:
         print_json({**plain(receipt), "contrast": contrast, "counterfactual": found})
@@ -106,15 +107,16 @@ def words(
     ] = None,
     every: Annotated[bool, Option("--all", help="Give each word's means over the whole catalogue.")] = False,
     by: Annotated[str | None, Option(metavar="COLUMN", help="With --all: within each value of an item column.")] = None,
+    device: Device = "cpu",
     json: Json = False,
 ) -> None:
     """Show the attention on each word of an item, or of all items, beside its effect."""
     if (item, text, user) != (None, None, None) if every else by is not None:
         raise HeedError("--all takes no item, text or user, and --by goes with --all.")
+    opened = heed.load_run(run, device=device)
     if every:
-        print_words_overall(run, by, json)
+        print_words_overall(opened, by, json)
         return
-    opened = heed.load_run(run)
     table = opened.words(item, text=text, user=user)
     if text is not None:
         warn(reach_in_words(opened.reach(item, [text])), "")
@@ -128,6 +130,7 @@ def audit(
     run: RunName,
     pairs: Annotated[int, Option(help="(User, top item) pairs to check.")] = 200,
     seed: int = 0,
+    device: Device = "cpu",
     json: Json = False,
 ) -> None:
     """Check whether the attention points at what moves the score."""
@@ -135,7 +138,7 @@ def audit(
 
     from recsys_core.explain.audit.verdicts import MEANINGS
 
-    found = heed.load_run(run).audit(pairs, seed=seed, progress=True)
+    found = heed.load_run(run, device=device).audit(pairs, seed=seed, progress=True)
     if json:
         print_json(found)
         return

@@ -1,5 +1,6 @@
 """Printing. Users' text stays text: no markup, and no control characters for a terminal to obey."""
 
+import io
 import re
 import sys
 from pathlib import Path
@@ -12,6 +13,13 @@ if TYPE_CHECKING:
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def print_in_utf8() -> None:
+    """Redirected output would otherwise be in the system's encoding, which on Windows lacks most letters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def _inert(text: str) -> str:
@@ -70,8 +78,8 @@ def write_table(table: "pd.DataFrame", path: Path) -> None:
     from recsys_core.store.files import atomically, write_text
 
     if path.suffix.lower() == ".parquet":
-        with atomically(path) as draft:
+        with atomically(path, new=True) as draft:
             table.to_parquet(draft, index=False)
     else:
-        write_text(path, as_csv(table) if path.suffix.lower() == ".csv" else as_json(table))
+        write_text(path, as_csv(table) if path.suffix.lower() == ".csv" else as_json(table), new=True)
     warn(f"Wrote {len(table):,} rows to {path}.", "")

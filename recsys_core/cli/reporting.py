@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 import recsys_core as heed
-from recsys_core.cli.options import RunName
+from recsys_core.cli.options import Device, RunName
 from recsys_core.cli.output import Json, print_json, print_table, say, warn
 
 K = Annotated[int, Option("-k", help="Items in a list.")]
@@ -26,6 +26,7 @@ def report(
     ] = None,
     k: K = 10,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write it as a page that opens offline.")] = None,
+    device: Device = "cpu",
     json: Json = False,
 ) -> None:
     """Report on a whole run: accuracy, exposure, weak segments, drivers and trust."""
@@ -35,10 +36,10 @@ def report(
 
     if html:
         refuse_existing(html)
-    opened, baseline = heed.load_run(run), None if versus is None else heed.load_run(versus)
+    opened, baseline = heed.load_run(run, device=device), None if versus is None else heed.load_run(versus)
     found = opened.report(k, versus=baseline, by=by or (), require=require or (), progress=True)
     if html:
-        write_text(html, opened.report_html(found))
+        write_text(html, opened.report_html(found), new=True)
         warn(f"Wrote {html}.", "")
     if json:
         print_json(found)
@@ -58,10 +59,9 @@ def report(
         raise Exit(1)
 
 
-def print_words_overall(run: str, by: str | None, json: bool) -> None:
+def print_words_overall(opened: "heed.Run", by: str | None, json: bool) -> None:
     from recsys_core.insight.catalogue import FEWEST_ITEMS, measurable
 
-    opened = heed.load_run(run)
     table, (items, texts) = opened.words_overall(by, progress=True), measurable(opened.data)
     if len(items) < texts:
         warn(f"The catalogue is large, so this is from a random sample of {len(items):,} of its {texts:,} texts.")
@@ -87,10 +87,11 @@ def diff(
     old: Annotated[str, Argument(metavar="OLD", help="A run.")],
     new: Annotated[str, Argument(metavar="NEW", help="Any other, on the same data or not.")],
     k: K = 10,
+    device: Device = "cpu",
     json: Json = False,
 ) -> None:
     """Show how users' lists changed from one run to another."""
-    found = heed.diff(heed.load_run(old), heed.load_run(new), k)
+    found = heed.diff(heed.load_run(old, device=device), heed.load_run(new, device=device), k)
     if json:
         print_json(found)
         return

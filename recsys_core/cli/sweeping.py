@@ -17,6 +17,7 @@ from recsys_core.cli.options import (
     pairs,
 )
 from recsys_core.cli.output import Json, print_json, print_table, say, warn
+from recsys_core.data.notes import as_typed
 
 if TYPE_CHECKING:
     from recsys_core.store.sweeps import StoredSweep, Trial
@@ -122,4 +123,4 @@ def _print_results(stored: "StoredSweep", json: bool) -> None:
     if best:
         changes = " ".join(f"--set {change}" for change in spelled(best.changes)) or "the base settings"
         say(f"\nThese are NDCG@10 on validation. Trial {best.number} wins, with {changes}.")
-        say(f"It is the run {run}. Judge it on test, once, with: heed evaluate {run}")
+        say(f"It is the run {run}. Judge it on test, once, with: heed evaluate {as_typed(str(run))}")

@@ -9,6 +9,7 @@ import recsys_core as heed
 from recsys_core.cli.data import data_options, file_lines
 from recsys_core.cli.options import Data, Device, ModelName, Preset, RunName, Settings, grouped, pairs
 from recsys_core.cli.output import Json, check_new_table, print_json, print_table, say, warn, write_table
+from recsys_core.data.notes import command_line
 
 
 @grouped("options", data_options)
@@ -76,7 +77,8 @@ def update(
     try:
         new = updating.update(old, data, out, options, device)
     except KeyboardInterrupt:
-        warn(f"Interrupted. To go on: heed train {old.model} --data {out} --out {out} --resume", "")
+        again = command_line(["heed", "train", old.model, "--data", str(out), "--out", str(out), "--resume"])
+        warn(f"Interrupted. To go on: {again}", "")
         raise Exit(130) from None
     _say_saved(new)
     for label, dataset in (("Before", old.data), ("Now", new.data)):
@@ -92,6 +94,7 @@ def evaluate(
     k: Annotated[list[int] | None, Option("-k", help="A cut-off from 1 to 50, besides 10.")] = None,
     per_user: Annotated[Path | None, Option(metavar="FILE", help="Write each user's metrics here.")] = None,
     future: Annotated[Path | None, Option(metavar="FILE", help="Judge on these later events instead.")] = None,
+    device: Device = "cpu",
     json: Json = False,
 ) -> None:
     """Judge runs on held-out events, or on what happened after them."""
@@ -102,7 +105,7 @@ def evaluate(
     from recsys_core.store.record import read_record
 
     check_new_table(per_user)
-    opened = {name: heed.load_run(name) for name in runs}
+    opened = {name: heed.load_run(name, device=device) for name in runs}
     comparable = len({read_record(run.path).fingerprint for run in opened.values()}) == 1
     if not comparable:
         warn("These runs have different data or splits, so their figures cannot be compared.")

@@ -127,5 +127,10 @@ def as_typed(argument: str) -> str:
     if shlex.quote(argument) == argument:
         return argument
     if os.name == "nt" or not re.search(r'["$`\\\n]|!(?!=)', argument):
-        return '"' + argument.replace('"', '""') + '"'
+        # Windows takes a backslash before a quote, the closing one too, as an escape.
+        return '"' + re.sub(r'(\\+)(?="|$)', r"\1\1", argument).replace('"', '""') + '"'
     return shlex.quote(argument)
+
+
+def command_line(words: Iterable[str]) -> str:
+    return " ".join(map(as_typed, words))

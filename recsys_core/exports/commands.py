@@ -1,8 +1,7 @@
 """The shell commands that train a run, or make a sweep, again."""
 
-import shlex
-
 from recsys_core.data.dataset import Dataset
+from recsys_core.data.notes import command_line
 from recsys_core.models.base.config import Config, spelled, typed
 from recsys_core.models.base.registry import MODELS, ORIGINS, Origin, model_named
 from recsys_core.store.runs import StoredRun
@@ -12,7 +11,7 @@ from recsys_core.store.sweeps import Plan
 def train_command(model: str, config: Config, data: Dataset, source: str, seed: int) -> str:
     """The command that trains with this config. `source` is what `--data` takes."""
     options = _set_options(config, data)
-    return shlex.join(
+    return command_line(
         [*_heed(model), "train", model, "--data", source, "--out", "new-run", "--seed", str(seed), *options]
     )
 
@@ -34,7 +33,7 @@ def sweep_command(plan: Plan, data: Dataset, source: str) -> str:
     else:
         options += [*["--ablate"] * (not plan.vary), "--seeds", str(plan.seeds)]
     start = [*_heed(plan.model), "sweep", plan.model, "--data", source, "--out", "new-sweep", "--seed", str(plan.seed)]
-    return shlex.join([*start, *options])
+    return command_line([*start, *options])
 
 
 def _heed(model: str) -> list[str]:

@@ -5,7 +5,7 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from recsys_core.data.notes import as_typed
+from recsys_core.data.notes import command_line
 from recsys_core.data.read.options import as_list
 
 _PLAIN = {
@@ -35,7 +35,7 @@ def commands(source: str, options: Mapping[str, Any], models: Sequence[str]) -> 
     """One line that inspects the data with these options, and one that trains each model on it."""
     lines = [["heed", "inspect", source]]
     lines += [["heed", "train", model, "--out", f"runs/{model}", "--data", source] for model in models]
-    return "\n".join(" ".join(map(as_typed, [*line, *flags(options)])) for line in lines)
+    return "\n".join(command_line([*line, *flags(options)]) for line in lines)
 
 
 def _with_commas(names: str | Sequence[str]) -> str:

@@ -43,7 +43,7 @@ def measured(
     own, served = Judged(run.scorer, run.ranks("test")), run.scorer.data
     popularity = reference_model(served).scorer(served.known)
     if request.versus is not None:
-        versus = StoredRun(request.versus)
+        versus = StoredRun(request.versus, run.device)
         other = Judged(versus.scorer, versus.ranks("test"))
     else:
         model: Model[Any] = Chance(Config(), data, {}) if baseline.kind == "random" else reference_model(data)

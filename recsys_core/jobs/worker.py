@@ -54,6 +54,8 @@ def work(task: Task, folder: Path) -> None:
         with arranging():
             if folder.is_dir() and not is_busy_elsewhere(folder, task):
                 mark(folder, task, error=message_within(folder, error))
+                if task in RESUMABLE:  # it may have failed before it could say so itself, as when PyTorch does not load
+                    record_status(folder, task, "failed", message_within(folder, error))
     finally:
         turn.release()
 

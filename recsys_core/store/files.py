@@ -1,5 +1,6 @@
 """Writes that happen whole or not at all, and reads that say what is wrong."""
 
+import errno
 import os
 import shutil
 import time
@@ -19,22 +20,33 @@ _PAUSES = [0.01 * 1.3**attempt for attempt in range(22)]  # 10 seconds in all, f
 
 
 @contextmanager
-def atomically(target: Path) -> Iterator[Path]:
-    """Yield a hidden path beside `target` to write a file or a folder at. It then takes the target's place."""
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.draft")
+def atomically(target: Path, *, new: bool = False) -> Iterator[Path]:
+    """Yield a hidden path beside `target` to write a file or a folder at. It then takes the target's place.
+
+    A folder never replaces one that holds anything. A `new` file replaces none, even one that came meanwhile.
+    """
+    draft = target.with_name(f".{target.name[:40]}.{uuid.uuid4().hex[:8]}.draft")  # a name has at most 255 bytes
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield draft
-        if draft.is_file():
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-        elif target.is_dir():
-            target.rmdir()  # fails unless it is empty, so no folder's contents are ever replaced
-        _replace(draft, target)
+        try:
+            if draft.is_file():
+                with draft.open("rb+") as file:
+                    os.fsync(file.fileno())
+                if new:
+                    target.touch(exist_ok=False)  # of two commands, only one can create it
+            elif target.is_dir():
+                target.rmdir()  # fails unless it is empty
+            _replace(draft, target)
+        except OSError as error:
+            if error.errno in (errno.EEXIST, errno.ENOTEMPTY):
+                raise _taken(target) from error
+            raise
     except (OSError, SafetensorError) as error:
         raise HeedError(f"Cannot write {target}: {getattr(error, 'strerror', None) or error}.") from error
     finally:
-        _remove(draft)
+        with suppress(OSError):  # the first error is the one to report
+            _remove(draft)
 
 
 def _replace(draft: Path, target: Path) -> None:
@@ -47,14 +59,18 @@ def _replace(draft: Path, target: Path) -> None:
     draft.replace(target)
 
 
-def write_text(target: Path, text: str) -> None:
-    with atomically(target) as draft:
+def write_text(target: Path, text: str, *, new: bool = False) -> None:
+    with atomically(target, new=new) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
 
 
 def refuse_existing(target: Path) -> None:
     if target.exists() and not (target.is_dir() and not any(target.iterdir())):
-        raise HeedError(f"{target} already exists, and Heed overwrites nothing. Choose another name.")
+        raise _taken(target)
+
+
+def _taken(target: Path) -> HeedError:
+    return HeedError(f"{target} already exists, and Heed overwrites nothing. Choose another name.")
 
 
 def clear_drafts(folder: Path) -> None:

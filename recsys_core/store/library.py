@@ -88,7 +88,7 @@ def folder_named(name: str | os.PathLike[str]) -> Path:
 
     A run's zip gives a copy, unpacked for as long as this process lives.
     """
-    folder = Path(name).expanduser()
+    folder = paths.usable(name)
     if holds_run(folder):
         return unpacked(folder)
     return folder if folder.exists() else _folders().get(str(name), folder)
@@ -124,7 +124,7 @@ def new_key(name: str, ending: str = "") -> str:
 
 def open_by_path(folder: Path) -> str:
     """List a run that lives elsewhere, without copying it. Returns its key."""
-    folder = folder.expanduser().resolve()
+    folder = paths.usable(folder).resolve()
     key = new_key(read_record(folder).name)
     for known, run in list_runs().runs.items():
         if run.folder.resolve() == folder:

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
+from recsys_core import paths
 from recsys_core.errors import HeedError
 from recsys_core.store import library, prepared, zips
 from recsys_core.store.activity import TASKS, arranging, is_active
@@ -29,13 +30,10 @@ def add_zip(archive: Path | IO[bytes], name: str) -> str:
 
 def add_path(typed: str) -> str:
     """List the run at a path: a folder stays where it is, and a zip is copied. Returns its key."""
-    try:
-        path = Path(typed.strip().strip('"')).expanduser()
-        if not typed.strip() or not path.exists():
-            raise HeedError(f"There is no folder or zip {typed!r} on this machine.")
-        return add_zip(path, path.name) if zips.holds_run(path) else library.open_by_path(path)
-    except (OSError, RuntimeError) as error:  # a name that is too long, or an unknown ~user
-        raise HeedError(f"Heed cannot read {typed!r}: {getattr(error, 'strerror', None) or error}") from error
+    path = paths.usable(typed.strip().strip('"'))
+    if not typed.strip() or not path.exists():
+        raise HeedError(f"There is no folder or zip {typed!r} on this machine.")
+    return add_zip(path, path.name) if zips.holds_run(path) else library.open_by_path(path)
 
 
 def describe(key: str, name: str, note: str) -> None:

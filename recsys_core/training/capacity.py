@@ -1,7 +1,8 @@
 """Whether a job fits in memory, judged before it starts."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -14,9 +15,33 @@ from recsys_core.models.base.contract import Model
 from recsys_core.models.base.registry import trainable_models
 from recsys_core.training.devices import pick_device
 
+_ROOT = Path("/")
+# For versions 2 and 1: the files of the limit and the use, and the counts of cached files, which give way on demand.
+_GROUP_FILES = {
+    "": ("memory.max", "memory.current", "active_file", "inactive_file"),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_active_file", "total_inactive_file"),
+}
+
 
 def free_bytes(device: torch.device) -> int:
-    return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
+    if device.type == "cuda":  # what PyTorch keeps from earlier work is free to the next
+        idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + idle
+    return min([psutil.virtual_memory().available, *_room_in_control_groups()])
+
+
+def _room_in_control_groups() -> Iterator[int]:
+    """Linux limits a container or a batch job by its groups, while the system's figures are the whole host's."""
+    listing = _ROOT / "proc/self/cgroup"
+    for line in listing.read_text().splitlines() if listing.exists() else ():
+        _, controller, path = line.split(":", 2)
+        if names := _GROUP_FILES.get(controller):
+            own = Path(path.lstrip("/"))
+            for group in (_ROOT / "sys/fs/cgroup" / controller / place for place in (own, *own.parents)):
+                with suppress(OSError, ValueError, KeyError):  # this level is hidden, or has no limit
+                    most, used = (int((group / name).read_text()) for name in names[:2])
+                    counts = dict(row.split() for row in (group / "memory.stat").read_text().splitlines())
+                    yield max(most - used + sum(int(counts[name]) for name in names[2:]), 0)
 
 
 def needed_bytes(model_type: type[Model[Any]], config: Config, data: Dataset) -> int:

@@ -1,5 +1,6 @@
 """Choosing where a model runs."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 import torch
 
 from recsys_core.errors import HeedError
+from recsys_core.hosting import APP_DEVICE
 
 _THREADS = torch.get_num_threads()
 
@@ -40,4 +42,23 @@ def pick_device(name: str) -> torch.device:
         raise HeedError(f"There is no device {name!r}.", "{device} must be auto, cpu, cuda, cuda:N or mps.")
     if name not in ("auto", *available):
         raise HeedError(f"PyTorch finds no {name} GPU on this machine.", "Use {device:cpu}, or {device:auto}.")
-    return torch.device(available[0] if name == "auto" else name)
+    if name == "auto":
+        return torch.device(next(one for one in available if not _fault_of(one)))
+    if fault := _fault_of(name):
+        way_out = "Install a build of PyTorch for this GPU, or use {device:cpu}."
+        raise HeedError(f"PyTorch finds {name}, but cannot compute on it: {fault}.", way_out)
+    return torch.device(name)
+
+
+def app_device() -> torch.device:
+    """Where the pages explain, and where their audits and reports run."""
+    return pick_device(os.environ.get(APP_DEVICE) or "cpu")
+
+
+def _fault_of(name: str) -> str:
+    """PyTorch lists a card even if its build has no kernels for it. Only computing shows that."""
+    try:
+        torch.ones(1, device=name).add(1).item()
+    except RuntimeError as error:
+        return str(error).partition("\n")[0].rstrip(".")
+    return ""

@@ -34,19 +34,14 @@ def browser_path():
 
 
 @contextmanager
-def serving(home, threads=1, heed=(sys.executable, "-m", "recsys_core.cli")):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+def serving(home, threads=1, heed=(sys.executable, "-m", "recsys_core.cli"), flags=()):
+    port = free_port()
     settings = {"HEED_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"}
     settings |= {"OMP_NUM_THREADS": str(threads)} if threads else {}
-    command = [*heed, "app", "--port", str(port)]
+    command = [*heed, "app", "--port", str(port), *flags]
     process = subprocess.Popen(command, cwd=home, env=os.environ | settings, stdout=subprocess.DEVNULL)
     try:
-        deadline = time.monotonic() + PATIENCE
-        while not _listens(port):
-            assert process.poll() is None and time.monotonic() < deadline, "the app did not start"
-            time.sleep(0.05)
+        wait_for(process, port)
         yield Server(f"http://127.0.0.1:{port}", home, process.pid)
     finally:
         process.kill()
@@ -56,6 +51,19 @@ def serving(home, threads=1, heed=(sys.executable, "-m", "recsys_core.cli")):
                 if mark.alive and mark.pid != os.getpid():
                     with suppress(psutil.Error):
                         psutil.Process(mark.pid).kill()
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(process, port):
+    deadline = time.monotonic() + PATIENCE
+    while not _listens(port):
+        assert process.poll() is None and time.monotonic() < deadline, "the server did not start"
+        time.sleep(0.05)
 
 
 def _listens(port):

@@ -1,11 +1,15 @@
 """The address is only ever patched: nothing here listens on it."""
 
+import os
+import runpy
 import shutil
+import sys
 
 import pytest
 import streamlit as st
 
 from pages.components.shell.navigation import PAGES
+from recsys_core.cli import main
 from recsys_core.hosting import ALLOW_WRITES, may_write
 from recsys_core.jobs import queue
 from recsys_core.paths import APP_ROOT
@@ -51,6 +55,81 @@ def test_any_other_address_may_write_only_when_told_to(address, monkeypatch):
     assert not may_write(address)
     monkeypatch.setenv(ALLOW_WRITES, "1")
     assert may_write(address)
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"X-Forwarded-For": "127.0.0.1"},
+        {"x-forwarded-proto": "https"},
+        {"Forwarded": "for=192.0.2.1"},
+        {"X-Real-IP": "192.0.2.1"},
+        {"Via": "1.1 proxy"},
+        {"Host": "heed.example.org"},
+        {"Origin": "https://heed.example.org"},
+        {"Origin": "null"},
+        {"Host": "[oops"},
+    ],
+    ids=str,
+)
+def test_a_forwarded_request_may_write_only_when_told_to(headers, monkeypatch):
+    own = {"Host": "[::1]:8501", "Origin": "http://localhost:8501", "User-Agent": "Chromium"}
+    assert may_write("127.0.0.1", own) and not may_write("127.0.0.1", own | headers)
+    monkeypatch.setenv(ALLOW_WRITES, "1")
+    assert may_write("127.0.0.1", own | headers)
+
+
+def started(line, monkeypatch):
+    """Streamlit's options, by name, for `heed app` with these flags. No server starts."""
+    monkeypatch.setattr(runpy, "run_module", lambda *_, **__: None)
+    monkeypatch.setattr(sys, "argv", [])
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    with pytest.raises(SystemExit):
+        main(["app", *line.split()])
+    options = {}
+    for name, _, value in (option.partition("=") for option in sys.argv[3:]):
+        options.setdefault(name.rpartition(".")[2], []).append(value)
+    return options
+
+
+@pytest.mark.parametrize(
+    ("line", "owner", "visitor"),
+    [
+        ("", True, False),
+        ("--read-only", False, False),
+        ("--allow-writes", True, True),
+        ("--public-host heed.example.org", False, False),
+        ("--public-host heed.example.org --allow-writes", True, True),
+    ],
+)
+def test_the_flags_say_who_may_write(line, owner, visitor, monkeypatch):
+    assert ("maxUploadSize" not in started(line, monkeypatch)) == owner
+    assert (may_write("127.0.0.1"), may_write("127.0.0.1", {"Via": "1.1 proxy"})) == (owner, visitor)
+    assert bool(visit("data").file_uploader) == owner
+
+
+@pytest.mark.parametrize(
+    ("line", "opened", "names"),
+    [
+        ("--host 0.0.0.0", "localhost", ["*"]),
+        ("--host ::", "localhost", ["*"]),
+        ("--host 192.0.2.1", "192.0.2.1", ["*"]),
+        ("--host ::1", "[::1]", ["127.0.0.1", "localhost", "::1"]),
+        (
+            "--public-host https://Heed.example.org:8443/",
+            "127.0.0.1",
+            ["127.0.0.1", "localhost", "::1", "heed.example.org"],
+        ),
+    ],
+)
+def test_the_app_prints_an_address_that_a_browser_opens_and_answers_to_its_names(line, opened, names, monkeypatch):
+    options = started(line, monkeypatch)
+    assert (options["serverAddress"], options["allowedHosts"]) == ([opened], names)
+
+
+@pytest.mark.parametrize("line", ["--read-only --allow-writes", "--public-host https://", "--device abacus"])
+def test_flags_that_cannot_be_met_start_nothing(line, monkeypatch, capsys):
+    assert started(line, monkeypatch) == {} and capsys.readouterr().err.startswith("Error:")
 
 
 @pytest.mark.parametrize("page", ["data", "train"])

@@ -1,5 +1,6 @@
 import io
 import shlex
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,8 @@ def upload(name, text="user,item\na,x\n"):
     ],
     ids=range(7),
 )
-def test_a_files_name_gives_its_label_and_no_path(name, plain):
+def test_a_files_name_gives_its_label_and_no_path(name, plain, monkeypatch):
+    monkeypatch.delattr(PurePath, "is_reserved", raising=False)  # as in Python 3.15
     with on_disk([upload(name)]) as paths:
         assert plain_name(name) == read_source(paths).tables["interactions"].label == plain
     assert not paths[0].exists()

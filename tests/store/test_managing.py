@@ -67,7 +67,7 @@ def test_deleting_a_linked_run_leaves_its_target(original, tmp_path):
 
 @pytest.mark.parametrize("typed", ["", "no/such/run", "a\0b", "x" * 5000, "~no-such-user/run"], ids=range(5))
 def test_a_path_to_nothing_gets_a_message(typed):
-    with pytest.raises(HeedError, match=r"There is no folder|cannot read"):
+    with pytest.raises(HeedError, match=r"There is no folder|cannot use the path"):
         managing.add_path(typed)
 
 

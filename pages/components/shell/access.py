@@ -1,4 +1,4 @@
-"""What a visitor may do. On an address that others can reach, Heed is read-only unless told otherwise."""
+"""What a visitor may do. On an address that others can reach, or through a proxy, Heed is read-only."""
 
 import streamlit as st
 
@@ -8,10 +8,10 @@ from recsys_core.hosting import may_write
 
 
 def writable() -> bool:
-    return may_write(st.get_option("server.address"))
+    return may_write(st.get_option("server.address"), st.context.headers)
 
 
 def require_writable() -> None:
     if not writable():
-        notice("Others can reach this server, so it is read-only. Its owner can start it with --allow-writes.")
+        notice("This server is shared, so it is read-only. Its owner can start it with --allow-writes.")
         view.stop()

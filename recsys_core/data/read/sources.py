@@ -131,7 +131,7 @@ def _gathered(source: Inputs) -> Iterator[tuple[str, list[Path]]]:
 def _existing(source: object) -> Path:
     if not isinstance(source, str | os.PathLike) or not str(source).strip() or "\0" in str(source):
         raise HeedError(f"Data must be a path, a pandas DataFrame or 'sample', not {repr(source)[:60]}.")
-    path = Path(source).expanduser() if str(source).startswith(("~/", "~\\")) else Path(source)
+    path = paths.usable(source)
     if not (path.is_file() or path.is_dir()):
         raise HeedError(f"There is no file or folder {quoted(str(source), 200)}.", "Give the data's path, or 'sample'.")
     return path
