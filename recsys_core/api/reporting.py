@@ -16,6 +16,7 @@ from recsys_core.store import library, reports
 from recsys_core.store.activity import ACTIVE, is_active
 from recsys_core.store.reports import Request
 from recsys_core.store.runs import StoredRun
+from recsys_core.training.devices import app_device
 
 _QUICK = 5 * 10**6  # users x items: up to here, a page can wait for every user's list
 
@@ -104,4 +105,4 @@ def _stored_for(run: StoredRun, request: Request) -> Report | None:
 
 @lru_cache(maxsize=16)
 def _in_memory(folder: Path, version: int, request: Request, effects: bool) -> Report:
-    return measured(StoredRun(folder), request, effects=effects)
+    return measured(StoredRun(folder, app_device()), request, effects=effects)

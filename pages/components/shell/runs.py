@@ -13,6 +13,7 @@ from recsys_core.api.browsing import BrowsedRun
 from recsys_core.models.base.evidence import Kind, Owner
 from recsys_core.store.library import Library, list_runs
 from recsys_core.store.runs import StoredRun
+from recsys_core.training.devices import app_device
 
 
 def refresh_library() -> Library:
@@ -36,7 +37,7 @@ def opened(key: str) -> BrowsedRun:
 
 @lru_cache(maxsize=6)
 def _opened(folder: Path, version: int) -> BrowsedRun:
-    return BrowsedRun(StoredRun(folder))
+    return BrowsedRun(StoredRun(folder, app_device()))
 
 
 def current_key() -> str:
