@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import t
+import scipy
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.explain.items import item_words
@@ -74,6 +74,6 @@ def _means(effects: pd.DataFrame) -> pd.DataFrame:
         items=("effect", "size"), attention=("attention", "mean"), effect=("effect", "mean"), error=("effect", "sem")
     )
     table = table[table["items"] >= FEWEST_ITEMS]
-    half = t.isf(0.025, table["items"] - 1) * table["error"]
+    half = scipy.stats.t.isf(0.025, table["items"] - 1) * table["error"]
     table = table.assign(low=table["effect"] - half, high=table["effect"] + half)
     return table.sort_values("effect", ascending=False, kind="stable", ignore_index=True)[COLUMNS]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
+import scipy
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.protocol import Ranks
@@ -39,7 +39,7 @@ def what_differs(traits: Sequence[tuple[pd.DataFrame, pd.DataFrame]]) -> str:
     pairs = [(name, mine, rest) for name, mine, rest in pairs if min(len(mine), len(rest)) >= _FEWEST]
     if not pairs:
         return "Too few of their lists were measured to say what differs."
-    clear, z = [], norm.isf(0.025 / len(pairs))
+    clear, z = [], scipy.stats.norm.isf(0.025 / len(pairs))
     for name, mine, rest in pairs:
         gap, error = abs(mine.mean() - rest.mean()), np.sqrt(mine.var() / len(mine) + rest.var() / len(rest))
         if gap > max(z * error, _SMALLEST_GAP):

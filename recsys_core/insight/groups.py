@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
+import scipy
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.features import categories
@@ -62,7 +62,7 @@ def groups(data: Dataset, judged: np.ndarray, by: Sequence[str]) -> Iterator[Gro
             first, final = last[mask].min(), last[mask].max()
             when = f"on {first}" if first == final else f"from {first} to {final}"
             yield Group("recency", f"users last active {when}", "users", mask)
-    tastes = _quarters(_mean_over_history(data, rankdata(data.train.popularity)), among)
+    tastes = _quarters(_mean_over_history(data, scipy.stats.rankdata(data.train.popularity)), among)
     for place, mask in zip(np.linspace(0, 3, len(tastes)).round().astype(int), tastes, strict=True):
         yield Group("taste for the mainstream", f"users with {_TASTES[place]} taste", "users", mask)
     if len(data.social):

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
+import scipy
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.protocol import Ranks
@@ -18,7 +18,6 @@ from recsys_core.insight.results import RECEIPT, Rows
 
 FEWEST_USERS = 30  # in a segment, and outside it
 SMALLEST_GAP = 0.2  # of the others' recall: among many users, even a gap of no consequence is beyond chance
-_Z = norm.isf(0.025)
 ROWS = Rows(
     by=str,
     label=str,
@@ -61,7 +60,7 @@ def segments(ranks: Ranks, baseline: Ranks, data: Dataset, k: int, by: Sequence[
         members.append(np.unique(own.users[inside]) if group.of == "users" else np.flatnonzero(group.members))
         errors.append(_error_of_gap(mine, rest))
     table = pd.DataFrame(rows, columns=list(ROWS.columns))
-    table["margin"] = norm.isf(0.025 / max(len(rows), 1)) * np.array(errors)
+    table["margin"] = scipy.stats.norm.isf(0.025 / max(len(rows), 1)) * np.array(errors)
     table["weak"] = table["others"] - table["recall"] > np.maximum(table["margin"], SMALLEST_GAP * table["others"])
     order = np.argsort((table["recall"] / table["others"]).where(table["weak"], 1).to_numpy(float), kind="stable")
     return Segments(table.iloc[order].reset_index(drop=True), [members[row] for row in order])
@@ -97,7 +96,7 @@ def _error_of_gap(first: np.ndarray, second: np.ndarray) -> float:
 
 def _interval(shares: np.ndarray) -> tuple[float, float]:
     """Wilson's, for as many coin tosses as would vary this much. A bootstrap would give no hits an interval of 0."""
-    mean, variance, z = shares.mean(), shares.var(), _Z
+    mean, variance, z = shares.mean(), shares.var(), scipy.stats.norm.isf(0.025)
     tosses = len(shares) * (mean * (1 - mean) / variance if variance > 1e-12 else 1)
     centre, half = mean + z**2 / (2 * tosses), z * np.sqrt(mean * (1 - mean) / tosses + z**2 / (4 * tosses**2))
     return max((centre - half) / (1 + z**2 / tosses), 0), min((centre + half) / (1 + z**2 / tosses), 1)
