@@ -1,17 +1,33 @@
 """Heed's navigation, and the sidebar that picks the run. Start it with `heed app` or `streamlit run app.py`."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+from threading import Thread
+
 import streamlit as st
 
-from pages.components.shell import navigation, runs, view
-from pages.components.shell.sidebar import run_picker
-from pages.components.widgets.text import showing_errors
 from recsys_core.paths import APP_ROOT
-from recsys_core.training.devices import spare_half_the_cores
 
 ASSETS = APP_ROOT / "assets"
+# PyTorch takes seconds to import. The server listens first, so that the browser can load its own part meanwhile.
+_importing = Thread(target=import_module, args=["pages.components.shell.sidebar"], daemon=True)
+
+
+@asynccontextmanager
+async def _starting(_: st.App) -> AsyncIterator[None]:
+    _importing.start()
+    yield
 
 
 def main() -> None:
+    if _importing.is_alive():
+        _importing.join()
+    from pages.components.shell import navigation, runs, view
+    from pages.components.shell.sidebar import run_picker
+    from pages.components.widgets.text import showing_errors
+    from recsys_core.training.devices import spare_half_the_cores
+
     spare_half_the_cores()
     st.set_page_config(page_icon=str(ASSETS / "icon.svg"), layout="wide")
     page = navigation.current()
@@ -31,4 +47,4 @@ def main() -> None:
 
 
 # Without `st.App`, a cold link to a page would run that file from `pages/` alone, and skip all of the above.
-app = st.App(main)
+app = st.App(main, lifespan=_starting)

@@ -28,6 +28,7 @@ from recsys_core.hosting import APP_DEVICE
 from recsys_core.jobs import queue
 from recsys_core.jobs.tasks import WORK
 from recsys_core.models.base.registry import MODELS
+from recsys_core.paths import APP_ROOT
 from recsys_core.store import files, library, weights
 from recsys_core.store.activity import stop_file, working_on
 from recsys_core.store.runs import CHECKPOINT, StoredRun
@@ -355,3 +356,15 @@ def test_a_shown_command_keeps_its_words_in_the_systems_shell(monkeypatch, sourc
     ):
         words = split(line)
         assert words[words.index("--data") + 1] == source
+
+
+def test_the_server_listens_before_pytorch_loads_and_the_first_page_waits_for_no_slow_library(tmp_path):
+    script = """
+import sys, app
+assert not {"torch", "pandas"} & sys.modules.keys()
+from tests.app.driving import charts, visit
+assert charts(visit("overview"))
+assert not (slow := {"torch._dynamo", "scipy.stats", "openpyxl", "optuna"} & sys.modules.keys()), slow
+"""
+    settings = os.environ | {"HEED_HOME": str(tmp_path)}
+    assert subprocess.run([sys.executable, "-c", script], cwd=APP_ROOT, env=settings, check=False).returncode == 0

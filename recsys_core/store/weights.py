@@ -15,6 +15,7 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from recsys_core import paths
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.models.base.config import Config
@@ -68,12 +69,14 @@ def write_weights(folder: Path, weights: Mapping[str, Tensor], vocabularies: Voc
 
 
 def read_model(folder: Path, model_type: ModelType, config: Config, data: Dataset, seed: int) -> Model[Any]:
-    """The model on the CPU. Nothing is allocated until the file's shapes are seen to match the config's."""
+    """The model on the CPU. For a run from elsewhere, nothing is allocated until its shapes are seen to match."""
+    # The listed runs were trained here, or checked as they came. The check loads PyTorch's compiler, which is slow.
+    listed = folder.resolve().parent in (paths.SAMPLE_RUNS, paths.home() / "runs")
     with reading(folder / FILE) as path:
         about = read_about(path)
         vocabularies = TypeAdapter(dict[str, list[str]]).validate_python(about["terms"])
         build = partial(model_type, config, data.undivided() if about["undivided"] else data, vocabularies)
-        if planned := _without_values(build):
+        if not listed and (planned := _without_values(build)):
             _check_shapes(path, planned)
         # Built as for training, which restores all that a state leaves out: ties, and buffers that do not persist.
         with seeded(seed, 0):

@@ -9,7 +9,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import openpyxl
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
@@ -134,6 +133,8 @@ def _rows(sheet: Any) -> Generator[Row, None, None]:
 
 @contextmanager
 def _workbook(path: Path) -> Iterator[Any]:
+    import openpyxl  # which is slow to import, and seldom needed
+
     with archives.gunzipped(path) as plain, plain.open("rb") as file:
         try:
             with zipfile.ZipFile(plain) as archive:
