@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+APP := .venv/.app-installed
 READY := .venv/.installed
-BENCHMARKS := accuracy ablations audits remedies planted latency speed scale loading search browsing
+BENCHMARKS := accuracy ablations audits remedies planted weights latency speed scale loading search browsing
 
 .PHONY: run test check lint pytest test-gpu check-install samples bench
 
-run: $(READY)
+run: $(APP)
 	$(BIN)/heed app $(ARGS)
 
 # mypy uses one core, so it runs beside the tests.
@@ -41,8 +42,13 @@ bench: $(READY)
 	runs/peers/bin/python -m pip install -q -r benchmarks/peers/requirements.txt
 	$(BIN)/python -m benchmarks.peers runs/peers/bin/python
 
-$(READY): requirements.txt requirements-dev.txt pyproject.toml
+$(APP): requirements.txt pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -q -r requirements-dev.txt
+	$(BIN)/python -m pip install -q -r requirements.txt
 	$(BIN)/python -m pip install -q --no-deps -e .
+	touch $@
+
+# The tools for working on Heed, and Ray.
+$(READY): $(APP) requirements-dev.txt
+	$(BIN)/python -m pip install -q -r requirements-dev.txt
 	touch $@

@@ -1,12 +1,15 @@
 """Install Heed in a clean environment outside the checkout, from a wheel and from git, and use it there.
+Then use it with the oldest version of each library that pyproject.toml allows.
 
-`make check-install` runs this. The git install takes the last commit. It needs Chromium.
+`make check-install` runs this, and `wheel`, `git` or `oldest` as an argument narrows it.
+The git install takes the last commit. It needs Chromium.
 """
 
 import os
 import subprocess
 import sys
 import tempfile
+import tomllib
 import venv
 import zipfile
 from pathlib import Path
@@ -19,6 +22,25 @@ from tests.app.serving import PATIENCE, QUIET, browser_path, serving
 
 RUN_FOR = {"friends": "sample-arse", "cross-attention": "sample-carca"}
 BACKGROUNDS = {"light": "rgb(255, 255, 255)", "dark": "rgb(17, 21, 27)"}
+
+# Between them, these call on every library that the pages do not.
+TOUR = """
+import pandas as pd
+from recsys_core.cli import app
+from recsys_core.paths import SAMPLE_TABLES
+
+pd.read_csv(SAMPLE_TABLES / "interactions.csv").head(3000).to_excel("orders.xlsx", index=False)
+for line in (
+    "import sample --out tables",
+    "train carca --data orders.xlsx --out carca --set epochs=1",
+    "train arse --data tables --out arse --set epochs=1",
+    "sweep gate --data sample --out sweep --trials 2 --set epochs=1",
+    "recommend carca --all --out lists.parquet",
+    "audit carca --pairs 5",
+    "report sample-ease --html report.html",
+):
+    assert not app(line.split(), standalone_mode=False), line
+"""
 
 
 def run(*command: object, cwd: Path) -> str:
@@ -48,8 +70,16 @@ def use(programs: Path, home: Path) -> None:
             expect(page.get_by_test_id("stApp")).to_have_css("background-color", colour)
 
 
+def lower_bounds() -> list[str]:
+    """Each dependency, pinned to its lowest version."""
+    ranges = tomllib.loads((APP_ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    assert all(">=" in allowed for allowed in ranges), "every dependency needs a lower bound"
+    return [allowed.partition(",")[0].replace(">=", "==") for allowed in ranges]
+
+
 def main() -> None:
-    os.environ.pop("PYTHONPATH", None)
+    for name in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE"):
+        os.environ.pop(name, None)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         run(sys.executable, "-m", "build", "--outdir", scratch, cwd=APP_ROOT)  # by way of the sdist
@@ -57,12 +87,19 @@ def main() -> None:
         assert not [name for name in zipfile.ZipFile(wheel).namelist() if "__pycache__" in name]
         venv.create(scratch / "env", with_pip=True)
         programs = scratch / "env" / ("Scripts" if os.name == "nt" else "bin")
-        for way, source in (("wheel", wheel), ("git", f"git+{APP_ROOT.as_uri()}")):
-            pip = (programs / "python", "-m", "pip", "-q")
-            run(*pip, "install", "--no-compile", "-c", APP_ROOT / "requirements.txt", source, cwd=scratch)
+        pip, pinned = (programs / "python", "-m", "pip", "-q"), ["-c", APP_ROOT / "requirements.txt"]
+        ways = {
+            "wheel": [*pinned, wheel],
+            "git": [*pinned, f"git+{APP_ROOT.as_uri()}"],
+            "oldest": [*lower_bounds(), wheel],
+        }
+        for way in sys.argv[1:] or ways:
+            run(*pip, "install", "--no-compile", *ways[way], cwd=scratch)
             use(programs, scratch / way)
+            if way == "oldest":
+                run(programs / "python", "-c", TOUR, cwd=scratch / way)
             run(*pip, "uninstall", "-y", "heed", cwd=scratch)
-            print(f"From {way}: {len(PAGES)} pages served, both themes found, and a run trained.")
+            print(f"{way}: {len(PAGES)} pages served, both themes found, and a run trained.", flush=True)
 
 
 if __name__ == "__main__":
