@@ -12,17 +12,23 @@ from benchmarks.real import print_header, print_row
 from recsys_core.paths import SAMPLE_TABLES
 
 CAUSES = {"gate": ("theme", "word"), "arse": ("friend", "friend"), "carca": ("author", "history")}
+ORDERS = ("attention", "personal", "effect")
+
+
+def first_is(planted: np.ndarray, values: np.ndarray) -> float:
+    """A tie is settled by lot, so weights that are all 0 do no better than chance."""
+    return np.nan if np.isnan(values).all() else float(planted[values == np.nanmax(values)].mean())
 
 
 def outcomes(run: heed.Run, events: pd.DataFrame, kind: str) -> np.ndarray:
-    """Event x (first by attention, first by effect, chance, seen)."""
+    """Event x (first by each of `ORDERS`, chance, seen)."""
     rows = []
     for event in events.itertuples():
         evidence = run.explain(event.user_id, event.item_id).evidence
         evidence = evidence[evidence["kind"] == kind]
         planted = evidence["id"].isin(event.source.split("|")).to_numpy()
         if planted.any() and not planted.all():
-            firsts = (planted[evidence[by].argmax()] for by in ("attention", "effect"))
+            firsts = (first_is(planted, evidence[by].to_numpy(dtype=float)) for by in ORDERS)
             rows.append([*firsts, planted.mean(), event.seen])
     return np.array(rows, dtype=float)
 
@@ -31,9 +37,7 @@ def main() -> None:
     events = pd.read_csv(SAMPLE_TABLES / "interactions.csv").merge(
         pd.read_csv(SAMPLE_TABLES.parent / "truth/causes.csv")
     )
-    print_header(
-        "Model", "Planted cause", "Events", "First by attention", "First by effect", "Chance", "Effect / chance"
-    )
+    print_header("Model", "Planted cause", "Events", "By attention", "By personal attention", "By effect", "Chance")
     trained = events.loc[events["split"] == "train", ["user_id", "item_id"]]
     events["seen"] = pd.MultiIndex.from_frame(events[["source", "item_id"]]).isin(pd.MultiIndex.from_frame(trained))
     for model, (cause, kind) in CAUSES.items():
@@ -42,9 +46,8 @@ def main() -> None:
         if kind == "friend":  # the friend's own reading of the book may be held out too
             groups[f"{cause}, whose reading is in train"] = found[found[:, -1] == 1]
         for label, rows in groups.items():
-            attention, effect, chance, _ = rows.mean(0)
-            shares = (f"{share:.0%}" for share in (attention, effect, chance))
-            print_row([model.upper(), label, len(rows), *shares, f"{effect / chance:.1f}"])
+            shares = ("" if np.isnan(share) else f"{share:.0%}" for share in rows.mean(0)[:-1])
+            print_row([model.upper(), label, len(rows), *shares])
 
 
 if __name__ == "__main__":

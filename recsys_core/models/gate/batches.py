@@ -69,9 +69,13 @@ class GateBatches:
 
     @cached_property
     def lifts(self) -> sparse.csr_array:
-        """Items x words: 1 over the word's share of all events. A past times this is its lift for each word."""
+        """Items x words: 1 over the word's share of all events."""
         has, counts = self.word_counts[:-1].sign(), self.data.train.popularity
         return (has / (counts @ has / counts.sum() + _RARE)).astype(np.float32).tocsr()
+
+    def lifts_of(self, pasts: sparse.csr_array) -> sparse.csr_array:
+        """Pasts x words. A liking for a subject lasts, so here every past item counts alike, however old."""
+        return as_shares(pasts.sign()) @ self.lifts
 
     @cached_property
     def links(self) -> sparse.csr_array:
@@ -115,7 +119,7 @@ class GateBatches:
     @cached_property
     def _liked(self) -> sparse.csr_array:
         """Events x words: for each word of the event's item, the lift that the user's other items give it."""
-        pasts, blocks = self.pasts(self.data.train), []
+        pasts, blocks = as_shares(self.pasts(self.data.train).sign()), []
         for users in np.array_split(np.arange(self.data.n_users), -(-self.data.n_users // _BLOCK_USERS)):
             own = pasts[users].tocoo()
             words = self.lifts[own.col]
@@ -136,7 +140,7 @@ class GateBatches:
         if config.personal_words and len(self.vocabulary):
             words = self._liked[events]
             words.indices = spans(starts[rows], np.diff(words.indptr))[1]
-            lifts = Bags.of(words, like), send((theirs.T.tocsr() @ self.lifts).T.toarray(order="C"), like)
+            lifts = Bags.of(words, like), send(self.lifts_of(theirs.T.tocsr()).T.toarray(order="C"), like)
         return Met(taken, lifts, int(starts[-1]))
 
     def epoch(self, all_neighbors: np.ndarray, rng: np.random.Generator, like: Tensor) -> Iterator[Batch]:

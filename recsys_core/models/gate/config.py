@@ -81,7 +81,7 @@ class GateConfig(NeuralConfig):
     personal_recency: Annotated[
         float,
         described(
-            "As recency, for the past items that personal attention meets.",
+            "As recency, for the past items that meet an item's neighbours.",
             0,
             500,
             log=True,

@@ -62,7 +62,7 @@ class Meeting:
         if near is not None:
             taken = send(((near @ pasts.T).T if offers else pasts @ self._by_past).toarray(), self.like)
         if words is not None:
-            lifts = send((pasts @ self.batches.lifts).T.toarray(order="C"), self.like)
+            lifts = send(self.batches.lifts_of(pasts).T.toarray(order="C"), self.like)
             liked = (Bags.of(words, self.like) @ lifts)[whole].T
         return self.network.personal(taken, liked)
 
@@ -71,7 +71,7 @@ class Meeting:
         near, words = offers
         return Offers(
             None if near is None else near.multiply(pasts).tocsr(),
-            None if words is None else words.multiply(pasts @ self.batches.lifts).tocsr(),
+            None if words is None else words.multiply(self.batches.lifts_of(pasts)).tocsr(),
         )
 
     def paired(self, pasts: sparse.csr_array, offers: Offers) -> list[Tensor]:

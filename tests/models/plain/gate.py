@@ -136,11 +136,11 @@ class PlainGate(Transcription):
 
     def terms(self, past, items, tokens, muted=(), without=None):
         """By personal part: its layer, and its terms as item x piece."""
-        terms = {}
+        terms, even = {}, past.sign() / (past.count_nonzero() + (without is not None)).clamp(min=1)
         if self.config.personal_neighbors and self.config.neighbors != "off":
             terms["neighbours taken"] = self.model.neighbor_boost, self.strengths(muted, without)[items] * past
         if self.config.personal_words and self.numbers:
-            terms["familiar words"] = self.model.word_boost, self.by_word(items, tokens) * (past @ self.lifts)
+            terms["familiar words"] = self.model.word_boost, self.by_word(items, tokens) * (even @ self.lifts)
         return terms
 
     def personal(self, *inputs, **options):
