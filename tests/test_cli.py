@@ -1,14 +1,16 @@
 import json
+import re
 import shlex
 import shutil
 
 import pandas as pd
 import pytest
 import torch
+from typer.main import get_command
 
-from recsys_core.cli import main
+from recsys_core.cli import app, main
 from recsys_core.models.base.registry import MODELS
-from recsys_core.paths import SAMPLE_RUNS, SAMPLE_TABLES
+from recsys_core.paths import APP_ROOT, SAMPLE_RUNS, SAMPLE_TABLES
 
 TINY = "--set epochs=1 --set width=8"
 
@@ -228,3 +230,11 @@ def test_adopted_lists_obey_the_encoding_that_their_refusal_suggests(heed, answe
     assert "--encoding lists.csv=cp1252" in heed(f"adopt lists.csv --data {data} --out theirs")[2]
     found = answer(f"adopt lists.csv --data {data} --out theirs --encoding {encoding}")
     assert (found["users"], found["unknown_users"], found["missing_users"]) == (1, 0, 1)
+
+
+def test_the_manual_names_every_command_and_flag():
+    reference, tuning = ((APP_ROOT / "docs" / name).read_text("utf-8") for name in ("commands.md", "tuning.md"))
+    for name, command in get_command(app).commands.items():
+        manual = reference + tuning * (name == "sweep")
+        flags = [flag for option in command.params for flag in option.opts if flag.startswith("-")]
+        assert f"| `{name}" in reference and [flag for flag in flags if not re.search(rf"{flag}\b", manual)] == []
