@@ -35,6 +35,8 @@ def main() -> None:
     st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"), size="large")
     st.html(ASSETS / "app.css")
     view.arrive(page.url_path)
+    navigation.go_if_asked()
+    view.script((ASSETS / "history.js").read_text(encoding="utf-8"))
     name, menu = page.url_path or "overview", st.sidebar.container(key="menu", gap=None)
     navigation.tabs(name)
     with showing_errors():

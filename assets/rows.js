@@ -10,7 +10,12 @@ export default function ({ data, parentElement, setTriggerValue }) {
     const button = Object.assign(document.createElement("button"), { className: `row ${row.state}` });
     button.dataset.id = row.id;
     button.setAttribute("aria-pressed", row.state !== "");
-    button.onclick = () => setTriggerValue("clicked", row.id);
+    button.onclick = () => {
+      setTriggerValue("clicked", row.id);
+      // What a row opens stands beside the list on a wide screen, and below it on a narrow one.
+      const opened = data.opens && document.querySelector(`.st-key-${data.opens}`);
+      if (opened && opened.getBoundingClientRect().top >= list.getBoundingClientRect().bottom) opened.scrollIntoView();
+    };
     const body = span("body", "");
     body.append(Object.assign(span("title", row.title), { dir: "auto" }));
     if (row.badge) body.append(span("badge", row.badge));

@@ -39,7 +39,7 @@ _STOPWATCH = """() => { window.repaint = new Promise((done) => {
   let pressed, stillness;
   document.addEventListener("keydown", () => { pressed = performance.now(); }, { capture: true, once: true });
   const watch = new MutationObserver((changes) => {
-    const counts = ({ target }) => target === app || target.closest(".vega-embed, .js-plotly-plot");
+    const counts = ({ target }) => target === app || target.closest(".vega-embed");
     if (!pressed || app.dataset.testScriptState !== "notRunning" || !changes.some(counts)) return;
     requestAnimationFrame(() => setTimeout(() => {
       const seconds = (performance.now() - pressed) / 1000;
@@ -59,7 +59,7 @@ def entered(page: Page) -> float:
 
 def opened(page: Page, url: str) -> None:
     page.goto(url)
-    page.locator(".vega-embed, .js-plotly-plot").first.wait_for()
+    page.locator(".vega-embed").first.wait_for()
     page.locator("[data-test-script-state=notRunning]").wait_for()
 
 

@@ -1,5 +1,7 @@
 """Decide whether to trust a run's attention."""
 
+from typing import Any
+
 import altair as alt
 import pandas as pd
 import streamlit as st
@@ -7,21 +9,55 @@ import streamlit as st
 from pages.components.explain.evidence import finding_notice
 from pages.components.explain.second_run import agreement_table, pick_other
 from pages.components.runs.job_offer import offer_job
-from pages.components.shell import view
-from pages.components.shell.runs import current_run
+from pages.components.shell import navigation, runs, view
+from pages.components.shell.access import writable
+from pages.components.train.once import once
 from pages.components.widgets.figures import show
 from pages.components.widgets.text import notice, page_title
+from recsys_core.api.browsing import BrowsedRun
+from recsys_core.api.comparing import are_twins
 from recsys_core.explain.audit.deletion import PAIRS
-from recsys_core.explain.audit.verdicts import FAITHFUL, Finding, curves_table, subject_of
+from recsys_core.explain.audit.verdicts import FAITHFUL, Audit, Finding, curves_table, subject_of
 from recsys_core.exports.text import as_json
-from recsys_core.jobs import queue
-from recsys_core.plots.colours import ATTENTION, NEUTRAL, RAISES, SERIES
+from recsys_core.jobs import queue, submitting
+from recsys_core.models.base.registry import trainable_models
+from recsys_core.plots.colours import ATTENTION, NEUTRAL, PERSONAL, RAISES, SERIES
 from recsys_core.plots.lines import cloud_chart, lines_chart
+from recsys_core.training.fitting import MAX_SEED
 
 COLOURS = {"attention": ATTENTION, "share": SERIES[0], "effect": RAISES, "recency": SERIES[2], "random": NEUTRAL}
+COLOURS["personal attention"] = PERSONAL
+READ_ONLY = " This server is read-only, so it cannot train one."
 
 
-def figures(finding: Finding) -> None:
+def order_of(finding: Finding) -> str:
+    return "personal attention" if finding.personal else "attention"
+
+
+def deletion_curves(finding: Finding, audit: Audit) -> pd.DataFrame:
+    """With the curve of the kind's other attention, which was measured on the same recommendations."""
+    alike = [one for one in audit.kinds.values() if (one.kind, one.part) == (finding.kind, finding.part)]
+    weights = {order_of(one): one.curves["attention"] for one in alike if "attention" in one.curves}
+    others = {order: curve for order, curve in finding.curves.items() if order != "attention"}
+    return curves_table(finding.model_copy(update={"curves": weights | others}))
+
+
+def another_seed(run: BrowsedRun) -> None:
+    st.subheader("Does another seed attend alike?", anchor=False)
+    if twins := [key for key, other in runs.same_data(run.stored).items() if are_twins(run.stored, other)]:
+        agreement_table(run, pick_other(run, twins, "The same settings, with another seed"))
+        return
+    record = run.stored.record
+    notice("No finished run has these settings and this data with another seed." + READ_ONLY * (not writable()))
+    if writable() and record.status == "finished" and run.model in trainable_models():
+        seed = (record.seed + 1) % (MAX_SEED + 1)
+        name = f"{record.name[:80]}, seed {seed}"
+        if st.button(f"Train it again with seed {seed}", icon=":material/play_arrow:"):
+            options: dict[str, Any] = {"name": name, "seed": seed, "started_from": runs.current_key()}
+            navigation.go("train", job=once(submitting.submit, run.model, run.data, run.settings, **options))
+
+
+def figures(finding: Finding, audit: Audit) -> None:
     measures = {
         "Lead over random": (
             finding.recovered,
@@ -45,7 +81,8 @@ def figures(finding: Finding) -> None:
         row.metric(label, "none" if value is None else form.format(value), help=explained, width="content")
     if not finding.curves:
         return
-    curves, orders, removed = curves_table(finding), list(finding.curves), "Evidence removed"
+    curves, removed = deletion_curves(finding, audit), "Evidence removed"
+    orders = list(curves["series"].unique())
     left, right = st.columns(2, gap="medium")
     with left:
         chart = lines_chart(
@@ -69,11 +106,11 @@ def figures(finding: Finding) -> None:
         reading = (
             "Each dot is one piece of evidence. Where attention can be trusted, the dots leave zero only on the right."
         )
-        show("attention-effect", cloud_chart(points), reading, points)
+        show("attention-effect", cloud_chart(points, COLOURS[order_of(finding)]), reading, points)
 
 
 page_title("Audit", "Can this attention be trusted? Remove what it points at, and see whether the score falls.")
-run = current_run()
+run = runs.current_run()
 audit = run.stored.audit
 if not run.about.probes:
     notice(f"{run.about.no_evidence} There is nothing to audit, so choose another run in the sidebar.")
@@ -81,10 +118,12 @@ elif audit is None:
     what = f"It removes the evidence behind {PAIRS} recommendations, a tenth at a time, and takes about a minute."
     offer_job(run.stored, "audit", "Not audited yet.", what, "Run the audit", lambda: queue.start(run.path, "audit"))
 else:
-    for one in audit.kinds.values():
-        finding_notice(one, subject_of(one, run.about.kinds))
-    probes = {name: subject_of(one, run.about.kinds) for name, one in audit.kinds.items()}
-    figures(audit.kinds[view.tabs("probe", probes) if len(probes) > 1 else next(iter(probes))])
+    places = {kind.name: place for place, kind in enumerate(run.about.kinds)}
+    found = sorted(audit.kinds.items(), key=lambda pair: places.get(pair[1].kind, len(places)))
+    probes = {name: subject_of(one, run.about.kinds) for name, one in found}
+    for name, one in found:
+        finding_notice(one, probes[name])
+    figures(audit.kinds[view.tabs("probe", probes) if len(probes) > 1 else next(iter(probes))], audit)
     with st.expander("How the verdict is reached"):
         st.markdown(
             "For each recommendation, Heed takes the area between the *random* curve and the *attention* curve. If the "
@@ -96,6 +135,4 @@ else:
     st.download_button("The audit as JSON", as_json(audit), "audit.json", on_click="ignore", icon=":material/download:")
 
 if run.about.attends:
-    st.subheader("Does another seed attend alike?", anchor=False)
-    if other := pick_other(run, same_model=True):
-        agreement_table(run, other)
+    another_seed(run)

@@ -3,18 +3,18 @@
 import pandas as pd
 import streamlit as st
 
-from pages.components.explain.evidence import verdict
 from pages.components.explain.second_run import both_receipts
-from pages.components.insight.changes import both_lists, changes, show_user
+from pages.components.insight.changes import both_lists, changes
 from pages.components.runs.subsets import held_out_subset
 from pages.components.shell import runs, view
+from pages.components.shell.subject import show_item, show_user
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download, show
 from pages.components.widgets.pickers import choose
 from pages.components.widgets.text import Tone, line, notice, page_title, plain_table, quiet
 from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun
-from recsys_core.api.comparing import change_between, epochs_of, settings_apart, stacked, stored_ranks
+from recsys_core.api.comparing import change_between, epochs_of, settings_apart, stacked, stored_ranks, unfinished
 from recsys_core.api.updating import remembered_diff
 from recsys_core.insight.diff import Diff
 from recsys_core.plots.lines import lines_chart
@@ -79,7 +79,7 @@ def accuracy(before: BrowsedRun, after: BrowsedRun) -> None:
         with column:
             line("", f"{len(users):,} {side}")
             if rows:
-                row_list(side, f"Users who {side}", rows, show_user, 220)
+                row_list(side, f"Users who {side}", rows, show_user, 220, "opened")
     with st.container(horizontal=True, wrap=False):
         quiet("Each user's NDCG@10, before and after, the largest change first. Click one to see their lists below.")
         download("changes", table)
@@ -102,7 +102,7 @@ def one_user(before: BrowsedRun, after: BrowsedRun, found: Diff) -> None:
     with who:
         choose("User", users, "user", user, show_user)
     with what:
-        choose("Item", items, "item", item, None)
+        choose("Item", items, "item", item, show_item)
     both_lists(before, after, str(user), str(item), found.k)
     having = {name: run for name, run in pair.items() if item in run.item_choices.index and not run.about.lists_only}
     for name, run in pair.items():
@@ -110,19 +110,14 @@ def one_user(before: BrowsedRun, after: BrowsedRun, found: Diff) -> None:
         line(run.explain(user, str(item), what_if=WhatIf()).reason if name in having else absent, f"{name}:")
     if len(having) == len(pair):
         both_receipts(pair, user, str(item), [WhatIf()] * 2)
-        for (name, run), column in zip(pair.items(), st.columns(2, gap="medium"), strict=True):
-            with column:
-                for kind in run.about.attends:
-                    line("", f"{name}: attention on {kind.nouns}")
-                    verdict(run, kind.but(remark=""))
 
 
 page_title("Compare", "What did a change do? The run in the sidebar is “after”. Choose the one that came before it.")
 after = runs.current_run()
 before = pick_before(after)
 for name, run in (("Before", before), ("After", after)):
-    if run.stored.status != "finished":
-        notice(f"“{run.name}” is {run.stored.status}, so these are only its best weights so far.", "warn", f"{name}:")
+    if how := unfinished(run.stored, run.stored.record):
+        notice(f"“{run.name}” is {how}, so these are only its best weights so far.", "warn", f"{name}:")
 if before.stored.record.fingerprint == after.stored.record.fingerprint:
     accuracy(before, after)
 else:
@@ -138,5 +133,6 @@ st.subheader("How the lists changed", anchor=False)
 with st.spinner("Listing every user's recommendations"):
     found = remembered_diff(before, after)
 changes(found)
-st.subheader("One user, before and after", anchor=False)
-one_user(before, after, found)
+with st.container(key="opened"):
+    st.subheader("One user, before and after", anchor=False)
+    one_user(before, after, found)

@@ -1,28 +1,22 @@
 """Which past items each candidate attends to, and how the past items attend to one another."""
 
-import numpy as np
 import streamlit as st
 
 from pages.components.explain import whatif
 from pages.components.explain.evidence import verdict
-from pages.components.explain.maps import MOST_NEWEST, Picks, draw_maps, pick_along, picked
+from pages.components.explain.fitting_run import run_attending
+from pages.components.explain.maps import draw_maps, pick_along
 from pages.components.explain.primers import how_it_works
 from pages.components.shell import navigation, view
 from pages.components.shell.fragment import browse
-from pages.components.shell.runs import run_attending
 from pages.components.widgets.figures import show
 from pages.components.widgets.pickers import pick_user
 from pages.components.widgets.text import notice, page_title, quiet
-from recsys_core.plots.heatmaps import as_numbers, heatmap
+from recsys_core.plots.evidence import candidates_figure
 
-READINGS = {
-    "attention": "Each row sums to 100%: where that candidate looks in the history.",
-    "share": (
-        "Each row's shares add up to what the history gives that candidate's score. Blue raises "
-        "it, and orange lowers it."
-    ),
-    "effect": "How far each candidate's score falls without that past item. Blue raises it, and orange lowers it.",
-}
+
+def open_receipt(item: str) -> None:
+    navigation.later("recommendations", item=item)
 
 
 def page() -> None:
@@ -33,7 +27,7 @@ def page() -> None:
     run, kind = run_attending(navigation.SHOWS["cross-attention"], "past items")
     who, when, how_many = st.columns([4, 3, 3], gap="medium")
     with who:
-        user = pick_user(run, offer_new=True)
+        user = pick_user(run)
     with how_many:
         k = view.slider("Candidates", "k", 1, 30, 10)
     what_if = whatif.active(run, user)
@@ -48,25 +42,15 @@ def page() -> None:
         notice("There is no history to attend to, or nothing left to recommend. Add items on the Recommendations page.")
         view.stop()
 
-    picks: Picks = {}
     with st.container(horizontal=True):
         measure = view.tabs("measure", {name: name.capitalize() for name in maps.measures})
-        values = maps.measures[measure]
-        for finer in maps.finer if measure == "attention" else ():
-            pick_along(axis := finer.declared.axes[0], finer.ticks[0], picks)
-            values = values if picks[axis] is None else picked(finer.values, picks[axis])
-    recent, older = slice(None, -MOST_NEWEST - 1, -1), len(maps.pieces) - MOST_NEWEST
-    drawn, columns = values[:, recent], maps.pieces[recent]
-    if older > 0:
-        drawn, columns = np.column_stack([drawn, np.nansum(values[:, :older], 1)]), [*columns, f"{older} older, summed"]
-    show(
-        "cross-attention",
-        heatmap(drawn, maps.candidates, columns, measure),
-        f"{READINGS[measure]} The newest past item is on the left.",
-        as_numbers(values, maps.candidates, maps.pieces, ("candidate", kind.noun, measure)),
-    )
+        split = {one.declared.axes[0]: one.ticks[0] for one in maps.finer if measure == "attention"}
+        places = {axis: pick_along(axis, ticks) for axis, ticks in split.items()}
+    figure = candidates_figure(kind, maps, measure, places)
+    clicks = "Click a cell for its candidate's receipt, or a name for that item's."
+    show(*figure._replace(reading=f"{figure.reading} {clicks}"), on_click=open_receipt)
     verdict(run, kind)
-    draw_maps(maps.others, picks)
+    draw_maps(maps.others, places, ids=maps.piece_ids, on_click=open_receipt)
     navigation.link("recommendations", "This user's recommendations")
     how_it_works(run.about, kind)
 

@@ -6,9 +6,11 @@ from pages.components.runs.leaderboard import leaderboard_table
 from pages.components.runs.subsets import held_out_subset
 from pages.components.shell import runs, view
 from pages.components.shell.access import writable
+from pages.components.train.once import once
 from pages.components.widgets.figures import show
 from pages.components.widgets.text import notice, page_title, quiet
 from recsys_core.api.comparing import NAMES, can_be_judged, epochs_of, ranks_of, stacked
+from recsys_core.api.figures import by_epoch, by_length
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.summary import by_activity, by_popularity
 from recsys_core.jobs import submitting
@@ -17,27 +19,21 @@ from recsys_core.store.activity import ACTIVE
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.baselines import missing_baselines
 
-READINGS = {
-    "recall": "The share of a user's held-out items that are in their top k.",
-    "ndcg": "Like recall, but a hit counts for more the higher it stands.",
-    "hit_rate": "The share of users with at least one hit in their top k.",
-    "precision": "The share of a user's top k that are hits.",
-    "mrr": "One over the rank of a user's first hit.",
-    "map": "Precision at each hit, averaged.",
-    "coverage": "The share of the catalogue that is in anyone's top k.",
-}
+AT_FIRST = 7  # runs
 
 
 def baselines_offer(run: StoredRun) -> None:
-    siblings = [other for other in runs.library().runs.values() if other.record.fingerprint == run.record.fingerprint]
-    if any(other.status in ACTIVE for other in siblings):
+    fingerprint, listed = run.record.fingerprint, runs.library().runs
+    records = {key: record for key, record in runs.records().items() if record.fingerprint == fingerprint}
+    siblings = [listed[key] for key in records]
+    if any(record.status in ACTIVE and listed[key].status in ACTIVE for key, record in records.items()):
         notice("Some runs on this data are still training. Reload to see them.")
     missing = missing_baselines(run, siblings)
     if missing and writable():
         with st.container(horizontal=True, vertical_alignment="center"):
             titles = " and ".join(model_type.title for model_type in missing)
             if st.button(f"Train {titles}"):
-                submitting.submit_all([model_type.name for model_type in missing], run.data)
+                once(submitting.submit_all, [model_type.name for model_type in missing], run.data)
                 st.rerun()
             quiet("Simple models, well tuned, often beat neural ones. See whether they do here.")
 
@@ -45,15 +41,12 @@ def baselines_offer(run: StoredRun) -> None:
 page_title("Curves", "How well runs rank held-out items. Only runs on the same data and split are drawn together.")
 run = runs.current_run().stored
 comparable, labels, mine = runs.same_data(run), runs.labels(), runs.current_key()
-usual = [key for key, other in comparable.items() if key != mine and other.status not in ACTIVE]
-usual = [mine, *sorted(usual, key=lambda key: not comparable[key].model_type.baseline)[:5]]
-keys = [key for key in (view.get("runs") or "").split("/") if key in comparable] or usual
-st.multiselect(
-    "Runs",
-    list(comparable),
-    format_func=labels.__getitem__,
-    **view.bound("runs", keys, lambda chosen: view.put(runs="/".join(chosen))),
-)
+usual = [key for key in comparable if key != mine and runs.records()[key].status not in ACTIVE]
+baselines = {comparable[key].model_type: key for key in reversed(usual) if comparable[key].model_type.baseline}
+usual = list(dict.fromkeys([mine, *reversed(baselines.values()), *usual]))[:AT_FIRST]
+if not (keys := view.several("Runs", "runs", list(comparable), usual, format_func=labels.__getitem__)):
+    notice("Choose one or more runs to draw.")
+    view.stop()
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     on = held_out_subset([run])
     protocols = {"full": "All items", "sampled": "100 sampled"}
@@ -80,36 +73,21 @@ with st.spinner("Ranking"):
 series, sampled = list(ranks), " (sampled)" * (protocol == "sampled")
 
 metrics = ["recall", "ndcg" if extra == "recall" else extra]
-curves = {metric: stacked({name: one.curve(metric) for name, one in ranks.items()}) for metric in metrics}
 for metric, column in zip(metrics, st.columns(2, gap="medium"), strict=True):
     with column:
-        chart = lines_chart(
-            curves[metric], "k", "mean", ("k, the length of the list", f"{NAMES[metric]}@k{sampled}"), series
-        )
-        show(
-            f"{metric}-by-k",
-            chart,
-            READINGS[metric] + " Bands are 95% intervals." * (metric != "coverage"),
-            curves[metric],
-        )
+        show(*by_length(chosen, metric, on, protocol))
 
 st.subheader("Leaderboard", anchor=False)
-# The full rankings are stored. A sampled one is made on demand, so only for the runs that are drawn.
-ended = [key for key, other in comparable.items() if other.record.valid or other.status == "finished" or key in keys]
-leaderboard_table(ended if protocol == "full" else keys, on, protocol, metrics, k)
+leaderboard_table(keys, on, protocol, metrics, k)
+if more := len(comparable) - len(keys):
+    quiet(f"{more:,} more on this data can be added above. The Runs page has every run's NDCG@10.")
 baselines_offer(run)
 
 if (epochs := epochs_of(chosen)) is not None:
     st.subheader("By epoch", anchor=False)
     for metric, column in zip(("recall", "ndcg"), st.columns(2, gap="medium"), strict=True):
         with column:
-            chart = lines_chart(epochs, "epoch", metric, ("Epoch", f"Validation {NAMES[metric]}@10"), series)
-            show(
-                f"{metric}-by-epoch",
-                chart,
-                "Always on validation, ranking all items. Baselines have no epochs, and lie flat.",
-                epochs,
-            )
+            show(*by_epoch(chosen, metric))
     losses = epochs.dropna(subset="loss")
     model = chosen[losses["series"].iloc[0]].model_type
     losses = losses[[chosen[name].model_type is model for name in losses["series"]]]

@@ -12,6 +12,7 @@ from pages.components.data.origin import kept_datasets, pick_origin
 from pages.components.data.reading import read
 from pages.components.shell import navigation, view
 from pages.components.shell.access import require_writable
+from pages.components.train.once import once
 from pages.components.widgets.text import notice, page_title, quiet
 from pages.components.widgets.wording import as_control
 from recsys_core import HeedError
@@ -67,7 +68,7 @@ if everything or by_hand:
     data = replace(prepared.data, name=(name or "").strip() or source.name)
     with st.spinner("Saving the data"):
         kept = keep_dataset(data)
-        first = submitting.submit_all(prepared.trainable, data)[0] if everything else None
+        first = once(submitting.submit_all, prepared.trainable, data)[0] if everything else None
     navigation.go("train", prepared=kept, job=first)
 
 with st.expander("The same from a terminal"):

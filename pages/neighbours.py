@@ -4,46 +4,37 @@ import streamlit as st
 
 from pages.components.explain import whatif
 from pages.components.explain.evidence import evidence_chart, verdict
+from pages.components.explain.fitting_run import run_attending
+from pages.components.explain.listeners import item_and_listener, score_line, start_for
 from pages.components.explain.primers import how_it_works
-from pages.components.shell import navigation, view
+from pages.components.shell import navigation, subject
 from pages.components.shell.fragment import browse
-from pages.components.shell.runs import run_attending
 from pages.components.widgets.figures import show
-from pages.components.widgets.pickers import browse_item
 from pages.components.widgets.text import notice, page_title
-from recsys_core.plots.graphs import ego_graph
-
-MOST_NODES, OUTER_EACH = 14, 3
+from recsys_core.api.figures import neighbour_graph, whose_score
 
 
 def page() -> None:
     page_title("Neighbours", "An item borrows from linked or similar items. Attention decides how much from each.")
     run, kind = run_attending(navigation.SHOWS["neighbours"], "neighbours")
-    item = browse_item(run)
-    what_if = whatif.active(run)
-    neighbors = run.neighbors(item, what_if)
+    item, user = item_and_listener(run)
+    what_if = whatif.active(run, user)
+    start, neighbors = start_for(user, what_if), run.neighbors(item, what_if, user)
+    score, audience = run.item_score(item, what_if, user)
+    score_line(score, run.item_score(item, start, user)[0], audience, user, kind)
 
-    left, right = st.columns([7, 5], gap="medium")
+    left, right = st.columns(2, gap="medium")
     with left:
         if neighbors.empty:
             notice("This item has no neighbours, so its score rests on its own words and users.")
         else:
-            ring = neighbors.head(MOST_NODES)
-            outer = run.second_ring(tuple(ring["id"]), OUTER_EACH, what_if)
-            cut = f" The {len(ring)} most attended of {len(neighbors)} are drawn." if len(ring) < len(neighbors) else ""
-            show(
-                "neighbour-graph",
-                ego_graph(run.title(item), ring, outer),
-                "The chosen item is in the middle, and a thicker line is more attention. Grey dots are the neighbours' "
-                f"own neighbours. Click any dot to walk on.{cut}",
-                neighbors,
-                on_click=lambda clicked: view.put(item=clicked),
-            )
-        verdict(run, kind)
+            graph = neighbour_graph(run, kind, item, what_if, user)
+            show(*graph._replace(reading=f"{graph.reading} Click any dot to walk on."), on_click=subject.show_item)
     with right:
         if len(neighbors):
-            evidence_chart("neighbours", kind, neighbors, 12, "the mean score of the item's users")
-        whatif.piece_controls(kind, item, run.neighbors(item))
+            evidence_chart("neighbours", kind, neighbors, 12, whose_score(audience, user))
+        whatif.piece_controls(kind, item, run.neighbors(item, start, user))
+    verdict(run, kind)
     if run.attended(*navigation.SHOWS["words"]):
         navigation.link("words", "This item's words", item=item)
     how_it_works(run.about, kind)

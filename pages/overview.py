@@ -6,11 +6,13 @@ import streamlit as st
 
 from pages.components.explain.evidence import evidence_chart, verdict
 from pages.components.explain.primers import glossary, how_it_works
-from pages.components.explain.receipt import pieces_of
-from pages.components.shell import navigation, runs
+from pages.components.shell import navigation, runs, subject
+from pages.components.shell.access import writable
 from pages.components.widgets.clickable import word_heatmap
 from pages.components.widgets.text import heading, line, notice, page_title, plain_table, quiet, showing_errors
+from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun
+from recsys_core.api.figures import pieces_of
 from recsys_core.api.reporting import caveats, first_findings
 from recsys_core.insight.findings import TITLES
 from recsys_core.store.library import is_sample, overview_table
@@ -41,7 +43,8 @@ def example(run: BrowsedRun) -> None:
         kind, receipt = (*model.attends, *model.kinds)[0], run.explain(user, item)
         line(receipt.reason)
         if kind == run.text_kind:
-            word_heatmap("words", run.words_for(user, item), "attention" if kind.attention else "effect")
+            words = run.item_words(item, WhatIf(), user)
+            word_heatmap("words", words.text, words.tokens, "attention" if kind.attention else "effect")
         verdict(run, kind.but(remark=""))
         navigation.link("recommendations", "**Open this receipt**", user=user, item=item, whatif=None)
     with picture:
@@ -61,7 +64,7 @@ if is_sample(run.stored):
         quiet("This run is a sample, from a simulated book club. Each of its models attends to something else.")
         for key, sample in samples.items():
             look: Literal["primary", "secondary"] = "primary" if key == runs.current_key() else "secondary"
-            st.button(sample.model_type.title, type=look, on_click=runs.switch_to, args=(key,))
+            st.button(sample.model_type.title, type=look, on_click=subject.show_run, args=(key,))
 for draw in (example, findings):
     with st.container(border=True), showing_errors():
         draw(run)
@@ -71,8 +74,9 @@ st.subheader("Next", anchor=False)
 with st.container(horizontal=True):
     navigation.link("recommendations", "Inspect a user, and try a what-if")
     navigation.link("audit", "Check the attention")
-    navigation.link("train", "Train with sliders")
-    navigation.link("data", "Bring your own data")
+    if writable():
+        navigation.link("train", "Train with sliders")
+        navigation.link("data", "Bring your own data")
 
 st.subheader("Runs", anchor=False)
 quiet("A run is one trained model with its data. Choose one in the sidebar, and every page shows it.")

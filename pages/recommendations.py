@@ -7,19 +7,21 @@ from pages.components.explain import whatif
 from pages.components.explain.primers import glossary, how_it_works
 from pages.components.explain.receipt import full_receipt, headline, this_and_not_that
 from pages.components.explain.second_run import second_list
-from pages.components.shell import view
+from pages.components.shell import subject, view
 from pages.components.shell.fragment import browse
 from pages.components.shell.runs import current_run
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download
 from pages.components.widgets.pickers import item_in_url, pick_item, pick_user
 from pages.components.widgets.text import line, notice, page_title, quiet
+from recsys_core import WhatIf
+from recsys_core.api.browsing import BrowsedRun, starting_point
 from recsys_core.models.base.evidence import USERS
 from recsys_core.plots.spec import shorten
 
 
 def listed_row(entry: pd.Series, chosen: str, held_out: set[str], edited: bool) -> Row:
-    rose = entry["rank_before"] - entry["rank"]
+    rose = entry["rank_before"] - entry["rank"] if edited else 0
     move = f"▲ {rose:,}" if rose > 0 else f"▼ {-rose:,}" if rose < 0 else "="
     return Row(
         entry["item_id"],
@@ -33,20 +35,35 @@ def listed_row(entry: pd.Series, chosen: str, held_out: set[str], edited: bool) 
     )
 
 
+def controls(run: BrowsedRun, user: str | None, what_if: WhatIf) -> None:
+    whatif.history_controls(run, user, what_if)
+    if run.about.kind_shaped("user", USERS):
+        whatif.friend_controls(run, user, what_if)
+    if "date" in run.about.additions:
+        whatif.date_control(what_if)
+
+
 def page() -> None:
     page_title("Recommendations", "What the model offers one user, and why. Click an item for its receipt.")
     run = current_run()
     who, what, how_many = st.columns([3, 5, 2], gap="medium")
     with who:
-        user = pick_user(run, offer_new=True)
+        user = pick_user(run)
     with how_many:
         k = view.slider("List length", "k", 1, 50, 10)
     what_if = whatif.active(run, user)
+    if whatif.has_nothing(user, what_if):
+        view.put(item=None, panel="whatif")
+        left, right = st.columns([5, 7], gap="medium")
+        with left:
+            notice("The model knows nothing of this user yet, so there is no list. Add an item that they took.")
+        with right:
+            controls(run, user, what_if)
+        return
 
     events, moves = run.events(user), run.listing(user, k, what_if)
     held_out, top = set(events["item_id"][events["held_out"]]), moves[moves["rank"].le(k).fillna(False)]
     item = item_in_url(run, next(iter(top["item_id"]), run.item_choices.index[0]))
-    view.put(item=item if user or view.get("item") else None)
     with what:
         pick_item(run, item, "Item to explain, recommended or not")
 
@@ -55,9 +72,11 @@ def page() -> None:
         past = events[~events["held_out"] & ~events["disliked"]]
         latest = ", ".join(shorten(title, 40) for title in past["title"].head(3))
         line(f"Latest: {latest}." if len(past) else "", f"{len(past):,} past items." if user else "A new user.")
-        rows = [listed_row(entry, item, held_out, bool(what_if)) for _, entry in top.iterrows()]
+        rows = [
+            listed_row(entry, item, held_out, what_if != starting_point(user, what_if)) for _, entry in top.iterrows()
+        ]
         if rows:
-            row_list("list", "Recommendations", rows, lambda clicked: view.put(item=clicked))
+            row_list("list", "Recommendations", rows, subject.show_item, opens="opened")
         with st.container(horizontal=True, wrap=False):
             hits = (
                 "✓ marks an item that the user went on to take, hidden from the model: "
@@ -71,17 +90,15 @@ def page() -> None:
         if len(fell):
             line("", "Fell out of the list")
             rows = [listed_row(entry, item, held_out, True) for _, entry in fell.iterrows()]
-            row_list("fell", "Fell out of the list", rows, lambda clicked: view.put(item=clicked))
+            row_list("fell", "Fell out of the list", rows, subject.show_item, opens="opened")
 
-    with right:
+    with right, st.container(key="opened"):
         panels = {
             "why": "Receipt",
             "whatif": "History and what-if",
             "versus": "Why not another?",
             "beside": "Second run",
         }
-        if user is None and view.get("panel") is None:
-            view.put(panel="whatif")
         match view.tabs("panel", panels):
             case "why" | "versus" if run.about.lists_only:
                 notice(run.about.no_evidence)
@@ -90,11 +107,7 @@ def page() -> None:
             case "whatif":
                 if not run.about.lists_only:
                     headline(run, user, item, what_if)
-                whatif.history_controls(run, user)
-                if run.about.kind_shaped("user", USERS):
-                    whatif.friend_controls(run, user)
-                if "date" in run.about.additions:
-                    whatif.date_control(what_if)
+                controls(run, user, what_if)
             case "versus":
                 this_and_not_that(run, user, item, what_if, list(top["item_id"]))
             case "beside":

@@ -22,7 +22,6 @@ WHAT = "It lists every user's recommendations and measures what drives a sample 
 page_title("Report", "The whole model at once, beside a baseline. Click a name to see one of its receipts.")
 run = runs.current_run()
 stored, busy = run.stored, is_active(run.path, "report")
-navigation.go_if_asked()
 report, why_none = reporting.last_report(stored)
 if caveats := reporting.caveats(stored):
     notice(caveats, "warn")
@@ -42,7 +41,7 @@ summary, take_away, body = st.container(border=True), st.container(horizontal=Tr
 st.text_input(
     "Requirements that it must meet, with commas between them",
     placeholder="coverage@10>0.2, gini<0.9, weak_segments==0",
-    **view.bound("require", typed),
+    **view.typed("require", typed),
 )
 with showing_errors():
     required = [checks.parse(text) for text in typed.split(",") if text.strip()]

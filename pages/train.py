@@ -7,11 +7,14 @@ from pages.components.shell.access import require_writable
 from pages.components.train import forms
 from pages.components.train.data_picker import pick_data
 from pages.components.train.job_panel import bring_into_view, job_panel
+from pages.components.train.start import Start
 from pages.components.train.sweep_panel import sweep_panel
+from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.text import notice, page_title, quiet
 from recsys_core.models.base.registry import trainable_models
 from recsys_core.store.activity import ACTIVE
-from recsys_core.store.sweeps import list_sweeps
+from recsys_core.store.runs import StoredRun
+from recsys_core.store.sweeps import StoredSweep, list_sweeps
 
 WAYS = {
     "run": ("One run", forms.one_run),
@@ -20,12 +23,30 @@ WAYS = {
     "search": ("Search", forms.search),
 }
 
+
+def unfinished(sweeps: dict[str, StoredSweep]) -> None:
+    """What was cut short, and is not on show below."""
+    listed = runs.library().runs
+    jobs = {f"job={key}": listed[key] for key, record in runs.records().items() if record.status != "finished"}
+    every: dict[str, StoredRun | StoredSweep] = {**jobs, **{f"sweep={key}": one for key, one in sweeps.items()}}
+    shown = [f"{name}={view.get(name)}" for name in ("job", "sweep")]
+    rows = [
+        Row(where, one.record.name, badge=status, tail="Show")
+        for where, one in every.items()
+        if where not in shown and (status := one.status) not in (*ACTIVE, "finished")
+    ]
+    if rows:
+        quiet("These did not finish. Click one to see why, and to go on with it.")
+        row_list("unfinished", "Unfinished", rows, lambda where: view.put(**dict([where.split("=", 1)])), 120)
+
+
 page_title("Train", "Move the sliders and start. Training runs in the background, so you can leave this page.")
 require_writable()
 sweeps, unreadable = list_sweeps()
 with st.container():
+    unfinished(sweeps)
     for key, run in runs.library().runs.items():
-        if key == view.get("job") or run.status in ACTIVE:
+        if key == view.get("job") or (runs.records()[key].status in ACTIVE and run.status in ACTIVE):
             job_panel(key)
     for key, sweep in sweeps.items():
         if key == view.get("sweep") or sweep.status in ACTIVE:
@@ -34,13 +55,17 @@ with st.container():
         notice(why, "warn", "A sweep cannot be read.")
     bring_into_view(view.get("job"), view.get("sweep"))
 
-current, models = runs.current_run().stored if runs.usable() else None, trainable_models()
+origin = next((key for key in (view.get("like"), view.get("run")) if key in runs.library().runs), None)
+current, models = runs.library().runs.get(origin or ""), trainable_models()
+if origin in runs.usable():
+    current = runs.opened(origin).stored  # which keeps its data from one slider's move to the next
 for_model, for_data, *for_sweeps = st.columns(3 if sweeps else 2, gap="medium")
 with for_model:
     name = view.one_of(
         "model", list(models), current.record.model if current and current.record.model in models else None
     )
-    st.selectbox("Model", list(models), format_func=lambda one: models[one].title, **view.bound("model", name))
+    chosen = view.bound("model", name, lambda model: view.put(model=model, set=None))
+    st.selectbox("Model", list(models), format_func=lambda one: models[one].title, **chosen)
     model_type, config = models[name], models[name].config_type
     quiet(model_type.summary)
 for column in for_sweeps:
@@ -48,7 +73,7 @@ for column in for_sweeps:
     shown = view.bound("sweep", view.get("sweep") if view.get("sweep") in sweeps else None)
     column.selectbox("Earlier sweeps", list(names), None, names.__getitem__, placeholder="Show one", **shown)
 with for_data:
-    data, source = pick_data(current)
+    data, source = pick_data(current, origin)
 if data is None:
     view.stop()
 for lack in model_type.lacks(data):
@@ -62,11 +87,13 @@ if current and current.model_type is model_type:
     starts = {"run": "Start from this run", **starts} if same else {**starts, "run": "Start from this run"}
 with st.container(horizontal=True, horizontal_alignment="distribute"):
     way = view.tabs("way", ways) if len(ways) > 1 else "run"
-    begin = view.tabs("start", starts) if len(starts) > 1 else "defaults"
+    begin = view.tabs("start", starts, lambda one: view.put(start=one, set=None)) if len(starts) > 1 else "defaults"
 if current and begin == "run":
-    start = forms.Start(model_type, data, source, current.config, current.record.seed, runs.current_key())
+    start = Start(model_type, data, source, current.config, current.record.seed, origin)
 else:
-    start = forms.Start(
+    start = Start(
         model_type, data, source, config.resolve(data, preset=None if begin == "defaults" else begin), 0, None
     )
+if origin != view.get("run"):
+    quiet(f"“This run” is “{runs.labels()[str(origin)]}”.")
 WAYS[way][1](start)

@@ -1,50 +1,54 @@
 """Browse an item's words, type a new item, or search for a word."""
 
 from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
 from pages.components.explain import whatif
-from pages.components.explain.evidence import evidence_chart, verdict
+from pages.components.explain.evidence import nothing_to_read, shaded_text, verdict
+from pages.components.explain.fitting_run import run_attending
+from pages.components.explain.listeners import item_and_listener, score_line, start_for
 from pages.components.explain.maps import draw_maps
 from pages.components.explain.primers import how_it_works
 from pages.components.insight.catalogue import catalogue
 from pages.components.insight.drafts import editors_measure
-from pages.components.shell import navigation, view
+from pages.components.shell import navigation, subject, view
 from pages.components.shell.fragment import browse
-from pages.components.shell.runs import run_attending
-from pages.components.widgets.clickable import Row, row_list, word_heatmap
-from pages.components.widgets.figures import download
-from pages.components.widgets.pickers import browse_item
-from pages.components.widgets.text import line, page_title, quiet
+from pages.components.widgets.clickable import Row, row_list
+from pages.components.widgets.figures import download, show
+from pages.components.widgets.pickers import pick_listener
+from pages.components.widgets.text import line, notice, page_title, quiet
 from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun, NewItem
+from recsys_core.api.figures import top_words
 from recsys_core.models.base.evidence import Kind
 
-MOST_ITEMS = 50
+MOST_ITEMS, NEAR_ZERO = 50, 0.05
 
 
-def reading(run: BrowsedRun, kind: Kind, item: str | NewItem, what_if: WhatIf, on_click: Callable[[str], None]) -> None:
-    words = run.item_words(item, what_if)
-    left, right = st.columns([7, 5], gap="medium")
+def reading(
+    run: BrowsedRun, kind: Kind, item: str | NewItem, user: str | None, what_if: WhatIf, on_click: Callable[[str], None]
+) -> None:
+    words = run.item_words(item, what_if, user)
+    left, right = st.columns([6, 6], gap="medium")
     with left:
-        shade = view.tabs("shade", {"attention": "Shade by attention", "effect": "Shade by effect"})
-        word_heatmap("words", words, shade, on_click)
-        key = (
-            "Deeper violet is more attention."
-            if shade == "attention"
-            else "Blue raises the score; orange, dotted, lowers it."
+        shaded_text("words", kind, words, on_click)
+        before = run.item_words(
+            NewItem(item.text) if isinstance(item, NewItem) else item, start_for(user, what_if), user
         )
-        quiet(f"{key} Pale words are not read. Click a word to remove it, or to put it back.")
+        score_line(words.score, before.score, words.audience, user, kind)
         row = st.container(horizontal=True)
-        before = run.item_words(NewItem(item.text) if isinstance(item, NewItem) else item, WhatIf())
-        change = f"{words.score - before.score:+.3f}" if before.score != words.score else None
-        row.metric("Score", f"{words.score:.3f}", change, "off", help=f"The mean over {words.audience}.")
         for gauge, value in words.gauges.items():
             row.metric(gauge.title, f"{value:.0%}", help=gauge.reading)
-        verdict(run, kind)
+            if gauge.near_zero and value < NEAR_ZERO:
+                notice(gauge.near_zero, "warn")
     with right:
-        evidence_chart("top-words", kind, words.words, 12, f"the mean score of {words.audience}")
+        if words.words.empty:
+            nothing_to_read(kind)
+        else:
+            show(*top_words(run, kind, item, what_if, user))
+    verdict(run, kind)
 
     left, right = st.columns([7, 5], gap="medium")
     with left:
@@ -55,51 +59,64 @@ def reading(run: BrowsedRun, kind: Kind, item: str | NewItem, what_if: WhatIf, o
         users = [
             Row(one.user_id, one.name, f"Latest: {one.recent}", tail=f"{one.lift:+.2f}") for one in likely.itertuples()
         ]
-        row_list("likely", "Likely users", users, lambda user: navigation.later("recommendations", user=user))
+        row_list("likely", "Likely users", users, partial(visit, None if isinstance(item, NewItem) else item))
         with st.container(horizontal=True, wrap=False):
             quiet("Who scores it furthest above their own mean, of those who have not taken it.")
             download("likely-users", likely)
-    navigation.go_if_asked(item=None if isinstance(item, NewItem) else item)
+
+
+def visit(item: str | None, user: str) -> None:
+    navigation.later("recommendations", **subject.of_user(user, item))
 
 
 def an_item(run: BrowsedRun, kind: Kind) -> None:
-    item, what_if = browse_item(run), whatif.active(run)
+    item, user = item_and_listener(run)
+    what_if = whatif.active(run, user)
     own = run.data.texts[run.data.item_number(item)]
 
     def retyped(text: str) -> None:
         others = [pair for pair in whatif.current().texts if pair[0] != item]
         whatif.change(texts=others if text == own else [*others, (item, text)])
 
-    with st.expander("Edit its text"):
-        st.text_area(
-            "Text",
-            height=130,
-            label_visibility="collapsed",
-            **view.bound("text", dict(what_if.texts).get(item, own), retyped),
-        )
-    editors_measure(run, item, dict(what_if.texts).get(item, own), retyped)
-    reading(run, kind, item, what_if, whatif.toggler(kind, item))
+    text = dict(what_if.texts).get(item, own)
+    with st.expander("Edit its text", key="editing"):
+        st.text_area("Text", height=130, label_visibility="collapsed", **view.typed("text", text, retyped))
+    length_warning()
+    editors_measure(run, item, text, retyped)
+    reading(run, kind, item, user, what_if, whatif.toggler(kind, item))
     if run.attended(*navigation.SHOWS["neighbours"]):
         navigation.link("neighbours", "This item's neighbours", item=item)
 
 
 def a_new_item(run: BrowsedRun, kind: Kind) -> None:
     text, off = view.get("new") or "", tuple((view.get("off") or "").split())
-    st.text_area("Describe an item that nobody has taken yet, then press Ctrl+Enter", **view.bound("new", text))
+
+    def retyped(text: str) -> None:
+        view.put(new=text, off=None)  # the words that were clicked off were the old text's
+
+    def toggled(word: str) -> None:
+        view.put(off=" ".join(sorted({*(view.get("off") or "").split()} ^ {word})))
+
+    with st.columns([4, 6])[0]:
+        user = pick_listener(run)
+    what_if = whatif.active(run, user)
+    st.text_area(
+        "Describe an item that nobody has taken yet, then press Ctrl+Enter", **view.typed("new", text, retyped)
+    )
+    length_warning()
     if text.strip():
-        editors_measure(run, None, text, lambda draft: view.put(new=draft, off=None))
-        reading(
-            run,
-            kind,
-            NewItem(text, off),
-            WhatIf(),
-            lambda word: view.put(off=" ".join(sorted({*off} ^ {word})) or None),
-        )
+        editors_measure(run, None, text, retyped)
+        reading(run, kind, NewItem(text, off), user, what_if, toggled)
+
+
+def length_warning() -> None:
+    if view.overflows():
+        notice("This text is too long for an address. A reload keeps it, but only until the app restarts.", "warn")
 
 
 def a_word(run: BrowsedRun, kind: Kind) -> None:
     word = view.get("word") or run.about.vocabularies[kind.labels][0]
-    st.text_input("Word", **view.bound("word", word))
+    st.text_input("Word", **view.typed("word", word))
     found = run.items_with(word)
     with st.container(horizontal=True, wrap=False):
         line(f"{len(found):,} items have it. These give it the most of their attention; click one to read it.")

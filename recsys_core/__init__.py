@@ -1,4 +1,4 @@
-"""Heed's Python API. The names in `__all__` are public, and so are the modules `plugin` and `testing`."""
+"""Heed's Python API. The names in `__all__` are public, and so are the modules `plot`, `plugin` and `testing`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from recsys_core.errors import HeedError
 
 if TYPE_CHECKING:
+    from recsys_core import plot as plot
+    from recsys_core.api.comparison import compare
     from recsys_core.api.outside import adopt, wrap
     from recsys_core.api.run import Run
     from recsys_core.api.training import load_run, train
@@ -15,11 +17,24 @@ if TYPE_CHECKING:
     from recsys_core.models.base.registry import register
 
 __version__ = "0.1.0"
-__all__ = ["HeedError", "Run", "WhatIf", "adopt", "diff", "load_data", "load_run", "register", "train", "wrap"]
+__all__ = [
+    "HeedError",
+    "Run",
+    "WhatIf",
+    "adopt",
+    "compare",
+    "diff",
+    "load_data",
+    "load_run",
+    "register",
+    "train",
+    "wrap",
+]
 _HOMES = {
     "Run": "api.run",
     "WhatIf": "explain.whatif",
     "adopt": "api.outside",
+    "compare": "api.comparison",
     "diff": "api.updating",
     "load_data": "data.load",
     "load_run": "api.training",
@@ -31,6 +46,8 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     # PyTorch takes seconds to import, and `heed --help` should not wait for it.
+    if name == "plot":
+        return import_module(f"{__name__}.plot")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,6 +1,10 @@
-"""Train, audit and report on a run of each model on the book club: `python -m sample_data.train`."""
+"""Train, audit and report on a run of each model on the book club: `python -m sample_data.train`.
+
+With the argument `trials`, it only measures the curves under the sliders again, from the runs that are there.
+"""
 
 import shutil
+import sys
 from typing import Any
 
 import recsys_core as heed
@@ -10,7 +14,12 @@ from recsys_core.models.base.registry import MODELS
 from recsys_core.paths import SAMPLE_RUNS
 from recsys_core.store.record import update_record
 from recsys_core.store.reports import Request, write_report
-from recsys_core.store.runs import StoredRun, write_audit
+from recsys_core.store.runs import CPU, StoredRun, write_audit
+from recsys_core.store.sweeps import Plan, Trial
+from recsys_core.training.loop import WATCHED
+from recsys_core.training.sweeps.planning import values_around
+from recsys_core.training.sweeps.trials import run_trial
+from recsys_core.training.sweeps.tried import SAMPLE_TRIALS, STUDIES, Study, leading_settings
 
 # Small enough to ship, and with two heads and blocks for the Cross-attention page to show. ARSE does better on
 # validation with 12 slices, but an effect then travels the whole club, and the pages wait for it.
@@ -20,9 +29,10 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "carca": {"heads": 2, "blocks": 2},
     "itemknn": {"neighbors": 100},
 }
+TRIAL_EPOCHS = 8  # so that the trials take minutes. The Train page says so under each curve
 
 
-def main() -> None:
+def train_runs() -> None:
     shutil.rmtree(SAMPLE_RUNS, ignore_errors=True)
     for name, model_type in MODELS.items():
         folder = heed.train(name, "sample", SAMPLE_RUNS / name, settings=SETTINGS.get(name), device="cpu").path
@@ -34,5 +44,29 @@ def main() -> None:
             lock.unlink()
 
 
+def try_settings() -> None:
+    """Each run again with a value on either side of its own, for each setting that leads the Train page."""
+    studies = []
+    for name in (name for name, model_type in MODELS.items() if model_type.config_type.model_fields):
+        run = StoredRun(SAMPLE_RUNS / name)
+        config, base, record, data = type(run.config), run.config.model_dump(), run.record, run.data.without_test()
+        base |= {"epochs": TRIAL_EPOCHS} if len(run.epochs) > TRIAL_EPOCHS else {}
+        changes: list[dict[str, Any]] = [{}]
+        for setting in leading_settings(config):
+            values = [config.value_of(setting, one) for one in values_around(config.settings()[setting], base[setting])]
+            changes += [{setting: value} for value in values if value != base[setting]]
+        waiting = (Trial(number=number, changes=one, seed=record.seed) for number, one in enumerate(changes))
+        trials = [run_trial(Plan(model=name, base=base), trial, [], data, CPU) for trial in waiting]
+        kept = [
+            one.model_copy(update={"curve": [], "seconds": 0.0, "valid": {WATCHED: one.valid[WATCHED]}})
+            for one in trials
+            if one.status == "finished"
+        ]
+        studies.append(Study(model=name, fingerprint=record.fingerprint, base=base, trials=kept))
+    SAMPLE_TRIALS.write_bytes(STUDIES.dump_json(studies, exclude_defaults=True) + b"\n")
+
+
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:] != ["trials"]:
+        train_runs()
+    try_settings()

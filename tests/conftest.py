@@ -12,12 +12,15 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 # `make check` leaves out these, the browser tests, and every variant of a model but its first.
 SLOW = (
+    "app/test_claims.py",
     "app/test_data_page.py",
     "app/test_plugin_pages.py",
     "app/test_read_only.py",
     "app/test_sweeps_page.py",
+    "app/test_train_page.py",
     "explain/test_counterfactuals.py",
     "models/test_learning.py",
+    "plots/test_figures.py",
     "plugins/",
     "test_book_club.py",
     "test_docs.py::test_the_commands",

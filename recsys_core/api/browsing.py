@@ -5,7 +5,7 @@ Nothing here is public. All visitors share the answers, so none may be changed.
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar, cast
 
@@ -34,7 +34,13 @@ def remembered(method: Method) -> Method:
     return cast(Method, cached_property(lambda run: lru_cache(maxsize=32)(method.__get__(run))))
 
 
+NEW_USER = "(new user)"  # where None already means everyone
 _agreement = lru_cache(maxsize=2)(agreement)
+
+
+def starting_point(user: str | None, what_if: WhatIf) -> WhatIf:
+    """What a what-if is measured against. A new user is nothing but what was added, so that is where they start."""
+    return WhatIf(add_items=what_if.add_items, add_friends=what_if.add_friends) if user is None else WhatIf()
 
 
 @dataclass(frozen=True)
@@ -76,6 +82,23 @@ class BrowsedRun(Run):
             return True
         return False
 
+    @remembered
+    def fitted(self, what_if: WhatIf, user: str | None) -> tuple[WhatIf, str]:
+        """As much of a what-if as this run takes, and why it does not take the rest."""
+        if self.takes(what_if, user):
+            return what_if, ""
+        kept, reasons = dict[str, Any](), []
+        for field, entries in asdict(what_if).items():
+            many = isinstance(entries, tuple)
+            for entry in entries if many else [entries]:
+                alone: dict[str, Any] = {field: [entry] if many else entry}
+                try:
+                    self.check(WhatIf(**alone), user)
+                    kept[field] = [*kept.get(field, ()), entry] if many else entry
+                except HeedError as error:
+                    reasons.append(str(error))
+        return WhatIf(**kept), " ".join(list(dict.fromkeys(reasons))[:3])
+
     def check(self, what_if: WhatIf, user: str | None = None) -> None:
         self._request(user, what_if)
 
@@ -113,7 +136,7 @@ class BrowsedRun(Run):
     def listing(self, user: str | None, k: int, what_if: WhatIf) -> pd.DataFrame:
         """The top k before or after the what-if, each with both ranks, and with a `reason` if it is there after."""
         scorer, (number, edit) = self._stored.scorer, self._request(user, what_if)
-        table = lists.movers(scorer, number, k, edit)
+        table = lists.movers(scorer, number, k, edit, self._request(user, starting_point(user, what_if))[1])
         top = table["item_id"][table["rank"].le(k).fillna(False)]
         reasons = [] if self.about.lists_only else reasons_for(scorer, number, list(map(self._item, top)), edit)
         return table.assign(reason=pd.Series(reasons, dtype=str).reindex(table.index).fillna(""))
@@ -130,14 +153,9 @@ class BrowsedRun(Run):
         return candidate_maps(self._scorer, kind, number, k, edit)
 
     @remembered
-    def item_words(self, item: str | NewItem, what_if: WhatIf | None = None) -> items.ItemWords:
-        """With effects on the mean score of the item's own users."""
-        return items.item_words(self._scorer, *self._reading(item, what_if))
-
-    @remembered
-    def words_for(self, user: str | None, item: str, what_if: WhatIf | None = None) -> items.ItemWords:
-        number, edit = self._request(user, what_if)
-        return items.item_words(self._scorer, self._item(item), edit, number)
+    def item_words(self, item: str | NewItem, what_if: WhatIf, user: str | None) -> items.ItemWords:
+        """With effects on a user's score or, for None, on the mean score of the item's own users."""
+        return items.item_words(self._scorer, *self._reading(item, what_if), self._listener(user))
 
     @remembered
     def likely_users(self, item: str | NewItem, k: int, what_if: WhatIf) -> pd.DataFrame:
@@ -149,8 +167,12 @@ class BrowsedRun(Run):
         return items.items_leaning_on(self._scorer, word)
 
     @remembered
-    def neighbors(self, item: str, what_if: WhatIf | None = None) -> pd.DataFrame:
-        return items.item_neighbors(self._scorer, *self._reading(item, what_if))
+    def neighbors(self, item: str, what_if: WhatIf, user: str | None) -> pd.DataFrame:
+        return items.item_neighbors(self._scorer, *self._reading(item, what_if), self._listener(user))
+
+    @remembered
+    def item_score(self, item: str, what_if: WhatIf, user: str | None) -> tuple[float, str]:
+        return items.item_score(self._scorer, *self._reading(item, what_if), self._listener(user))
 
     @remembered
     def second_ring(self, ring: tuple[str, ...], each: int, what_if: WhatIf) -> pd.DataFrame:
@@ -165,5 +187,13 @@ class BrowsedRun(Run):
 
     def _reading(self, item: str | NewItem, what_if: WhatIf | None) -> tuple[int, Edit]:
         if isinstance(item, NewItem):
-            return items.as_new_item(self._scorer, item.text, item.without)
+            (number, typed), edit = (
+                items.as_new_item(self._scorer, item.text, item.without),
+                to_edit(what_if, self.about),
+            )
+            return number, replace(edit, removed=edit.removed | typed.removed, texts=(*edit.texts, *typed.texts))
         return self._item(item), to_edit(what_if, self.about)
+
+    def _listener(self, user: str | None) -> int | None:
+        """For an item's own pages, where None is all of its users."""
+        return None if user is None else user_number(self.data, None if user == NEW_USER else user)

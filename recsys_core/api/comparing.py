@@ -1,6 +1,7 @@
 """Runs that share their data and split, side by side: their ranks, curves, differences and leaderboard."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,10 +14,42 @@ from recsys_core.evaluation.protocol import Ranks
 from recsys_core.explain.audit.verdicts import subject_of
 from recsys_core.models.base.contract import NeuralModel
 from recsys_core.models.base.registry import REFERENCE
+from recsys_core.store.record import Record
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.baselines import reference_ranks
 
 NAMES = METRICS | {"coverage": "Coverage"}
+
+
+def unfinished(run: StoredRun, record: Record) -> str:
+    """How far a run that has not finished came, and nothing for one that has."""
+    if record.status == "finished":
+        return ""
+    most = record.config.get("epochs")
+    return run.status + f" at epoch {len(run.epochs)} of {most}" * bool(most)
+
+
+def shown_name(run: StoredRun, record: Record) -> str:
+    """Wherever runs stand side by side, one that was cut short says so."""
+    return f"{record.name} ({how})" if (how := unfinished(run, record)) else record.name
+
+
+def distinct(names: Mapping[str, str]) -> dict[str, str]:
+    """By key. A name that several have gains the end of its key."""
+    counts = Counter(names.values())
+    return {key: name if counts[name] == 1 else f"{name} ({key[-6:]})" for key, name in names.items()}
+
+
+def refuse_mixed(runs: Iterable[StoredRun], what: str) -> None:
+    if len({run.record.fingerprint for run in runs}) > 1:
+        raise HeedError(f"These runs have different data or splits, so they cannot share {what}.")
+
+
+def are_twins(run: StoredRun, other: StoredRun) -> bool:
+    """Whether two runs differ in their seed and in nothing else, so that what they disagree on is luck."""
+    first, second = run.record, other.record
+    alike = (first.model, first.fingerprint, first.status) == (second.model, second.fingerprint, second.status)
+    return alike and first.status == "finished" and first.seed != second.seed and run.config == other.config
 
 
 def can_be_judged(run: StoredRun, on: str, protocol: str = "full") -> bool:
@@ -47,6 +80,11 @@ def _reference(folder: Path, on: str, protocol: str) -> Ranks:
 
 def change_between(before: StoredRun, after: StoredRun, on: str) -> Difference:
     return _change(after.folder, *(stored_ranks(run, on) for run in (before, after)))
+
+
+def detectable(change: Difference) -> float:
+    """The smallest real difference that so many users would show as clear, four times in five."""
+    return 2.8 * float(change.per_user["change"].sem())
 
 
 @lru_cache(maxsize=8)
@@ -83,8 +121,7 @@ def leaderboard(
     ranks: Mapping[str, Ranks], runs: Mapping[str, StoredRun], metrics: Sequence[str], k: int
 ) -> pd.DataFrame:
     """A row for each name in `ranks`, best first by the last metric. A name with no run was not trained as one."""
-    if len({run.record.fingerprint for run in runs.values()}) > 1:
-        raise HeedError("These runs have different data or splits, so they cannot share a leaderboard.")
+    refuse_mixed(runs.values(), "a leaderboard")
     rows = []
     for name, ranked in ranks.items():
         means, run = ranked.means([k]), runs.get(name)
@@ -92,6 +129,7 @@ def leaderboard(
         row = {"Run": name, **{f"{NAMES[metric]}@{k}{sampled}": means[f"{metric}@{k}"] for metric in metrics}}
         if metrics[-1] in METRICS:
             row["95% interval"] = "{low:.4f} to {high:.4f}".format(**ranked.curve(metrics[-1]).iloc[k - 1])
+        row["Judged on"] = "validation" if ranked.on == "valid" else ranked.on
         rows.append(row | {"Seconds": round(run.record.seconds) if run else 0, "Audit": _verdicts(run) if run else ""})
     table = pd.DataFrame(rows)
     return table.sort_values(table.columns[len(metrics)], ascending=False, kind="stable", ignore_index=True)

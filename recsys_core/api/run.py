@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from recsys_core.api import reporting, wording
+from recsys_core.api import display, reporting, wording
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.newer import later_events
 from recsys_core.data.read.sources import Inputs
@@ -29,6 +30,9 @@ from recsys_core.progress import print_warnings, progress_bar
 from recsys_core.store import library
 from recsys_core.store.runs import StoredRun, write_audit
 
+if TYPE_CHECKING:
+    from recsys_core.api.figures import Plots
+
 
 class Run:
     """A model with its data, from `train`, `wrap`, `adopt` or `load_run`. A `user` of None is a new user."""
@@ -40,6 +44,15 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.model} at {str(self.path)!r}, {self._stored.status}>"
+
+    def _repr_html_(self) -> str:
+        return display.run_cell(self._stored)
+
+    @cached_property
+    def plot(self) -> "Plots":
+        from recsys_core.api.figures import Plots  # which loads Altair
+
+        return Plots(self._stored)
 
     @property
     def path(self) -> Path:
@@ -88,8 +101,9 @@ class Run:
             later, said = later_events(self.data, future)
             ranks, more = rank_future(self._stored.scorer, later)
             print_warnings([*said, *more])
-            return summarize(self.model, ranks, self.data, list(ks))
-        return summarize(self.model, self._stored.ranks(on, protocol), self.data, list(ks))
+        else:
+            ranks = self._stored.ranks(on, protocol)
+        return display.Evaluation(**vars(summarize(self.model, ranks, self.data, list(ks))))
 
     def recommend(
         self, user: str | None = None, k: int = 10, *, history: Sequence[str] = (), what_if: WhatIf | None = None
@@ -106,16 +120,20 @@ class Run:
     def explain(self, user: str | None, item: str, *, what_if: WhatIf | None = None) -> receipts.Explanation:
         """The receipt for any item, recommended or not."""
         number, edit = self._request(user, what_if)
-        return receipts.explain(self._scorer, number, self._item(item), edit)
+        receipt = receipts.explain(self._scorer, number, self._item(item), edit)
+        return display.Explanation.of(receipt, partial(self._receipt_html, user, item, what_if, "cell"))
 
     def explain_html(self, user: str | None, item: str, *, what_if: WhatIf | None = None) -> str:
         """The receipt as one page that opens offline."""
+        return self._receipt_html(user, item, what_if, "page")
+
+    def _receipt_html(self, user: str | None, item: str, what_if: WhatIf | None, frame: str) -> str:
         receipt, record, model = self.explain(user, item, what_if=what_if), self._stored.record, self._stored.model
         number, edit = self._request(user, what_if)
         shaded = items.reads(self._scorer, WORDS) in model.attends
         words = items.item_words(self._scorer, self._item(item), edit, number) if shaded else None
         about = f"{record.name}: {model.title} on {record.dataset}, seed {record.seed}."
-        return receipt_page(receipt, model, about, self._stored.audit, words, what_if)
+        return receipt_page(receipt, model, about, self._stored.audit, words, what_if, frame)
 
     def effects(self, pairs: pd.DataFrame | Iterable[tuple[str, str]]) -> pd.DataFrame:
         """All the evidence behind many (user, item) pairs, one row a piece. It ranks nothing, so it is quick."""
@@ -133,16 +151,22 @@ class Run:
     ) -> pd.DataFrame:
         """A map that the model declares or, under a kind's name, its attention. The columns are the pieces.
 
-        With no item it is for the user's top one. A map that belongs to the item needs no user.
+        With no item it is for the user's top one. A map that belongs to the item needs no user. A kind's personal
+        attention is `KIND_personal`.
         """
+        return self._map(name, user, item, what_if).frame
+
+    def _map(self, name: str, user: str | None, item: str | None, what_if: WhatIf | None) -> maps.LabelledMap:
         scorer, number = self._scorer, user_number(self.data, user)
         edit = to_edit(what_if, scorer.model, number)
         kind = maps.kind_with(scorer.model, name)
-        if (item if kind.owner == "item" else user or edit.add_items or edit.add_friends or None) is None:
-            raise HeedError(f"The attention {name!r} belongs to one {kind.owner}. Name it with {kind.owner}=.")
+        given = {"item": item is not None, "user": user is not None or bool(edit.add_items or edit.add_friends)}
+        owner = "user" if name == f"{kind.name}_personal" else kind.owner
+        if not given[owner]:
+            raise HeedError(f"The attention {name!r} belongs to one {owner}. Name it with {owner}=.")
         chosen = int(lists.open_scores(scorer, number, [edit])[0].argmax()) if item is None else self._item(item)
         found = scorer.evidence(number, chosen, edit)[scorer.model.kinds.index(kind)]
-        return maps.map_named(scorer.model, found, name).frame
+        return maps.map_named(scorer.model, found, name)
 
     def contrast(self, user: str | None, item: str, other: str, *, what_if: WhatIf | None = None) -> receipts.Contrast:
         """Why this item and not that one."""
@@ -169,7 +193,7 @@ class Run:
         else:
             raise HeedError("There is nothing to read.", "Name an {item}, or give a {text} to be read as a new one.")
         tokens = items.item_words(scorer, number, edit, None if user is None else scorer.data.user_number(user)).tokens
-        return tokens[["position", "word", "attention", "effect", "start", "end"]]
+        return tokens[["position", "word", "attention", "effect", "start", "end", *["personal"] * (user is not None)]]
 
     def audit(self, pairs: int = deletion.PAIRS, *, seed: int = 0, progress: bool = False) -> Audit:
         """Check the attention against its effects. The result is stored with the run, for the app to show."""
@@ -194,7 +218,8 @@ class Run:
         progress: bool = False,
     ) -> Report:
         """The whole model at once, beside Popularity or a run on the same data. It is stored with the run."""
-        return reporting.report_of(self._stored, reporting.request_for(k, by, versus), require, progress)
+        found = reporting.report_of(self._stored, reporting.request_for(k, by, versus), require, progress)
+        return display.Report.model_construct(**dict(found))
 
     def report_html(self, report: Report | None = None) -> str:
         """A report on this run as one page that opens offline."""

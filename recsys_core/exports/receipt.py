@@ -15,6 +15,7 @@ from recsys_core.exports.html import render
 from recsys_core.exports.text import as_json
 from recsys_core.models.base.contract import Model
 from recsys_core.models.base.evidence import WORDS, Kind
+from recsys_core.plots.colours import WEIGHTS
 
 _MOST_ROWS = 40
 
@@ -26,11 +27,14 @@ def receipt_page(
     audit: Audit | None = None,
     words: ItemWords | None = None,
     what_if: WhatIf | None = None,
+    frame: str = "page",
 ) -> str:
+    """The `frame` is "page", or "cell" for a notebook."""
     data, user = model.data, receipt.user_id
     by_kind = {kind: receipt.evidence[receipt.evidence["kind"] == kind.name] for kind in model.kinds}
     return render(
         "receipt",
+        frame=frame,
         receipt=receipt,
         who="a new user" if user is None else f"user {data.user_names[data.user_number(user)]}",
         about=about,
@@ -48,19 +52,20 @@ def _section(kind: Kind, pieces: pd.DataFrame, audit: Audit | None, words: ItemW
     rows.insert(0, "", with_notes(shown["label"], shown))
     findings = [one for one in audit.kinds.values() if one.kind == kind.name] if audit else []
     verdicts = [f"Audit of this attention ({subject_of(one, [kind]).lower()}): {one.verdict}." for one in findings]
+    shaded = [name for name in WEIGHTS if words and kind.shape == ("item", WORDS) and words.tokens[name].any()]
     return {
         "kind": kind,
         "verdicts": (verdicts or ["Audit of this attention: not run yet."]) * kind.attention,
-        "spans": list(_spans(words)) if words and kind.shape == ("item", WORDS) else [],
+        "texts": {name: list(_spans(words, name)) for name in shaded if words},
         "rows": rows.dropna(axis=1, how="all").rename(columns=str.title),
         "others": pieces["effect"].iloc[_MOST_ROWS:].dropna(),
     }
 
 
-def _spans(words: ItemWords) -> Iterator[tuple[str, str, float]]:
+def _spans(words: ItemWords, by: str) -> Iterator[tuple[str, str, float]]:
     """The whole text in stretches, each with its state and its shade."""
     tokens, done = words.tokens[words.tokens["attention"].notna() | words.tokens["removed"]], 0
-    for token, shade in zip(tokens.itertuples(), 0.7 * tokens["attention"] / tokens["attention"].max(), strict=True):
+    for token, shade in zip(tokens.itertuples(), 0.7 * tokens[by] / tokens[by].max(), strict=True):
         yield words.text[done : token.start], "", 0
         yield token.word, "removed" if token.removed else "read", shade
         done = token.end

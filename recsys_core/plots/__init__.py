@@ -1,1 +1,1 @@
-"""Charts: tables in, and a Vega-Lite, Altair or Plotly chart out."""
+"""Charts: tables in, and a Vega-Lite or Altair chart out."""

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsys_core.plots.colours import ATTENTION, LOWERS, NEUTRAL, RAISES
-from recsys_core.plots.spec import Spec, axis_labels
+from recsys_core.plots.colours import LOWERS, NEUTRAL, RAISES, WEIGHTS
+from recsys_core.plots.spec import WHOLE, Spec, axis_labels
 
 _ROW = 23
-_NUMBER_ROOM = 0.36  # of each column's width
+_MOST_ON_A_PHONE = 2  # columns
 
 
 def columns_chart(table: pd.DataFrame, weights: Mapping[str, str], signed: Mapping[str, str]) -> Spec:
@@ -24,17 +24,19 @@ def columns_chart(table: pd.DataFrame, weights: Mapping[str, str], signed: Mappi
     """
     measures = {name: title for name, title in {**weights, **signed}.items() if table[name].notna().any()}
     flagged = table["flag"].notna() if "flag" in table else np.zeros(len(table), dtype=bool)
-    rows = axis_labels(f"⚑ {label}" if flag else label for label, flag in zip(table["label"], flagged, strict=True))
-    bars = []
+    labels = [f"⚑ {label}" if flag else label for label, flag in zip(table["label"], flagged, strict=True)]
+    rows = list(zip(axis_labels(labels), axis_labels(labels, WHOLE), strict=True))
+    bars, room = [], 0.22 + 0.07 * len(measures)  # of each column's width, for its numbers
     for band, (name, title) in enumerate(measures.items()):
         values = table[name].to_numpy(dtype=float)
         low, high = min(np.nanmin(values), 0), max(np.nanmax(values), 0)
-        scale = (0.97 - _NUMBER_ROOM) / max(high - low, 1e-9)
-        zero, at = band + _NUMBER_ROOM - low * scale, band + _NUMBER_ROOM - 0.03
+        scale = (0.97 - room) / max(high - low, 1e-9)
+        zero, at = band + room - low * scale, band + room - 0.03
         for place, (row, label, value) in enumerate(zip(rows, table["label"], values, strict=True)):
-            number, colour = (f"{value:.1%}", ATTENTION) if name in weights else (f"{value:+z.3f}", _signed(value))
+            number = f"{value:.1%}" if name in weights else f"{value:+z.3f}"
+            colour = WEIGHTS[name.partition("_")[0]] if name in weights else _signed(value)
             if not np.isnan(value):
-                bars.append((place, row, label, f"{title} {number}", number, at, zero, zero + value * scale, colour))
+                bars.append((place, *row, label, title, value, number, at, zero, zero + value * scale, colour))
     headings = {
         "values": [band + 0.03 for band in range(len(measures))],
         "labelExpr": f"{list(measures.values())}[floor(datum.value)]",
@@ -56,7 +58,8 @@ def waterfall_chart(steps: pd.DataFrame) -> Spec:
     edges = 0.84 * (ends - ends.min()) / max(np.ptp(ends), 1e-9)  # the rest of the width is for the numbers
     starts, stops = np.append(edges[:-1], edges[0]), np.append(edges[1:], edges[-1])
     beside, colours = np.maximum(starts, stops) + 0.012, [*map(_signed, values), NEUTRAL]
-    columns = range(len(labels)), axis_labels(labels), labels, numbers, numbers, beside, starts, stops, colours
+    names = range(len(labels)), axis_labels(labels), axis_labels(labels, WHOLE), labels, ["Term"] * len(labels)
+    columns = *names, [*values, ends[-1]], numbers, beside, starts, stops, colours
     return _bars(list(zip(*columns, strict=True)), 1, None, "left", _ROW * len(labels) + 12)
 
 
@@ -74,7 +77,10 @@ def _bars(bars: list[Any], width: int, axis: dict[str, Any] | None, align: str, 
         "autosize": {"type": "fit", "contains": "padding", "resize": True},
         "encoding": {
             "y": {"field": "row", "sort": {"field": "place", "op": "min"}, "title": None, "axis": down},
-            "tooltip": [{"field": "label", "title": "Name"}, {"field": "tip", "title": "Value"}],
+            "tooltip": [
+                {"field": name, "title": title}
+                for name, title in (("label", "Name"), ("measure", "Measure"), ("number", "Value"))
+            ],
         },
         "layer": [
             {
@@ -87,5 +93,5 @@ def _bars(bars: list[Any], width: int, axis: dict[str, Any] | None, align: str, 
             },
         ],
     }
-    names = ["place", "row", "label", "tip", "number", "at", "start", "end", "colour"]
-    return Spec(pd.DataFrame(bars, columns=names), spec)
+    names = ["place", "row", "row_whole", "label", "measure", "value", "number", "at", "start", "end", "colour"]
+    return Spec(pd.DataFrame(bars, columns=names), spec, wide=width > _MOST_ON_A_PHONE)

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.plots.colours import LOWERS, NEUTRAL, RAISES
-from recsys_core.plots.spec import axis_labels
+from recsys_core.plots.spec import WHOLE, axis_labels
 
-PICKED = "picked"  # the selection of a chart whose rows can be clicked
 _LEGEND = alt.Legend(orient="top", title=None, labelLimit=220, symbolOpacity=1)
 
 
@@ -17,13 +16,13 @@ def beside_chart(
     table: pd.DataFrame, series: Mapping[str, tuple[str, str]], title: str, form: str = ".0%"
 ) -> alt.TopLevelMixin:
     """For each `label`, one bar from each column in `series`, which maps it to a name and a colour."""
-    names = axis_labels((name for name, _ in series.values()), 34)
-    rows = table.assign(row=axis_labels(table["label"], 48)).rename(columns=dict(zip(series, names, strict=True)))
-    rows = rows.melt(["label", "row"], names, "series").dropna(subset="value")
+    names = axis_labels((name for name, _ in series.values()), WHOLE)
+    rows = _labelled(table).rename(columns=dict(zip(series, names, strict=True)))
+    rows = rows.melt(["label", "row", "row_whole", "place"], names, "series").dropna(subset="value")
     rows = rows.assign(end=rows["value"].clip(lower=0))
     low, high = min(rows["value"].min(), 0), max(rows["value"].max(), 1e-6)
     scale = alt.Scale(domain=[low, high + 0.16 * (high - low)], nice=False)  # with room for the numbers
-    base = alt.Chart(rows).encode(y=_rows(rows))
+    base = alt.Chart(rows).encode(y=_rows())
     if rows["row"].duplicated().any():
         base = base.encode(yOffset=alt.YOffset("series:N", sort=names))
     bars = base.mark_bar(cornerRadius=2, size=13).encode(
@@ -44,12 +43,12 @@ def intervals_chart(
 
     With a `baseline`, the column of that word is drawn beside them under this name.
     """
-    rows = table.assign(row=axis_labels(table["label"], 52))
+    rows = _labelled(table)
     colours = {name: colour for name, colour in colours.items() if name in set(rows["series"])}
-    beside = axis_labels([baseline], 34) if baseline else []
+    beside = axis_labels([baseline], WHOLE) if baseline else []
     colour = _colour(colours | dict.fromkeys(beside, NEUTRAL))
     across = alt.X("value:Q", title=title, axis=alt.Axis(format=form, tickCount=6))
-    base = alt.Chart(rows).encode(y=_rows(rows))
+    base = alt.Chart(rows).encode(y=_rows())
     fine = form.replace(".0%", ".1%")
     tips = [alt.Tooltip(f"{name}:Q", title=name.capitalize(), format=fine) for name in ("value", "low", "high")]
     layers = [
@@ -61,9 +60,7 @@ def intervals_chart(
     ]
     if beside:
         marks = alt.Chart(rows.assign(value=rows["baseline"], series=beside[0]))
-        layers.append(marks.mark_tick(thickness=3, size=13, opacity=1).encode(x=across, y=_rows(rows), color=colour))
-    else:
-        layers[1] = layers[1].add_params(alt.selection_point(PICKED, fields=["label"], toggle=False))
+        layers.append(marks.mark_tick(thickness=3, size=13, opacity=1).encode(x=across, y=_rows(), color=colour))
     return alt.layer(*layers).properties(height=22 * len(rows) + 95)
 
 
@@ -71,13 +68,18 @@ def words_chart(words: pd.DataFrame) -> alt.TopLevelMixin:
     """Each `word` with its `effect`, between `low` and `high`."""
     colours = {"Helps": RAISES, "Hurts": LOWERS, "Not clear": NEUTRAL}
     series = np.select([words["low"] > 0, words["high"] < 0], ["Helps", "Hurts"], "Not clear")
-    rows = words.assign(label=words["word"], value=words["effect"], series=series)
+    rows = words.assign(label=words["word"], pick=words["word"], value=words["effect"], series=series)
     return intervals_chart(rows, colours, "Mean effect on the score", "+.2f", 0)
 
 
-def _rows(rows: pd.DataFrame) -> alt.Y:
+def _labelled(table: pd.DataFrame) -> pd.DataFrame:
+    labels = table["label"]
+    return table.assign(row=axis_labels(labels, 52), row_whole=axis_labels(labels, WHOLE), place=range(len(table)))
+
+
+def _rows() -> alt.Y:
     axis = alt.Axis(labelLimit=330, ticks=False, domain=False, labelOverlap=False, labelPadding=6)
-    return alt.Y("row:N", sort=list(dict.fromkeys(rows["row"])), title=None, axis=axis)
+    return alt.Y("row:N", sort=alt.EncodingSortField("place", "min"), title=None, axis=axis)
 
 
 def _colour(colours: Mapping[str, str]) -> alt.Color:

@@ -1,65 +1,78 @@
-"""A user among their friends, or an item among its neighbours. Plotly renders markup in labels, so these escape."""
+"""A user among their friends, or an item among its neighbours."""
 
-from html import escape
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
-from recsys_core.plots.colours import ATTENTION, NEUTRAL, SERIES, faded
-from recsys_core.plots.spec import shorten
+from recsys_core.plots.colours import NEUTRAL, SERIES, WEIGHTS
+from recsys_core.plots.spec import WHOLE, Spec, field, only, shorten
 
-_MARGIN = {"l": 0, "r": 0, "t": 8, "b": 0}
-
-
-def _label(text: str, most: int = 200) -> str:
-    return escape(shorten(text, most), quote=False)
+_NAMES = {"attention": "Attention", "personal": "Personal attention"}
+_ROW = 56  # pixels
+_COLUMNS = ["role", "label", "text", "pick", "x", "y", "x2", "y2", "side", "series", "value", "width"]
 
 
-def ego_graph(centre: str, ring: pd.DataFrame, outer: pd.DataFrame | None = None) -> go.Figure:
-    """`ring` has `id`, `label` and `attention`; `outer` also has `source`, the ring's id that it hangs from."""
-    angles = np.pi / 2 - 2 * np.pi * np.arange(len(ring)) / len(ring)
-    ring = ring.assign(
-        x=np.cos(angles), y=np.sin(angles), angle=angles, weight=ring["attention"] / ring["attention"].max()
-    )
-    figure = go.Figure(layout={"height": 440, "margin": _MARGIN, "showlegend": False, "dragmode": False})
+def ego_graph(centre: str, ring: pd.DataFrame, outer: pd.DataFrame | None = None) -> Spec:
+    """`ring` has `id`, `label`, `attention` and maybe `personal`; `outer` also has `source`, the id that it hangs from.
 
-    def edge(start: tuple[float, float], end: tuple[float, float], width: float, opacity: float) -> None:
-        style = {"width": width, "color": faded(ATTENTION, opacity)}
-        figure.add_scatter(x=[start[0], end[0]], y=[start[1], end[1]], mode="lines", line=style, hoverinfo="skip")
+    The ring stands in two arcs, so that every name has a line of its own, and the centre's has the top.
+    """
+    weights = [name for name in _NAMES if name in ring and ring[name].notna().any()]
+    levels, peak = -(-len(ring) // 2), max(ring[weights].max().max(), 1e-9)
+    middle, rows = (levels - 1) / 2, list[dict[str, Any]]()
+    for place, node in enumerate(ring.to_dict("records")):
+        side, y = 1 - 2 * (place % 2), place // 2
+        x = side * (0.2 + 0.12 * np.sqrt(1 - ((y - middle) / (middle + 0.5)) ** 2))
+        about = {"label": node["label"], "pick": node["id"], "x": x, "y": y, "side": side}
+        for order, name in enumerate(weights):
+            shift, width = 0.14 * (order - (len(weights) - 1) / 2), 0.6 + 7 * node[name] / peak
+            edge = {"y": y + shift, "x2": 0, "y2": middle + shift, "series": _NAMES[name], "value": node[name]}
+            rows += [about | edge | {"role": "edge", "width": width}] * bool(node[name] > 0)
+        shown = [name for name in weights if node[name] >= 0.005] or weights[:1]
+        numbers = ", ".join(f"{node[name]:.0%}{' personal' * (name == 'personal')}" for name in shown)
+        rows.append(about | {"role": "node", "text": numbers})
+        beyond = [] if outer is None else outer[outer["source"] == node["id"]].to_dict("records")
+        for order, far in enumerate(beyond):
+            at = {"x": x + side * (0.42 - 0.11 * order), "y": y + 0.17 * order, "x2": x, "y2": y}
+            rows.append(at | {"role": "outer", "label": far["label"], "pick": far["id"], "value": far["attention"]})
+    rows.append({"role": "centre", "label": centre, "x": 0, "y": middle, "x2": 0, "y2": -0.8})
+    table = pd.DataFrame(rows, columns=_COLUMNS).astype({"text": object, "series": object})
+    table = table.assign(name=table["label"].map(lambda label: shorten(label, 60)))
+    table = table.assign(name_whole=table["label"].map(lambda label: shorten(label, WHOLE)))
+    return Spec(table, _spec(weights, levels))
 
-    def nodes(table: pd.DataFrame, **style: object) -> None:
-        tips = [f"{_label(node.label)}<br>attention {node.attention:.1%}" for node in table.itertuples()]
-        figure.add_scatter(
-            x=table["x"],
-            y=table["y"],
-            customdata=table[["id"]].to_numpy(dtype=object).tolist(),
-            hovertext=tips,
-            hoverinfo="text",
-            **style,
-        )
 
-    if outer is not None and len(outer):
-        source = ring.set_index("id").loc[outer["source"]]
-        siblings = outer.groupby("source", sort=False)["id"]
-        fan = (siblings.cumcount() - (siblings.transform("size") - 1) / 2).to_numpy() * min(0.18, 1.6 / len(ring))
-        angle = source["angle"].to_numpy() + fan
-        outer = outer.assign(x=1.6 * np.cos(angle), y=1.6 * np.sin(angle))
-        for start, node in zip(source.itertuples(), outer.itertuples(), strict=True):
-            edge((start.x, start.y), (node.x, node.y), 0.5 + 3 * node.attention, 0.25)
-        nodes(outer, mode="markers", marker={"size": 8, "color": NEUTRAL})
-    for node in ring.itertuples():
-        edge((0, 0), (node.x, node.y), 1 + 9 * node.weight, 0.25 + 0.5 * node.weight)
-    nodes(
-        ring,
-        mode="markers+text",
-        marker={"size": 13 + 17 * ring["weight"], "color": ATTENTION, "opacity": 1},
-        text=[f"{_label(node.label, 20)}<br>{node.attention:.0%}" for node in ring.itertuples()],
-        textposition=["top center" if node.y >= 0 else "bottom center" for node in ring.itertuples()],
-        textfont={"size": 11},
-    )
-    middle = {"marker": {"size": 28, "color": SERIES[0]}, "hovertext": [_label(centre)], "hoverinfo": "text"}
-    figure.add_scatter(x=[0], y=[0], mode="markers", **middle)
-    reach = 1.7 if outer is not None and len(outer) else 1.45
-    hidden = {"visible": False, "range": [-reach, reach], "fixedrange": True}
-    return figure.update_layout(xaxis=hidden, yaxis=hidden)
+def _spec(weights: list[str], levels: int) -> dict[str, Any]:
+    ends = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
+    scale = {"domain": [_NAMES[name] for name in weights], "range": [WEIGHTS[name] for name in weights]}
+    legend = {"orient": "bottom", "title": None, "symbolStrokeWidth": 4}
+    colour = {"field": "series", "type": "nominal", "scale": scale, "legend": legend}
+    dot, name = {"type": "circle", "opacity": 1}, {"field": "name"}
+    text = {"type": "text", "color": "currentColor", "fontSize": 12}
+    outward = text | {"align": {"expr": "datum.side > 0 ? 'left' : 'right'"}, "dx": {"expr": "9 * datum.side"}}
+    down = {"domain": [-1.1, levels - 0.5], "nice": False, "zero": False, "reverse": True}
+    return {
+        "height": round(_ROW * (levels + 0.6)) + 40,
+        "autosize": {"type": "fit", "contains": "padding", "resize": True},
+        "encoding": {
+            "x": field("x", scale={"domain": [-1, 1]}, axis=None),
+            "y": field("y", scale=down, axis=None),
+            "tooltip": {"field": "label"},
+        },
+        "layer": [
+            only("centre", {"type": "rule", "color": NEUTRAL, "strokeDash": [2, 3]}, **ends),
+            only("outer", {"type": "rule", "color": NEUTRAL, "opacity": 0.4}, **ends),
+            only(
+                "edge", {"type": "rule", "opacity": 0.7}, **ends, color=colour, strokeWidth=field("width", scale=None)
+            ),
+            only("outer", dot | {"size": 70, "color": NEUTRAL}),
+            only("node", dot | {"size": 300, "color": WEIGHTS["attention"]}),
+            only("centre", dot | {"size": 700, "color": SERIES[0]}),
+            only("node", outward | {"dy": -25, "limit": {"expr": "0.31 * width"}}, text=name),
+            only("node", outward | {"dy": -11, "fontSize": 11, "opacity": 0.8}, text={"field": "text"}),
+            only(
+                "centre", text | {"fontWeight": "bold", "dy": -9, "limit": {"expr": "width"}}, text=name, y=field("y2")
+            ),
+        ],
+    }

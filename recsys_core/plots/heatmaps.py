@@ -7,18 +7,30 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.plots.colours import ATTENTION, LOWERS, NEUTRAL, RAISES, faded
-from recsys_core.plots.spec import Spec, axis_labels
+from recsys_core.plots.spec import WHOLE, Spec, axis_labels
 
 _MOST_ON_A_PHONE = 8  # columns
 
 
-def heatmap(values: np.ndarray, rows: Sequence[str], columns: Sequence[str], measure: str = "attention") -> Spec:
-    """Attention goes from clear to its colour; any other measure is signed. A NaN is left blank."""
+def heatmap(
+    values: np.ndarray,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    measure: str = "attention",
+    picks: tuple[Sequence[str], Sequence[str]] | None = None,
+) -> Spec:
+    """Attention goes from clear to its colour; any other measure is signed. A NaN is left blank.
+
+    `picks` has what a click chooses, by row and by column. A cell goes with its row.
+    """
     down, across = np.nonzero(~np.isnan(values))
     cells = {"value": values[down, across].astype(float)}
     for side, labels, places in (("row", rows, down), ("column", columns, across)):
-        names = pd.DataFrame({"label": axis_labels(labels), "name": list(labels)}, dtype=str).iloc[places]
-        cells |= {side: names["label"].to_numpy(), f"{side}_name": names["name"].to_numpy(), f"{side}_place": places}
+        names = {side: axis_labels(labels), f"{side}_whole": axis_labels(labels, WHOLE), f"{side}_name": labels}
+        names |= {f"{side}_pick": picks[side == "column"]} if picks else {}
+        cells |= {name: np.array(texts, dtype=object)[places] for name, texts in names.items()}
+        cells[f"{side}_place"] = places
+    cells |= {"pick": cells["row_pick"]} if picks else {}
 
     scale: dict[str, Any] = {"zero": True, "range": [faded(ATTENTION, 0.04), ATTENTION]}
     number, tick = ".1%", ".0%"
@@ -26,7 +38,7 @@ def heatmap(values: np.ndarray, rows: Sequence[str], columns: Sequence[str], mea
         peak = max(float(np.nanmax(np.abs(values))), 1e-9)
         scale = {"domain": [-peak, 0, peak], "range": [LOWERS, faded(NEUTRAL, 0.06), RAISES]}
         number, tick = "+.3f", "+.2f"
-    legend = {"title": None, "format": tick, "gradientThickness": 10, "gradientLength": 110, "orient": "right"}
+    legend = {"title": measure.capitalize(), "format": tick, "gradientThickness": 10, "gradientLength": 110}
     spec = {
         "height": {"step": 19 if len(rows) > 12 else 27},
         "autosize": {"type": "fit-x", "contains": "padding", "resize": True},

@@ -6,7 +6,8 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from recsys_core.plots.colours import ATTENTION, DASHES, NEUTRAL, SERIES
+from recsys_core.plots.colours import ATTENTION, DASHES, NEUTRAL, SERIES, SHAPES
+from recsys_core.plots.spec import Spec
 
 
 def _legend(names: Sequence[str], **more: Any) -> tuple[alt.Legend, int]:
@@ -30,6 +31,7 @@ def lines_chart(
     colours: Mapping[str, str] | None = None,
     *,
     x_format: str = "d",
+    y_format: str = "~r",
     y_scale: alt.Scale | None = None,
 ) -> alt.TopLevelMixin:
     """One line for each `series`, in a band from `low` to `high` where the table has them."""
@@ -39,7 +41,7 @@ def lines_chart(
     base = alt.Chart(table).encode(
         x=alt.X(f"{x}:Q", title=titles[0], axis=axis, scale=alt.Scale(nice=False, zero=False))
     )
-    height = alt.Y(f"{y}:Q", title=titles[1], scale=y_scale or alt.Scale(zero=False))
+    height = alt.Y(f"{y}:Q", title=titles[1], scale=y_scale or alt.Scale(zero=False), axis=alt.Axis(format=y_format))
     dashes = alt.Scale(domain=list(series), range=[DASHES[place % len(DASHES)] for place in range(len(series))])
     tooltip = [
         alt.Tooltip("series:N", title="Line"),
@@ -66,17 +68,25 @@ def lines_chart(
     )
 
 
+def as_spec(chart: alt.TopLevelMixin) -> Spec:
+    """For a chart of one table. Where only the table changes, the browser then swaps its rows, and keeps the chart."""
+    bare: Any = chart.copy(deep=False)
+    table, bare.data = bare.data, alt.Undefined
+    spec = bare.to_dict(validate=False)
+    return Spec(table, {name: value for name, value in spec.items() if name not in ("data", "datasets", "config")})
+
+
 def groups_chart(table: pd.DataFrame, titles: tuple[str, str], series: Sequence[str]) -> alt.TopLevelMixin:
     """For each `group`, every series' `mean` with a whisker from `low` to `high`."""
     base = alt.Chart(table).encode(
         x=alt.X("group:N", sort=list(dict.fromkeys(table["group"])), title=titles[0], axis=alt.Axis(labelAngle=0)),
         xOffset=alt.XOffset("series:N", sort=list(series), scale=alt.Scale(paddingOuter=1)),
     )
-    legend, below = _legend(series)
+    (legend, below), shapes = _legend(series), [SHAPES[place % len(SHAPES)] for place in range(len(series))]
     points = base.mark_point(filled=True, size=70, opacity=1).encode(
         y=alt.Y("mean:Q", title=titles[1]),
         color=_colour(series, legend=legend),
-        shape=alt.Shape("series:N", scale=alt.Scale(domain=list(series)), legend=legend),
+        shape=alt.Shape("series:N", scale=alt.Scale(domain=list(series), range=shapes), legend=legend),
         tooltip=[
             alt.Tooltip("series:N", title="Run"),
             alt.Tooltip("mean:Q", title=titles[1], format=".4f"),
@@ -93,11 +103,11 @@ def groups_chart(table: pd.DataFrame, titles: tuple[str, str], series: Sequence[
     )
 
 
-def cloud_chart(points: pd.DataFrame) -> alt.TopLevelMixin:
+def cloud_chart(points: pd.DataFrame, colour: str = ATTENTION) -> alt.TopLevelMixin:
     """`attention`, as a multiple of an even split, against `effect`."""
     dots = (
         alt.Chart(points)
-        .mark_circle(size=18, opacity=0.45, color=ATTENTION)
+        .mark_circle(size=18, opacity=0.45, color=colour)
         .encode(
             x=alt.X(
                 "attention:Q",

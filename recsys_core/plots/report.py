@@ -1,7 +1,6 @@
 """The charts of each section of a report, for the page and for the HTML file alike."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
 import altair as alt
 import pandas as pd
@@ -10,15 +9,9 @@ from recsys_core.insight.report import Report
 from recsys_core.plots.colours import ATTENTION, LOWERS, NEUTRAL, RAISES, SERIES
 from recsys_core.plots.findings import beside_chart, intervals_chart
 from recsys_core.plots.lines import lines_chart
+from recsys_core.plots.spec import Figure
 
 _OWN, _MOST_SEGMENTS = "This run", 24
-
-
-class Figure(NamedTuple):
-    name: str
-    chart: Any
-    reading: str
-    numbers: pd.DataFrame
 
 
 def figures(report: Report, section: str) -> list[Figure]:
@@ -34,9 +27,9 @@ def _accuracy(report: Report) -> Iterator[Figure]:
     names, table = [_OWN, _baseline(report)], report.accuracy.by_k
     table = table.drop(columns="baseline").assign(series=[names[other] for other in table["baseline"]])
     titles, scale = ("Length of the list", "Share of later items found"), alt.Scale(zero=True)
-    chart = lines_chart(table, "k", "mean", titles, names, {names[1]: NEUTRAL}, y_scale=scale)
+    chart = lines_chart(table, "k", "mean", titles, names, {names[1]: NEUTRAL}, y_scale=scale, y_format="%")
     reading = "Higher is better. Bands are each one's own 95% interval, and can overlap though the difference is real."
-    yield Figure("accuracy", chart.configure_axisY(format="%"), reading, table)
+    yield Figure("accuracy", chart, reading, table)
 
 
 def _exposure(report: Report) -> Iterator[Figure]:

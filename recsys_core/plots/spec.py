@@ -1,4 +1,8 @@
-"""A chart as plain Vega-Lite, with its table kept apart, and the labels that go on its axes."""
+"""A chart as plain Vega-Lite, with its table kept apart, and the labels that go on its axes.
+
+A table's columns can say more than what to draw. `pick` is what a click on that mark chooses, and `X_pick` what a click
+on the axis label `X` does. The labels `row`, `column` and `name` may be shortened, and a saved picture shows `X_whole`.
+"""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -7,11 +11,30 @@ import pandas as pd
 
 from recsys_core.explain.past import NOTE
 
+WHOLE = 150  # characters: past this, a label is a text and not a name
+
 
 class Spec(NamedTuple):
     data: pd.DataFrame
     spec: dict[str, Any]  # Vega-Lite
     wide: bool = False  # on a phone, it scrolls sideways
+
+
+class Figure(NamedTuple):
+    name: str  # of its files
+    chart: Any  # a `Spec` or an Altair chart
+    reading: str
+    numbers: pd.DataFrame
+
+
+def field(name: str, **more: Any) -> dict[str, Any]:
+    """The encoding of a column of numbers."""
+    return {"field": name, "type": "quantitative", **more}
+
+
+def only(role: str, mark: dict[str, Any], **encoding: Any) -> dict[str, Any]:
+    """A layer that draws the table's rows of one `role`."""
+    return {"transform": [{"filter": {"field": "role", "equal": role}}], "mark": mark, "encoding": encoding}
 
 
 def axis_labels(labels: Iterable[str], most: int = 30) -> list[str]:

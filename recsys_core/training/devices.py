@@ -2,8 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import torch
 
@@ -16,17 +14,6 @@ _THREADS = torch.get_num_threads()
 def spare_half_the_cores() -> None:
     """For the app. An explanation gains little from more, and idle threads spin on the cores that a browser needs."""
     torch.set_num_threads(max(_THREADS // 2, 1))
-
-
-@contextmanager
-def every_core() -> Iterator[None]:
-    """As a job has them."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(_THREADS)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def available_devices() -> list[str]:

@@ -3,6 +3,8 @@ import os
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from recsys_core.jobs import queue
+from recsys_core.store.activity import mark
 from tests.app.serving import PATIENCE, QUIET, browser_path, serving
 
 expect.set_options(timeout=PATIENCE * 1000)
@@ -48,3 +50,12 @@ def new_page(browser, server):
 @pytest.fixture
 def page(new_page):
     return new_page()
+
+
+@pytest.fixture
+def started(tmp_path, monkeypatch):
+    """An empty home, and the folders whose jobs the pages start. Each then shows as queued, but never runs."""
+    folders = []
+    monkeypatch.setenv("HEED_HOME", str(tmp_path))
+    monkeypatch.setattr(queue, "start", lambda folder, task: (folders.append(folder), mark(folder, task)))
+    return folders

@@ -2,34 +2,43 @@
 
 import re
 import shutil
-from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
 
 import recsys_core as heed
-from pages.components.shell.navigation import GROUPS
-from recsys_core.training.fitting import create_run
-from tests.app.driving import settle
+from recsys_core.store.record import update_record
+from recsys_core.training.fitting import create_run, fit_run
+from tests.app.driving import menu, settle
 
 pytestmark = pytest.mark.browser
-DRAWN = ".vega-embed svg, .vega-embed canvas, .js-plotly-plot"
+DRAWN = ".vega-embed svg"
 LAGGING = """window.WebSocket = class extends WebSocket {
   addEventListener(type, hear) { super.addEventListener(type, (event) => setTimeout(hear, window.lag ?? 0, event)); }
 };"""
 
-
-def menu(page, name):
-    """By the sidebar and, for a page of a group, by its tab."""
-    group = next((title for (title, _), names in GROUPS.items() if name.lower() in names), name)
-    page.locator(".st-key-menu").get_by_role("link", name=re.compile(f"{group}$")).click()
-    if group != name:
-        tab = page.locator(".st-key-tabs").get_by_role("link", name=re.compile(f"{name}$"))
-        expect(tab).to_be_visible()
-        settle(page)
-        if not page.get_by_role("heading", name=name, level=1).count():
-            tab.click()
-    expect(page.get_by_role("heading", name=name, level=1)).to_be_visible()
+# The texts whose contrast with what lies behind them is under 4.5 to 1.
+FAINT = """() => {
+  const pen = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true }), faint = [];
+  const paint = (colour, alpha) => {
+    Object.assign(pen, { fillStyle: colour, globalAlpha: alpha }).fillRect(0, 0, 1, 1);
+    const linear = [...pen.getImageData(0, 0, 1, 1).data].map((value) => ((value / 255 + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2] + 0.05;
+  };
+  const walk = (node, behind, opacity) => {
+    const style = getComputedStyle(node), layers = [...behind, style.backgroundColor];
+    if (node.matches(":disabled, style, script, svg") || style.display === "none") return;
+    opacity *= style.opacity;
+    if (opacity && [...node.childNodes].some((child) => child.nodeType === 3 && child.data.trim())) {
+      const back = layers.map((colour) => paint(colour, 1)).pop(), ratio = paint(style.color, opacity) / back;
+      if (Math.max(ratio, 1 / ratio) < 4.5) faint.push(`${node.textContent} ${ratio.toFixed(2)}`);
+    }
+    for (const child of (node.shadowRoot ?? node).children) walk(child, layers, opacity);
+  };
+  const ground = getComputedStyle(document.querySelector(".stApp")).backgroundColor;
+  walk(document.querySelector("[data-testid=stMain]"), [ground], 1);
+  return faint;
+}"""
 
 
 def listed(page):
@@ -59,10 +68,10 @@ def test_training_from_the_sliders_survives_a_reload(page, server):
         ("Training", "patience", "End", "patience=2000"),
     ):
         page.get_by_role("tab", name=tab).click()
-        page.get_by_test_id("stSlider").filter(has_text=re.compile(f"^{name}")).get_by_role("slider").press(key)
+        page.get_by_test_id("stSlider").filter(has_text=re.compile(rf"\s{name}")).get_by_role("slider").first.press(key)
         expect(page.get_by_test_id("stCode")).to_contain_text(shown)
         settle(page)
-    page.get_by_role("button", name="Start training").click()
+    page.get_by_role("button", name="Start training").dblclick()
     training = page.get_by_text(re.compile(r"Training: \d+ epochs? done"))
     expect(training).to_be_in_viewport()
 
@@ -73,7 +82,7 @@ def test_training_from_the_sliders_survives_a_reload(page, server):
     expect(page.get_by_text("Stopped on request.")).to_be_visible()
     page.get_by_role("link", name="See its recommendations").click()
 
-    run = heed.load_run(next(server.home.glob("runs/gate-*-2000-*")))
+    [run] = map(heed.load_run, server.home.glob("runs/gate-*"))
     assert run.settings["width"] == 100
     expect(listed(page)).to_have_count(10)
     expect(listed(page)).to_have_text(list(run.recommend("reader-003")["title"]))
@@ -129,15 +138,64 @@ def test_a_counterfactual_can_be_applied_and_the_receipt_opens_offline(page, tmp
     expect(page.get_by_text("Under this what-if")).to_be_visible()
 
 
-@pytest.mark.parametrize(("where", "text"), [("curves", "Recall@k"), ("words", "Effect"), ("neighbours", "%")])
-def test_a_chart_is_saved_as_svg(page, where, text):
-    page.goto(f"/{where}?run=sample-gate")
-    expect(page.locator(".vega-embed, .js-plotly-plot").first).to_contain_text(text)
+def test_a_label_of_cross_attention_leads_to_a_receipt_and_its_chart_is_saved_in_each_format(page):
+    second = heed.load_run("sample-carca").recommend("reader-003").iloc[1]
+    page.goto("/cross-attention?run=sample-carca&user=reader-003")
+    label = page.locator(".st-key-chart-cross-attention .role-axis-label text", has_text=re.compile(r"^2\. "))
+    expect(label).to_be_visible()
     settle(page)
-    with page.expect_download() as download:
-        page.get_by_role("button", name="SVG").first.click()
-    picture = ElementTree.parse(download.value.path()).getroot()
-    assert picture.tag == "{http://www.w3.org/2000/svg}svg" and text in "".join(picture.itertext())
+    page.get_by_role("button", name="Save").first.click()
+    for form, start in (("SVG", b"<svg"), ("PNG", b"\x89PNG"), ("PDF", b"%PDF")):
+        with page.expect_download() as download:
+            page.get_by_role("button", name=form).click()
+        assert download.value.suggested_filename == f"cross-attention.{form.lower()}"
+        assert download.value.path().read_bytes().startswith(start)
+    page.keyboard.press("Escape")
+    label.click()
+    expect(page.get_by_text(f"Score {second['score']:.3f}, rank 2.")).to_be_visible()
+    settle(page)
+    page.go_back()
+    expect(label).to_be_visible()
+
+
+def test_one_back_leaves_a_page_that_filled_in_its_own_address(page):
+    page.goto("/runs?run=sample-ease")
+    expect(page).to_have_url(re.compile("chosen=sample-ease"))
+    settle(page)
+    menu(page, "Recommendations")
+    expect(page).to_have_url(re.compile("item=book"))
+    settle(page)
+    page.go_back()
+    expect(page.get_by_role("heading", name="Runs", level=1)).to_be_visible()
+
+
+def test_on_a_phone_a_tapped_row_opens_in_view_and_in_the_dark_all_text_can_be_read(page):
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.emulate_media(color_scheme="dark")
+    page.goto("/recommendations?run=sample-ease")
+    expect(listed(page)).to_have_count(10)
+    title = listed(page).nth(1).inner_text()
+    listed(page).nth(1).click()
+    expect(page.get_by_role("heading", name=title)).to_be_in_viewport()
+    settle(page)
+    assert page.evaluate(FAINT) == []
+    page.goto("/train?run=sample-ease&way=sensitivity")
+    expect(page.get_by_role("button", name="trials")).to_be_visible()
+    assert page.evaluate(FAINT) == []
+
+
+def test_runs_keeps_a_notes_lines_and_follows_a_job_and_a_deletion_by_itself(page, server):
+    folder = create_run(server.home / "runs" / "watched", "popularity", heed.load_data("sample")).folder
+    try:
+        update_record(folder, note="one\ntwo")
+        page.goto("/runs?run=sample-ease&chosen=watched")
+        expect(page.get_by_text("Queued.")).to_be_visible()
+        assert page.locator(".heed-text", has_text="Note.").inner_text() == "Note. one\ntwo"
+        fit_run(folder)
+        expect(page.get_by_text("Finished.")).to_be_visible()
+    finally:
+        shutil.rmtree(folder)
+    expect(page.get_by_role("heading", name="EASE (sample)")).to_be_visible()
 
 
 def test_back_undoes_one_choice_of_user(page):
@@ -155,7 +213,7 @@ def test_back_undoes_one_choice_of_user(page):
 
 def test_clicking_a_neighbour_walks_to_it(page):
     page.goto("/neighbours?run=sample-gate&item=book-042")
-    dot = page.locator(".scatterlayer .trace:has(.textpoint) .point").first
+    dot = page.locator(".st-key-chart-neighbour-graph .mark-symbol.role-mark").nth(1).locator("path").first
     expect(dot).to_be_visible()
     settle(page)
     dot.click(force=True)

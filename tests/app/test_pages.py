@@ -1,17 +1,17 @@
 """Every page, without a browser."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import recsys_core as heed
 from pages.components.widgets import pickers
+from recsys_core.explain.whatif import to_json
 from recsys_core.models.base.registry import MODELS
 from recsys_core.plots.bars import columns_chart
 from recsys_core.plots.graphs import ego_graph
 from recsys_core.plots.heatmaps import heatmap
+from recsys_core.plots.saving import picture
 from recsys_core.plots.shortening import strongest
 from recsys_core.store.library import own_runs
 from tests.app.driving import charts, errors, rerun, said, visit
@@ -89,7 +89,7 @@ def test_a_link_restores_a_what_if_and_reset_undoes_it():
     item = run.recommend("reader-003", 1)["item_id"].iloc[0]
     what_if = run.counterfactual("reader-003", item).what_if
     before, after = run.explain("reader-003", item), run.explain("reader-003", item, what_if=what_if)
-    link = json.dumps({"remove_items": what_if.remove_items})
+    link = to_json(what_if)
     app = visit("recommendations", run="sample-carca", user="reader-003", item=item, whatif=link)
     assert f"Score {after.score:.3f}, rank {after.rank} (was {before.score:.3f}, rank 1)" in said(app)
     assert "Fell out of the list" in said(app)
@@ -109,7 +109,7 @@ def test_a_new_user_starts_with_an_empty_history(model):
 def test_train_has_a_control_for_every_hyperparameter(model):
     app = visit("train", model=model)
     controls = [*app.slider, *app.select_slider, *app.toggle, *app.get("button_group")]
-    assert {control.label for control in controls} >= set(MODELS[model].config_type.model_fields)
+    assert {one.label.split()[-1].strip("`") for one in controls} >= set(MODELS[model].config_type.model_fields)
     assert not errors(app)
 
 
@@ -143,8 +143,8 @@ def test_equal_and_numeric_labels_keep_their_own_cells_and_markup_stays_text():
     cells = heatmap(np.eye(3), labels, labels).data
     assert (cells.pivot(index="row", columns="column", values="value").to_numpy() == np.eye(3)).all()
     assert list(cells["column"].str.rstrip("\u200b")) == list(cells["column_name"]) == labels * 3
-    ring = ego_graph("a", pd.DataFrame({"id": labels, "label": labels, "attention": 1 / 3})).data[-2]
-    assert ring.text[2].startswith("&lt;b&gt;x") and "<b>" not in str(ring.hovertext)
+    ring = ego_graph("a", pd.DataFrame({"id": labels, "label": labels, "attention": 1 / 3}))
+    assert "&lt;b&gt;x" in picture(ring).decode() and "<b>" not in picture(ring).decode()
     rows = columns_chart(pd.DataFrame({"label": labels, "effect": [1.0, 2, 3]}), {}, {"effect": "Effect"}).data["row"]
     assert rows.is_unique and [row.rstrip("\u200b") for row in rows] == labels
 

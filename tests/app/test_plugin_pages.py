@@ -10,11 +10,11 @@ import pytest
 from playwright.sync_api import expect
 
 import recsys_core as heed
-from recsys_core.jobs import queue
 from recsys_core.plugin import described
 from recsys_core.store import library
 from recsys_core.store.runs import StoredRun
-from tests.app.driving import errors, rerun, said, settle, visit
+from recsys_core.training.fitting import fit_run
+from tests.app.driving import control, errors, menu, press, rerun, said, settle, visit
 from tests.app.serving import serving
 
 
@@ -39,34 +39,28 @@ def test_its_maps_are_drawn_and_its_own_evidence_can_be_clicked_off(page, sasrec
     for label in (*facets.index, *facets.columns, f"{facets.to_numpy().max():.0%}"):
         expect(drawn).to_contain_text(label)
     settle(page)
-    page.screenshot(path="/tmp/s_1.png")
     page.get_by_role("group", name="Genres").get_by_role("button", name=genre["label"]).click()
     score = page.get_by_text(re.compile(r"^Score -?\d"))
     expect(score).to_contain_text("(was")
     shown = float(re.match(r"Score (\S+),", score.inner_text())[1])
     assert abs(genre["effect"]) > 2e-3 and shown == pytest.approx(receipt.score - genre["effect"], abs=1e-3)
 
-    page.get_by_test_id("stSidebarNav").get_by_role("link", name="Cross-attention").click()
+    menu(page, "Cross-attention")
     expect(page.locator(".st-key-chart-causal svg").first).to_be_visible()
     expect(page.get_by_text("No item sees a later one.")).to_be_visible()
     expect(page.get_by_test_id("stException")).to_have_count(0)
-    settle(page)
-    page.screenshot(path="/tmp/s_2.png")
 
 
 @pytest.fixture
-def started(sasrec, monkeypatch):
-    folders = []
-    monkeypatch.setattr(queue, "start", lambda folder, _: folders.append(folder))
-    return folders
+def started(sasrec, started):
+    return started
 
 
 def test_its_plain_settings_get_controls_that_reach_the_run(started):
     app = visit("train", model="sasrec")
-    sliders = {one.label: one for one in app.select_slider}
-    assert sliders["width"].value == 32 and sliders["dropout"].value == 0.1
-    sliders["width"].set_value(16)
-    next(one for one in app.button_group if one.label == "heads").set_value(4)
+    assert control(app, "width").value == 32 and control(app, "dropout").value == 0.1
+    control(app, "width").set_value(16)
+    control(app, "heads").set_value(4)
     next(button for button in rerun(app).button if button.label == "Start training").click()
     rerun(app)
     assert (StoredRun(started[0]).config.width, StoredRun(started[0]).config.heads) == (16, 4)
@@ -74,9 +68,11 @@ def test_its_plain_settings_get_controls_that_reach_the_run(started):
 
 def test_a_setting_that_the_model_refuses_is_a_message_on_the_page(started):
     app = visit("train", model="sasrec")
-    next(one for one in app.select_slider if one.label == "width").set_value(5)
-    [message] = errors(rerun(app))
-    assert "divisible by num_heads" in message
+    control(app, "width").set_value(5)
+    press(rerun(app), "Start training")
+    with pytest.raises(AssertionError):
+        fit_run(started[0])
+    assert "divisible by num_heads" in said(rerun(app))
 
 
 def test_narrow_fixed_and_textual_settings_get_controls_too(sasrec, started):
@@ -88,11 +84,10 @@ def test_narrow_fixed_and_textual_settings_get_controls_too(sasrec, started):
 
     heed.register(type("Odd", (sasrec.SasRec,), {"name": "odd", "config_type": Odd}))
     app = visit("train", model="odd")
-    sliders = {one.label: one for one in app.slider}
-    assert not errors(app) and (sliders["noise"].step, sliders["shift"].value) == (0.0001, -3)
+    assert not errors(app) and (control(app, "noise").step, control(app, "shift").value) == (0.0001, -3)
 
 
-def test_a_model_that_does_not_count_its_steps_is_promised_no_time(started):
+def test_a_model_that_was_never_timed_is_promised_no_time(started):
     assert "About " not in said(visit("train", model="sasrec"))
 
 
@@ -105,5 +100,5 @@ def test_every_other_page_opens_with_its_run(sasrec, sasrec_run, page):
 def test_without_the_package_the_runs_page_says_what_to_install(sasrec, sasrec_run, restart):
     key = library.open_by_path(sasrec_run)
     restart()
-    assert "heed-sasrec" in said(visit("runs"))
+    assert "heed-sasrec" in said(visit("runs", chosen=key))
     assert "Score " in said(visit("recommendations", run=key))

@@ -155,7 +155,7 @@ def test_the_server_ignores_a_click_on_a_control_that_it_no_longer_offers(clicks
         next(button for button in app.button if button.label == label).click()
         rerun(app)
     assert files_of(mine) == before and list(library.own_folders()) == ["mine"]
-    assert [button.label for button in app.button] == ["See its recommendations"] and not app.file_uploader
+    assert not app.button and not app.file_uploader
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -1,12 +1,14 @@
 import shutil
 
 import pytest
+import streamlit as st
 
+from recsys_core import HeedError
 from recsys_core.jobs import queue
 from recsys_core.store import library, zips
 from recsys_core.store.activity import mark
 from recsys_core.store.record import read_record, update_record
-from tests.app.driving import errors, rerun, said, visit
+from tests.app.driving import errors, links, rerun, said, visit
 from tests.fixtures.tiny import finished
 
 
@@ -44,7 +46,7 @@ def test_deleting_takes_a_confirmation(mine):
     app = press(press(visit("runs", chosen="mine"), "Delete"), "Keep it")
     assert mine.exists() and "Yes, delete it" not in labels(app)
     press(press(app, "Delete"), "Yes, delete it")
-    assert not mine.exists() and "cannot be shown" not in said(app)
+    assert not mine.exists() and "cannot be shown" not in said(app) and "“mine” is deleted." in said(app)
 
 
 def test_a_sample_and_an_active_run_offer_no_deletion(mine):
@@ -59,7 +61,7 @@ def test_an_interrupted_run_is_resumed(mine, monkeypatch):
     update_record(mine, status="running")
     app = visit("runs", chosen="mine")
     assert "Interrupted." in said(app)
-    assert press(app, "Resume").title[0].value == "Train" and started == [(mine, "train")]
+    assert links(press(app, "Resume"))["See how it trained"][1]["job"] == "mine" and started == [(mine, "train")]
 
 
 def test_an_unreadable_run_shows_its_reason_and_can_be_deleted(mine):
@@ -71,19 +73,58 @@ def test_an_unreadable_run_shows_its_reason_and_can_be_deleted(mine):
 
 
 def test_an_upload_is_refused_with_its_reason_or_added_once(mine):
+    packed = zips.pack(mine)
+    shutil.rmtree(mine)
     app = visit("runs")
     app.file_uploader[0].set_value(("model.pt", b"\x80", "application/octet-stream"))
     assert "looks like a pickle" in errors(rerun(app))[0]
-    app.file_uploader[0].set_value(("mine.zip", zips.pack(mine), "application/zip"))
-    rerun(rerun(app))
-    [key] = library.own_folders().keys() - {"mine"}
-    assert app.query_params["chosen"] == key and errors(app) == []
+    for news in ("“mine” is added.", "That run is here already"):
+        app.file_uploader[0].set_value(("mine.zip", packed, "application/zip"))
+        assert news in said(rerun(app))
+        [key] = library.own_folders()
+        assert rerun(app).query_params["chosen"] == key and errors(app) == []
 
 
-def test_a_run_opened_by_path_is_only_taken_off_the_list(original):
+def test_a_run_opened_by_path_is_only_taken_off_the_list(original, mine):
+    update_record(mine, seed=1)  # or the two would be one run
     app = visit("runs")
     app.text_input[-1].set_value(str(original))
     press(app, "Open")
     assert original in library.own_folders().values()
     press(press(app, "Remove from this list"), "Yes, remove it")
     assert list(library.own_folders()) == ["mine"] and read_record(original)
+
+
+def test_it_opens_on_the_sidebars_run():
+    assert visit("runs", run="sample-ease").query_params["chosen"] == "sample-ease"
+
+
+def test_a_name_given_in_another_tab_is_not_replaced_unsaid(mine):
+    first, second = (visit("runs", chosen="mine") for _ in range(2))
+    for app, name in ((first, "First"), (second, "Second")):
+        app.text_input[0].set_value(name)
+        press(app, "Save name and note")
+    assert read_record(mine).name == "First" and "changed elsewhere" in said(second)
+    press(second, "Save name and note")
+    assert read_record(mine).name == "Second"
+
+
+def test_a_blank_name_is_refused_and_the_rest_of_the_page_stays():
+    app = visit("runs", chosen="mine")
+    app.text_input[0].set_value(" ")
+    assert "needs a name" in errors(press(app, "Save name and note"))[0] and {"Delete", "Open"} <= set(labels(app))
+
+
+def test_a_run_that_has_since_been_deleted_gives_no_empty_zip(mine, monkeypatch):
+    offered = []
+    monkeypatch.setattr(st, "download_button", lambda _, make, *more, **options: offered.append(make))
+    visit("runs", chosen="mine")
+    shutil.rmtree(mine)
+    with pytest.raises(HeedError):
+        offered[0]()
+
+
+def test_a_folder_that_was_moved_is_said_to_be(mine, tmp_path):
+    key = library.open_by_path(mine.rename(tmp_path / "here"))
+    (tmp_path / "here").rename(tmp_path / "there")
+    assert "moved or deleted" in said(app := visit("runs", chosen=key)) and "run.json" not in said(app)

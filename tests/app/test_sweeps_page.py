@@ -6,35 +6,21 @@ import shlex
 import pytest
 from playwright.sync_api import expect
 
+import recsys_core as heed
 from recsys_core.cli import main
-from recsys_core.jobs import queue
 from recsys_core.models.base.registry import MODELS
 from recsys_core.store import library
 from recsys_core.store.record import update_record
 from recsys_core.store.sweeps import StoredSweep, list_sweeps, own_sweeps
 from recsys_core.training.fitting import fit_run
 from recsys_core.training.sweeps import running
-from tests.app.driving import charts, errors, links, rerun, said, settle, visit
+from tests.app.driving import charts, click, errors, given, links, press, rerun, said, settle, visit
 from tests.fixtures.tiny import finished, planned
-
-
-@pytest.fixture
-def started(tmp_path, monkeypatch):
-    """The folders whose jobs the page starts. None really does."""
-    folders = []
-    monkeypatch.setenv("HEED_HOME", str(tmp_path))
-    monkeypatch.setattr(queue, "start", lambda folder, _: folders.append(folder))
-    return folders
-
-
-def click(app, label):
-    next(button for button in app.button if label in button.label).click()
-    return rerun(app)
 
 
 @pytest.mark.parametrize("setting", ["rho", "d_a"])
 def test_the_papers_two_curves_are_one_click_each(started, setting):
-    click(visit("train", model="gate", way="sensitivity"), f"Sensitivity to `{setting}`")
+    press(visit("train", model="gate", way="sensitivity"), f"Sensitivity to `{setting}`")
     assert StoredSweep(started[0]).plan.vary == {setting: list(MODELS["gate"].config_type.studies[setting])}
 
 
@@ -43,7 +29,7 @@ def test_the_command_on_the_page_makes_the_plan_that_the_button_does(started, tm
     app = visit("train", model=model, way=way)
     command = shlex.split(app.code[0].value)
     assert ("About " in said(app)) == (model != "ease")
-    click(app, "Start ")
+    press(app, "Start ")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(running, "run_sweep", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
     with pytest.raises(SystemExit):
@@ -59,15 +45,15 @@ def test_a_finished_sweep_is_drawn_and_can_be_deleted(started, asked, drawn):
     running.run_sweep(planned(own_sweeps() / "mine", **asked).folder)
     app = visit("train", sweep="mine", model="popularity")
     assert charts(app) == drawn and not errors(app) and "Best on validation" in said(app)
-    assert "See its recommendations" in links(click(app, "Open the winner"))
-    click(app, "Yes, delete this sweep")
+    assert "See its recommendations" in links(press(app, "Open the winner"))
+    press(app, "Yes, delete this sweep")
     assert list_sweeps() == ({}, {}) and len(library.own_folders()) == 1
 
 
 def test_a_preview_trains_both_settings_on_one_labelled_sample(started):
     app = visit("train", run="sample-ease")
     app.select_slider[0].set_value(10.0)
-    click(rerun(app), "Preview on")
+    press(rerun(app), "Preview on")
     for folder in started:
         fit_run(folder)
     before, after = (library.list_runs().runs[folder.name] for folder in started)
@@ -84,7 +70,7 @@ def test_compare_opens_on_the_run_that_this_one_started_from(started):
     update_record(library.own_runs() / "changed", started_from="first")
     app, listed = visit("compare", run="changed"), library.list_runs().runs
     old, new = (listed[key].record.valid["ndcg@10"] for key in ("first", "changed"))
-    assert f"from {old:.4f} to {new:.4f}" in said(app) and charts(app) == 4
+    assert f"from {old:.4f} to {new:.4f}" in said(app) and charts(app) == 6
     assert re.findall(r"<td[^>]*>([^<]*)", said(app)) == ["rho", "5.0", "50.0"]
 
 
@@ -105,7 +91,7 @@ def test_a_sensitivity_curve_is_run_and_one_of_its_points_opened(page, server):
         settle(page)
     page.get_by_role("button", name="Start 3 trials").click()
     expect(page.get_by_text("Best on validation:")).to_be_visible()
-    points = page.locator(".scatterlayer .point")
+    points = page.locator("[class*=st-key-pick-chart-sweep] .mark-symbol path")
     expect(points).to_have_count(3)
     settle(page)
     points.first.scroll_into_view_if_needed()
@@ -119,12 +105,10 @@ def test_a_sensitivity_curve_is_run_and_one_of_its_points_opened(page, server):
     assert library.StoredRun(run).record.valid == StoredSweep(sweep).trials[0].valid
 
 
-@pytest.mark.browser
-def test_a_user_who_gained_leads_to_both_of_their_lists(page):
-    page.goto("/compare?run=sample-carca&other=sample-ease")
-    first = page.get_by_role("group", name="Users who gained").get_by_role("button").first
-    user = first.get_attribute("data-id")
-    settle(page)
-    first.click()
-    page.wait_for_url(re.compile(rf"/recommendations.*user={user}"))
-    expect(page.get_by_text("The two lists share")).to_be_visible()
+def test_a_user_who_gained_leads_to_both_of_their_lists():
+    app = visit("compare", run="sample-carca", other="sample-ease")
+    user = given(app, "gained")["rows"][1]["id"]
+    click(app, "gained", user)
+    for name, run in (("Before", "sample-ease"), ("After", "sample-carca")):
+        listed = [row["id"] for row in given(app, f"list-{name}")["rows"]]
+        assert listed == list(heed.load_run(run).recommend(user)["item_id"])

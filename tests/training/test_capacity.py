@@ -1,14 +1,15 @@
+import json
+
 import pytest
 import torch
 
 from recsys_core import HeedError
-from recsys_core.models.base.registry import MODELS
 from recsys_core.models.ops.seeding import seeded
-from recsys_core.store.runs import StoredRun
+from recsys_core.store.runs import EPOCHS, StoredRun
 from recsys_core.training import capacity, estimates, fitting
 from tests.fixtures.tiny import finished, queued
 from tests.synthetic import village
-from tests.variants import NEURAL, NEURAL_VARIANTS, NOISY, VARIANTS, untrained
+from tests.variants import NEURAL_VARIANTS, NOISY, VARIANTS, untrained
 
 
 @pytest.mark.parametrize(
@@ -54,18 +55,9 @@ def test_a_model_knows_its_steps(variant):
         assert model.steps == sum(1 for _ in model.epoch(1, rng))
 
 
-@pytest.mark.parametrize("name", NEURAL)
-def test_the_time_estimate_scales_a_few_steps_to_an_epoch(name, monkeypatch):
-    clock, epoch = [0.0], MODELS[name].epoch
-
-    def a_second_a_step(model, number, rng):
-        for loss in epoch(model, number, rng):
-            clock[0] += 1
-            yield loss
-
-    monkeypatch.setattr(MODELS[name], "epoch", a_second_a_step)
-    monkeypatch.setattr(estimates, "perf_counter", lambda: clock[0])
-    monkeypatch.setattr(estimates, "_STEPS", 2)
-    model = untrained(name, village(), **NOISY[name], epochs=10, patience=2)
-    found = estimates.estimate(type(model), model.config, village(), torch.device("cpu"))
-    assert model.steps > 2 and found.span == (3 * model.steps, 10 * model.steps)
+def test_the_time_estimate_scales_the_epochs_of_the_nearest_run(tmp_path):
+    far, near = (StoredRun(finished(tmp_path / str(rho), rho=rho)) for rho in (2, 9))
+    for run, seconds in ((far, [50]), (near, [9, 2, 2])):
+        (run.folder / EPOCHS).write_text(json.dumps([{"seconds": one} for one in seconds]))
+    config = near.config.model_copy(update={"epochs": 10, "patience": 2})
+    assert estimates.estimate(config, [far, near]).span == (6, 20) and estimates.estimate(config, []) is None

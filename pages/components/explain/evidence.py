@@ -1,38 +1,59 @@
-"""One kind of evidence on screen: attention beside effect, with the audit's verdict."""
+"""One kind of evidence on screen: attention beside effect, with the audit's verdicts."""
+
+from collections.abc import Callable
+from typing import Any
 
 import pandas as pd
+import streamlit as st
 
+from pages.components.shell import view
+from pages.components.widgets.clickable import word_heatmap
 from pages.components.widgets.figures import show
 from pages.components.widgets.text import Tone, notice, quiet
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.explain.audit.verdicts import MEANINGS, Finding
-from recsys_core.explain.past import NOTE, with_notes
-from recsys_core.explain.receipts import FLAGS
-from recsys_core.models.base.evidence import Kind
-from recsys_core.plots.bars import columns_chart
-from recsys_core.plots.shortening import strongest
+from recsys_core.explain.items import ItemWords
+from recsys_core.models.base.evidence import PIECES, Kind
+from recsys_core.plots.evidence import evidence_figure
 
 TONES: dict[str, Tone] = {"faithful": "good", "partly faithful": "warn", "no better than random": "bad"}
 _NEARLY_UNIFORM = 0.1
+_SHADES = {
+    "attention": ("Attention", "Deeper violet is more attention."),
+    "personal": ("Personal", "Deeper pink is more personal attention: a word that this user's past items share."),
+    "effect": ("Effect", "Blue raises the score; orange, dotted, lowers it."),
+}
 
 
 def evidence_chart(name: str, kind: Kind, pieces: pd.DataFrame, most: int = 8, effect_on: str = "the score") -> None:
-    """`pieces` has `label`, `attention` and `effect`, and may have the other columns of a receipt's evidence."""
     if pieces.empty:
-        quiet(f"There are no {kind.nouns} here for the model to read.")
-        return
-    pieces = pieces.reindex(columns=["label", "attention", "personal", "share", "effect", "flag", "rating", "date"])
-    noted = pieces.assign(label=with_notes(pieces["label"], pieces)).drop(columns=["rating", "date"])
-    shown = strongest(noted.astype({"flag": object}), ["effect", "personal", "attention"], most)
-    reading = f"Effect is how far {effect_on} falls without that {kind.noun}."
-    if pieces["effect"].hasnans:
-        reading += f" It is measured for the {pieces['effect'].count():,} most attended of {len(pieces):,}."
-    reading += " ★ is the user's own rating." * bool(pieces["rating"].notna().any())
-    for row in shown.dropna(subset="flag").head(1).itertuples():
-        reading += f" ⚑ marks a disagreement, as for “{row.label.partition(NOTE)[0]}”: {FLAGS[row.flag]}."
-    weights = {"attention": "Attention", "personal": "Personal"}
-    chart = columns_chart(shown, weights, {"share": "Share", "effect": "Effect"})
-    show(name, chart, reading, pieces.dropna(axis=1, how="all"))
+        nothing_to_read(kind)
+    else:
+        show(*evidence_figure(name, kind, pieces, most, effect_on))
+
+
+def nothing_to_read(kind: Kind) -> None:
+    quiet(f"There are no {kind.nouns} here for the model to read.")
+
+
+def shaded_text(key: str, kind: Kind, words: ItemWords, on_click: Callable[[str], None]) -> None:
+    """An item's text, shaded by the measure that the visitor chooses, or by one place along one of its maps."""
+    tokens, has = words.tokens, {"attention": kind.attention, "personal": words.words["personal"].notna().any()}
+    finer = {axes[0]: one for one in words.maps if len(axes := one.declared.axes) == 1 and axes[0] != PIECES}
+    shades = {name: label for name, (label, _) in _SHADES.items() if has.get(name, True)}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html('<p class="heed-quiet">Shade by</p>', width="content")
+        by = view.tabs("shade", shades | {axis: f"One {axis}" for axis in finer})
+        if by in finer:
+            ticks, axis = finer[by].ticks[0], by
+            place = view.whole("place", 1, len(ticks), 1)
+            look: dict[str, Any] = {"label_visibility": "collapsed", "width": 130, **view.bound("place", place)}
+            st.selectbox(axis, range(1, len(ticks) + 1), format_func=lambda at: ticks[at - 1], **look)
+            each = finer[axis].values[place - 1] / words.words["count"]
+            weights = tokens["spelling"].map(dict(zip(words.words["label"], each, strict=True)))
+            tokens, by = tokens.assign(attention=weights.where(tokens["attention"].notna())), "attention"
+    word_heatmap(key, words.text, tokens, by, on_click)
+    quiet(f"{_SHADES[by][1]} Pale words are not read. Click a word to remove it, or to put it back.")
 
 
 def finding_notice(finding: Finding, lead: str) -> None:
@@ -41,16 +62,22 @@ def finding_notice(finding: Finding, lead: str) -> None:
     notice(text, TONES.get(finding.verdict, "info"), f"{lead}: {finding.verdict}.")
 
 
+def findings_on(run: BrowsedRun, kind: Kind) -> dict[str, Finding]:
+    """By what each is about."""
+    audit = run.stored.audit if kind.attention else None
+    return {
+        f"{'personal ' * one.personal}attention" + f" in the “{one.part}” part" * bool(one.part): one
+        for one in (audit.kinds.values() if audit else ())
+        if one.kind == kind.name
+    }
+
+
 def verdict(run: BrowsedRun, kind: Kind) -> None:
-    """What the audit says of the attention on this kind of evidence, and what else a reader must know of it."""
-    audit = run.stored.audit
-    if kind.attention and audit is None:
+    """What the audit says of each attention on this kind of evidence, and what else a reader must know of it."""
+    found = findings_on(run, kind)
+    if kind.attention and not found:
         notice("The Audit page checks whether this attention can be trusted.", "info", "Not audited yet.")
-    for finding in audit.kinds.values() if audit and kind.attention else ():
-        if finding.kind == kind.name:
-            about = " of the personal attention" * finding.personal or f" of the “{finding.part}” part" * bool(
-                finding.part
-            )
-            finding_notice(finding, f"Audit{about}")
+    for about, finding in found.items():
+        finding_notice(finding, f"Audit of the {about}")
     if kind.remark:
         quiet(kind.remark)

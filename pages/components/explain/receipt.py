@@ -6,52 +6,42 @@ import pandas as pd
 import streamlit as st
 
 from pages.components.explain import whatif
-from pages.components.explain.evidence import evidence_chart, verdict
+from pages.components.explain.evidence import evidence_chart, shaded_text, verdict
 from pages.components.explain.maps import draw_maps
 from pages.components.shell import navigation, view
-from pages.components.widgets.clickable import word_heatmap
 from pages.components.widgets.figures import show
 from pages.components.widgets.pickers import item_in_url, pick_item
 from pages.components.widgets.text import heading, line, notice, quiet
 from recsys_core import WhatIf
-from recsys_core.api.browsing import BrowsedRun
-from recsys_core.explain.naming import meaning_of_parts
+from recsys_core.api.browsing import NEW_USER, BrowsedRun, starting_point
+from recsys_core.api.figures import pieces_of, score_parts
 from recsys_core.explain.past import with_notes
 from recsys_core.explain.receipts import Explanation
 from recsys_core.exports.text import as_csv, as_json
 from recsys_core.models.base.evidence import ITEMS, USERS, Kind
-from recsys_core.plots.bars import columns_chart, waterfall_chart
-from recsys_core.plots.shortening import strongest, waterfall
+from recsys_core.plots.bars import columns_chart
+from recsys_core.plots.shortening import strongest
 
 
 def headline(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf) -> Explanation:
-    receipt = run.explain(user, item, what_if=what_if)
+    receipt, start = run.explain(user, item, what_if=what_if), starting_point(user, what_if)
     heading(receipt.title)
     lead = f"Score {receipt.score:.3f}, rank {receipt.rank:,}"
-    if what_if:
-        before = run.explain(user, item, what_if=WhatIf())
+    if what_if != start:
+        before = run.explain(user, item, what_if=start)
         lead += f" (was {before.score:.3f}, rank {before.rank:,})"
     line(receipt.reason + " The user has seen it already, so no list shows it." * receipt.taken, f"{lead}.")
     return receipt
 
 
-def pieces_of(receipt: Explanation, kind: Kind) -> pd.DataFrame:
-    return receipt.evidence[receipt.evidence["kind"] == kind.name]
-
-
-def parts_chart(run: BrowsedRun, steps: pd.DataFrame) -> None:
-    reading = f"These terms add up to the score exactly. {meaning_of_parts(run.about)}"
-    show("parts", waterfall_chart(steps), reading, steps)
-
-
 def full_receipt(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf, k: int) -> None:
     receipt, kinds = headline(run, user, item, what_if), run.about.kinds
-    if len(steps := waterfall(receipt, run.about, 4)) > 1:
-        parts_chart(run, steps)
+    if len((parts := score_parts(run, receipt)).numbers) > 1:
+        show(*parts)
     if kinds:
         chosen = view.tabs("evidence", _titles(run)) if len(kinds) > 1 else kinds[0].name
         _evidence(run, receipt, run.about.kind_named(chosen), what_if)
-        _counterfactual(run, user, item, what_if, k)
+        _counterfactual(run, receipt, what_if, k)
     _take_away(run, receipt, what_if)
 
 
@@ -63,11 +53,12 @@ def _evidence(run: BrowsedRun, receipt: Explanation, kind: Kind, what_if: WhatIf
     user, item = receipt.user_id, receipt.item_id
     evidence_chart("evidence", kind, pieces_of(receipt, kind))
     if kind == run.text_kind:
-        shade = "attention" if kind.attention else "effect"
-        word_heatmap("receipt-words", run.words_for(user, item, what_if), shade, whatif.toggler(kind, item))
-        quiet(f"Shaded by {shade}. Click a word to remove it, and the list ranks again.")
+        words = run.item_words(item, what_if, NEW_USER if user is None else user)
+        shaded_text("receipt-words", kind, words, whatif.toggler(kind, item))
     elif kind.shape not in (("user", ITEMS), ("user", USERS)):  # those two are removed in the what-if panel
-        every = (pieces_of(one, kind) for one in (run.explain(user, item, what_if=WhatIf()), receipt))
+        every = (
+            pieces_of(one, kind) for one in (run.explain(user, item, what_if=starting_point(user, what_if)), receipt)
+        )
         whatif.piece_controls(kind, item, pd.concat(every).drop_duplicates("id"))
     verdict(run, kind)
     if page := navigation.page_for(run, kind):
@@ -76,9 +67,13 @@ def _evidence(run: BrowsedRun, receipt: Explanation, kind: Kind, what_if: WhatIf
         draw_maps(run.maps(kind, user, item, what_if))
 
 
-def _counterfactual(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf, k: int) -> None:
+def _counterfactual(run: BrowsedRun, receipt: Explanation, what_if: WhatIf, k: int) -> None:
+    user, item = receipt.user_id, receipt.item_id
     with st.expander(f"What would drop it from the top {k}?", key="counterfactual", on_change="rerun") as box:
         if not box.open:
+            return
+        if (was := run.explain(user, item, what_if=starting_point(user, what_if)).rank) <= k < receipt.rank:
+            notice(f"This what-if has done it: the item fell from rank {was:,} to {receipt.rank:,}.", "good")
             return
         among = view.tabs("among", {"any": "Any evidence", **_titles(run)}) if len(run.about.kinds) > 1 else "any"
         found = run.counterfactual(user, item, k, kind=None if among == "any" else among, what_if=what_if)

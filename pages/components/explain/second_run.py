@@ -5,28 +5,22 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 import streamlit as st
 
-from pages.components.shell import runs, view
+from pages.components.explain.evidence import findings_on
+from pages.components.shell import runs, subject, view
+from pages.components.shell.access import writable
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download, show
 from pages.components.widgets.text import line, notice, quiet
 from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun
+from recsys_core.api.comparing import are_twins
 from recsys_core.explain.audit.agreement import side_by_side
 from recsys_core.explain.past import with_notes
 from recsys_core.plots.bars import columns_chart
 from recsys_core.plots.shortening import strongest
 
 
-def pick_other(run: BrowsedRun, same_model: bool = False, label: str = "Second run") -> BrowsedRun | None:
-    keys = [
-        key
-        for key, other in runs.same_data(run.stored).items()
-        if other.folder != run.path and (other.record.model == run.model or not same_model)
-    ]
-    if not keys:
-        what = "of this model on this data. Train one with another seed" if same_model else "on this data. Train one"
-        notice(f"There is no second run {what} to compare.")
-        return None
+def pick_other(run: BrowsedRun, keys: Sequence[str], label: str) -> BrowsedRun:
     origin = run.stored.record.started_from
     view.put(other=(key := view.one_of("other", keys, origin if origin in keys else None)))
     st.selectbox(label, keys, format_func=runs.labels().__getitem__, **view.bound("other", key))
@@ -36,12 +30,13 @@ def pick_other(run: BrowsedRun, same_model: bool = False, label: str = "Second r
 def second_list(
     run: BrowsedRun, user: str | None, item: str, what_if: WhatIf, mine: pd.DataFrame, k: int, held_out: set[str]
 ) -> None:
-    other = pick_other(run)
-    if other is None:
+    if not (keys := [key for key, one in runs.same_data(run.stored).items() if one.folder != run.path]):
+        notice("There is no second run on this data to compare." + " Make one on the Train page." * writable())
         return
-    its_own = what_if if other.takes(what_if, user) else WhatIf()
-    if its_own != what_if:
-        notice("The second run cannot take this what-if, so it is shown without it.", "warn")
+    other = pick_other(run, keys, "Second run")
+    its_own, why_not = other.fitted(what_if, user)
+    if why_not:
+        notice(f"The second run is shown without the part of this what-if that it cannot take. {why_not}", "warn")
     theirs, ranks = other.recommend(user, k, what_if=its_own), dict(zip(mine["item_id"], mine["rank"], strict=True))
     line(f"The two lists share {theirs['item_id'].isin(ranks).sum()} of {len(theirs)} items.")
     rows = [
@@ -55,11 +50,13 @@ def second_list(
         )
         for entry in theirs.itertuples()
     ]
-    row_list("second-list", "The second run's list", rows, lambda clicked: view.put(item=clicked))
+    row_list("second-list", "The second run's list", rows, subject.show_item)
 
     both_receipts({"run 1": run, "run 2": other}, user, item, (what_if, its_own))
     if other.model == run.model and run.about.attends:
-        agreement_table(run, other)
+        with st.expander("Do the two runs attend alike?", key="agreement", on_change="rerun") as box:
+            if box.open:
+                agreement_table(run, other)
 
 
 def both_receipts(pair: Mapping[str, BrowsedRun], user: str | None, item: str, what_ifs: Sequence[WhatIf]) -> None:
@@ -70,21 +67,27 @@ def both_receipts(pair: Mapping[str, BrowsedRun], user: str | None, item: str, w
     (one, two), nouns = map(str.lower, pair), next(iter(pair.values())).kinds
     first, second = (run.explain(user, item, what_if=its) for run, its in zip(pair.values(), what_ifs, strict=True))
     line(f"rank {first.rank:,} ({one}) and {second.rank:,} ({two}).", f"{first.title}:")
-    both = side_by_side(first, second)
+    both = side_by_side(first.evidence, second.evidence)
     attended = both.dropna(subset=["attention", "attention_other"], how="all")
     both = attended if len(attended) else both
     if both.empty:
         quiet("The two runs explain it from no common evidence.")
         return
-    weights, effects = (
-        {name: f"{name.capitalize()} {one}", f"{name}_other": f"{name.capitalize()} {two}"}
-        for name in ("attention", "effect")
-    )
-    for kind, pieces in both.groupby("kind", sort=False):
+    for name, pieces in both.groupby("kind", sort=False):
         noted = pieces.assign(label=with_notes(pieces["label"], pieces)).drop(columns=["rating", "date"])
-        chart = columns_chart(strongest(noted, [*weights, *effects], 8), weights, effects)
-        reading = f"Each {nouns[str(kind)]} here is read by both runs. Each run scores on its own scale."
-        show(f"side-by-side-{kind}", chart, reading, pieces)
+        personal = bool(noted[["personal", "personal_other"]].notna().any(axis=None))
+        for weight in ("attention", *["personal"] * personal):
+            weights, effects = (
+                {measure: f"{measure.capitalize()} {one}", f"{measure}_other": f"{measure.capitalize()} {two}"}
+                for measure in (weight, "effect")
+            )
+            chart = columns_chart(strongest(noted, [*weights, *effects], 8), weights, effects)
+            reading = f"Each {nouns[str(name)]} here is read by both runs. Each run scores on its own scale."
+            show(f"side-by-side-{name}-{weight}", chart, reading, pieces)
+        for label, run in pair.items():
+            if (kind := run.about.kind_named(str(name))).attention:
+                found = "; ".join(f"{about}: {one.verdict}" for about, one in findings_on(run, kind).items())
+                notice(f"{found or 'not audited yet'}.", lead=f"Audit of the {kind.nouns}, {label.lower()}:")
 
 
 def agreement_table(run: BrowsedRun, other: BrowsedRun) -> None:
@@ -97,11 +100,11 @@ def agreement_table(run: BrowsedRun, other: BrowsedRun) -> None:
             f"and their effects with {row.effect_tau:.2f}. They attend most to the same one "
             f"{row.same_top:.0%} of the time; "
             f"chance gives {row.same_top_by_chance:.0%}.",
-            f"{run.about.kind_named(row.kind).nouns.capitalize()}:",
+            f"{run.about.kind_named(row.kind).nouns.capitalize()}{', by personal attention' * row.personal}:",
         )
     with st.container(horizontal=True, wrap=False):
-        quiet(
-            "Tau is 1 for the same order and 0 for unrelated ones. Attention that changes with the seed "
-            "is an accident of training."
-        )
+        luck = "Attention that changes with the seed is an accident of training."
+        apart = "These two differ in more than their seed, so this is no test of luck."
+        meaning = luck if are_twins(run.stored, other.stored) else apart
+        quiet(f"Tau is 1 for the same order and 0 for unrelated ones. {meaning}")
         download("agreement", table)

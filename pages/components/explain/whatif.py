@@ -13,7 +13,7 @@ from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.pickers import choose
 from pages.components.widgets.text import notice, quiet
 from recsys_core import HeedError
-from recsys_core.api.browsing import BrowsedRun
+from recsys_core.api.browsing import NEW_USER, BrowsedRun
 from recsys_core.explain.past import notes
 from recsys_core.explain.whatif import WhatIf, described, from_json, removal, to_json, toggled
 from recsys_core.models.base.evidence import ITEMS, USERS, Kind
@@ -40,23 +40,34 @@ def toggler(kind: Kind, item: str | None = None) -> Callable[[str], None]:
 
 
 def active(run: BrowsedRun, user: str | None = None) -> WhatIf:
-    """The what-if to explain under, shown in a banner with a way to undo it."""
+    """The what-if to explain under, shown in a banner with a way to undo it.
+
+    What this run cannot take stays in the URL, for a run that can.
+    """
     slot = st.container(horizontal=True, vertical_alignment="center", wrap=False)
     try:
-        run.check(what_if := current(), user)
+        asked = current()
     except HeedError as error:
         with slot:
             notice(f"The what-if in this link is left out. {error}", "warn")
-        apply(what_if := WhatIf())
-    if what_if:
+        apply(asked := WhatIf())
+    what_if, why_not = run.fitted(asked, None if user == NEW_USER else user)
+    if asked:
+        said = [described(what_if, run.data)] if what_if else []
+        said += [f"{'The rest' if what_if else 'It'} is left out here. {why_not}"] * bool(why_not)
         with slot:
-            notice(described(what_if, run.data), "warn", "What if:")
+            notice(" ".join(said), "warn", "What if:")
             st.button("Reset", icon=":material/undo:", on_click=apply, args=(WhatIf(),))
     return what_if
 
 
-def history_controls(run: BrowsedRun, user: str | None) -> None:
-    what_if, events = current(), run.events(user)
+def has_nothing(user: str | None, what_if: WhatIf) -> bool:
+    """A new user to whom nothing has been added. Their scores would say nothing, so no page shows them."""
+    return user is None and not (what_if.add_items or what_if.add_friends)
+
+
+def history_controls(run: BrowsedRun, user: str | None, what_if: WhatIf) -> None:
+    events = run.events(user)
     past, kind = events[~events["held_out"]], run.about.kind_shaped("user", ITEMS)
     if "add_items" in run.about.additions:
         _add("Add an item", run.item_choices, "add_items", set(past["item_id"][~past["disliked"]]))
@@ -77,11 +88,11 @@ def history_controls(run: BrowsedRun, user: str | None) -> None:
         quiet(kind.remark)
 
 
-def friend_controls(run: BrowsedRun, user: str | None) -> None:
+def friend_controls(run: BrowsedRun, user: str | None, what_if: WhatIf) -> None:
     friends, kind = run.friends(user), run.about.kind_shaped("user", USERS)
     if "add_friends" in run.about.additions:
         _add("Add a friend", run.user_choices, "add_friends", {*friends, user})
-    rows = [Row(one, run.user_name(one), badge="added", tail="take back") for one in reversed(current().add_friends)]
+    rows = [Row(one, run.user_name(one), badge="added", tail="take back") for one in reversed(what_if.add_friends)]
     rows += [Row(friend, run.user_name(friend), state=_state(kind, friend)) for friend in friends[:_MOST_ROWS]]
     cut = f" The first {_MOST_ROWS} of {len(friends):,} are listed." if len(friends) > _MOST_ROWS else ""
     quiet(f"Click a friend to mute them, or to hear them again.{cut}" if rows else "This user follows nobody.")

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from pages.components.insight.sections import finding
-from pages.components.shell import view
+from pages.components.shell.subject import show_item, show_user
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download
 from pages.components.widgets.text import line, quiet
@@ -31,10 +31,6 @@ def changes(found: Diff) -> None:
     quiet("The largest change comes first. An item's figures are the lists that it is in. Click a row to see it below.")
 
 
-def show_user(user: str) -> None:
-    view.put(user=user, item=None, whatif=None)
-
-
 def both_lists(before: BrowsedRun, after: BrowsedRun, user: str, item: str, k: int) -> None:
     lists = {name: run.recommend(user, k) for name, run in (("Before", before), ("After", after))}
     for (name, own), other, column in zip(
@@ -55,7 +51,7 @@ def both_lists(before: BrowsedRun, after: BrowsedRun, user: str, item: str, k: i
         ]
         with column:
             line("" if rows else "This run has no list for the user.", name)
-            row_list(f"list-{name}", f"The list {name.lower()}", rows, lambda clicked: view.put(item=clicked))
+            row_list(f"list-{name}", f"The list {name.lower()}", rows, show_item)
 
 
 def _items(side: str, table: pd.DataFrame) -> None:
@@ -63,7 +59,7 @@ def _items(side: str, table: pd.DataFrame) -> None:
     users = dict(zip(shown["item_id"], shown["user_id"], strict=True))
     rows = [Row(one.item_id, one.title, tail=f"{one.before:,} → {one.after:,}") for one in shown.itertuples()]
     heading = f"{len(table):,} items {side}"
-    _listed(f"items-{side}", heading, table, rows, lambda item: view.put(user=users.get(item), item=item, whatif=None))
+    _listed(f"items-{side}", heading, table, rows, lambda item: show_user(users.get(item), item))
 
 
 def _listed(key: str, heading: str, table: pd.DataFrame, rows: list[Row], on_click: Callable[[str], None]) -> None:
@@ -71,4 +67,4 @@ def _listed(key: str, heading: str, table: pd.DataFrame, rows: list[Row], on_cli
         line("", heading)
         download(key, table)
     if rows:
-        row_list(key, heading, rows, on_click, _HEIGHT)
+        row_list(key, heading, rows, on_click, _HEIGHT, "opened")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from pages.components.shell import runs
-from pages.components.widgets.figures import download
+from pages.components.widgets.figures import download, file_button
 from pages.components.widgets.text import plain_table, quiet
 from recsys_core.api.comparing import leaderboard, ranks_of
 from recsys_core.exports.commands import run_command
@@ -20,11 +20,10 @@ def leaderboard_table(keys: Sequence[str], on: str, protocol: str, metrics: Sequ
     plain_table(table)
     left_out = f" {judged.left_out:,} users with no history are left out." * (judged.left_out > 0)
     with st.container(horizontal=True):
-        quiet(f"Means over {len(judged.users):,} users, on {on}. The interval is the last metric's.{left_out}")
-        download("leaderboard", table)
-        for label, suffix, text in (("Markdown", "md", as_markdown(table)), ("LaTeX", "tex", as_latex(table))):
-            look = {"on_click": "ignore", "type": "tertiary", "icon": ":material/download:"}
-            st.download_button(label, text, f"leaderboard.{suffix}", **look)  # type: ignore[arg-type]
+        quiet(f"Means over {len(judged.users):,} users. The interval is the last metric's.{left_out}")
+        download(name := f"leaderboard-{on}", table)
+        file_button("Markdown", lambda: as_markdown(table), f"{name}.md")
+        file_button("LaTeX", lambda: as_latex(table), f"{name}.tex")
     with st.expander("The commands that reproduce these runs", key="commands", on_change="rerun") as box:
         for key in keys if box.open else ():
             quiet(labels[key])

@@ -4,16 +4,18 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from pages.components.shell import navigation, runs, view
+from pages.components.shell import navigation, runs, subject, view
 from pages.components.shell.access import writable
-from pages.components.train.job_panel import ending_notice
-from pages.components.widgets.text import heading, line, notice, quiet
+from pages.components.train.job_panel import TO_THE_TOP, ending_notice
+from pages.components.widgets.text import heading, line, notice, quiet, showing_errors
 from recsys_core import HeedError
 from recsys_core.exports.commands import run_command
 from recsys_core.jobs import queue
 from recsys_core.store import managing, zips
 from recsys_core.store.activity import ACTIVE
-from recsys_core.store.library import is_sample
+from recsys_core.store.library import is_sample, own_folders
+from recsys_core.store.record import read_record
+import time
 from recsys_core.store.runs import StoredRun
 
 
@@ -30,19 +32,18 @@ def run_panel(key: str, run: StoredRun) -> None:
     if record.note:
         line(record.note, "Note.")
     active = status in ACTIVE
-    with st.container(horizontal=True):
-        if run.has_weights and st.button("See its recommendations", type="primary"):
-            runs.switch_to(key)
-            navigation.go("recommendations")
-        if writable() and active and st.button("Watch it train", icon=":material/show_chart:"):
-            navigation.go("train", job=key)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if run.has_weights:
+            navigation.link("recommendations", "**See its recommendations**", **subject.of_run(key))
+        if writable() and status != "finished":
+            navigation.link("train", "Watch it train" if active else "See how it trained", job=key)
         if writable() and not active and status != "finished" and st.button("Resume", icon=":material/play_arrow:"):
             queue.start(run.folder, "train")
-            navigation.go("train", job=key)
+            st.rerun()
     if run.has_weights:
         st.download_button(
             "Download as a zip, with the interactions",
-            lambda: zips.pack(run.folder),
+            lambda: _packed(run),
             f"{key}.zip",
             "application/zip",
             on_click="ignore",
@@ -63,9 +64,15 @@ def run_panel(key: str, run: StoredRun) -> None:
         _deleting(key)
 
 
-def unreadable_panel(key: str, why: str) -> None:
+def why_unreadable(key: str) -> str:
+    folder = own_folders().get(key)
+    gone = "Its folder has been moved or deleted. If it was moved, open it again by its new path."
+    return gone if folder and not folder.exists() else runs.library().unreadable[key]
+
+
+def unreadable_panel(key: str) -> None:
     heading(key)
-    notice(why, "bad", "It cannot be opened.")
+    notice(why_unreadable(key), "bad", "It cannot be opened.")
     if writable():
         _deleting(key)
 
@@ -84,23 +91,57 @@ def adding() -> None:
 
 
 def _add(add: Callable[[], str]) -> None:
+    before = runs.records()
     try:
         with st.spinner("Checking the run"):
-            view.put(chosen=add())
+            key = add()
     except HeedError as error:
         notice(str(error), "bad")
-    else:
-        st.session_state["_runs_added"] = st.session_state.get("_runs_added", 0) + 1
-        st.rerun()
+        return
+    record = runs.refresh_library().runs[key].record
+    named = {"name": record.name, "note": record.note}
+    twin = next((other for other, one in before.items() if one.model_copy(update=named) == record), None)
+    if twin not in (None, key):
+        managing.delete(key)
+    view.put(chosen=twin or key)
+    st.session_state["_runs_added"] = st.session_state.get("_runs_added", 0) + 1
+    _announce(f"That run is here already, as “{before[twin].name}”." if twin else f"“{record.name}” is added.")
+
+
+def _announce(what: str) -> None:
+    st.session_state["_news"] = what
+    st.rerun()
+
+
+def news() -> None:
+    """What the last click did. Its place is kept, so that nothing below it is drawn anew."""
+    with st.container():
+        if what := st.session_state.pop("_news", None):
+            notice(what, "good")
+            view.script(f"{TO_THE_TOP} // {time.monotonic()}")
+
+
+def _packed(run: StoredRun) -> bytes:
+    read_record(run.folder)  # another tab may have deleted it, and the zip would be empty
+    return zips.pack(run.folder)
 
 
 def _naming(key: str, run: StoredRun) -> None:
-    with st.form(f"describe-{key}", border=False):
-        name = st.text_input("Name", run.record.name, max_chars=managing.MOST_NAME)
-        note = st.text_area("Note", run.record.note, max_chars=managing.MOST_NOTE, height=80)
-        if st.form_submit_button("Save name and note"):
-            managing.describe(key, name, note)
-            st.rerun()
+    stored, state = (run.record.name, run.record.note), st.session_state
+    if f"name-{key}" not in state:
+        state.update({f"name-{key}": stored[0], f"note-{key}": stored[1], "_described": stored})
+    with st.form(f"describe-{key}", border=False), showing_errors():
+        name = st.text_input("Name", max_chars=managing.MOST_NAME, key=f"name-{key}")
+        note = st.text_area("Note", max_chars=managing.MOST_NOTE, height=80, key=f"note-{key}")
+        if not st.form_submit_button("Save name and note"):
+            return
+        seen, state["_described"] = state["_described"], stored
+        if seen != stored:
+            notice("Its name or note was changed elsewhere, to what stands above. Save again to replace it.", "warn")
+            return
+        managing.describe(key, name, note)
+        state["_described"] = run.record.name, run.record.note
+        _announce("The name and the note are saved.")
 
 
 def _deleting(key: str) -> None:
@@ -113,11 +154,12 @@ def _deleting(key: str) -> None:
     with st.container(horizontal=True):
         if st.button("Yes, remove it" if elsewhere else "Yes, delete it", key=f"confirm-{key}", type="primary"):
             _ask(None)
+            name = runs.labels().get(key, key)
             managing.delete(key)
             view.put(chosen=None)
             if view.get("run") == key:
                 view.put(run=None, user=None, item=None, whatif=None)
-            st.rerun()
+            _announce(f"“{name}” is {'off the list' if elsewhere else 'deleted'}.")
         st.button("Keep it", on_click=_ask, args=(None,))
 
 

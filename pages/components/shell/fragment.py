@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from pages.components.shell import runs, view
+from pages.components.shell import navigation, runs, view
 from pages.components.widgets.text import showing_errors
 
 
@@ -14,13 +14,18 @@ def browse(draw: Callable[[], None]) -> None:
     def sidebar() -> object:
         return view.get("run"), list(runs.usable())
 
-    shown = sidebar()
+    shown, fresh = sidebar(), [True]
 
     @st.fragment
     def page() -> None:
-        runs.refresh_library()
-        if sidebar() != shown:
-            st.rerun()
+        if fresh:  # the whole app is running, and has just done all this
+            fresh.clear()
+        else:
+            view.begin()
+            navigation.go_if_asked()
+            runs.refresh_library()
+            if sidebar() != shown:
+                st.rerun()
         with showing_errors():
             draw()
         view.publish()

@@ -80,9 +80,9 @@ def later(name: str, **changes: str | None) -> None:
     st.session_state["_going"] = name, changes
 
 
-def go_if_asked(**more: str | None) -> None:
+def go_if_asked() -> None:
     if asked := st.session_state.pop("_going", None):
-        go(asked[0], **asked[1], **more)
+        go(asked[0], **asked[1])
 
 
 def go(name: str, **changes: str | None) -> None:

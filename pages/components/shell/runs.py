@@ -1,33 +1,63 @@
 """The listed runs, and the one on screen."""
 
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NoReturn
 
 import streamlit as st
 
 from pages.components.shell import view
-from pages.components.widgets.text import notice
+from pages.components.shell.access import writable
 from recsys_core import HeedError
 from recsys_core.api.browsing import BrowsedRun
-from recsys_core.models.base.evidence import Kind, Owner
+from recsys_core.api.comparing import distinct, shown_name
+from recsys_core.models.base.evidence import Kind
 from recsys_core.store.library import Library, list_runs
+from recsys_core.store.record import Record
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.devices import app_device
 
 
+@dataclass
+class _Listing:
+    """What one rerun knows of the runs. Each fact is read from the disk once."""
+
+    library: Library
+
+    @cached_property
+    def records(self) -> dict[str, Record]:
+        return {key: run.record for key, run in self.library.runs.items()}
+
+    @cached_property
+    def usable(self) -> dict[str, StoredRun]:
+        return {key: run for key, run in self.library.runs.items() if run.has_weights}
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        return distinct({key: shown_name(run, self.records[key]) for key, run in self.library.runs.items()})
+
+
 def refresh_library() -> Library:
-    st.session_state["_library"] = list_runs()
+    st.session_state["_library"] = _Listing(list_runs())
     return library()
 
 
 def library() -> Library:
     """As listed at the start of this rerun. Its runs are cheap handles: `opened` gives one that keeps its model."""
-    return st.session_state["_library"]
+    return st.session_state["_library"].library
+
+
+def records() -> dict[str, Record]:
+    return st.session_state["_library"].records
 
 
 def usable() -> dict[str, StoredRun]:
-    return {key: run for key, run in library().runs.items() if run.has_weights}
+    return st.session_state["_library"].usable
+
+
+def labels() -> dict[str, str]:
+    """A distinct name for each run."""
+    return st.session_state["_library"].labels
 
 
 def opened(key: str) -> BrowsedRun:
@@ -43,7 +73,7 @@ def _opened(folder: Path, version: int) -> BrowsedRun:
 def current_key() -> str:
     key = view.get("run")
     if key not in usable():
-        raise HeedError("There is no trained run yet. Make one on the Train page.")
+        raise HeedError("There is no trained run yet." + " Make one on the Train page." * writable())
     return str(key)
 
 
@@ -57,46 +87,7 @@ def declared_kinds() -> tuple[Kind, ...]:
     return run.model_type.kinds if run else ()
 
 
-def run_attending(shape: tuple[Owner, str], over: str) -> tuple[BrowsedRun, Kind]:
-    """The run in the URL, and its evidence of this shape. If it has no such attention, say so and offer another."""
-    run = current_run()
-    return run, run.attended(*shape) or _offer_another(run, shape, over)
-
-
-def _offer_another(run: BrowsedRun, shape: tuple[Owner, str], over: str) -> NoReturn:
-    def could(other: StoredRun) -> bool:
-        return any(kind.attention and kind.shape == shape for kind in other.model_type.kinds)
-
-    why = "was trained without" if could(run.stored) else "is of a model that has no"
-    notice(f"This page shows attention over {over}. “{run.name}” {why} such attention.")
-    for key, other in (same_data(run.stored) | usable()).items():
-        if could(other) and opened(key).attended(*shape):
-            st.button(f"Switch to {other.model_type.title}", type="primary", on_click=switch_to, args=(key,))
-            name, dataset = other.record.name, other.record.dataset
-            st.text(name if dataset in name else f"{name}, on {dataset}")
-            break
-    view.stop()
-
-
 def same_data(run: StoredRun) -> dict[str, StoredRun]:
     """The runs whose figures can be compared with this one's, itself among them."""
-    fingerprint = run.record.fingerprint
-    return {key: other for key, other in usable().items() if other.record.fingerprint == fingerprint}
-
-
-def labels() -> dict[str, str]:
-    """A distinct name for each run."""
-    names = {key: run.record.name for key, run in library().runs.items()}
-    taken = list(names.values())
-    return {key: name if taken.count(name) == 1 else f"{name} ({key[-6:]})" for key, name in names.items()}
-
-
-def view_of(key: str) -> dict[str, str | None]:
-    """A user and an item mean nothing in other data, and another model may not accept the what-if."""
-    before = usable().get(view.get("run") or "")
-    dropped = () if before and key in same_data(before) else ("user", "item")
-    return {"run": key, **dict.fromkeys(("whatif", "other", "versus", *dropped))}
-
-
-def switch_to(key: str) -> None:
-    view.put(**view_of(key))
+    fingerprint, known = run.record.fingerprint, records()
+    return {key: other for key, other in usable().items() if known[key].fingerprint == fingerprint}

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.components.shell import runs, view
+from pages.components.shell import runs, subject, view
 from pages.components.widgets.text import notice, quiet
 
 
@@ -21,7 +21,7 @@ def run_picker() -> None:
     run = usable[key]
     with st.sidebar:
         st.selectbox(
-            "Run", list(usable), format_func=runs.labels().__getitem__, **view.bound("run", key, runs.switch_to)
+            "Run", list(usable), format_func=runs.labels().__getitem__, **view.bound("run", key, subject.show_run)
         )
         status = "" if run.status == "finished" else f" It is {run.status}: these are its best weights so far."
         quiet(f"{run.model_type.title} on {run.record.dataset}. {run.model_type.summary}{status}")

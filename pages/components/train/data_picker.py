@@ -5,7 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages.components.shell import navigation, runs, view
+from pages.components.shell import navigation, view
 from pages.components.shell.access import require_writable
 from pages.components.widgets.text import notice, quiet
 from pages.components.widgets.wording import as_control
@@ -17,8 +17,8 @@ from recsys_core.store.prepared import find_dataset
 from recsys_core.store.runs import StoredRun
 
 
-def pick_data(current: StoredRun | None) -> tuple[Dataset | None, str]:
-    """The dataset, and what `--data` would name it."""
+def pick_data(current: StoredRun | None, key: str | None) -> tuple[Dataset | None, str]:
+    """The dataset, and what `--data` would name it. `current` is the run to start from, with its `key`."""
     require_writable()
     sources = {"sample": "The book club (simulated)", "path": "A folder or file on this machine"}
     if current and not is_sample(current):
@@ -31,13 +31,13 @@ def pick_data(current: StoredRun | None) -> tuple[Dataset | None, str]:
     chosen = view.one_of("data", list(sources))
     st.selectbox("Data", list(sources), format_func=sources.__getitem__, **view.bound("data", chosen))
     if current and chosen == "run":
-        return _described(current.data), runs.current_key()
+        return _described(current.data), str(key)
     if chosen == "prepared":
         return _described(_loaded(str(prepared), 0)), str(prepared)
     source = "sample"
     if chosen == "path":
         source = (view.get("path") or "").strip().strip('"')
-        st.text_input("Path", placeholder="A folder with interactions.csv", **view.bound("path", source))
+        st.text_input("Path", placeholder="A folder with interactions.csv", **view.typed("path", source))
         navigation.link("data", "To upload, map columns or filter, use the Data page")
     try:
         with st.spinner("Reading the data"):

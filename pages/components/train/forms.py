@@ -1,152 +1,137 @@
 """The Train page's four ways to start: one run, a sensitivity curve, an ablation study and a search."""
 
-from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import streamlit as st
 
-from pages.components.shell import view
+from pages.components.shell import runs, view
+from pages.components.train.once import once
 from pages.components.train.sliders import settings_form
-from pages.components.widgets.text import line, quiet
-from recsys_core.data.dataset import Dataset
+from pages.components.train.start import Start, pressed
+from pages.components.widgets.text import line, notice, quiet, showing_errors
 from recsys_core.exports.commands import sweep_command, train_command
 from recsys_core.jobs import submitting
-from recsys_core.models.base.config import Config, spelled
-from recsys_core.models.base.contract import Model, NeuralModel
-from recsys_core.training.devices import available_devices, pick_device
-from recsys_core.training.estimates import Estimate, estimate, in_words
+from recsys_core.models.base.config import Config, NeuralConfig, spelled
+from recsys_core.training.devices import available_devices
+from recsys_core.training.estimates import estimate, in_words
 from recsys_core.training.fitting import MAX_SEED
-from recsys_core.training.sweeps.planning import MOST_TRIALS, make_plan, values_around
+from recsys_core.training.sweeps.planning import MOST_TRIALS, WHOLE, ablations_from, make_plan, values_around
 
-_TIMED_UNASKED = 300_000  # events; past this, even a few steps keep the page waiting
-_PLAY = ":material/play_arrow:"
-
-
-@dataclass(frozen=True)
-class Start:
-    """What the sliders begin from."""
-
-    model_type: type[Model[Any]]
-    data: Dataset
-    source: str  # what `--data` would call the data
-    config: Config
-    seed: int
-    origin: str | None  # the key of the run that these came from
-
-    def sliders(self) -> Config:
-        config = type(self.config)
-        return config.checked(
-            settings_form(config, self.config.model_dump(), f"{self.model_type.name}-{hash(self.config)}")
-        )
+_MOST_MINUTES = 100_000
 
 
 def one_run(start: Start) -> None:
-    config, model, data = start.sliders(), start.model_type.name, start.data
-    changed = spelled({name: value for name, value in config if value != getattr(start.config, name)})
+    settings_form(start)
+    model, data, changed = start.model_type.name, start.data, spelled(start.changes)
     suggested = ", ".join([start.model_type.title, *changed[:2]]) + f"{',' * bool(changed)} on {data.name}"
-    share = submitting.preview_share(data)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input("Name", placeholder=suggested, max_chars=100).strip() or suggested
-        seed = st.number_input("Seed", 0, MAX_SEED, start.seed, width=130)
-        device = st.selectbox("Device", available_devices(), width=110)
-        whole = st.button("Start training", type="primary", icon=_PLAY)
-        explained = "Trains with and without your change on a sample of the users. It is quick, and only a hint."
-        preview = share <= 0.5 and st.button(f"Preview on {share:.0%} of users", help=explained)
+    share, devices, row = submitting.preview_share(data), available_devices(), _row()
+    with row:
+        name = (view.get("name") or "")[:100]
+        st.text_input("Name", placeholder=suggested, max_chars=100, **view.typed("name", name))
+        seed = view.number("Seed", "seed", 0, MAX_SEED, start.seed, width=130)
+        device = st.selectbox("Device", devices, width=110, **view.bound("device", view.one_of("device", devices)))
+    config = start.config.checked(start.settings)
+    with row:
+        whole = pressed("Start training", type="primary")
+        explained = "Move a slider, and this trains with and without your change on a sample of the users."
+        look = {"help": explained, "disabled": not changed, "icon": None}
+        preview = share <= 0.5 and pressed(f"Preview on {share:.0%} of users", **look)
     if whole or preview:
-        options: dict[str, Any] = {"name": name, "seed": seed, "device": device}
+        options: dict[str, Any] = {"name": name.strip() or suggested, "seed": seed, "device": device}
         if preview:
-            view.put(
-                job=submitting.submit_preview(model, data, start.config.model_dump(), config.model_dump(), **options)
-            )
+            job = once(submitting.submit_preview, model, data, start.config.model_dump(), start.settings, **options)
         else:
-            view.put(job=submitting.submit(model, data, config.model_dump(), started_from=start.origin, **options))
+            job = once(submitting.submit, model, data, start.settings, started_from=start.origin, **options)
+        view.put(job=job)
         st.rerun()
-    _closing(start, config, device, 1, train_command(model, config, data, start.source, seed))
+    _closing(start, config, 1, train_command(model, config, data, start.source, seed))
 
 
 def sensitivity(start: Start) -> None:
-    config, model = type(start.config), start.model_type.name
+    config, settings = type(start.config), start.config.settings()
     quiet("Does a setting matter? Train once for each of its values, and see the curve. Two settings give a heatmap.")
     with st.container(horizontal=True):
-        studies = [name for name in config.studies if st.button(f"Sensitivity to `{name}`", icon=_PLAY)]
-    settings = config.settings()
-    names = st.multiselect(
-        "Settings to vary" if not config.studies else "Or choose one or two settings",
-        list(settings),
-        next(iter(config.studies or config.searched or settings)),
-        max_selections=2,
-        key=f"vary-{model}",
-    )
+        studies = [name for name in config.studies if pressed(f"Sensitivity to `{name}`")]
+    label = "Or choose one or two settings" if config.studies else "Settings to vary"
+    names = _pick_settings(start, label, "vary", [next(iter(config.studies or config.searched or settings))], 2)
     vary: dict[str, Any] = {}
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with _row():
         for name in names:
-            usual = ", ".join(values_around(settings[name], getattr(start.config, name)))
+            usual = ", ".join(values_around(settings[name], start.settings[name]))
             explained = f"{settings[name].help} Separate values by commas. Each is {settings[name].allowed}."
-            typed = st.text_input(f"Values of `{name}`", usual, help=explained)
+            typed = view.get(slot := f"values-{name}") or usual
+            # A space stands for an emptied box, which the URL could not tell from an untouched one.
+            kept = view.typed(slot, typed, lambda text, slot=slot: view.put(**{slot: text or " "}))  # type: ignore[misc]
+            st.text_input(f"Values of `{name}`", help=explained, **kept)
             vary[name] = typed.replace(",", " ").replace(";", " ").split()
         seeds = _seeds()
     vary = {name: config.studies[name] for name in studies} or vary
-    if vary:
-        _sweep(start, f"Sensitivity to {' and '.join(vary)}", at_once=bool(studies), vary=vary, seeds=seeds)
+    _sweep(start, f"Sensitivity to {' and '.join(vary)}", bool(vary), at_once=bool(studies), vary=vary, seeds=seeds)
 
 
 def ablation(start: Start) -> None:
     quiet("Does each part earn its place? Train the whole model, and then once with each part taken out or replaced.")
-    for label, changes in type(start.config).ablations.items():
-        line(", ".join(spelled(changes)), f"{label.capitalize()}:")
-    _sweep(start, "Ablation study", ablate=True, seeds=_seeds())
+    config = type(start.config)
+    variants = ablations_from(config, start.data, start.settings)
+    if back := variants.pop(WHOLE):
+        notice(
+            f"These settings have a part taken out already. The whole model puts it back: {', '.join(spelled(back))}."
+        )
+    for label in variants:
+        line(", ".join(spelled(config.ablations[label])), f"{label.capitalize()}:")
+    _sweep(start, "Ablation study", True, ablate=True, seeds=_seeds())
 
 
 def search(start: Start) -> None:
-    config = type(start.config)
     quiet("What is the best it can do? Optuna searches within each setting's bounds, and sees validation alone.")
-    names = st.multiselect(
-        "Settings to search", list(config.settings()), config.searched, key=f"of-{start.model_type.name}"
-    )
-    with st.container(horizontal=True):
-        trials = st.number_input("Trials", 1, MOST_TRIALS, 20, width=150)
-        minutes = st.number_input("Or at most, minutes", 1, value=None, placeholder="No limit", width=190)
-    if names:
-        _sweep(start, "Search", search=names, trials=trials, minutes=minutes)
+    names = _pick_settings(start, "Settings to search", "search", list(start.config.searched), None)
+    with _row():
+        trials = view.number("Trials", "trials", 1, MOST_TRIALS, 20, width=150)
+        limit = view.bound("minutes", view.whole("minutes", 1, _MOST_MINUTES, None))
+        minutes = st.number_input(
+            "Or at most, minutes", 1, _MOST_MINUTES, None, placeholder="No limit", width=190, **limit
+        )
+    _sweep(start, "Search", bool(names), search=names, trials=trials, minutes=minutes)
+
+
+def _row() -> Any:
+    return st.container(horizontal=True, vertical_alignment="bottom")
+
+
+def _pick_settings(start: Start, label: str, name: str, usual: list[str], most: int | None) -> list[str]:
+    labels = {key: f"{one.label} ({key})" if one.label else key for key, one in start.config.settings().items()}
+    return view.several(label, name, list(labels), usual, format_func=labels.__getitem__, max_selections=most)
 
 
 def _seeds() -> int:
-    return st.number_input("Seeds", 1, 20, 3, help="Trainings of each point. Their spread shows the luck.", width=130)
+    explained = "Trainings of each point. Their spread shows the luck."
+    return view.number("Seeds", "seeds", 1, 20, 3, help=explained, width=130)
 
 
-def _sweep(start: Start, what: str, at_once: bool = False, **asked: Any) -> None:
-    with st.expander("The other settings"):
-        config = start.sliders()
-    plan = make_plan(start.model_type.name, start.data, config.model_dump(), seed=start.seed, **asked)
-    if st.button(f"Start {plan.size} trials", type="primary", icon=_PLAY) or at_once:
-        view.put(
-            sweep=submitting.submit_sweep(plan, start.data, f"{what}: {start.model_type.title} on {start.data.name}"),
-            job=None,
-        )
-        st.rerun()
-    _closing(start, config, "auto", (plan.size or 0) + 1, sweep_command(plan, start.data, start.source))
+def _sweep(start: Start, what: str, ready: bool, at_once: bool = False, **asked: Any) -> None:
+    with st.container(), showing_errors():
+        if ready:
+            plan = make_plan(start.model_type.name, start.data, start.settings, seed=start.seed, **asked)
+            if pressed(f"Start {plan.size} trials", type="primary") or at_once:
+                start.sweep(plan, what)
+            command = sweep_command(plan, start.data, start.source)
+            _closing(start, start.config.checked(plan.base), (plan.size or 0) + 1, command)
+        else:
+            notice("Choose a setting above.")
+    st.subheader("The settings that every trial starts from", anchor=False)
+    settings_form(start)
 
 
-def _closing(start: Start, config: Config, device: str, trainings: int, command: str) -> None:
-    place = st.container()
-    st.expander("The same from a terminal").code(command, "bash", wrap_lines=True)
-    if not issubclass(start.model_type, NeuralModel):
-        return
-    with place:
-        if len(start.data.events) <= _TIMED_UNASKED or st.button("Estimate the time", icon=":material/timer:"):
-            with st.spinner("Timing a few steps"):
-                timed = _estimate(start.model_type, config, start.data, device)
-            if timed is None:
-                return
+def _closing(start: Start, config: Config, trainings: int, command: str) -> None:
+    if isinstance(config, NeuralConfig):
+        alike = start.model_type.name, start.data.fingerprint
+        keys = [key for key, record in runs.records().items() if (record.model, record.fingerprint) == alike]
+        if timed := estimate(config, (runs.library().runs[key] for key in keys)):
             low, high = (in_words(trainings * seconds) for seconds in timed.span)
-            epoch = "under a second" if timed.epoch < 1 else f"about {in_words(timed.epoch)}"
             line(
-                f"An epoch takes {epoch} here, and training stops when validation stalls.",
+                f"That goes by “{timed.like}”, whose epochs took {timed.epoch:.1f} s each. Larger sizes take longer.",
                 f"About {low if low == high else f'{low} to {high}'}{' in all' * (trainings > 1)}.",
             )
-
-
-@lru_cache(maxsize=4)
-def _estimate(model_type: type[Model[Any]], config: Config, data: Dataset, device: str) -> Estimate | None:
-    return estimate(model_type, config, data, pick_device(device))
+        else:
+            quiet("This model has not been timed on this data. After its first epoch, the page says how long is left.")
+    st.expander("The same from a terminal").code(command, "bash", wrap_lines=True)

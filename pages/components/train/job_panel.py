@@ -3,20 +3,23 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import altair as alt
 import pandas as pd
 import streamlit as st
 
-from pages.components.shell import navigation, runs
+from pages.components.shell import navigation, runs, subject, view
 from pages.components.widgets.figures import show
 from pages.components.widgets.text import Tone, heading, line, notice, showing_errors
-from recsys_core.api.comparing import change_between
+from recsys_core.api.comparing import change_between, detectable
+from recsys_core.api.updating import remembered_diff
 from recsys_core.jobs import queue
-from recsys_core.plots.lines import lines_chart
+from recsys_core.models.base.registry import trainable_models
+from recsys_core.plots.lines import as_spec, lines_chart
 from recsys_core.plots.spec import Spec
 from recsys_core.store.activity import ACTIVE, stop_file
 from recsys_core.store.runs import StoredRun
+from recsys_core.training.estimates import epoch_seconds, in_words
 
+TO_THE_TOP = 'document.querySelector("[data-testid=stMain]").scrollTo(0, 0);'
 _TONES: dict[str, Tone] = {"finished": "good", "failed": "bad", "interrupted": "warn", "stopped": "warn"}
 
 
@@ -37,8 +40,7 @@ def watching(status: Callable[[], str], draw: Callable[[], None]) -> None:
 def bring_into_view(*shown: str | None) -> None:
     """Jobs start from a button far down the page, and show at its top."""
     if st.session_state.get("_jobs_shown", shown) != shown:
-        script = f'document.querySelector("[data-testid=stMain]").scrollTo(0, 0); // {hash(shown)}'
-        st.html(f"<script>{script}\n</script>", unsafe_allow_javascript=True)
+        view.script(f"{TO_THE_TOP} // {hash(shown)}")
     st.session_state["_jobs_shown"] = shown
 
 
@@ -73,6 +75,8 @@ def job_panel(key: str) -> None:
 def _progress(run: StoredRun) -> None:
     epochs, most = len(run.epochs), run.record.config.get("epochs")
     doing = f"Training: {epochs} epoch{'s' * (epochs > 1)} done" if epochs else "Training: preparing"
+    if most and (epoch := epoch_seconds(run)):
+        doing += f", at most {in_words(epoch * (most - epochs))} left"
     doing = "Waiting to start" if run.status == "queued" else doing
     st.progress(min(epochs / most, 1.0) if most else 0.0, f"{doing}. You can reload or leave this page.")
 
@@ -83,37 +87,48 @@ def _ending(key: str, run: StoredRun) -> None:
     ending_notice(run.status, record.message, f"{figures} On {record.dataset}.")
     before = runs.same_data(run).get(record.started_from or "") if record.valid else None
     if before:
-        change = change_between(before, run, "valid")
-        line(f"NDCG@10 changed by {change}.", f"Against “{before.record.name}”: {change.verdict}.")
+        _against(key, str(record.started_from))
     onward = {"compare": "What did my change do?"} if before else {}
     onward |= {"recommendations": "See its recommendations", "curves": "Compare its curves"}
     with st.container(horizontal=True, vertical_alignment="center"):
         for page, label in onward.items() if run.has_weights else ():
-            navigation.link(page, label, **runs.view_of(key))
+            navigation.link(page, label, **subject.of_run(key))
         if run.status != "finished" and st.button("Resume", f"resume-{key}", icon=":material/play_arrow:"):
             queue.start(run.folder, "train")
             st.rerun()
+        if record.model in trainable_models() and st.button(
+            "Change its settings", f"like-{key}", icon=":material/tune:"
+        ):
+            view.put(like=key, job=None, **dict.fromkeys(("model", "data", "start", "set", "way", "seed", "name")))
+            st.rerun()
+
+
+def _against(key: str, before_key: str) -> None:
+    before, after = runs.opened(before_key), runs.opened(key)
+    change, lists = change_between(before.stored, after.stored, "valid"), remembered_diff(before, after)
+    line(f"NDCG@10 changed by {change}.", f"Against “{before.name}”: {change.verdict}.")
+    line(
+        f"The top {lists.k} changed for {len(lists.changed_users):,} of {lists.users:,} users, and on average "
+        f"{lists.overlap:.0%} of a list stays. With {len(change.per_user):,} users to judge by, a real change of less "
+        f"than {detectable(change):.4f} could easily go unnoticed."
+    )
 
 
 def _curves(key: str, run: StoredRun) -> None:
     epochs = run.epochs
     if epochs.empty or epochs["loss"].isna().all():
         return
+
+    def chart(table: pd.DataFrame, column: str, title: str) -> Spec:
+        return as_spec(lines_chart(table, "epoch", column, ("Epoch", title), list(table["series"].unique())))
+
     names = {"ndcg@10": "NDCG@10", "recall@10": "Recall@10"}
     metrics = epochs.rename(columns=names).melt("epoch", list(names.values()), "series")
     left, right = st.columns(2)
     with left:
         reading = f"Higher is better. The best NDCG@10 so far is at epoch {run.record.best_epoch}."
-        show(f"metrics-{key}", _growing(metrics, "value", "On validation"), reading, epochs)
+        show(f"metrics-{key}", chart(metrics, "value", "On validation"), reading, epochs)
     with right:
         losses = epochs[["epoch", "loss"]].assign(series="Loss")
         reading = "If the loss falls on while validation does not rise, the model is memorising."
-        show(f"loss-{key}", _growing(losses, "loss", "Training loss"), reading, epochs)
-
-
-def _growing(table: pd.DataFrame, column: str, title: str) -> Spec:
-    """Its spec stays the same from epoch to epoch, so the browser swaps the rows and does not build the chart again."""
-    chart = lines_chart(table, "epoch", column, ("Epoch", title), list(table["series"].unique()))
-    chart.data = alt.Undefined
-    spec = chart.to_dict(validate=False)
-    return Spec(table, {name: value for name, value in spec.items() if name not in ("data", "datasets", "config")})
+        show(f"loss-{key}", chart(losses, "loss", "Training loss"), reading, epochs)

@@ -1,43 +1,108 @@
-"""A slider or a switch for every hyperparameter, derived from the model's config."""
+"""A slider or a switch for every setting, derived from the model's config, over a curve of what it has done."""
 
 import math
-from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
-from recsys_core.models.base.config import Config, Setting
+from pages.components.shell import view
+from pages.components.train.start import Start, pressed
+from pages.components.widgets.figures import download, draw
+from pages.components.widgets.text import quiet, showing_errors
+from recsys_core import HeedError
+from recsys_core.models.base.config import Setting, spelled, typed
+from recsys_core.plots.trials import slider_chart
+from recsys_core.training.sweeps.planning import make_plan, values_around
+from recsys_core.training.sweeps.tried import Response, leading_settings, response_to
+
+_FIRST, _ACROSS = "What matters most", 4
 
 
-def settings_form(config: type[Config], start: Mapping[str, Any], key: str) -> dict[str, Any]:
-    """The chosen values. A new `key` sets every widget back to `start`."""
-    groups: dict[str, list[Setting]] = {}
-    for setting in config.settings().values():
-        groups.setdefault(setting.group, []).append(setting)
-    names, chosen = sorted(groups, key=lambda name: (name != "Model") + (name == "Training")), {}
-    for name, tab in zip(names, st.tabs(names) if names else (), strict=True):
-        for first in range(0, len(groups[name]), 3):
-            for setting, column in zip(groups[name][first : first + 3], tab.columns(3, gap="medium"), strict=False):
-                with column:
-                    chosen[setting.name] = _widget(setting, start[setting.name], f"{key}-{setting.name}")
-    return chosen
+def settings_form(start: Start) -> None:
+    settings, now = start.config.settings(), start.settings
+    groups = {_FIRST: leading_settings(type(start.config))} if settings else {}
+    for setting in sorted(settings.values(), key=lambda one: (one.group != "Model") + (one.group == "Training")):
+        if setting.name not in groups[_FIRST]:
+            groups.setdefault(setting.group, []).append(setting.name)
+    responses = {name: found for name in settings if (found := response_to(name, now, start.tried))}
+    points = {name: found.points for name, found in responses.items()}
+    every = pd.concat(points, names=["setting"]).reset_index("setting") if points else pd.DataFrame({"ndcg": []})
+    span = every["ndcg"].min(), every["ndcg"].max()
+    for names, tab in zip(groups.values(), st.tabs(list(groups), key="groups") if groups else (), strict=True):
+        for first in range(0, len(names), _ACROSS):
+            for name, column in zip(names[first:], tab.columns(_ACROSS, gap="medium"), strict=False):
+                with column, st.container(gap=None):
+                    stops = _widget(settings[name], getattr(start.config, name), now[name], start)
+                    if name in responses:
+                        _curve(name, responses[name], stops, now[name], span)
+                    elif len(stops) > 1:
+                        _offer(start, settings[name])
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        if responses:
+            quiet(
+                "A curve is validation NDCG@10 along the slider above it, from the runs and trials on this data. All "
+                "have one scale, so a flat one matters little. A small gap may be the luck of the seed."
+            )
+            download("settings-tried", every)
+        if start.changes:
+            st.button("Undo my changes", icon=":material/undo:", on_click=partial(view.put, set=None))
 
 
-def _widget(setting: Setting, value: Any, key: str) -> Any:
-    label, shared = setting.name, dict[str, Any](help=setting.help or None, key=key)
-    if setting.type == "boolean":
-        return st.toggle(label, value, **shared)
-    if setting.choices:
-        return st.segmented_control(label, setting.choices, default=value, required=True, **shared)
-    if setting.type == "string":
-        return st.text_input(label, value, **shared)
-    low, high = min(setting.low, value), max(setting.high, value)  # a setting with no bounds may lie outside
+def _widget(setting: Setting, first: Any, value: Any, start: Start) -> list[Any]:
+    """Returns the values along it, evenly spaced."""
+    key, label = f"{start.model_type.name}-{setting.name}", f"{setting.label} `{setting.name}`".strip()
+    bind = view.typed if setting.type == "string" and not setting.choices else view.bound
+    shared: dict[str, Any] = {"help": setting.help or None, **bind(key, value, partial(start.move, setting.name))}
+    if setting.low is None:
+        if setting.type == "boolean":
+            st.toggle(label, **shared)
+        elif setting.choices:
+            st.segmented_control(label, setting.choices, required=True, wrap=True, **shared)
+        else:
+            st.text_input(label, **shared)
+        return list(setting.options)
+    low, high = min(setting.low, first, value), max(setting.high, first, value)  # one with no bounds may lie outside
     if setting.log or low == high:
-        return st.select_slider(label, _stops(setting, value), value, format_func="{:g}".format, **shared)
+        st.select_slider(label, stops := sorted({*_stops(setting, first), value}), format_func="{:g}".format, **shared)
+        return stops
     if setting.type == "integer":
-        return st.slider(label, int(low), int(high), value, **shared)
-    digits = max(2, 1 - math.floor(math.log10(high - low)))  # at least ten steps
-    return st.slider(label, float(low), float(high), float(value), 10.0**-digits, f"%.{digits}f", **shared)
+        st.slider(label, int(low), int(high), **shared)
+    else:
+        digits = max(2, 1 - math.floor(math.log10(high - low)))  # at least ten steps
+        st.slider(label, float(low), float(high), step=10.0**-digits, format=f"%.{digits}f", **shared)
+    return [low, high]
+
+
+def _curve(name: str, found: Response, stops: list[Any], now: Any, span: tuple[float, float]) -> None:
+    points, others = found
+    best = points.loc[points["ndcg"].idxmax()]
+    reading = f"{points['ndcg'].min():.3f} to {best['ndcg']:.3f}, best at {typed(best['value'])}."
+    if others is None:
+        reading += " Other settings varied too."
+    elif others:
+        reading += f" Tried with {' and '.join(spelled(others)) if len(others) < 3 else 'several settings different'}."
+    if isinstance(now, str):
+        stops = list(dict.fromkeys([*stops, now, *points["value"]]))
+    joined = others is not None and not isinstance(now, str | bool)
+    draw(f"slider-{name}", slider_chart(points, stops, now, span, joined), reading)
+    quiet(reading)
+
+
+def _offer(start: Start, setting: Setting) -> None:
+    name, now = setting.name, start.settings
+    explained = "Nothing on this data shows that yet. This trains a few values of it, and draws their curve here."
+    if not pressed("What does it do?", key=f"try-{name}", type="tertiary", help=explained):
+        return
+    values = []
+    for value in values_around(setting, now[name]):
+        with suppress(HeedError):  # it clashes with another setting
+            values.append(getattr(start.config.checked(now | {name: value}), name))
+    with showing_errors():
+        plan = make_plan(start.model_type.name, start.data, now, vary={name: [now[name], *values]}, seed=start.seed)
+        start.sweep(plan, f"Sensitivity to {name}")
 
 
 def _stops(setting: Setting, value: float) -> list[float]:

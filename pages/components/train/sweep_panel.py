@@ -12,7 +12,7 @@ from pages.components.widgets.figures import show
 from pages.components.widgets.text import heading, line, notice, quiet
 from recsys_core.jobs import queue
 from recsys_core.models.base.config import spelled
-from recsys_core.plots.trials import grid_chart, importance_chart, search_chart, variants_chart
+from recsys_core.plots.trials import grid_chart, importance_chart, in_order, search_chart, variants_chart
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.managing import delete_sweep
 from recsys_core.store.sweeps import Plan, StoredSweep, Trial
@@ -82,9 +82,10 @@ def _variants(key: str, plan: Plan, trials: list[Trial], on_click: Callable[[str
         chart = grid_chart(table, plan.vary)
     elif len(plan.vary) == 1:
         [(name, values)] = plan.vary.items()
-        chart = variants_chart(table, name, values, joined=not isinstance(values[0], str | bool))
+        table = table.sort_values(name, key=lambda column: column.map(in_order(values).index))
+        chart = variants_chart(table, name, values)
     else:
-        chart = variants_chart(table, "variant", list(plan.variants), joined=False)
+        chart = variants_chart(table, "variant", list(plan.variants))
     left, right = st.columns([3, 2], gap="medium")
     with left:
         show(f"sweep-{key}", chart, f"NDCG@10 on validation. {spread} Click a point to open it.", table, on_click)

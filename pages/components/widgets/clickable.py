@@ -1,24 +1,23 @@
-"""The widgets that Streamlit lacks: a list of buttons, a text whose words can be clicked, and a chart's SVG button."""
+"""The widgets that Streamlit lacks: a list of buttons, a text whose words can be clicked, and clicks on a chart."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from pages.components.widgets.text import quiet
-from recsys_core.explain.items import ItemWords
 from recsys_core.paths import APP_ROOT
-from recsys_core.plots.colours import ATTENTION, LOWERS, RAISES, faded
+from recsys_core.plots.colours import LOWERS, RAISES, WEIGHTS, faded
 
 _MOST_CHARACTERS = 12_000
 _MARKUP = {
     "rows": '<div class="rows" role="group"></div>',
     "heatmap": '<p class="heatmap" dir="auto"></p>',
-    "save": '<button title="Save the chart as SVG">SVG</button>',
+    "picks": "<span></span>",
 }
 
 
@@ -35,23 +34,29 @@ class Row:
 
 
 def row_list(
-    key: str, label: str, rows: Sequence[Row], on_click: Callable[[str], None], height: int | None = None
+    key: str,
+    label: str,
+    rows: Sequence[Row],
+    on_click: Callable[[str], None],
+    height: int | None = None,
+    opens: str | None = None,
 ) -> None:
-    _mount("rows", key, {"label": label, "rows": [asdict(row) for row in rows], "height": height}, on_click)
+    """`opens` is the key of the container that shows a clicked row. Where that lies below, a click scrolls to it."""
+    data = {"label": label, "rows": [asdict(row) for row in rows], "height": height, "opens": opens}
+    _mount("rows", key, data, on_click)
 
 
 def word_heatmap(
-    key: str, words: ItemWords, by: str = "attention", on_click: Callable[[str], None] | None = None
+    key: str, text: str, tokens: pd.DataFrame, by: str, on_click: Callable[[str], None] | None = None
 ) -> None:
-    """The original text, with each word that the model reads shaded by its attention or its effect."""
-    tokens = words.tokens[
-        (words.tokens["effect"].notna() | words.tokens["removed"]) & (words.tokens["end"] <= _MOST_CHARACTERS)
-    ]
+    """The original text, with each word that the model reads shaded by a column of its `tokens`."""
+    tokens = tokens[(tokens["effect"].notna() | tokens["removed"]) & (tokens["end"] <= _MOST_CHARACTERS)]
     peak, spans, done = max(np.nan_to_num(tokens[by].abs().max()), 1e-9), list[dict[str, str]](), 0
     for token in tokens.itertuples():
         value = np.nan_to_num(getattr(token, by))
-        colour = ATTENTION if by == "attention" else RAISES if value >= 0 else LOWERS
-        weight = "" if np.isnan(token.attention) else f"attention {token.attention:.1%}, "
+        colour = WEIGHTS.get(by) or (RAISES if value >= 0 else LOWERS)
+        weights = {name: getattr(token, name) for name in WEIGHTS}
+        weight = "".join(f"{name} {one:.1%}, " for name, one in weights.items() if not np.isnan(one))
         word = {
             "text": token.word,
             "term": token.spelling,
@@ -59,22 +64,20 @@ def word_heatmap(
             "state": "removed" if token.removed else "lowers" if value < 0 else "",
             "tip": "removed" if token.removed else f"{weight}effect {token.effect:+.3f}",
         }
-        spans += [{"text": words.text[done : token.start]}, word]
+        spans += [{"text": text[done : token.start]}, word]
         done = token.end
-    spans.append({"text": words.text[done:_MOST_CHARACTERS]})
+    spans.append({"text": text[done:_MOST_CHARACTERS]})
     _mount("heatmap", key, {"spans": spans, "clickable": on_click is not None}, on_click)
-    if len(words.text) > _MOST_CHARACTERS:
-        quiet(f"The first {_MOST_CHARACTERS:,} of {len(words.text):,} characters are shown.")
+    if len(text) > _MOST_CHARACTERS:
+        quiet(f"The first {_MOST_CHARACTERS:,} of {len(text):,} characters are shown.")
 
 
-def svg_button(frame: str, file: str) -> None:
-    """`frame` is the key of the container round a chart. Streamlit makes a class of it."""
-    _mount("save", f"save-{frame}", {"frame": re.sub(r"[^\w-]", "-", frame, flags=re.ASCII), "file": file}, width=30)
+def chart_clicks(key: str, labels: Mapping[str, str], on_click: Callable[[str], None]) -> None:
+    """In a chart's container. `on_click` gets a mark's `pick`, or what `labels` has for an axis label."""
+    _mount("picks", f"clicks-{key}", {"labels": list(labels.items())}, on_click)
 
 
-def _mount(
-    name: str, key: str, data: dict[str, Any], on_click: Callable[[str], None] | None = None, **layout: Any
-) -> None:
+def _mount(name: str, key: str, data: dict[str, Any], on_click: Callable[[str], None] | None) -> None:
     def clicked() -> None:
         if on_click and isinstance(value := st.session_state[key].get("clicked"), str):
             on_click(value)
@@ -82,7 +85,7 @@ def _mount(
     component = st.components.v2.component(
         f"heed_{name}", html=_MARKUP[name], css=_asset(f"{name}.css"), js=_asset(f"{name}.js")
     )
-    component(key=key, data=data, on_clicked_change=clicked, **layout)
+    component(key=key, data=data, on_clicked_change=clicked)
 
 
 @cache

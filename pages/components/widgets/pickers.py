@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from pages.components.shell import view
+from pages.components.shell import subject, view
 from pages.components.widgets.text import notice
-from recsys_core.api.browsing import BrowsedRun
+from recsys_core.api.browsing import NEW_USER, BrowsedRun
 from recsys_core.explain.choices import matching
 
 _MOST_LISTED = 1200  # past this, the browser is sent only what matches a search
-NEW_USER = "(new user)"
+_EVERYONE = "(everyone)"
 
 
 def choose(
@@ -41,38 +41,51 @@ def choose(
     row.selectbox(label, list(labels), format_func=labels.__getitem__, **view.bound(name, current, on_change), **more)
 
 
-def pick_user(run: BrowsedRun, offer_new: bool = False) -> str | None:
-    """The user in the URL, or None for a new one. A what-if is one user's, so it ends when the user changes."""
-    choices, wanted = run.user_choices, view.get("user")
-    if offer_new and "add_items" in run.about.additions:
-        choices = pd.concat([pd.Series({NEW_USER: "A new user…"}), choices])
-    if wanted not in choices.index:
-        if wanted is not None:
-            if wanted != NEW_USER:
-                notice(f"There is no user “{wanted}” in this run's data. This is another.", "warn")
-            view.put(whatif=None)
-        view.put(user=(wanted := run.first_user))
-    choose("User", choices, "user", wanted, lambda user: view.put(user=user, item=None, whatif=None, versus=None))
-    return None if wanted == NEW_USER else wanted
+def pick_user(run: BrowsedRun) -> str | None:
+    """For a page about a user: the one in the URL, or None for a new one."""
+    choices = _with_new_user(run)
+    view.put(user=(user := _user_in_url(choices, "This is another.") or run.first_user))
+    choose("User", choices, "user", user, subject.show_user)
+    return None if user == NEW_USER else user
+
+
+def pick_listener(run: BrowsedRun) -> str | None:
+    """For a page about an item: the user in the URL, who may be `NEW_USER`, or None for everyone."""
+    users = _with_new_user(run) if view.get("user") == NEW_USER else run.user_choices
+    user = _user_in_url(users, "This is for everyone.")
+
+    def chosen(one: str) -> None:
+        subject.show_user(None if one == _EVERYONE else one, view.get("item"))
+
+    choose("User", pd.concat([pd.Series({_EVERYONE: "Everyone"}), users]), "user", user or _EVERYONE, chosen)
+    return user
+
+
+def _with_new_user(run: BrowsedRun) -> pd.Series:
+    new = "add_items" in run.about.additions
+    return pd.concat([pd.Series({NEW_USER: "A new user…"}), run.user_choices]) if new else run.user_choices
+
+
+def _user_in_url(choices: pd.Series, instead: str) -> str | None:
+    if (wanted := view.get("user")) is None or wanted in choices.index:
+        return wanted
+    why = "This run takes no new user." if wanted == NEW_USER else f"There is no user “{wanted}” in this run's data."
+    notice(f"{why} {instead}", "warn")
+    view.put(user=None, whatif=None)
+    return None
 
 
 def item_in_url(run: BrowsedRun, default: str, name: str = "item") -> str:
+    """A default is pinned there too, or a what-if that reorders the list would swap it."""
     wanted = view.get(name)
     if wanted is not None and wanted not in run.item_choices.index:
         notice(f"There is no item “{wanted}” in this run's data. This is another.", "warn")
-        view.put(**{name: None})
-        return default
+        wanted = None
+    view.put(**{name: wanted or default})
     return wanted or default
 
 
 def pick_item(run: BrowsedRun, item: str, label: str = "Item", name: str = "item", **more: Any) -> None:
     if not run.data.items["title"].ne("").any():
         label += " (by id: this data has no titles)"
-    choose(label, run.item_choices, name, item, None, **more)
-
-
-def browse_item(run: BrowsedRun) -> str:
-    """The item in the URL, or else the most popular, under a picker."""
-    item = item_in_url(run, run.item_choices.index[0])
-    pick_item(run, item)
-    return item
+    choose(label, run.item_choices, name, item, subject.show_item if name == "item" else None, **more)

@@ -55,13 +55,28 @@ def make_plan(
         return _search(plan, config, searched, trials, minutes)
     if ablate and not config.ablations:
         raise HeedError(f"{model_type.title} has no parts to take out.", "Use {vary}.")
-    size = seeds * (len(config.ablations) + 1 if ablate else math.prod(map(len, axes.values())))
+    size = seeds * (len(ablations_from(config, data, base)) if ablate else math.prod(map(len, axes.values())))
     if size > MOST_TRIALS:
         raise HeedError(f"That is {size:,} trials, and the limit is {MOST_TRIALS:,}. Vary less, or search.")
-    variants = {WHOLE: {}, **config.ablations} if ablate else _grid(axes)
+    variants = ablations_from(config, data, base) if ablate else _grid(axes)
     for changes in variants.values():
         config.checked(base | changes)
     return plan.model_copy(update={"variants": variants})
+
+
+def ablations_from(config: type[Config], data: Dataset, base: Settings) -> dict[str, Settings]:
+    """The whole model and each ablation of it, as changes to `base`. A part that `base` has taken out is put back.
+
+    A preset is whole as it is, though it may lack parts that the defaults have. Those then have no ablation.
+    """
+    names = {name for changes in config.ablations.values() for name in changes}
+    defaults, *presets = (config.resolve(data, preset=name).model_dump() for name in (None, *config.presets))
+    lacking = [changes for changes in config.ablations.values() if changes.items() <= base.items()]
+    if any(all(base[name] == preset[name] for name in names) for preset in presets):
+        lacking = []
+    back = {name: defaults[name] for changes in lacking for name in changes if defaults[name] != base[name]}
+    whole = base | back
+    return {WHOLE: back} | {label: back | one for label, one in config.ablations.items() if whole | one != whole}
 
 
 def planned_trials(plan: Plan) -> list[Trial]:

@@ -1,0 +1,37 @@
+"""The run for a page that shows one kind of attention, or else why the chosen run has none."""
+
+from typing import NoReturn
+
+import streamlit as st
+
+from pages.components.shell import runs, subject, view
+from pages.components.widgets.text import notice
+from recsys_core.api.browsing import BrowsedRun
+from recsys_core.models.base.evidence import USERS, WORDS, Kind, Owner
+from recsys_core.store.runs import StoredRun
+
+
+def run_attending(shape: tuple[Owner, str], over: str) -> tuple[BrowsedRun, Kind]:
+    """The run in the URL, and its evidence of this shape. If it has no such attention, say so and offer another."""
+    run = runs.current_run()
+    return run, run.attended(*shape) or _offer_another(run, shape, over)
+
+
+def _offer_another(run: BrowsedRun, shape: tuple[Owner, str], over: str) -> NoReturn:
+    def could(other: StoredRun) -> bool:
+        return any(kind.attention and kind.shape == shape for kind in other.model_type.kinds)
+
+    why = "was trained without" if could(run.stored) else "is of a model that has no"
+    why = f"“{run.name}” {why} such attention."
+    if shape[1] == WORDS and not any(run.data.texts):
+        why = "No item in this data has a text or a title, so no model can read any."
+    elif shape[1] == USERS and not len(run.data.social):
+        why = "This data has no table of friends, so no model can listen to any."
+    notice(f"This page shows attention over {over}. {why}")
+    for key, other in (runs.same_data(run.stored) | runs.usable()).items():
+        if could(other) and runs.opened(key).attended(*shape):
+            st.button(f"Switch to {other.model_type.title}", type="primary", on_click=subject.show_run, args=(key,))
+            name, dataset = other.record.name, other.record.dataset
+            st.text(name if dataset in name else f"{name}, on {dataset}")
+            break
+    view.stop()

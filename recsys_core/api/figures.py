@@ -1,0 +1,141 @@
+"""A run's figures, by ids. A page shows each `Figure`, and `run.plot` hands over its chart."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from recsys_core.api.browsing import BrowsedRun, NewItem
+from recsys_core.api.comparing import NAMES, epochs_of, ranks_of, stacked
+from recsys_core.errors import HeedError
+from recsys_core.explain.receipts import Explanation
+from recsys_core.explain.whatif import WhatIf
+from recsys_core.models.base.evidence import ITEMS, USERS, WORDS, Kind, Owner
+from recsys_core.plots import evidence
+from recsys_core.plots.lines import as_spec, lines_chart
+from recsys_core.plots.saving import editable, stacked_charts
+from recsys_core.plots.shortening import waterfall
+from recsys_core.plots.spec import Figure
+from recsys_core.store.runs import StoredRun
+
+_OUTER_EACH = 3
+_READINGS = {
+    "recall": "The share of a user's held-out items that are in their top k.",
+    "ndcg": "Like recall, but a hit counts for more the higher it stands.",
+    "hit_rate": "The share of users with at least one hit in their top k.",
+    "precision": "The share of a user's top k that are hits.",
+    "mrr": "One over the rank of a user's first hit.",
+    "map": "Precision at each hit, averaged.",
+    "coverage": "The share of the catalogue that is in anyone's top k.",
+}
+
+
+def pieces_of(receipt: Explanation, kind: Kind) -> pd.DataFrame:
+    return receipt.evidence[receipt.evidence["kind"] == kind.name]
+
+
+def top_words(run: BrowsedRun, kind: Kind, item: str | NewItem, what_if: WhatIf, user: str | None) -> Figure:
+    words = run.item_words(item, what_if, user)
+    return evidence.evidence_figure("top-words", kind, words.words, 12, whose_score(words.audience, user))
+
+
+def whose_score(audience: str, user: str | None) -> str:
+    return f"the mean score of {audience}" if user is None else "this user's score"
+
+
+def neighbour_graph(run: BrowsedRun, kind: Kind, item: str, what_if: WhatIf, user: str | None) -> Figure:
+    neighbors = run.neighbors(item, what_if, user)
+    outer = run.second_ring(tuple(evidence.ring_of(neighbors)["id"]), _OUTER_EACH, what_if)
+    return evidence.graph_figure(kind, run.title(item), neighbors, outer)
+
+
+def friend_graph(run: BrowsedRun, kind: Kind, receipt: Explanation) -> Figure:
+    return evidence.graph_figure(kind, run.user_name(receipt.user_id), pieces_of(receipt, kind))
+
+
+def score_parts(run: BrowsedRun, receipt: Explanation) -> Figure:
+    return evidence.parts_figure(run.about, waterfall(receipt, run.about, 4))
+
+
+def by_length(runs: Mapping[str, StoredRun], metric: str, on: str, protocol: str) -> Figure:
+    ranks = ranks_of(runs, on, protocol)
+    table = stacked({name: one.curve(metric) for name, one in ranks.items()})
+    title = f"{'Validation' if on == 'valid' else 'Test'} {NAMES[metric]}@k{' (sampled)' * (protocol == 'sampled')}"
+    chart = as_spec(lines_chart(table, "k", "mean", ("k, the length of the list", title), list(ranks)))
+    reading = _READINGS[metric] + " Bands are 95% intervals." * (metric != "coverage")
+    return Figure(f"{metric}-by-k", chart, reading, table)
+
+
+def by_epoch(runs: Mapping[str, StoredRun], metric: str) -> Figure:
+    if (table := epochs_of(runs)) is None:
+        raise HeedError("None of these runs was trained in epochs.")
+    series = list(ranks_of(runs, "valid", "full"))
+    chart = as_spec(lines_chart(table, "epoch", metric, ("Epoch", f"Validation {NAMES[metric]}@10"), series))
+    reading = "Always on validation, ranking all items. Baselines have no epochs, and lie flat."
+    return Figure(f"{metric}-by-epoch", chart, reading, table)
+
+
+class Plots:
+    """The pages' charts, as Altair charts: change one as you like, and `save` it as SVG, PNG or PDF."""
+
+    def __init__(self, stored: StoredRun) -> None:
+        self._run = BrowsedRun(stored)
+
+    def words(self, item: str, *, user: str | None = None, what_if: WhatIf | None = None) -> Any:
+        """An item's leading words, with attention beside effect. A user adds their personal attention."""
+        kind, what_if = self._kind("item", WORDS, "words"), what_if or WhatIf()
+        self._need(self._run.item_words(item, what_if, user).words, kind)
+        return editable(top_words(self._run, kind, item, what_if, user).chart)
+
+    def neighbours(self, item: str, *, user: str | None = None, what_if: WhatIf | None = None) -> Any:
+        kind, what_if = self._kind("item", ITEMS, "neighbours"), what_if or WhatIf()
+        self._need(self._run.neighbors(item, what_if, user), kind)
+        return editable(neighbour_graph(self._run, kind, item, what_if, user).chart)
+
+    def friends(self, user: str | None, item: str | None = None, *, what_if: WhatIf | None = None) -> Any:
+        """Personal attention is for `item`, or else for the user's top one."""
+        run, kind = self._run, self._kind("user", USERS, "friends")
+        receipt = run.explain(user, run.top_item(user, what_if) if item is None else item, what_if=what_if)
+        self._need(pieces_of(receipt, kind), kind)
+        return editable(friend_graph(run, kind, receipt).chart)
+
+    def cross_attention(
+        self, user: str | None, k: int = 10, *, measure: str = "attention", what_if: WhatIf | None = None
+    ) -> Any:
+        """The user's top k against their past items, by "attention", "share" or "effect"."""
+        kind = self._kind("user", ITEMS, "past items")
+        if (found := self._run.candidates(kind, user, k, what_if or WhatIf())) is None:
+            raise HeedError("This user has no history to attend to, or nothing left to recommend.")
+        if measure not in found.measures:
+            raise HeedError(f"measure must be {' or '.join(found.measures)}, not {measure!r}.")
+        return editable(evidence.candidates_figure(kind, found, measure, {}).chart)
+
+    def attention(self, name: str, *, user: str | None = None, item: str | None = None) -> Any:
+        """What `run.attention` gives. Of a map's axes, those before the last two are averaged."""
+        found = self._run._map(name, user, item, None)
+        self._need(found.ticks[-1], found.kind)
+        return editable(evidence.map_figure(found, {}).chart)
+
+    def receipt(self, user: str | None, item: str, *, kind: str | None = None, what_if: WhatIf | None = None) -> Any:
+        """The score's parts, above each kind of its evidence. With `kind`, that evidence alone."""
+        run, receipt = self._run, self._run.explain(user, item, what_if=what_if)
+
+        def of(one: Kind) -> Any:
+            return editable(evidence.evidence_figure("evidence", one, self._need(pieces_of(receipt, one), one)).chart)
+
+        if kind is not None:
+            return of(run.about.kind_named(kind))
+        charts = {f"Why “{receipt.title}” for {run.user_name(user)}": editable(score_parts(run, receipt).chart)}
+        charts |= {one.nouns.capitalize(): of(one) for one in run.about.kinds if len(pieces_of(receipt, one))}
+        return stacked_charts(charts)
+
+    def _kind(self, owner: Owner, labels: str, what: str) -> Kind:
+        if (kind := self._run.attended(owner, labels)) is None:
+            raise HeedError(f"This {self._run.about.title} run has no attention over {what}.")
+        return kind
+
+    @staticmethod
+    def _need(pieces: Any, kind: Kind) -> Any:
+        if not len(pieces):
+            raise HeedError(f"There are no {kind.nouns} here to draw.")
+        return pieces

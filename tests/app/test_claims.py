@@ -1,0 +1,159 @@
+"""A page claims only what was measured, and shows each attention with its own verdict."""
+
+import re
+import shlex
+import shutil
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import streamlit as st
+import torch
+
+import recsys_core as heed
+from recsys_core.cli import main
+from recsys_core.exports.commands import run_command
+from recsys_core.store.activity import stop_file
+from recsys_core.store.library import own_runs
+from recsys_core.store.record import update_record
+from recsys_core.store.runs import StoredRun
+from recsys_core.store.sweeps import own_sweeps
+from recsys_core.store.weights import write_weights
+from recsys_core.training.fitting import fit_run
+from recsys_core.training.sweeps.running import run_sweep
+from tests.app.driving import links, press, rerun, said, tables, visit
+from tests.fixtures.tiny import finished, planned, queued, scores
+from tests.synthetic import village
+
+USER = "reader-003"
+
+
+def verdicts(run, kind):
+    return [one for one in heed.load_run(run).audit().kinds.values() if one.kind == kind]
+
+
+@pytest.mark.parametrize(
+    ("page", "run", "kind", "query"),
+    [
+        ("words", "sample-gate", "word", {}),
+        ("neighbours", "sample-gate", "neighbor", {}),
+        ("friends", "sample-arse", "friend", {}),
+        ("recommendations", "sample-gate", "neighbor", {"evidence": "neighbor"}),
+        ("recommendations", "sample-arse", "friend", {}),
+        ("compare", "sample-gate", "word", {"other": "copy"}),
+        ("recommendations", "sample-arse", "friend", {"other": "copy", "panel": "beside"}),
+    ],
+)
+def test_personal_attention_stands_beside_the_papers_each_with_its_verdict(started, page, run, kind, query):
+    shutil.copytree(heed.load_run(run).path, own_runs() / "copy")
+    app, found = visit(page, run=run, user=USER, **query), verdicts(run, kind)
+    drawn = {name.split()[0] for table in tables(app) if "measure" in table for name in table["measure"]}
+    assert {"Attention", "Personal", "Effect"} <= drawn and {one.personal for one in found} == {True, False}
+    for one in found:
+        about = "personal attention" if one.personal else f"the “{one.part}” part" if one.part else "attention"
+        assert f"{about}: {one.verdict}" in said(app)
+
+
+def test_the_audit_draws_both_attentions_curves_together():
+    app, found = visit("audit", run="sample-gate", probe="word_personal"), verdicts("sample-gate", "word")
+    [sent] = app.get("vega_lite_chart")[0].proto.datasets
+    curves = pa.ipc.open_stream(sent.data.data).read_pandas().groupby("series")["score"].agg(list)
+    assert [curves["attention"], curves["personal attention"]] == [one.curves["attention"].score for one in found]
+
+
+def test_a_saved_receipt_has_every_verdict_the_what_if_in_words_and_the_removed_word():
+    arse, gate = heed.load_run("sample-arse"), heed.load_run("sample-gate")
+    friend = arse.explain(USER, "book-042").evidence["id"][0]
+    page = arse.explain_html(USER, "book-042", what_if=heed.WhatIf(mute_friends=friend)).partition("<details>")[0]
+    shown = re.findall(r"Audit of this attention \(.*?\): ([a-z ]+)\.", page)
+    assert shown == [one.verdict for one in verdicts("sample-arse", "friend")] and "<th>Personal</th>" in page
+    assert f"friend {friend} muted" in page and "mute_friends" not in page
+    item = gate.recommend(USER, 1)["item_id"][0]
+    word = gate.words(item).dropna()["word"].iloc[-1]
+    page = gate.explain_html(USER, item, what_if=heed.WhatIf(remove_words=[(item, word)]))
+    assert f"<del>{word}</del>" in page and "Shaded by personal attention" in page
+
+
+def test_words_says_when_the_aspects_do_not_differ(started):
+    folder = finished(own_runs() / "mine")
+    model = StoredRun(folder).model
+    for spread, alike in ((0, True), (20, False)):
+        model.aspects.weight.data = spread * torch.randn(model.aspects.weight.shape, generator=torch.manual_seed(0))
+        write_weights(folder, model.state_dict(), model.vocabularies, undivided=False)
+        assert ("The aspects do not differ" in said(visit("words", run="mine", item="i003"))) == alike
+
+
+def test_the_seed_check_pairs_only_runs_that_differ_in_their_seed_alone(started):
+    finished(own_runs() / "mine")
+    shutil.copytree(own_runs() / "mine", own_runs() / "same-seed")
+    update_record(finished(own_runs() / "other-settings", rho=9), seed=5)
+    app = visit("audit", run="mine")
+    assert "Kendall's tau" not in said(app) and not app.main.selectbox
+    press(app, "Train it again with seed 1")
+    fit_run(started[0])
+    app = visit("audit", run="mine")
+    assert app.main.selectbox[0].options == ["mine, seed 1"]
+    assert "Words, by personal attention:" in said(app) and "accident of training" in said(app)
+    app = visit("recommendations", run="mine", other="same-seed", panel="beside")
+    app.session_state["agreement"] = True
+    assert "no test of luck" in said(rerun(app))
+
+
+def test_an_exported_leaderboard_says_what_it_was_judged_on(monkeypatch):
+    files, button = {}, st.download_button
+
+    def noted(label, data, file, *more, **options):
+        files[file] = data
+        return button(label, data, file, *more, **options)
+
+    monkeypatch.setattr(st, "download_button", noted)
+    for on, name in (("valid", "validation"), ("test", "test")):
+        files.clear()
+        visit("curves", run="sample-ease", runs="sample-ease", on=on)
+        made = [data() if callable(data) else data for file, data in files.items() if file.startswith("leaderboard")]
+        assert len(made) == 3 and all(name in str(text) for text in made)
+
+
+def test_a_stopped_run_is_marked_and_its_command_gives_its_figure(started, tmp_path, monkeypatch):
+    folder = queued(own_runs() / "cut", epochs=5)
+    fit_run(folder, watch=lambda row, _: row["epoch"] == 2 and stop_file(folder).touch())
+    finished(own_runs() / "whole")
+    assert "cut (stopped at epoch 2 of 5)</td>" in said(visit("curves", run="whole"))
+    assert "“cut” is stopped at epoch 2 of 5" in said(visit("compare", run="whole", other="cut"))
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit):
+        main([*shlex.split(run_command("cut", StoredRun(folder)))[1:], "--device", "cpu"])
+    np.testing.assert_array_equal(scores(tmp_path / "new-run"), scores(folder))
+
+
+def test_a_sweeps_winner_is_compared_with_no_run_unasked(started):
+    finished(own_runs() / "unrelated", rho=400)
+    run_sweep(planned(own_sweeps() / "curve", vary={"rho": [5]}).folder)
+    shown = said(visit("compare", run="curve-0"))
+    assert "Choose any other run" in shown and "NDCG" not in shown
+
+
+def test_a_read_only_visitor_is_not_told_to_do_what_they_cannot(started, monkeypatch):
+    finished(own_runs() / "mine")
+    option = st.get_option
+    monkeypatch.setattr(st, "get_option", lambda name: "0.0.0.0" if name == "server.address" else option(name))
+    for page in ("audit", "recommendations", "overview"):
+        app = visit(page, run="mine", panel="beside")
+        assert not re.search(r"Train one|Train page|about a minute|Train with", said(app) + str(links(app)))
+    assert said(visit("audit", run="mine")).count("read-only") == 2
+
+
+def test_with_no_text_in_the_data_words_says_that_no_model_can_read_any(started):
+    run = heed.load_run(finished(own_runs() / "bare", data=village(bare=True)))
+    assert "No item in this data has a text" in said(visit("words", run="bare"))
+    with pytest.raises(heed.HeedError, match="No item has a text"):
+        run.words("i003")
+
+
+def test_curves_ranks_only_the_runs_on_show(started, monkeypatch):
+    first, read, ranks = finished(own_runs() / "run-0", "ease"), set(), StoredRun.ranks
+    for number in range(1, 30):
+        shutil.copytree(first, own_runs() / f"run-{number}")
+    monkeypatch.setattr(StoredRun, "ranks", lambda run, *how: (read.add(run.folder.name), ranks(run, *how))[1])
+    app = visit("curves", run="run-7")
+    assert read == set(app.multiselect[0].value) and len(read) == 7 and "23 more on this data" in said(app)
