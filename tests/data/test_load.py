@@ -82,9 +82,22 @@ def test_a_decimal_comma_is_read_and_every_rating_is_a_like_unless_filtered(writ
     assert (liked.n_users, liked.report.users, liked.report.interactions) == (1, 2, 2)
 
 
+@pytest.mark.parametrize(("other", "amounts"), [("3", [1200, 3]), ("3,5", [1200, 3.5]), ("3.5", [1.2, 3.5])])
+def test_a_point_in_a_semicolon_file_follows_its_column_and_gets_a_warning_where_nothing_settles_it(
+    write, other, amounts
+):
+    path = write(f"user;item;plays\na;1;1.200\nb;2;{other}\n")
+    data = load_data(path, columns={"weight": "plays"}, keep="plays>1.100")
+    assert list(data.events["weight"]) == amounts
+    assert bool(warned(data, "'1.200' is read with its point between thousands")) == (other == "3")
+
+
 @pytest.mark.parametrize(
     "separator, cells, expected",
     [
+        (";", ["1.234", "2"], [1234, 2]),
+        (";", ["1.234", "0.125"], [1.234, 0.125]),
+        (",", ["1.234", "2"], [1.234, 2]),
         (";", ["1,234", "2"], [1.234, 2]),
         (",", ['"1,234"', "2"], [1234, 2]),
         (";", ["1.299,50", "1.000"], [1299.5, 1000]),

@@ -5,7 +5,7 @@ import pandas as pd
 
 from recsys_core.data.notes import Note, Refusal, quoted
 from recsys_core.data.parse.columns import find_header
-from recsys_core.data.parse.numbers import is_blank, strict_numbers, typed
+from recsys_core.data.parse.numbers import doubtful_points, is_blank, strict_numbers, typed
 from recsys_core.data.parse.roles import ROLES, SUBSET_WORDS, spelling
 from recsys_core.data.parse.sides import places_in
 from recsys_core.data.parse.times import to_times
@@ -45,6 +45,7 @@ def typed_events(table: Table, roles: dict[str, str], day_first: bool | None, no
         if role in roles:
             way_out = f"Correct it, or leave the column out with {{column:{role}=}}"
             events[role] = strict_numbers(table, table.cells[roles[role]], way_out)
+            notes += doubtful_points(table, table.cells[roles[role]])
     return events
 
 

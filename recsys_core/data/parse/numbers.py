@@ -23,10 +23,10 @@ def plain_forms(cells: pd.Series) -> pd.Series:
 def to_numbers(cells: pd.Series, decimal_comma: bool) -> pd.Series:
     """Floats, with NaN for a cell that is not a number.
 
-    The notation that reads more of the column is used; `decimal_comma` settles a column of 1,234 alone.
+    The notation that reads more of the column is used; `decimal_comma` settles a column of 1,234 or 1.234 alone.
     """
     cells = plain_forms(cells).str.replace("−", "-").str.strip("$€£¥% ")
-    if not cells.str.contains(",", regex=False).any():
+    if not any(cells.str.contains(mark, regex=False).any() for mark in (",." if decimal_comma else ",")):
         return _read(cells, ".", ",")
     point, comma = _read(cells, ".", ","), _read(cells, ",", ".")
     first, second = (comma, point) if (comma.count(), decimal_comma) > (point.count(), False) else (point, comma)
@@ -48,13 +48,27 @@ def strict_numbers(table: Table, cells: pd.Series, way_out: str) -> pd.Series:
     return numbers
 
 
+def doubtful_points(table: Table, cells: pd.Series) -> list[Note]:
+    """A file with semicolons most likely has decimal commas, so its 1.200 is over a thousand. But it need not have."""
+    dotted = cells[cells.str.contains(".", regex=False)] if table.decimal_comma else cells[:0]
+    if dotted.empty or distinct_numbers(cells, True).equals(distinct_numbers(cells, False)):
+        return []
+    outcome = "If it is a decimal point, save the file with commas between its cells."
+    return [
+        Note.of(table.fault(dotted, "is read with its point between thousands, as the file has semicolons."), outcome)
+    ]
+
+
 def typed(table: Table, cells: pd.Series, notes: list[Note]) -> pd.Series:
     """Floats if every cell with a value is a number, or else the text as it is."""
     numbers = to_numbers(cells, table.decimal_comma)
     words = cells[numbers.isna() & ~is_blank(cells)]
     if 0 < 5 * len(words) < numbers.count():
         notes.append(Note.of(table.fault(words, "is not a number."), "So the whole column is read as categories."))
-    return numbers if numbers.count() and words.empty else cells
+    if not (numbers.count() and words.empty):
+        return cells
+    notes += doubtful_points(table, cells)
+    return numbers
 
 
 def _read(cells: pd.Series, decimal: str, thousands: str) -> pd.Series:

@@ -75,7 +75,7 @@ def _among(table: Table, cells: pd.Series, values: str, notes: list[Note]) -> pd
 def _comparable(table: Table, cells: pd.Series, value: str, day_first: bool | None) -> tuple[pd.Series, Any]:
     """The column and the value, both as numbers or both as times. An empty cell passes no comparison."""
     given = pd.Series([value], dtype="str", name="")
-    number = to_numbers(given, table.decimal_comma).iloc[0]
+    number = to_numbers(given, table.decimal_comma and "," in given.iloc[0]).iloc[0]  # a typed point is a decimal one
     if pd.notna(number) and not (holds_dates(cells) and to_numbers(cells.iloc[:100], False).isna().all()):
         return strict_numbers(table, cells, "Correct it, or change {keep}."), number
     if not re.match(r"\d{4}(-|$)", value) or pd.isna(moment := pd.to_datetime(value, utc=True, errors="coerce")):
