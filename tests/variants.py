@@ -41,6 +41,7 @@ SETTINGS = {
         "personal_neighbors": True,
         "personal_words": True,
         "personal_recency": 6,
+        "taken_weight": 1.5,
         "similar_items": 9,
         "batch_size": 1024,
         "dropout": 0,

@@ -73,7 +73,7 @@ class Arse(NeuralModel[ArseConfig], ArseNetwork):
         elif self.config.item_bias != "off":
             self.slice_bias.copy_(self.tensor(self.batches.timeline.fashion()))
         if self.meets_items:
-            self.similar.fill(self.batches.likeness)
+            self.similar.fill(self.batches.likeness.ids, self.batches.likeness.strengths)
 
     def check_weights(self) -> None:
         super().check_weights()

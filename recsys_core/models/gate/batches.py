@@ -11,16 +11,17 @@ from torch import Tensor
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.data.features import unit_rows
 from recsys_core.data.text import Vocabulary
+from recsys_core.models.gate.circles import Circles, fit_circles
 from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.gate.network import Batch, Met
 from recsys_core.models.ops.bags import Bags, as_shares, from_pairs, spans, with_spare_row
-from recsys_core.models.ops.personal import Likeness
+from recsys_core.models.ops.personal import as_matrix
 from recsys_core.models.ops.similarity import cosines, strongest
 from recsys_core.models.ops.transfer import send
 
 _HALF_LIFE = 3  # items
 _RARE = 0.01  # added to a word's share of all events, so that one chance match on a rare word is no great lift
-_LINK = 0.1  # about the likeness of an item's nearest neighbour
+_LINK = 0.015  # the strength of a link, which is that of a middling neighbour
 _FEW = 256  # users that a step sets the personal parts against, since these have few weights to learn
 _BLOCK_USERS = 1024
 
@@ -85,8 +86,12 @@ class GateBatches:
         )
 
     @cached_property
-    def likeness(self) -> Likeness:
-        return Likeness(self.data.train, self.config.similar_items)
+    def circles(self) -> Circles:
+        return fit_circles(self.data.train, self.config.similar_items, self.pasts(self.data.train))
+
+    @cached_property
+    def _strengths(self) -> sparse.csr_array:
+        return as_matrix(self.circles.ids, self.circles.strengths)
 
     @property
     def links_alone(self) -> bool:
@@ -110,11 +115,10 @@ class GateBatches:
         return self.confidence[0].T.tocsr(), self.pasts(self.data.train).T.tocsr()
 
     @cached_property
-    def _taken(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each event, how much of its user's past is like its item, and how much is linked to it."""
-        pasts, events = self.pasts(self.data.train), self.data.train.weighted.T.tocsr().tocoo()
-        linked = (self.links @ self._events[1])[events.row, events.col]
-        return self.likeness.of_targets(pasts, events.col, events.col, events.row, events.data), linked
+    def _linked(self) -> np.ndarray:
+        """For each event, how much of its user's past is linked to its item."""
+        events = self._events[1].tocoo()
+        return (self.links @ self._events[1])[events.row, events.col]
 
     @cached_property
     def _liked(self) -> sparse.csr_array:
@@ -134,8 +138,8 @@ class GateBatches:
         rows, events = spans(confidence.indptr[items], np.diff(confidence.indptr)[items])
         theirs, starts = pasts[:, users], np.append(0, np.diff(self.word_counts.indptr)[items].cumsum())
         if config.personal_neighbors and config.neighbors != "off":
-            alike, linked = ((table[items] @ theirs).toarray() for table in (self.likeness.matrix, self.links))
-            true = self._taken[0][events] * warm[rows] + self._taken[1][events]
+            alike, linked = ((table[items] @ theirs).toarray() for table in (self._strengths, self.links))
+            true = self.circles.of_events[events] * warm[rows] + self._linked[events]
             taken = send(true, like), send(alike * warm[:, None] + linked, like)
         if config.personal_words and len(self.vocabulary):
             words = self._liked[events]

@@ -77,7 +77,17 @@ class GateConfig(NeuralConfig):
             "Raise an item whose words are unusually common in the user's past items.", group="Personal attention"
         ),
     ] = True
-    similar_items: SimilarItems = 200
+    similar_items: SimilarItems = 128
+    taken_weight: Annotated[
+        float,
+        described(
+            "How far the neighbours that a user took outweigh the rest of the score.",
+            0.1,
+            10,
+            log=True,
+            group="Personal attention",
+        ),
+    ] = 2.0
     personal_recency: Annotated[
         float,
         described(
@@ -115,6 +125,7 @@ class GateConfig(NeuralConfig):
         "personal_neighbors": False,
         "personal_words": False,
         "similar_items": 0,
+        "taken_weight": 1,
         "personal_recency": 0,
     }
     presets: ClassVar[dict[str, dict[str, Any]]] = {
@@ -172,6 +183,7 @@ class GateConfig(NeuralConfig):
         "personal_words": "Favour familiar words",
         "similar_items": "Similar items kept",
         "personal_recency": "Personal favour for recent items",
+        "taken_weight": "Weight of neighbours taken",
         "batch_size": "Items in a step",
         "dropout": "Share of users hidden",
         "visible_weight": "Weight of users not hidden",
@@ -211,5 +223,5 @@ class GateConfig(NeuralConfig):
             "recency": 10 * in_order,
             "personal_recency": 50 * in_order,
             "sampled_users": power_of_two(data.n_users / 24, 2048, 8192),
-            "similar_items": 0 if data.split == "items" else min(200, data.n_items),  # a new item shares no users
+            "similar_items": 0 if data.split == "items" else min(128, data.n_items),  # a new item shares no users
         }

@@ -78,7 +78,7 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
         if self.has_neighbors:
             self.neighbors.copy_(self.tensor(np.concatenate(list(self.batches.find_neighbors()))))
         if self.meets_neighbors:
-            self.similar.fill(self.batches.likeness)
+            self.similar.fill(self.batches.circles.ids, self.batches.circles.strengths)
 
     @property
     def steps(self) -> int:

@@ -68,7 +68,8 @@ class GateNetwork(nn.Module):
         self.meets_neighbors = config.personal_neighbors and self.has_neighbors
         self.meets_words = config.personal_words and self.reads_words
         if self.meets_neighbors:
-            self.similar, self.neighbor_boost = Nearest(n_items, config.similar_items), Boost(g=4, c=45)
+            self.similar = Nearest(n_items, config.similar_items)
+            self.neighbor_boost = Boost(g=3, c=150, weight=config.taken_weight)
         if self.meets_words:
             self.word_boost = Boost(g=2, c=0.5)
 

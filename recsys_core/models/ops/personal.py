@@ -19,14 +19,15 @@ _BLOCK_EVENTS = 2**14
 class Boost(nn.Module):
     """g log(1 + c total): a part of the score, from a total of terms that are never negative."""
 
-    def __init__(self, g: float, c: float) -> None:
+    def __init__(self, g: float, c: float, weight: float = 1.0) -> None:
         super().__init__()
+        self.weight = weight  # of the part in the whole score. Training fits the part as if it stood alone
         self.register_buffer("start", torch.tensor([g, c], dtype=torch.float32))
         self.growth = nn.Parameter(torch.zeros(2))  # so that weight decay pulls g and c to their start, not to 0
 
     def forward(self, total: Float[Tensor, "*shape"]) -> Float[Tensor, "*shape"]:
         g, c = self.start * self.growth.exp()
-        return g * torch.log1p(c * total)
+        return (1 if self.training else self.weight) * g * torch.log1p(c * total)
 
     def split(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each term's personal attention and its share of the part. They are all 0 where nothing meets the request."""
@@ -37,8 +38,8 @@ class Boost(nn.Module):
 class Likeness:
     """How much a past item j speaks for an item i: the users whom they share, each discounted by three counts.
 
-    This is the weighting of RP3beta (Paudel et al., 2016). Unlike a regression's weights it is a sum over users, so
-    one user's part can be taken out again exactly.
+    This is the weighting of RP3beta (Paudel et al., 2016). It is a sum over users, so one user's part can be taken
+    out again exactly.
     """
 
     def __init__(self, train: Histories, slots: int) -> None:
@@ -49,7 +50,7 @@ class Likeness:
         self.train, found = train, [strongest(block, slots) for _, block in overlaps(train, self.voices)]
         self.ids, strengths = map(np.concatenate, zip(*found, strict=True))
         self.strengths = strengths * self.by_scored[:, None]
-        self.matrix = _as_matrix(self.ids, self.strengths)
+        self.matrix = as_matrix(self.ids, self.strengths)
 
     def of_targets(
         self, pasts: sparse.csr_array, rows: np.ndarray, users: np.ndarray, items: np.ndarray, weights: np.ndarray
@@ -64,7 +65,7 @@ class Likeness:
 
 
 class Nearest(nn.Module):
-    """A `Likeness` as it is stored, since it takes long to count."""
+    """Each item's similar items. They are stored, since they take long to find."""
 
     ids: Int[Tensor, "item slot"]  # -1 for none
     strengths: Float[Tensor, "item slot"]
@@ -74,9 +75,9 @@ class Nearest(nn.Module):
         self.register_buffer("ids", torch.zeros(n_items, slots, dtype=torch.int32))
         self.register_buffer("strengths", torch.zeros(n_items, slots))
 
-    def fill(self, likeness: Likeness) -> None:
-        self.ids.copy_(torch.from_numpy(likeness.ids))
-        self.strengths.copy_(torch.from_numpy(likeness.strengths))
+    def fill(self, ids: np.ndarray, strengths: np.ndarray) -> None:
+        self.ids.copy_(torch.from_numpy(ids))
+        self.strengths.copy_(torch.from_numpy(strengths))
 
     def check(self) -> None:
         check_numbers(to_numpy(self.ids), -1, len(self.ids))
@@ -85,9 +86,9 @@ class Nearest(nn.Module):
 
     def matrix(self) -> sparse.csr_array:
         """Scored items x past items."""
-        return _as_matrix(to_numpy(self.ids), to_numpy(self.strengths))
+        return as_matrix(to_numpy(self.ids), to_numpy(self.strengths))
 
 
-def _as_matrix(ids: np.ndarray, strengths: np.ndarray) -> sparse.csr_array:
+def as_matrix(ids: np.ndarray, strengths: np.ndarray) -> sparse.csr_array:
     offsets = np.append(0, (ids >= 0).sum(1).cumsum())
     return sparse.csr_array((strengths[ids >= 0], ids[ids >= 0], offsets), shape=(len(ids), len(ids)))

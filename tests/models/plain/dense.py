@@ -49,9 +49,9 @@ def against_all(positive, logits, open_to):
     return -torch.log_softmax(rivals, -1)[..., 0]
 
 
-def boost(layer, total):
+def boost(layer, total, alone=False):
     g, c = layer.start * layer.growth.exp()
-    return g * torch.log(1 + c * total)
+    return (1 if alone else layer.weight) * g * torch.log(1 + c * total)
 
 
 def split(layer, terms):

@@ -112,11 +112,25 @@ class PlainGate(Transcription):
             )
         return past / past.sum().clamp(min=1e-30)
 
+    def regression(self, without):
+        """Item x neighbour: each item's users on those of its most similar items, solved afresh without one user."""
+        train = self.data.train
+        x = torch.tensor(train.weighted.toarray() / train.lengths.clip(1)[:, None] ** 0.25)
+        penalty, weights = 15 + 0.5 * (x**2).sum(0), torch.zeros_like(self.likeness())
+        x = x[[user for user in range(len(x)) if user != without]]
+        for item, near in enumerate(self.likeness() > 0):
+            gram = x[:, near].T @ x[:, near] + penalty[near].diag()
+            weights[item, near] = torch.linalg.solve(gram, x[:, near].T @ x[:, item])
+        return weights
+
     def strengths(self, muted=(), without=None):
         """Item, the new one last, x neighbour."""
-        strengths = F.pad(self.likeness(without), (0, 0, 0, 1)).to(self.ratings)
+        found = vars(self).setdefault("regressions", {})
+        if without not in found:
+            found[without] = self.regression(without).clamp(min=0) + 0.15 * self.likeness(without)
+        strengths = F.pad(found[without], (0, 0, 0, 1)).to(self.ratings)
         if self.config.neighbors != "similar":
-            strengths[tuple(self.data.links.T)] += 0.1
+            strengths[tuple(self.data.links.T)] += 0.015
         for pair in muted:
             strengths[pair] = 0
         return strengths
@@ -143,17 +157,20 @@ class PlainGate(Transcription):
             terms["familiar words"] = self.model.word_boost, self.by_word(items, tokens) * (even @ self.lifts)
         return terms
 
-    def personal(self, *inputs, **options):
-        return {name: boost(layer, terms.sum(1)) for name, (layer, terms) in self.terms(*inputs, **options).items()}
+    def personal(self, *inputs, alone=False, **options):
+        found = self.terms(*inputs, **options)
+        return {name: boost(layer, terms.sum(1), alone) for name, (layer, terms) in found.items()}
 
     def personal_logits(self, items):
         """Item x user. An event is first taken out of its user's past, and that user out of the likeness."""
         pasts = [self.past(user, self.data.train.of(user).tolist()) for user in range(self.data.n_users)]
-        whole = torch.stack([sum(self.personal(past, items, self.tokens).values()) for past in pasts], 1)
+        whole = torch.stack([sum(self.personal(past, items, self.tokens, alone=True).values()) for past in pasts], 1)
         logits = whole.clone()
         for row, user in self.ratings[items].nonzero().tolist():
             others = pasts[user] * (torch.arange(self.data.n_items) != items[row])
-            logits[row, user] = sum(self.personal(others, [items[row]], self.tokens, without=user).values())[0]
+            logits[row, user] = sum(
+                self.personal(others, [items[row]], self.tokens, alone=True, without=user).values()
+            )[0]
         density = (len(self.data.train.items) + 1) / (self.data.n_users * self.data.n_items + 2)
         return logits - whole.mean() + min(math.log(density * self.config.rho), 0)
 
