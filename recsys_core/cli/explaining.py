@@ -40,6 +40,8 @@ def recommend(
         print_json(table)
     elif not out:
         print_table(table.drop(columns=["filler", *["user_id"] * (not everyone)]))
+    if note := table.attrs.get("note"):
+        warn(note, "Note")
     if filled := table["filler"].sum():
         warn(f"The model knows nothing for {filled:,} of these places, which score 0. Popular items fill them.")
 

@@ -1,6 +1,6 @@
 """From scores to ranked lists."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,18 +9,21 @@ from torch import Tensor
 
 from recsys_core.errors import HeedError
 from recsys_core.models.base.contract import Scorer
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.transfer import room_on, to_numpy
 
 _BLOCK_SCORES = 2**23
+Score = Callable[[np.ndarray], Tensor]  # from users to user x item
 
 
-def unseen_scores(scorer: Scorer[Any], users: np.ndarray) -> Iterator[tuple[np.ndarray, Tensor]]:
-    """Blocks of users with their scores, which are -inf on what they have seen."""
-    size = max(_BLOCK_SCORES // scorer.data.n_items, 1)
+def unseen_scores(
+    scorer: Scorer[Any], users: np.ndarray, score: Score | None = None
+) -> Iterator[tuple[np.ndarray, Tensor]]:
+    """Blocks of users with their scores, which are -inf on what they have seen. `score` stands in for the scorer's."""
+    size = max(_BLOCK_SCORES * room_on(scorer.model.device) // scorer.data.n_items, 1)
     for first in range(0, len(users), size):
         block = users[first : first + size]
         with torch.no_grad():
-            scores = scorer.scores(block)
+            scores = (score or scorer.scores)(block)
         if not (scorer.model.lists_only or scores.sum(1).isfinite().all()):
             raise NotFiniteError
         rows, seen = scorer.history.seen[block].nonzero()

@@ -1,15 +1,19 @@
 """Recommendation lists, as stored or under an edit."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.ranking import best_items, best_of_each, finite, rank_of, unseen_scores
+from recsys_core.evaluation.ranking import Score, best_items, best_of_each, finite, rank_of, unseen_scores
 from recsys_core.explain.naming import user_id
-from recsys_core.models.base.contract import Scorer
+from recsys_core.models.base.contract import Scorer, Shortlister
 from recsys_core.models.base.edits import NO_EDIT, Edit
+
+_MANY_PAIRS, _CHECKED_USERS = 10**9, 500
+_KEPT = 0.994  # on the checked users, so that 99% holds for all
 
 
 def open_scores(scorer: Scorer[Any], user: int, edits: list[Edit], keep: int | None = None) -> np.ndarray:
@@ -40,17 +44,43 @@ def ranks_under(scorer: Scorer[Any], user: int, item: int, edits: list[Edit]) ->
 
 
 def recommend_all(scorer: Scorer[Any], k: int) -> pd.DataFrame:
-    return _table(scorer, list(scorer.data.users), *top_of_each(scorer, np.arange(scorer.data.n_users), k))
+    """Where the lists come from a shortlist, `attrs["note"]` says so."""
+    score, note = _shortlist(scorer, checked_k(k))
+    table = _table(scorer, list(scorer.data.users), *top_of_each(scorer, np.arange(scorer.data.n_users), k, score))
+    table.attrs["note"] = note
+    return table
 
 
-def top_of_each(scorer: Scorer[Any], users: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def _shortlist(scorer: Scorer[Any], k: int) -> tuple[Score | None, str]:
+    """The shortest that keeps enough of some users' exact lists, if the work is large enough to need one."""
+    data = scorer.data
+    if not isinstance(scorer, Shortlister) or data.n_users * data.n_items < _MANY_PAIRS:
+        return None, ""
+    users = np.random.default_rng(0).permutation(data.n_users)[:_CHECKED_USERS]
+    exact = top_of_each(scorer, users, k)[0]
+    for count in (data.n_items // share for share in (48, 24, 12, 6) if data.n_items // share > k):
+        score = partial(scorer.shortlisted, count=count)
+        kept = np.mean([np.isin(*lists) for lists in zip(exact, top_of_each(scorer, users, k, score)[0], strict=True)])
+        if kept >= _KEPT:
+            return score, (
+                f"To save time, each list comes from a shortlist of {count:,} items. For {len(users)} random users, "
+                f"that kept {kept:.1%} of the exact top {k}. The scores are exact."
+            )
+    return None, ""
+
+
+def top_of_each(
+    scorer: Scorer[Any], users: np.ndarray, k: int, score: Score | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Items and scores, as user x rank. A short list is padded with item -1, at -inf.
 
     Lists go into arrays made up front: small ones kept from each block stop the heap reusing its scores' memory.
     """
     k = min(checked_k(k), scorer.data.n_items)
     items, scores = np.full((len(users), k), -1), np.full((len(users), k), -np.inf)
-    lists = (one for _, block in unseen_scores(scorer, users) for one in best_of_each(block, k, scorer.precedence))
+    lists = (
+        one for _, block in unseen_scores(scorer, users, score) for one in best_of_each(block, k, scorer.precedence)
+    )
     for row, (top, best) in enumerate(lists):
         items[row, : len(top)], scores[row, : len(top)] = top, best
     return items, scores

@@ -17,7 +17,7 @@ from recsys_core.models.base.contract import ConfigT, Model, Scorer, Vocabularie
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import PAST_ITEMS, Evidence
 from recsys_core.models.ops.bags import Bags, from_lists
-from recsys_core.models.ops.pasts import edited_pasts, weights_by_item
+from recsys_core.models.ops.pasts import factored_pasts, weights_by_item
 from recsys_core.models.ops.similarity import cosines, strongest
 from recsys_core.models.ops.transfer import to_numpy
 
@@ -148,9 +148,9 @@ class ItemToItemScorer(Scorer[ItemToItem[Any]]):
         return self.model.spread(self.history.weighted[users], None)
 
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
-        histories = edited_pasts(self.history, user, edits, weights_by_item(self.history, user, self.history.weights))
+        mix, rows = factored_pasts(self.history, user, edits, weights_by_item(self.history, user, self.history.weights))
         whole = np.array_equal(items, np.arange(self.data.n_items))
-        return self.model.spread(histories, None if whole else items)[:, None]
+        return (self.model.bags(mix) @ self.model.spread(rows, None if whole else items))[:, None]
 
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
         past, weights = edit.history(self.history.of(user)), weights_by_item(self.history, user, self.history.weights)

@@ -1,5 +1,7 @@
 """Device placement, with no GPU. The meta device holds no values, so it fails on any that the host asks for."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 import torch
@@ -7,29 +9,35 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from recsys_core.models.gate import model as gate
+from recsys_core.models.ops.transfer import packed
 from tests.synthetic import village
 from tests.variants import NEURAL_VARIANTS, NOISY, VARIANTS, untrained
 
 
 class OneDevice(TorchDispatchMode):
-    """Fails, as CUDA does, on an operation that mixes host and device tensors."""
+    """Fails, as CUDA does, on an operation that mixes host and device tensors, and counts the copies between them."""
+
+    copies = 0
 
     def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        if operation is torch.ops.aten._to_copy.default:
+            self.copies += arguments[0].device.type == "cpu" and options.get("device") == torch.device("meta")
         tensors = [one for one in tree_leaves((arguments, options)) if isinstance(one, torch.Tensor) and one.dim()]
         assert len({one.device for one in tensors}) <= 1, f"{operation} mixes devices"
         return operation(*arguments, **options or {})
 
 
 @pytest.mark.parametrize("variant", NEURAL_VARIANTS)
-def test_a_training_step_stays_on_the_device_and_reads_nothing_back(variant, monkeypatch):
+def test_a_training_step_makes_one_copy_to_the_device_and_reads_nothing_back(variant, monkeypatch):
     model = untrained(variant, village(), **NOISY[VARIANTS[variant][0]])
     if isinstance(model, gate.Gate):  # read once an epoch, before its first step
         neighbors = model.neighbors.numpy()
         monkeypatch.setattr(gate, "to_numpy", lambda _: neighbors)
     model.to("meta").train()
-    with OneDevice():
-        loss = next(model.epoch(1, np.random.default_rng(0)))
-        loss.backward()
+    with OneDevice() as watched:
+        for loss in islice(model.epoch(1, np.random.default_rng(0)), steps := min(model.steps, 2)):
+            loss.backward()
+    assert watched.copies == steps + getattr(model, "dynamic", False)  # ARSE's stored states take one more an epoch
     assert {loss.device.type, *(weights.grad.device.type for weights in model.parameters())} == {"meta"}
 
 
@@ -38,3 +46,13 @@ def test_the_check_notices_a_stray_host_tensor_and_a_read():
         torch.zeros(2, device="meta").index_select(0, torch.zeros(1, dtype=torch.int64))
     with pytest.raises(RuntimeError):
         torch.zeros((), device="meta").item()
+
+
+def test_a_packed_batch_arrives_as_it_was():
+    batches = untrained("arse", village()).batches
+    batch = batches.batch(batches.pairs, np.random.default_rng(0), torch.zeros(0))
+    arrived = packed((batch, torch.empty(0, 3)), torch.device("cpu"))
+    assert type(arrived[0]) is type(batch) and arrived[1].shape == (0, 3)
+    assert arrived[0].shown.untyped_storage().data_ptr() == arrived[0].targets.weights.untyped_storage().data_ptr()
+    for sent, found in zip(tree_leaves(batch), tree_leaves(arrived[0]), strict=True):
+        torch.testing.assert_close(*(getattr(one, "__dict__", None) or one for one in (found, sent)), rtol=0, atol=0)

@@ -172,8 +172,8 @@ class ArseConfig(NeuralConfig):
     @classmethod
     def scaled_to(cls, data: Dataset) -> dict[str, Any]:
         # Large batches are few, so they take longer steps. The decay in each step stays the same.
-        batch_size = power_of_two(data.n_users / 10, 64, 2048)
-        stride = max(batch_size / 512, 1) ** 0.5
+        batch_size = power_of_two(data.n_users / 10, 64, 16384)  # each step updates every weight, so steps stay few
+        stride = min(max(batch_size / 512, 1), 4) ** 0.5
         return {
             "clock": clock_for(data),
             "similar_items": min(200, data.n_items),

@@ -16,6 +16,8 @@ from recsys_core.models.arse.network import ArseNetwork
 from recsys_core.models.arse.scorer import ArseScorer
 from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies
 from recsys_core.models.base.evidence import Kind, Probe
+from recsys_core.models.ops.bags import Bags
+from recsys_core.models.ops.transfer import on_host, send, ship
 
 
 class Arse(NeuralModel[ArseConfig], ArseNetwork):
@@ -85,18 +87,23 @@ class Arse(NeuralModel[ArseConfig], ArseNetwork):
         return 1 if self.config.through_time else -(-len(self.batches.pairs) // self.config.batch_size)
 
     def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
-        batches, whole, users, state = self.batches, self.config.through_time, len(self.places), None
+        batches, whole, users, like = self.batches, self.config.through_time, len(self.places), on_host(self.places)
         if self.dynamic:
-            pools = [batches.trained_pools[t * users : (t + 1) * users] for t in range(1, self.config.slices)]
+            pools = (batches.trained_pools[t * users : (t + 1) * users] for t in range(1, self.config.slices))
+            friends, *inputs = ship(tuple(Bags.of(one, like) for one in (batches.follows, *pools)), self.device)
             with torch.set_grad_enabled(whole):
-                stored = self.unroll(list(map(self.bags, pools)), self.bags(batches.follows))
+                stored = self.unroll(inputs, friends)
         for pairs in np.array_split(batches.pairs if whole else rng.permutation(batches.pairs), self.steps):
-            if self.dynamic and whole:
-                state = stored.hidden.flatten(0, 1).index_select(0, self.tensor(pairs))
-            elif self.dynamic:
-                circle = batches.circle_before(pairs, self.places)
-                state = self.step_from(stored, self.bags(batches.trained_pools[pairs]), circle)
-            yield self(batches.batch(pairs, rng, self.places), state)
+            batch = batches.batch(pairs, rng, like)
+            if not self.dynamic:
+                yield self(ship(batch, self.device), None)
+            elif whole:
+                batch, rows = ship((batch, send(pairs, like)), self.device)
+                yield self(batch, stored.hidden.flatten(0, 1).index_select(0, rows))
+            else:
+                before = Bags.of(batches.trained_pools[pairs], like), batches.circle_before(pairs, like)
+                batch, before = ship((batch, before), self.device)
+                yield self(batch, self.step_from(stored, *before))
 
     def scorer(self, history: Histories) -> ArseScorer:
         return ArseScorer(self, history, network=self, batches=self.batches)

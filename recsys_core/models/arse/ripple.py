@@ -12,6 +12,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from recsys_core.models.arse.about import HISTORY
 from recsys_core.models.arse.graph import heard_by, hops
 from recsys_core.models.arse.network import ArseNetwork, Circle
 from recsys_core.models.arse.slices import Timeline
@@ -47,17 +48,18 @@ class Ripple:
         follows, past = unrolled.follows, unrolled.timeline.history.of(user)
         friends = row_of(follows, user)
         self.friends = [heard_by(friends, edit) for edit in edits]
-        self.histories = [edit.history(past) for edit in edits]
-        slice_of = unrolled.timeline.slices_by_item(user)
+        self.edits, slice_of, had = edits, unrolled.timeline.slices_by_item(user), set(past.tolist())
+        removed = [set(edit.removed_ids(HISTORY)) for edit in edits]
+        moved = [(gone & had) | (set(edit.add_items) - gone - had) for edit, gone in zip(edits, removed, strict=True)]
 
         # The first slice that each edit changes. Friends are first heard in slice 2.
         self.starts = np.array(
             [
                 min(
-                    slice_of[np.setxor1d(items, past, assume_unique=True)].min(initial=self.last + 1),
+                    slice_of[list(items)].min(initial=self.last + 1),
                     self.last + 1 if np.array_equal(theirs, friends) else 2,
                 )
-                for items, theirs in zip(self.histories, self.friends, strict=True)
+                for items, theirs in zip(moved, self.friends, strict=True)
             ]
         )
         reach = self.last - self.starts.min() - 1
@@ -120,8 +122,8 @@ class Ripple:
         own = send((row[users] + np.arange(count)[:, None] * stride[users]).ravel(), like)
 
         pooled = (Bags.of(self.unrolled.timeline.pools[t][users], like) @ network.dynamic_items).repeat(count, 1, 1)
-        own_pools = self.unrolled.timeline.pool_of(self.user, [self.histories[edit] for edit in edits], t)
-        pooled[:, 0] = Bags.of(own_pools, like) @ network.dynamic_items
+        mix, pools = self.unrolled.timeline.pool_of(self.user, [self.edits[edit] for edit in edits], t)
+        pooled[:, 0] = Bags.of(mix, like) @ (Bags.of(pools, like) @ network.dynamic_items)
         cell = self.lookup(t - 1, users, changed, count, cell=True)
         circle = Circle(rows, own, Bags.of(edges, like))
         hidden, cell = network.step(pooled.flatten(0, 1), cell.flatten(0, 1), circle, last, before)

@@ -78,8 +78,8 @@ class ArseScorer(Scorer[Model[ArseConfig]]):
             totals = _product(self._trust(users, friends), self._takings(clock), items)
             parts[TOOK] = network.friend_boost(model.tensor(totals))
         if network.meets_items:
-            pools = self.timeline.pool_of(user, [edit.history(self.history.of(user)) for edit in edits], clock)
-            parts[ALIKE] = network.item_boost(model.tensor(_product(pools, self.alike, items)))
+            mix, rows = self.timeline.pool_of(user, edits, clock)
+            parts[ALIKE] = network.item_boost(model.tensor(mix @ _product(rows, self.alike, items)))
         parts[BIAS] = self.biases[clock - 1, chosen].expand(len(edits), -1)
         return torch.stack([parts[name] for name in model.parts], 1)
 
@@ -108,8 +108,8 @@ class ArseScorer(Scorer[Model[ArseConfig]]):
         past = edit.history(self.history.of(user))
         if not self.network.meets_items:
             return [Evidence(HISTORY, past)] * len(items)
-        pool = self.timeline.pool_of(user, [past], self.timeline.clocks[user]).toarray()[0, past]
-        terms = self.alike[past][:, items].toarray().T * pool
+        mix, rows = self.timeline.pool_of(user, [edit], self.timeline.clocks[user])
+        terms = self.alike[past][:, items].toarray().T * (mix @ rows).toarray()[0, past]
         return [Evidence(HISTORY, past, share=self.network.item_boost.split(row)[1]) for row in terms]
 
     def _friends(self, user: int, items: list[int], edit: Edit) -> list[Evidence]:

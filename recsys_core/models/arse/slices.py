@@ -8,7 +8,8 @@ from scipy import sparse
 
 from recsys_core.data.dataset import Dataset, Histories, Subset
 from recsys_core.models.arse.config import ArseConfig
-from recsys_core.models.ops.pasts import weights_by_item
+from recsys_core.models.base.edits import Edit
+from recsys_core.models.ops.pasts import Pasts, factored_pasts, weights_by_item
 
 _BIAS_CARRY = 0.3  # the weight that a slice's events keep in the next slice's bias
 
@@ -62,11 +63,10 @@ class Timeline:
         """An item that is added goes in the user's own slice."""
         return weights_by_item(self.history, user, self.slices, self.clocks[user])
 
-    def pool_of(self, user: int, pasts: Sequence[np.ndarray], t: int) -> sparse.csr_array:
-        """Pasts x items: the user's pool in a slice, were these their past items."""
-        rows, items = np.repeat(np.arange(len(pasts)), list(map(len, pasts))), np.concatenate(pasts)
+    def pool_of(self, user: int, edits: Sequence[Edit], t: int) -> Pasts:
+        """The user's pool in a slice, under each edit."""
         weights, ages = weights_by_item(self.history, user, self.history.weights), t - self.slices_by_item(user)
-        return pool(rows, items, faded(weights[items], ages[items], self.config.carry), (len(pasts), self.shape[1]))
+        return factored_pasts(self.history, user, edits, faded(weights, ages, self.config.carry)).as_shares()
 
     def takings(self, t: int) -> sparse.csr_array:
         """Users x items: each event, faded by its age in slice t. A later one has not faded."""

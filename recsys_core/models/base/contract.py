@@ -235,3 +235,11 @@ class ItemReader(ABC):
     @abstractmethod
     def leaning_on(self, word: int) -> tuple[np.ndarray, np.ndarray]:
         """The items that have a word, and the attention it gets in each."""
+
+
+class Shortlister(ABC):
+    """A scorer with a quick first pass, for a catalogue that is too large to score in full for everyone."""
+
+    @abstractmethod
+    def shortlisted(self, users: np.ndarray, count: int) -> Tensor:
+        """User x item: the true scores of each user's `count` likeliest items, and lower ones everywhere else."""

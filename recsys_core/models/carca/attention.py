@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from recsys_core.models.carca.config import CarcaConfig
+from recsys_core.models.ops.transfer import room_on
 
 _SLOPE = 0.2
 _BLOCK_FLOATS = 2**18  # about what the cache holds
@@ -118,7 +119,10 @@ class CrossAttention(Attention):
             common = self.heads(context) @ values.mT if residual else common
         alone, logits = at.shape[1] == 1, logits.expand(*keys.shape[:2], -1, -1)
         by_query = keys.new_ones(logits.shape) if alone else logits.softmax(-1)
-        block, scores = max(_BLOCK_FLOATS // logits.numel(), 64) if alone else len(items), []
+        block, scores = (
+            max(_BLOCK_FLOATS * room_on(items.device) ** 2 // logits.numel(), 64) if alone else len(items),
+            [],
+        )
         tables = (table.mT.split(block, -1) for table in (self.project(self.query, items), self.heads(items)))
         for queries, targets in zip(*tables, strict=True):
             by_item = (keys.flatten(1, 2) @ queries).unflatten(1, keys.shape[1:3])

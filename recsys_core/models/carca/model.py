@@ -17,6 +17,7 @@ from recsys_core.models.carca.batches import DATE_PARTS, CarcaBatches
 from recsys_core.models.carca.config import CarcaConfig
 from recsys_core.models.carca.network import CarcaNetwork
 from recsys_core.models.carca.scorer import CarcaScorer
+from recsys_core.models.ops.transfer import on_host, ship
 
 
 class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
@@ -84,7 +85,7 @@ class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
         return self.batches.steps
 
     def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
-        return map(self, self.batches.epoch(rng, self.ids))
+        return (self(ship(batch, self.device)) for batch in self.batches.epoch(rng, on_host(self.ids)))
 
     def scorer(self, history: Histories) -> CarcaScorer:
         return CarcaScorer(self, history, network=self, batches=self.batches)

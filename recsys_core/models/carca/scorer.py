@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from recsys_core.data.dataset import Histories
 from recsys_core.data.features import DATE_FEATURES
-from recsys_core.models.base.contract import Model, Scorer
+from recsys_core.models.base.contract import Model, Scorer, Shortlister
 from recsys_core.models.base.edits import NO_EDIT, Edit, not_among
 from recsys_core.models.base.evidence import Evidence
 from recsys_core.models.carca.about import ATTRIBUTE, BIAS, BY_HEAD, DATE_PART, HISTORY, SELF_ATTENTION
@@ -19,7 +19,7 @@ from recsys_core.models.carca.batches import DATE_PARTS, CarcaBatches
 from recsys_core.models.carca.config import CarcaConfig
 from recsys_core.models.carca.network import CarcaNetwork
 from recsys_core.models.ops.bags import row_of
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.transfer import room_on, to_numpy
 
 # History positions in one pass. Ranking the catalogue must fit the cache; a few items gain from fewer passes.
 _RANKED_POSITIONS, _EDITED_POSITIONS = 1024, 4096
@@ -36,7 +36,7 @@ class Request(NamedTuple):
     unknown: list[int]  # the columns of its context that are removed, counted from the end
 
 
-class CarcaScorer(Scorer[Model[CarcaConfig]]):
+class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
     @torch.no_grad()
     def __init__(
         self, model: Model[CarcaConfig], history: Histories, network: CarcaNetwork, batches: CarcaBatches
@@ -49,6 +49,25 @@ class CarcaScorer(Scorer[Model[CarcaConfig]]):
     def scores(self, users: np.ndarray) -> Tensor:
         scores = self._summed_shares([self._request(user, NO_EDIT) for user in users], self.items, _RANKED_POSITIONS)
         return scores.add_(self.network.cross.out.bias) if BIAS in self.model.parts else scores
+
+    @torch.no_grad()
+    def shortlisted(self, users: np.ndarray, count: int) -> Tensor:
+        """The first pass weighs the history once, as an average item would, so that a score is one dot product."""
+        config, requests = self.model.config, [self._request(user, NO_EDIT) for user in users]
+        if config.scorer == "dot" or not config.cross_residual:
+            return self.scores(users)
+        scores, cross = self.items.new_zeros(len(users), len(self.items)), self.network.cross
+        for block in _blocks_by_length(np.array([len(request.items) for request in requests]), _RANKED_POSITIONS):
+            profile, at, context, _ = self._encode([requests[number] for number in block])
+            shift = profile.new_zeros(len(block), 1, 1) if context is None else context
+            weights, _ = cross.paired(profile, at, self.items.mean(0) + shift)
+            rough = (weights @ cross.values(profile)).movedim(0, -2).flatten(1) @ self.items.T
+            rough[self.history.seen[users[block]].nonzero()] = -torch.inf
+            for number, row in enumerate(block.tolist()):  # one at a time, its shortlist fits the cache
+                listed, own = rough[number].topk(count, sorted=False).indices, slice(number, number + 1)
+                true = self.network.score_paired(profile[own], at[own], (self.items[listed] + shift[number])[None])[0]
+                scores[row].fill_(true.min() - 1)[listed] = true
+        return scores.add_(cross.out.bias) if BIAS in self.model.parts else scores
 
     @torch.no_grad()
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
@@ -161,7 +180,9 @@ class CarcaScorer(Scorer[Model[CarcaConfig]]):
     def _summed_shares(self, requests: Sequence[Request], items: Tensor, positions: int) -> Tensor:
         """Request x item. With no history there is nothing to attend to, and the sum is zero."""
         scores = items.new_zeros(len(requests), len(items))
-        for block in _blocks_by_length(np.array([len(request.items) for request in requests]), positions):
+        for block in _blocks_by_length(
+            np.array([len(request.items) for request in requests]), positions * room_on(items.device)
+        ):
             profile, at, context, _ = self._encode([requests[number] for number in block])
             scores[block] = self.network.score_shared(profile, at, items, context)[:, 0]
         return scores

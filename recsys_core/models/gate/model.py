@@ -15,7 +15,7 @@ from recsys_core.models.gate.batches import GateBatches, slots_for
 from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.gate.network import GateNetwork
 from recsys_core.models.gate.scorer import GateScorer
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.transfer import on_host, ship, to_numpy
 
 
 class Gate(NeuralModel[GateConfig], GateNetwork):
@@ -85,7 +85,8 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
         return self.batches.steps
 
     def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
-        return map(self, self.batches.epoch(to_numpy(self.neighbors), rng, self.users_in))
+        batches = self.batches.epoch(to_numpy(self.neighbors), rng, on_host(self.users_in))
+        return (self(ship(batch, self.device)) for batch in batches)
 
     def scorer(self, history: Histories) -> GateScorer:
         return GateScorer(self, history, network=self, batches=self.batches)

@@ -1,5 +1,7 @@
 """Training against one set of sampled items that a whole batch shares."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -28,7 +30,17 @@ def log_loss(positive: Tensor, negative_cost: Tensor) -> Tensor:
     return F.softplus(-positive) + negative_cost
 
 
+class _LogTotal(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, logits: Tensor) -> Tensor:
+        context.save_for_backward(chances := logits.softmax(-1))
+        return logits.amax(-1) - chances.amax(-1).log()
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> Tensor:
+        return context.saved_tensors[0] * gradients[0][..., None]
+
+
 def log_total(logits: Tensor) -> Tensor:
     """Logsumexp over the last axis, by way of the fused softmax kernel, which is several times quicker."""
-    top = logits.detach().argmax(-1, keepdim=True)
-    return (logits.gather(-1, top) - torch.log_softmax(logits, -1).gather(-1, top)).squeeze(-1)
+    return _LogTotal.apply(logits)

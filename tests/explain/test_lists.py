@@ -1,0 +1,50 @@
+"""Large catalogues and long histories."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from recsys_core.explain import lists
+from recsys_core.models.base.edits import NO_EDIT, Edit
+from recsys_core.models.base.evidence import Piece
+from recsys_core.models.ops.pasts import edited_pasts, factored_pasts
+from recsys_core.paths import SAMPLE_RUNS
+from recsys_core.store.runs import StoredRun
+from tests.synthetic import HEAVY, UNTOUCHED, village
+
+
+@pytest.fixture(scope="module")
+def scorer():
+    return StoredRun(SAMPLE_RUNS / "carca").scorer
+
+
+def test_a_shortlist_has_the_true_scores_and_puts_every_other_item_lower(scorer):
+    users = np.arange(20)
+    quick, exact = scorer.shortlisted(users, 40), scorer.scores(users)
+    listed = quick > quick.amin(1, keepdim=True)
+    assert listed.sum(1).tolist() == [40] * 20 and not listed.numpy()[scorer.history.seen[users].nonzero()].any()
+    np.testing.assert_allclose(quick[listed], exact[listed], atol=1e-4)
+
+
+def test_a_shortlist_is_used_only_if_it_keeps_the_lists_and_then_it_is_stated(scorer, monkeypatch):
+    exact = lists.recommend_all(scorer, 3)
+    monkeypatch.setattr(lists, "_MANY_PAIRS", 0)
+    monkeypatch.setattr(lists, "_KEPT", 0.9)
+    quick = lists.recommend_all(scorer, 3)
+    assert not exact.attrs["note"] and "shortlist of" in quick.attrs["note"]
+    assert len(quick.merge(exact, on=["user_id", "item_id"])) >= 0.89 * len(exact)
+    monkeypatch.setattr(scorer, "shortlisted", lambda users, count: -scorer.scores(users))
+    pd.testing.assert_frame_equal(lists.recommend_all(scorer, 3), exact)
+
+
+@pytest.mark.parametrize("start", [NO_EDIT, Edit(add_items=(UNTOUCHED,))])
+def test_trying_each_past_item_takes_entries_in_proportion_to_the_history(start):
+    history = village().known
+    pieces = [Piece("history", item) for item in start.history(history.of(HEAVY)).tolist()]
+    weights = np.random.default_rng(0).random(history.n_items)
+    singly = [start, *(start.without([piece]) for piece in pieces)]
+    mix, rows = factored_pasts(history, HEAVY, singly, weights)
+    assert len(pieces) > 10 and mix.nnz + rows.nnz <= 4 * len(singly)
+    edits = [start.without(pieces[:1]), *singly, NO_EDIT, start.without(pieces[:2]), start.without(pieces)]
+    mix, rows = factored_pasts(history, HEAVY, edits, weights)
+    np.testing.assert_array_equal((mix @ rows).toarray(), edited_pasts(history, HEAVY, edits, weights).toarray())
