@@ -29,6 +29,7 @@ class Popularity(Model[Config]):
     summary = "Ranks items by how many users took them, the same for everyone."
     parts = ("popularity",)
     baseline = True
+    causes: ClassVar[dict[str, str]] = {"popularity": "it is popular"}
     no_evidence = "Popularity gives every user the same scores, from no evidence."
     counts: Tensor
 
@@ -81,6 +82,7 @@ class Trending(Model[TrendingConfig]):
     name, title, config_type = "trending", "Trending", TrendingConfig
     summary = "Ranks items by how many users took them lately."
     parts, baseline = ("recent popularity",), True
+    causes: ClassVar[dict[str, str]] = {"recent popularity": "it is popular at the moment"}
     no_evidence = "Trending goes by what everyone took lately, and by no evidence of this user's."
     half_life: Tensor
 

@@ -40,6 +40,14 @@ MEANINGS = {
     DYNAMIC: "what the user and their friends took lately",
     BIAS: "its popularity, the same for all users",
 }
+CAUSES = {
+    OWN: "it suits your lasting taste",
+    FRIENDS: "it suits your friends' tastes",
+    DYNAMIC: "it follows on from what you and your friends took lately",
+    TOOK: "several of your friends took it",
+    ALIKE: "you took many items that are like it",
+    BIAS: "it is popular at the moment",
+}
 
 SUMMARY = "Listens to a user's friends, for lasting taste and for what is current."
 LESSON = (

@@ -22,7 +22,8 @@ from recsys_core.models.ops.transfer import on_host, send, ship
 
 class Arse(NeuralModel[ArseConfig], ArseNetwork):
     name, title, config_type = "arse", "ARSE", ArseConfig
-    summary, lesson, stages, meanings = about.SUMMARY, about.LESSON, about.STAGES, about.MEANINGS
+    summary, lesson, stages = about.SUMMARY, about.LESSON, about.STAGES
+    meanings, causes = about.MEANINGS, about.CAUSES
     kinds: tuple[Kind, ...] = (FRIEND, HISTORY)
 
     def __init__(self, config: ArseConfig, data: Dataset, vocabularies: Vocabularies) -> None:

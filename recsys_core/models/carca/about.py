@@ -33,6 +33,7 @@ DATE_PART = Kind(
 )
 
 PAST, BIAS = "past items", "bias"
+CAUSES = {PAST: "it follows on from your past items as a whole"}
 
 SUMMARY = "Reads a user's past items in order, and lets each candidate attend to them."
 LESSON = (

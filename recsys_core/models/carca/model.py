@@ -22,7 +22,7 @@ from recsys_core.models.ops.transfer import on_host, ship
 
 class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
     name, title, config_type = "carca", "CARCA", CarcaConfig
-    summary, lesson, stages = about.SUMMARY, about.LESSON, about.STAGES
+    summary, lesson, stages, causes = about.SUMMARY, about.LESSON, about.STAGES, about.CAUSES
     kinds: tuple[Kind, ...] = (about.HISTORY, about.ATTRIBUTE, about.DATE_PART)
 
     def __init__(self, config: CarcaConfig, data: Dataset, vocabularies: Vocabularies) -> None:

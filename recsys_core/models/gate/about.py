@@ -60,6 +60,12 @@ MEANINGS = {
     LIKED: "how much more often this user's past items have its words than everyone's do",
     BIAS: "the same for all items",
 }
+CAUSES = {
+    OWN: "people with a taste like yours took it",
+    NEIGHBORHOOD: "the items around it suit your taste",
+    TAKEN: "you took many items that are like it",
+    LIKED: "its words are common in the items that you took",
+}
 
 SUMMARY = "Reads each item's words and looks at its neighbouring items."
 LESSON = (

@@ -20,7 +20,8 @@ from recsys_core.models.ops.transfer import on_host, ship, to_numpy
 
 class Gate(NeuralModel[GateConfig], GateNetwork):
     name, title, config_type = "gate", "GATE", GateConfig
-    summary, lesson, stages, meanings = about.SUMMARY, about.LESSON, about.STAGES, about.MEANINGS
+    summary, lesson, stages = about.SUMMARY, about.LESSON, about.STAGES
+    meanings, causes = about.MEANINGS, about.CAUSES
     kinds: tuple[Kind, ...] = (about.WORD, about.NEIGHBOR, about.HISTORY)
 
     def __init__(self, config: GateConfig, data: Dataset, vocabularies: Vocabularies) -> None:

@@ -115,7 +115,8 @@ class PlainArse(Transcription):
         counts = np.zeros((self.config.slices + 1, self.data.n_items))
         for user, item, when in ((user, *event) for user, row in enumerate(slices) for event in row.items()):
             counts[when:, item] += self.weight(user, item) * 0.3 ** np.arange(len(counts) - when)
-        return torch.tensor(np.log1p(counts)).float().to(self.model.places)
+        logs = torch.tensor(np.log1p(counts))
+        return (logs.float() if self.config.item_bias == "by_slice" else logs).to(self.model.places)  # as it is stored
 
     @cached_property
     def bias_by_slice(self):
