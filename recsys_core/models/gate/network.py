@@ -122,10 +122,10 @@ class GateNetwork(nn.Module):
         neighborhood = (attention[..., None] * around).sum(1)  # z_n
         return [*hidden, torch.tanh(self.expand(neighborhood))], attention
 
-    def personal(self, taken: Tensor | None, liked: Tensor | None) -> list[Tensor]:
+    def personal(self, taken: Tensor | None, liked: Tensor | None, alone: bool = False) -> list[Tensor]:
         """Heed's two further parts: from the neighbours that a user took, and from the words of their items."""
         totals = ("neighbor_boost", taken), ("word_boost", liked)
-        return [self.get_submodule(boost)(total) for boost, total in totals if total is not None]
+        return [self.get_submodule(boost)(total, alone) for boost, total in totals if total is not None]
 
     def forward(self, batch: Batch) -> Float[Tensor, ""]:
         """The loss of the paper's score, plus that of the personal parts.
@@ -149,7 +149,9 @@ class GateNetwork(nn.Module):
             liked = [(batch.met.lifts[0] @ words.weights[:, None])[:, 0], words @ batch.met.lifts[1]]
         if not (self.meets_neighbors or self.meets_words):
             return loss
-        positive, negative = (torch.stack(self.personal(*totals)).sum(0) for totals in zip(taken, liked, strict=True))
+        positive, negative = (
+            torch.stack(self.personal(near, words, alone=True)).sum(0) for near, words in zip(taken, liked, strict=True)
+        )
         level = self.prior - negative.mean()  # the parts are never negative, and most users take no given item
         return loss + self._error(batch, positive + level, negative + level)
 

@@ -21,13 +21,14 @@ class Boost(nn.Module):
 
     def __init__(self, g: float, c: float, weight: float = 1.0) -> None:
         super().__init__()
-        self.weight = weight  # of the part in the whole score. Training fits the part as if it stood alone
+        self.weight = weight  # of the part in the whole score
         self.register_buffer("start", torch.tensor([g, c], dtype=torch.float32))
         self.growth = nn.Parameter(torch.zeros(2))  # so that weight decay pulls g and c to their start, not to 0
 
-    def forward(self, total: Float[Tensor, "*shape"]) -> Float[Tensor, "*shape"]:
+    def forward(self, total: Float[Tensor, "*shape"], alone: bool = False) -> Float[Tensor, "*shape"]:
+        """Training fits the part as if it stood `alone`, which is without its weight."""
         g, c = self.start * self.growth.exp()
-        return (1 if self.training else self.weight) * g * torch.log1p(c * total)
+        return (1 if alone else self.weight) * g * torch.log1p(c * total)
 
     def split(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each term's personal attention and its share of the part. They are all 0 where nothing meets the request."""
