@@ -1,50 +1,44 @@
 """What each part is worth, the papers' own settings, and two other protocols: `python -m benchmarks.ablations`."""
 
-import time
+from typing import Any
 
-from benchmarks.real import RUNS, dataset, print_header, print_row, trained, wanted
-from recsys_core.evaluation.paired import paired_difference
+import numpy as np
+
+from benchmarks.real import SEEDS, cpu_seconds, print_header, print_row, trained, wanted
+from recsys_core.evaluation.paired import paired_change
 from recsys_core.models.base.registry import MODELS
-from recsys_core.store.activity import stop_file
-from recsys_core.store.record import is_run
 from recsys_core.store.runs import StoredRun
-from recsys_core.training.fitting import create_run, fit_run
 
-PAPER = "paper's settings, equal time"
-STUDIES = {
-    ("gate", "movielens"): [*MODELS["gate"].config_type.ablations, PAPER],
-    ("arse", "lastfm"): [*MODELS["arse"].config_type.ablations, PAPER],
-    ("arse", "ciao"): ["no friends", "learned item bias"],
-    ("carca", "movielens"): [*MODELS["carca"].config_type.ablations, PAPER],
-}
+STUDIES = {"gate": "lastfm", "arse": "lastfm", "carca": "lastfm+last"}
+# Beside each model's own ablations. With it, a score has only the terms that the paper gives it.
+PAPERS_TERMS: dict[str, dict[str, Any]] = {"arse": {"personal_friends": False, "similar_items": 0, "item_bias": "off"}}
+PRESET_LIMITS: dict[str, dict[str, Any]] = {"carca": {"epochs": 60}}
 
 
-def paper_run(model: str, data: str, seconds: float) -> StoredRun:
-    """Stopped at the first epoch's end past that time."""
-    folder = RUNS / f"{model}-{data}-paper"
-    if not is_run(folder):
-        create_run(folder, model, dataset(data), preset="paper", device="cpu")
-        deadline = time.monotonic() + seconds
-        fit_run(folder, watch=lambda *_: time.monotonic() < deadline or stop_file(folder).touch())  # type: ignore
-    return StoredRun(folder)
+def per_user(runs: list[StoredRun]) -> np.ndarray:
+    """Seed x user."""
+    return np.array([run.ranks("test").per_user("ndcg")[:, 9] for run in runs])
+
+
+def study(model: str, data: str) -> None:
+    variants = {"whole model": {}, **MODELS[model].config_type.ablations}
+    variants |= {"the paper's terms alone": PAPERS_TERMS[model]} if model in PAPERS_TERMS else {}
+    found = {label: [trained(model, data, settings, seed) for seed in SEEDS] for label, settings in variants.items()}
+    found["`--preset paper`"] = [trained(model, data, PRESET_LIMITS.get(model), seed, "paper") for seed in SEEDS]
+    whole = found["whole model"]
+    for label, runs in found.items():
+        ndcg, named = per_user(runs), [MODELS[model].title, data] if runs is whole else ["", ""]
+        change = paired_change(whole[0].ranks("test").users, per_user(whole).mean(0), ndcg.mean(0))
+        seeds, seconds = ndcg.mean(1), np.mean([cpu_seconds(run) for run in runs])
+        figures = f"{seeds.mean():.4f}", f"{seeds.min():.4f}–{seeds.max():.4f}", "" if runs is whole else change
+        print_row([*named, label, *figures, f"{seconds:.0f}"])
 
 
 def main() -> None:
-    print_header("Model", "Data", "Variant", "NDCG@10", "Change (95% interval)")
-    for (model, data), labels in STUDIES.items():
-        if not wanted(model, data):
-            continue
-        whole = trained(model, data)
-        print_row(
-            [whole.model_type.title, data, "whole model", f"{whole.ranks('test').means([10])['ndcg@10']:.4f}", ""]
-        )
-        for label in labels:
-            if label == PAPER:
-                run = paper_run(model, data, whole.record.seconds)
-            else:
-                run = trained(model, data, whole.model_type.config_type.ablations[label])
-            change = paired_difference(whole.ranks("test"), run.ranks("test"), run.data)
-            print_row(["", "", label, f"{change.per_user['after'].mean():.4f}", change])
+    print_header("Model", "Data", "Variant", "NDCG@10", "Range of seeds", "Change (95% interval)", "CPU seconds")
+    for model, data in STUDIES.items():
+        if wanted(model, data):
+            study(model, data)
 
     if wanted("gate", "citeulike"):
         run = trained("gate", "citeulike+items")

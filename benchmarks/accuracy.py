@@ -1,24 +1,22 @@
-"""Test accuracy beside the baselines, with default and with tuned settings: `python -m benchmarks.accuracy`."""
-
-from typing import Any
+"""Test accuracy with default settings, beside the baselines: `python -m benchmarks.accuracy`."""
 
 import numpy as np
 
-from benchmarks.real import as_code, print_header, print_row, trained, wanted
+from benchmarks.real import SEEDS, as_code, cpu_seconds, dataset, print_header, print_row, trained, wanted
 from recsys_core.evaluation.metrics import interval
 from recsys_core.models.base.registry import MODELS
 from recsys_core.store.runs import StoredRun
 
-SEEDS = (0, 1, 2)
-BASELINES = ("popularity", "itemknn", "ease")
-# The best on validation of the settings that were tried. None means that none led the defaults by 0.002.
-TUNED: dict[str, dict[str, dict[str, Any] | None]] = {
-    "citeulike": {"gate": None},
-    "movielens": {"gate": {"rho": 10, "dropout": 0.3}, "carca": None},
-    "lastfm": {"gate": None, "arse": {"slices": 10, "carry": 0.8, "weight_decay": 0.1}},
-    "ciao": {"arse": None},
-    "epinions": {"arse": None},
-    "beauty": {"carca": None},
+BASELINES = ("popularity", "trending", "itemknn", "ease")
+JUDGED = {
+    "citeulike": ("gate",),
+    "movielens": ("gate", "carca"),
+    "lastfm": ("gate", "arse"),
+    "lastfm+last": ("arse",),
+    "ciao": ("arse",),
+    "ciao+last": ("arse",),
+    "epinions": ("arse",),
+    "beauty": ("carca",),
 }
 TOO_LARGE = {("ease", "epinions")}  # it would need 15 GB
 
@@ -36,21 +34,18 @@ def figures(runs: list[StoredRun]) -> list[str]:
 
 
 def main() -> None:
-    print_header("Data", "Model", "Settings", "Recall@10", "NDCG@10", "95% interval", "Range of seeds", "Seconds")
-    for data, tuned in TUNED.items():
-        for model in (*BASELINES, *tuned):
+    print_header("Data", "Model", "Settings", "Recall@10", "NDCG@10", "95% interval", "Range of seeds", "CPU seconds")
+    for data, models in JUDGED.items():
+        for model in (*BASELINES, *models):
             if not wanted(model, data) or (model, data) in TOO_LARGE:
                 continue
-            title = MODELS[model].title
-            if MODELS[model].baseline:
+            if model not in BASELINES:
+                runs = [trained(model, data, seed=seed) for seed in SEEDS]
+                seconds = np.mean([cpu_seconds(run) for run in runs])
+                print_row([data, MODELS[model].title, "defaults", *figures(runs), f"{seconds:.0f}"])
+            elif model != "trending" or dataset(data).has_times:
                 run = trained(model, data)
-                print_row([data, title, as_code(run.model.fitted), *figures([run]), ""])
-                continue
-            runs = [trained(model, data, seed=seed) for seed in SEEDS]
-            print_row([data, title, "defaults", *figures(runs), f"{runs[0].record.seconds:.0f}"])
-            if settings := tuned[model]:
-                runs = [trained(model, data, settings, seed) for seed in SEEDS]
-                print_row([data, title, as_code(settings), *figures(runs), ""])
+                print_row([data, MODELS[model].title, as_code(run.model.fitted), *figures([run]), ""])
 
 
 if __name__ == "__main__":

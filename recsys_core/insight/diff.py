@@ -66,7 +66,8 @@ def diff_lists(old: Scorer[Any], new: Scorer[Any], k: int = 10) -> Diff:
     )
 
     def best(lists: np.ndarray, among: np.ndarray) -> np.ndarray:
-        return np.where(among.any(1), ids.to_numpy(object)[lists[np.arange(len(lists)), among.argmax(1)]], None)
+        first = lists[np.arange(len(lists)), among.argmax(1)]
+        return pd.Series(ids[first], dtype=object).where(among.any(1), None).to_numpy()
 
     def moved(lists: np.ndarray, among: np.ndarray, sign: int) -> pd.DataFrame:
         slots = pd.DataFrame({"item": lists.T[among.T], "user_id": after.users[users[np.nonzero(among.T)[1]]]})

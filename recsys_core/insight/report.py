@@ -46,7 +46,7 @@ class Report(Result):
     drivers: Drivers | None  # adopted lists have none
     # These two are filled in whenever a report is read. A model with no attention has no trust to report.
     trust: Annotated[pd.DataFrame, _TRUST] | None = None
-    checks: Annotated[pd.DataFrame, _CHECKS] = Field([], validate_default=True)
+    checks: Annotated[pd.DataFrame, _CHECKS] = Field(default=[], validate_default=True)
 
     def __repr__(self) -> str:
         return "\n".join(f"{findings.TITLES[name]}: {sentence}" for name, sentence in self.findings.items())

@@ -76,9 +76,8 @@ class Meeting:
 
     def paired(self, pasts: sparse.csr_array, offers: Offers) -> list[Tensor]:
         """As `parts`, for each past with the offer in the same row."""
-        return self.network.personal(
-            *(None if one is None else send(one.sum(1), self.like) for one in self.terms(pasts, offers))
-        )
+        taken, liked = (None if one is None else send(one.sum(1), self.like) for one in self.terms(pasts, offers))
+        return self.network.personal(taken, liked)
 
     @cached_property
     def _by_past(self) -> sparse.csr_array:

@@ -19,6 +19,8 @@ _BLOCK_EVENTS = 2**14
 class Boost(nn.Module):
     """g log(1 + c total): a part of the score, from a total of terms that are never negative."""
 
+    start: Tensor
+
     def __init__(self, g: float, c: float, weight: float = 1.0) -> None:
         super().__init__()
         self.weight = weight  # of the part in the whole score
