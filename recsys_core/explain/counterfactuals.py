@@ -34,7 +34,8 @@ def counterfactual(
     scorer: Scorer[Any], user: int, item: int, k: int, what_if: WhatIf | None = None, kind: str | None = None
 ) -> Counterfactual:
     """Search greedily, among one kind of evidence or all, then prune."""
-    wanted = {one.name for one in scorer.model.kinds} if kind is None else {scorer.model.kind_named(kind).name}
+    usual = {one.name for one in scorer.model.kinds if one.in_counterfactuals}
+    wanted = usual if kind is None else {scorer.model.kind_named(kind).name}
     edit = to_edit(what_if, scorer.model, user)
     before = ranks_under(scorer, user, item, [edit])[0]
     pieces = [piece for piece in pieces_behind(scorer, user, item, edit) if piece.kind in wanted]

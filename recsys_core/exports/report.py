@@ -51,7 +51,7 @@ def _receipt(scorer: Scorer[Any], user_id: str, item_id: str, k: int) -> dict[st
     pieces = receipt.evidence.sort_values("effect", key=abs, ascending=False, kind="stable").head(_MOST_PIECES)
     pieces = pieces.assign(kind=pieces["kind"].map(nouns))[["label", "kind", "effect"]]
     tables = [
-        receipt.parts.set_axis(["Part of the score", "Value"], axis=1),
+        receipt.parts[["name", "value"]].set_axis(["Part of the score", "Value"], axis=1),
         pieces.set_axis(["Strongest evidence", "Kind", "Effect on the score"], axis=1),
     ]
     lead = f"Score {receipt.score:.3f}, rank {receipt.rank:,}."

@@ -141,7 +141,7 @@ def test_a_counterfactual_can_be_applied_and_the_receipt_opens_offline(page, tmp
 def test_a_label_of_cross_attention_leads_to_a_receipt_and_its_chart_is_saved_in_each_format(page):
     second = heed.load_run("sample-carca").recommend("reader-003").iloc[1]
     page.goto("/cross-attention?run=sample-carca&user=reader-003")
-    label = page.locator(".st-key-chart-cross-attention .role-axis-label text", has_text=re.compile(r"^2\. "))
+    label = page.locator("[class*=-chart-cross-attention] .role-axis-label text", has_text=re.compile(r"^2\. "))
     expect(label).to_be_visible()
     settle(page)
     page.get_by_role("button", name="Save").first.click()
@@ -213,7 +213,7 @@ def test_back_undoes_one_choice_of_user(page):
 
 def test_clicking_a_neighbour_walks_to_it(page):
     page.goto("/neighbours?run=sample-gate&item=book-042")
-    dot = page.locator(".st-key-chart-neighbour-graph .mark-symbol.role-mark").nth(1).locator("path").first
+    dot = page.locator("[class*=-chart-neighbour-graph] .mark-symbol.role-mark").nth(1).locator("path").first
     expect(dot).to_be_visible()
     settle(page)
     dot.click(force=True)

@@ -35,7 +35,7 @@ def test_its_maps_are_drawn_and_its_own_evidence_can_be_clicked_off(page, sasrec
 
     page.goto("/recommendations?run=sasrec&user=reader-003&evidence=genre")
     expect(page.get_by_text("Genres by facet")).to_be_visible()
-    drawn = page.locator(".st-key-chart-facets")
+    drawn = page.locator("[class*=-chart-facets]")
     for label in (*facets.index, *facets.columns, f"{facets.to_numpy().max():.0%}"):
         expect(drawn).to_contain_text(label)
     settle(page)
@@ -46,7 +46,7 @@ def test_its_maps_are_drawn_and_its_own_evidence_can_be_clicked_off(page, sasrec
     assert abs(genre["effect"]) > 2e-3 and shown == pytest.approx(receipt.score - genre["effect"], abs=1e-3)
 
     menu(page, "Cross-attention")
-    expect(page.locator(".st-key-chart-causal svg").first).to_be_visible()
+    expect(page.locator("[class*=-chart-causal] svg").first).to_be_visible()
     expect(page.get_by_text("No item sees a later one.")).to_be_visible()
     expect(page.get_by_test_id("stException")).to_have_count(0)
 

@@ -14,7 +14,7 @@ from recsys_core.explain.counterfactuals import counterfactual
 from recsys_core.explain.lists import recommend, recommend_all
 from recsys_core.explain.receipts import contrast, explain
 from recsys_core.models.base.config import Config
-from recsys_core.models.baselines import Popularity, PopularityScorer
+from recsys_core.models.baselines import Popularity
 from tests.synthetic import dataset, events_from, village
 from tests.variants import scrambled
 
@@ -27,7 +27,7 @@ class Fixed(Popularity):
         self.given = torch.tensor(scores, dtype=torch.float32)
 
     def scorer(self, history):
-        scorer = PopularityScorer(self, history)
+        scorer = super().scorer(history)
         scorer.scores = lambda users: self.given.repeat(len(users), 1)
         return scorer
 

@@ -93,18 +93,18 @@ def test_the_verdict_follows_the_stated_rule(attention, verdict):
 @pytest.mark.parametrize(
     ("variant", "attended", "unattended"),
     [
-        ("gate", ["word", "neighbor"], ["history"]),
-        ("arse", ["friend", "friend_dynamic"], ["history"]),
-        ("arse, dynamic alone", ["friend"], ["history"]),
-        ("arse, mean of friends", [], ["friend", "friend_dynamic", "history"]),
-        ("carca", ["history"], []),
+        ("gate", ["word", "neighbor", "word_personal", "neighbor_personal"], ["history"]),
+        ("arse", ["friend", "friend_dynamic", "friend_personal"], ["history"]),
+        ("arse, dynamic alone", ["friend", "friend_personal"], ["history"]),
+        ("arse, mean of friends", ["friend_personal"], ["friend", "friend_dynamic", "history"]),
+        ("carca", ["history"], ["attribute", "date_part"]),
         ("itemknn", [], ["history"]),
     ],
 )
 def test_each_kind_is_audited_against_its_own_part_of_the_score(variant, attended, unattended):
     scorer = village_scorer(variant, double=True)
     found, plain = audit(scorer, 6, seed=2), plain_of(scorer)
-    assert list(found.kinds) == attended + unattended
+    assert sorted(found.kinds) == sorted(attended + unattended)
     for name, finding in found.kinds.items():
         assert (finding.deletion["attention"] is not None) == (name in attended)
         changes = []
@@ -139,10 +139,12 @@ def test_an_audit_that_cannot_run_says_why():
 def test_a_run_agrees_with_itself_fully_and_with_another_less(name):
     scorer, columns = village_scorer(name), ["attention_tau", "effect_tau", "same_top"]
     same = agreement(scorer, scorer, 6)
-    assert tuple(same["kind"]) == tuple(kind.name for kind in scorer.model.attends)
+    attends = scorer.model.attends
+    assert list(same.loc[~same["personal"], "kind"]) == [kind.name for kind in attends]
+    assert list(same.loc[same["personal"], "kind"]) == [kind.name for kind in attends if kind.personal]
     np.testing.assert_allclose(same[columns].astype(float), 1)
-    other = trained(name, village(), seed=7).scorer(village().known)
-    assert agreement(scorer, other, 6)[columns].to_numpy().mean() < 0.8
+    other = agreement(scorer, trained(name, village(), seed=7).scorer(village().known), 6)
+    assert other.loc[~other["personal"], columns].to_numpy().mean() < 0.8
 
 
 def test_runs_on_different_data_cannot_be_compared():

@@ -28,7 +28,7 @@ def test_each_candidates_row_of_the_maps_is_its_receipt():
     scorer = village_scorer("carca")
     maps = candidate_maps(scorer, scorer.model.kinds[0], HEAVY, 3, NO_EDIT)
     for row, item in enumerate(recommend(scorer, HEAVY, 3)["item_id"]):
-        evidence = explain(scorer, HEAVY, scorer.data.item_number(item)).evidence
+        evidence = explain(scorer, HEAVY, scorer.data.item_number(item)).evidence.query("kind == 'history'")
         found = [values[row] for values in maps.measures.values()]
         np.testing.assert_allclose(maps.finer[0].values[:, row].mean(0), found[0], atol=1e-6)
         np.testing.assert_allclose(found, evidence[["attention", "share", "effect"]].T, atol=1e-4)

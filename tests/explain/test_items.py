@@ -56,7 +56,7 @@ def test_a_words_effect_is_for_one_user_or_the_mean_over_the_items_own(scorer, u
 def test_a_neighbours_attention_and_effect_match_the_equations(scorer):
     plain, users, table = plain_of(scorer), users_of(scorer, WORDY), item_neighbors(scorer, WORDY)
     attention = plain.weights(HEAVY, WORDY)["neighbor", "attention"]
-    assert list(table["attention"]) == pytest.approx(sorted(attention.values(), reverse=True))
+    assert list(table["attention"]) == pytest.approx(sorted(filter(None, attention.values()), reverse=True))
     for row in table.itertuples():
         edit = NO_EDIT.without([Piece("neighbor", scorer.data.item_number(row.id), WORDY)])
         drop = plain_scores(plain, users, WORDY) - plain_scores(plain, users, WORDY, edit)
@@ -67,7 +67,7 @@ def test_a_typed_item_is_scored_from_its_words_alone_for_its_likeliest_users(sco
     item, edit = as_new_item(scorer, "A ghost ship, a gold moon", without=("Moon",))
     plain, users = plain_of(scorer), np.arange(N_USERS)
     scores = plain_scores(plain, users, NEW_ITEM, Edit(texts=((NEW_ITEM, "ghost ship gold"),)))
-    lifts = scores - plain.scores(users).mean(1).numpy()
+    lifts = scores - plain.scores(users).mean(1).detach().numpy()
     likeliest, expected = likely_users(scorer, item, 5, edit), np.argsort(-lifts)[:5]
     assert list(likeliest["user_id"]) == list(scorer.data.users[expected])
     np.testing.assert_allclose(likeliest[["score", "lift"]], np.column_stack([scores, lifts])[expected], atol=1e-5)

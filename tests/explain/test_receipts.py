@@ -63,8 +63,9 @@ def test_each_row_of_a_receipt_has_the_effect_of_the_piece_that_it_names(name):
     plain, data = plain_of(scorer), scorer.data
     whole = plain.scores_under(HEAVY)[WORDY]
     for row in explain(scorer, HEAVY, WORDY).evidence.itertuples():
-        number = scorer.vocabulary.numbers[row.id] if row.kind == "word" else int(row.id[1:])
-        piece = Piece(row.kind, number, WORDY if row.kind in ("word", "neighbor") else -1)
+        names = scorer.model.vocabularies.get(scorer.model.kind_named(row.kind).labels)
+        number = names.index(row.id) if names else int(row.id[1:])
+        piece = Piece(row.kind, number, WORDY if row.kind in ("word", "neighbor", "attribute") else -1)
         assert row.effect == pytest.approx(whole - plain.scores_under(HEAVY, NO_EDIT.without([piece]))[WORDY], abs=1e-5)
         assert row.label == (data.titles[number] if row.kind in ("neighbor", "history") else row.id)
 

@@ -27,7 +27,7 @@ def test_a_part_that_is_the_same_for_all_items_moves_nothing_however_large():
     profiler = Profiler(scorer, 3)
     parts = drivers(scorer, [profiler.of(user) for user in range(4)], 3).parts.set_index("name")
     values = scorer.parts(0, [NO_EDIT], np.arange(scorer.data.n_items))[0]
-    [constant] = [name for name, row in zip(scorer.model.parts, values, strict=True) if row.std() == 0 and row[0] != 0]
+    [constant] = [name for name, row in zip(scorer.model.parts, values, strict=True) if row.min() == row.max() != 0]
     assert parts.loc[constant, ["lead", "replaced"]].tolist() == pytest.approx([0, 0], abs=1e-6)
     assert parts["lead"].sum() == pytest.approx(1) and parts["replaced"].max() > 0
 

@@ -58,7 +58,7 @@ def test_an_item_whose_users_are_all_hidden_is_still_trained_to_predict_them():
 
     model = scrambled("gate", village(), cold_dropout=0.5, visible_weight=0).double()
     plain = plain_of(model.scorer(village().train))
-    plain.shown, plain.likeness = torch.zeros_like(plain.ratings), lambda *_: torch.zeros(N_ITEMS, N_ITEMS)
+    plain.shown, plain.likeness = torch.zeros_like(plain.ratings), lambda *_: torch.zeros(N_ITEMS, N_ITEMS).double()
     torch.testing.assert_close(next(model.epoch(1, AlwaysCold(np.random.PCG64(0)))), plain.loss())
 
 

@@ -27,7 +27,7 @@ def test_a_job_that_cannot_fit_is_refused_with_its_estimate_and_nothing_is_writt
     monkeypatch.setattr(capacity, "free_bytes", lambda _: 1000)
     with pytest.raises(HeedError, match=rf"needs about [\d.]+ GB.*{remedy}"):
         queued(tmp_path / "run", model, **changes)
-    assert not list(tmp_path.iterdir()) and capacity.fitness(village())[0] == ["popularity"]
+    assert not list(tmp_path.iterdir()) and capacity.fitness(village())[0] == ["popularity", "trending"]
 
 
 @pytest.mark.parametrize("variant", NEURAL_VARIANTS)

@@ -216,7 +216,7 @@ def test_nothing_is_overwritten(tmp_path):
 def test_a_folder_that_is_taken_after_the_check_is_not_overwritten(tmp_path, monkeypatch):
     before = files_of(folder := queued(tmp_path / "run"))
     monkeypatch.setattr(fitting, "refuse_taken", lambda _: None)
-    with pytest.raises(HeedError, match="Cannot write"):
+    with pytest.raises(HeedError, match="already exists, and Heed overwrites nothing"):
         queued(folder, "ease")
     assert files_of(folder) == before
 

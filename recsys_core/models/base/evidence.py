@@ -54,6 +54,7 @@ class Kind:
     in_order: bool = False  # whether the pieces come oldest first
     what_if: str | None = None  # the field of `WhatIf` that removes a piece, if it has one of its own
     budget: tuple[int, int] | None = None  # past the first number of pieces, only the second number get an effect
+    in_counterfactuals: bool = True  # off for what could not have been otherwise, such as a film's genre
 
     def but(self, **changes: Any) -> Self:
         return replace(self, **changes)

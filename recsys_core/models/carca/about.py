@@ -22,14 +22,16 @@ ATTRIBUTE = Kind(
     "item",
     remark="An attribute's effect is what the score loses when this candidate lacks it. Its whole text counts as one.",
     phrase="its {label}",
+    in_counterfactuals=False,
 )
 DATE_PART = Kind(
-    "date",
+    "date_part",
     "date part",
     "date parts",
     remark="These are parts of the request's date, which is that of the user's last event unless another is given. "
     "Much of such an effect is the same for every item, and so changes no rank.",
     phrase="the {label}",
+    in_counterfactuals=False,
 )
 
 PAST, BIAS = "past items", "bias"

@@ -62,7 +62,7 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
             "Lower outer_width.": WEIGHT_COPIES * weights + 10 * data.n_items * config.outer_width,
             "Lower width.": config.width * (WEIGHT_COPIES * (vocabulary + 4 * config.width) + 3 * decoded * slots),
             "Lower similar_items.": 10 * data.n_items * config.similar_items * config.personal_neighbors,
-            "Set personal_words=false.": config.personal_words
+            "Lower max_words, or set personal_words=false.": config.personal_words
             * (4 * len(data.train.items) * words + vocabulary * 1024),
             "Lower batch_size or sampled_users.": 6 * batch * min(data.n_users, config.sampled_users)
             + 6 * (encoded + positives) * config.outer_width,

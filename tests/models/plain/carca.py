@@ -133,7 +133,7 @@ class PlainCarca(Transcription):
         for row, (kind, number, item) in ((row, piece) for row, one in enumerate(requests) for piece in one.removed):
             if kind == "attribute":  # the last is the whole text
                 attributes[row, item, number : number + 1 if number < named else None] = 0
-            elif kind == "date":
+            elif kind == "date_part":
                 offered_in[row, -len(DATE_COLUMNS) :][self.model.vocabularies["date parts"][number] == DATE_COLUMNS] = 0
         targets = self.embed(catalogue, offered_in[:, None], attributes)
         at = torch.full((self.data.n_items,), self.config.max_history - 1)
