@@ -35,7 +35,7 @@ def example(run: BrowsedRun) -> None:
     item = run.top_item(user)
     story, picture = st.columns([4, 5], gap="medium")
     with story:
-        heading(f"One recommendation: “{run.title(item)}” for {run.user_name(user)}")
+        heading(f"One recommendation: “{run.title(item)}” for user {run.user_name(user)}")
         if not model.kinds:
             line(model.no_evidence)
             navigation.link("recommendations", "**Open this user's list**", user=user, item=item, whatif=None)

@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ over own same she should so some such than that the their them themselves then t
 through to too under until up upon us very was we were what when where which while who whom whose why will with
 would you your
 """
-STOP_WORDS = frozenset(_STOP_WORDS.split())
+STOP_WORDS = frozenset([*_STOP_WORDS.split(), *ascii_lowercase])  # a lone letter is an initial, or part of “a.k.a.”
 
 
 class Token(NamedTuple):

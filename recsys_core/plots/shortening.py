@@ -26,13 +26,13 @@ def strongest(table: pd.DataFrame, by: Sequence[str], most: int) -> pd.DataFrame
 
 
 def waterfall(explanation: Explanation, model: Model[Any], most: int) -> pd.DataFrame:
-    """`label` and `value` of terms that sum to the score: the parts, with one opened into its shares."""
+    """`label` and `value` of terms that sum to the score: the parts. If just one has shares, it opens into them."""
     parts = explanation.parts[["name", "value"]].rename(columns={"name": "label"})
     pieces = explanation.evidence.dropna(subset="share")
     people = {kind.name: f"{kind.noun} " for kind in model.kinds if kind.labels == USERS}  # a bare id says little
     labels = [people.get(kind, "") + label for kind, label in zip(pieces["kind"], pieces["label"], strict=True)]
     shares = pd.DataFrame({"label": with_notes(labels, pieces), "value": pieces["share"]})
-    if shares.empty:
+    if shares.empty or len(model.share_parts) > 1:
         return parts
     whole = parts[~parts["label"].isin(model.share_parts)]
     return pd.concat([whole, strongest(shares, ["value"], most)], ignore_index=True)

@@ -26,6 +26,7 @@ FAINT = """() => {
     return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2] + 0.05;
   };
   const walk = (node, behind, opacity) => {
+    if (node.matches("[data-testid=stSliderThumbValue]")) behind = behind.slice(0, 1);  // it floats above its parent
     const style = getComputedStyle(node), layers = [...behind, style.backgroundColor];
     if (node.matches(":disabled, style, script, svg") || style.display === "none") return;
     opacity *= style.opacity;

@@ -23,6 +23,6 @@ def start_for(user: str | None, what_if: WhatIf) -> WhatIf:
 
 
 def score_line(score: float, before: float, audience: str, user: str | None, kind: Kind) -> None:
-    whose = "It is this user's." if user else f"It is the mean over {audience}."
+    whose = "This is for the chosen user." if user else f"This is the mean over {audience}."
     hint = " Choose a user to see their personal attention." * (kind.personal and user is None)
     line(whose + hint, f"Score {score:.3f}{f' (was {before:.3f})' * (score != before)}.")
