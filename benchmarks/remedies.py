@@ -1,52 +1,29 @@
-"""Options that might mend attention which fails its audit: `python -m benchmarks.remedies`."""
+"""Other settings, where a default model trails a linear one or a published figure: `python -m benchmarks.remedies`."""
 
 from typing import Any
 
-import numpy as np
+from benchmarks.real import as_code, cpu_seconds, print_header, print_row, trained, wanted
 
-from benchmarks.real import as_code, print_header, print_row, trained, wanted
-from recsys_core.explain.audit.deletion import PAIRS, audit
-from recsys_core.explain.audit.verdicts import Finding
-
-# (model, data, the probe that is followed) -> settings to try
-TRIALS: dict[tuple[str, str, str], list[dict[str, Any]]] = {
-    ("gate", "movielens", "neighbor"): [{}, {"fusion": "ratings"}],
-    ("arse", "lastfm", "friend_dynamic"): [
-        {},
-        {"attention_output": "relu"},
-        {"attention_width": 64},
-        {"branches": "dynamic"},
+TRIALS: dict[tuple[str, str], list[dict[str, Any]]] = {
+    ("gate", "citeulike"): [{"taken_weight": 2}, {"taken_weight": 8}, {"similar_items": 256}],
+    ("gate", "lastfm"): [
+        {"taken_weight": 1},
+        {"taken_weight": 4},
+        {"similar_items": 256},
+        {"personal_recency": 10},
     ],
+    ("arse", "ciao"): [{"slices": 10}, {"carry": 0.3}, {"width": 32}, {"personal_friends": False}],
+    ("carca", "beauty"): [{"weight_decay": 0.15, "averaging": 0.75}, {"blocks": 2}, {"negatives": 1024}],
 }
 
 
-def attended_that_raise(finding: Finding) -> float:
-    """Of the pieces with more than an even split of the attention, the share whose effect is positive."""
-    attention, effect = np.array(finding.points).T
-    return float((effect[attention > 1] > 0).mean())
-
-
 def main() -> None:
-    names = "Valid NDCG@10", "Lead recovered", "Tau", "From uniform", "Attended that raise", "Verdict"
-    print_header("Model", "Data", "Evidence", "Settings", *names)
-    for (model, data, probe), trials in TRIALS.items():
-        for settings in trials if wanted(model, data) else ():
+    print_header("Model", "Data", "Settings", "Valid NDCG@10", "CPU seconds")
+    for (model, data), trials in TRIALS.items():
+        for settings in ({}, *trials) if wanted(model, data) else ():
             run = trained(model, data, settings)
-            kinds = audit(run.scorer, PAIRS).kinds
-            finding = kinds.get(probe) or kinds["friend"]  # with no static part, that is the dynamic one
-            numbers = finding.recovered, finding.kendall_tau, finding.distance_from_uniform
-            print_row(
-                [
-                    run.model_type.title,
-                    data,
-                    probe,
-                    as_code(settings) or "defaults",
-                    f"{run.record.valid['ndcg@10']:.4f}",
-                    *("" if number is None else f"{number:.2f}" for number in numbers),
-                    f"{attended_that_raise(finding):.0%}",
-                    finding.verdict,
-                ]
-            )
+            named = ["", "", as_code(settings)] if settings else [run.model_type.title, data, "defaults"]
+            print_row([*named, f"{run.record.valid['ndcg@10']:.4f}", f"{cpu_seconds(run):.0f}"])
 
 
 if __name__ == "__main__":

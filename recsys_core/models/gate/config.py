@@ -222,6 +222,8 @@ class GateConfig(NeuralConfig):
             "batch_size": power_of_two(data.n_items / 16, 32, 1024),  # about sixteen steps an epoch
             "recency": 10 * in_order,
             "personal_recency": 50 * in_order,
+            # Shared users say more about an event that is held out at random than about the next one.
+            "taken_weight": 2 if in_order or data.split == "items" else 4,
             "sampled_users": power_of_two(data.n_users / 24, 2048, 8192),
             "similar_items": 0 if data.split == "items" else min(128, data.n_items),  # a new item shares no users
         }
