@@ -51,7 +51,10 @@ def reason_for(scorer: Scorer[Any], measured: Measured, typical: np.ndarray, edi
     for part in leading:
         pieces = _drivers(scorer, measured, part, lifts[part], said)[: 3 - len(leading)]
         cause = model.causes.get(model.parts[part], f"of its {model.parts[part]}, to which no single piece adds much")
-        clauses.append(_clause(scorer, measured, pieces, edit) if pieces else cause)
+        if pieces:
+            clauses.append(_clause(scorer, measured, pieces, edit))
+        elif not _drivers(scorer, measured, part, lifts[part], ()):  # or else its cause has just been named
+            clauses.append(cause)
         said += pieces
     return f"Because {clauses[0]}." if len(clauses) == 1 else f"Mostly because {clauses[0]}. Also because {clauses[1]}."
 
@@ -81,7 +84,7 @@ def _clause(scorer: Scorer[Any], measured: Measured, pieces: Sequence[Piece], ed
     for piece in pieces:
         opening, rest = _told(scorer, measured, piece, edit)
         told.setdefault(opening, []).append(rest)
-    return ", and ".join(f"{opening} {listing(rests)}" for opening, rests in told.items())
+    return ", and because ".join(f"{opening} {listing(rests)}" for opening, rests in told.items())
 
 
 def _told(scorer: Scorer[Any], measured: Measured, piece: Piece, edit: Edit) -> tuple[str, str]:

@@ -61,6 +61,14 @@ def test_a_reason_leads_with_what_lifts_the_item_above_a_typical_one(planted, re
     assert list(receipt.parts["lift"][:2]) == pytest.approx([0, planted.get("fame", 0) * 2 / 3])  # of 3 unseen items
 
 
+def test_one_piece_behind_both_leading_parts_is_the_whole_reason():
+    class Twice(Planted):
+        def parts(self, user, edits, items):
+            return super().parts(user, edits, items)[:, [0, 3, 2, 3]]
+
+    assert explain(Twice(peers=5), 0, 3).reason == f"Because {PEER_TOOK}."
+
+
 @pytest.mark.parametrize("name", [name for name, model in MODELS.items() if model.kinds])
 def test_a_reason_names_only_evidence_that_raises_the_score(name):
     scorer, named = village_scorer(name), 0

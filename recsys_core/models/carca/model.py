@@ -42,7 +42,7 @@ class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
         texts = data.items["text"].iloc[trained]
         attributes = choose_features(data.attributes.iloc[trained]) if config.attributes else []
         words = choose_words(texts, size=config.text_words, min_texts=2, skip_stop_words=True)
-        labels = [column if value is None else f"{column}: {value}" for column, value in map(json.loads, attributes)]
+        labels = [column if value is None else f"{column} ({value})" for column, value in map(json.loads, attributes)]
         return {
             about.ATTRIBUTE.labels: labels + ["text"] * bool(words),
             about.DATE_PART.labels: list(DATE_PARTS) * (config.context and data.has_times),
