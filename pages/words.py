@@ -82,7 +82,7 @@ def an_item(run: BrowsedRun, kind: Kind) -> None:
     with st.expander("Edit its text", key="editing"):
         st.text_area("Text", height=130, label_visibility="collapsed", **view.typed("text", text, retyped))
     length_warning()
-    editors_measure(run, item, text, retyped)
+    editors_measure(run, item, run.item_words(item, what_if, user).remaining, retyped)
     reading(run, kind, item, user, what_if, whatif.toggler(kind, item))
     if run.attended(*navigation.SHOWS["neighbours"]):
         navigation.link("neighbours", "This item's neighbours", item=item)
@@ -105,7 +105,7 @@ def a_new_item(run: BrowsedRun, kind: Kind) -> None:
     )
     length_warning()
     if text.strip():
-        editors_measure(run, None, text, retyped)
+        editors_measure(run, None, run.item_words(NewItem(text, off), what_if, user).remaining, retyped)
         reading(run, kind, NewItem(text, off), user, what_if, toggled)
 
 

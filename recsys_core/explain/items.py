@@ -34,6 +34,12 @@ class ItemWords:
     score: float  # the mean over the users below
     audience: str  # whose scores the effects are taken over
 
+    @property
+    def remaining(self) -> str:
+        """The text without the words that are removed."""
+        gone = self.tokens[self.tokens["removed"]]
+        return "".join(self.text[a:b] for a, b in zip([0, *gone["end"]], [*gone["start"], None], strict=True))
+
 
 def reads(scorer: Scorer[Any], labels: str) -> Kind | None:
     """The kind of evidence that is an item's words, or its other items, if it can be read with no user in mind."""

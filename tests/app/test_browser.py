@@ -148,7 +148,7 @@ def test_a_label_of_cross_attention_leads_to_a_receipt_and_its_chart_is_saved_in
     page.get_by_role("button", name="Save").first.click()
     for form, start in (("SVG", b"<svg"), ("PNG", b"\x89PNG"), ("PDF", b"%PDF")):
         with page.expect_download() as download:
-            page.get_by_role("button", name=form).click()
+            page.get_by_test_id("stPopoverBody").get_by_role("button", name=form).click()
         assert download.value.suggested_filename == f"cross-attention.{form.lower()}"
         assert download.value.path().read_bytes().startswith(start)
     page.keyboard.press("Escape")

@@ -70,6 +70,10 @@ def test_words_gives_the_catalogues_finding_and_a_drafts_reach():
     assert re.search(rf"Reach: in {now} user\S+ top 10, was {was}\.", said(app))
     next(button for button in app.button if button.label == "Keep this draft").click()
     assert "Drop this draft" in [button.label for button in rerun(app).button]
+    word = run.words("i003").dropna()["word"].iloc[0].lower()
+    rest = re.sub(rf"(?i)\b{word}\b", "", run.data.texts[3])
+    app = visit("words", run="words", item="i003", whatif=json.dumps({"remove_words": [["i003", word]]}))
+    assert re.search(rf"Reach: in {run.reach('i003', rest)['reach'][1]} user\S+ top 10, was {was}\.", said(app))
 
 
 @pytest.mark.browser
