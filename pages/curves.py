@@ -13,6 +13,7 @@ from recsys_core.api.comparing import NAMES, can_be_judged, epochs_of, ranks_of,
 from recsys_core.api.figures import by_epoch, by_length
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.summary import by_activity, by_popularity
+from recsys_core.explain.naming import listing
 from recsys_core.jobs import submitting
 from recsys_core.plots.lines import groups_chart, lines_chart
 from recsys_core.store.activity import ACTIVE
@@ -31,7 +32,7 @@ def baselines_offer(run: StoredRun) -> None:
     missing = missing_baselines(run, siblings)
     if missing and writable():
         with st.container(horizontal=True, vertical_alignment="center"):
-            titles = " and ".join(model_type.title for model_type in missing)
+            titles = listing([model_type.title for model_type in missing])
             if st.button(f"Train {titles}"):
                 once(submitting.submit_all, [model_type.name for model_type in missing], run.data)
                 st.rerun()

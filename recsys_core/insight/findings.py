@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from recsys_core.explain.audit.verdicts import PERSONAL
 from recsys_core.explain.naming import listing
 from recsys_core.insight.segments import FEWEST_USERS, SMALLEST_GAP
 
@@ -126,20 +127,24 @@ def _drivers(report: "Report") -> str:
 def _trust(report: "Report") -> str:
     if report.trust is None:
         return ""
-    opening = "the weight that the model says it gives to each piece of evidence (its attention)"
+    opening = "The model says how much attention it pays to each piece of evidence."
     if report.trust.empty:
-        return f"It has not been checked whether {opening} shows what really drives a recommendation."
+        return f"{opening} It has not been checked whether that shows what really drives a recommendation."
     guides = [
-        f"{guide} for {listing([_in_passing(subject) for subject in subjects])}"
+        f"{guide} for {_in_passing(list(subjects))}"
         for verdict, guide in _GUIDES.items()
         if len(subjects := report.trust["subject"][report.trust["verdict"] == verdict])
     ]
-    return f"As a guide to what really drives a recommendation, {opening} is {'; '.join(guides)}."
+    return f"{opening} As a guide to what really drives a recommendation, that is {'; '.join(guides)}."
 
 
-def _in_passing(subject: str) -> str:
-    nouns, _, detail = subject.lower().partition(", ")
-    return f"{nouns} ({detail})" if detail else nouns
+def _in_passing(subjects: list[str]) -> str:
+    """Subjects that end alike share their ending."""
+    nouns_by_ending: dict[str, list[str]] = {}
+    for nouns, _, detail in (subject.lower().partition(", ") for subject in subjects):
+        personal = "as it weighs them for each user and item" if detail == PERSONAL else ""
+        nouns_by_ending.setdefault(personal or (f"{detail} of the score" if detail else "overall"), []).append(nouns)
+    return ", and for ".join(f"{listing(nouns)} {ending}" for ending, nouns in nouns_by_ending.items())
 
 
 def _checks(report: "Report") -> str:

@@ -71,7 +71,7 @@ def lines_chart(
 def as_spec(chart: alt.TopLevelMixin) -> Spec:
     """For a chart of one table. Where only the table changes, the browser then swaps its rows, and keeps the chart."""
     bare: Any = chart.copy(deep=False)
-    table, bare.data = bare.data, alt.Undefined
+    table, bare.data = bare.data, alt.NamedData("table")  # with none, each layer would get an empty one
     spec = bare.to_dict(validate=False)
     return Spec(table, {name: value for name, value in spec.items() if name not in ("data", "datasets", "config")})
 

@@ -78,7 +78,7 @@ def test_training_from_the_sliders_survives_a_reload(page, server):
 
     page.reload()
     expect(training).to_be_visible()
-    expect(page.locator(DRAWN).first).to_be_visible()
+    expect(page.locator("[class*=-chart-loss] .role-mark.mark-line path")).to_have_attribute("d", re.compile("L"))
     page.get_by_test_id("stMain").get_by_role("button", name="Stop").click()
     expect(page.get_by_text("Stopped on request.")).to_be_visible()
     page.get_by_role("link", name="See its recommendations").click()

@@ -24,6 +24,7 @@ LOOK = """() => {
   return {
     cut: all("text").filter((text) => outside(text.getBoundingClientRect()) || text.textContent.includes("…"))
       .map((text) => text.textContent),
+    marks: all(".role-mark > *").length,
     key: all(".role-legend-symbol path, .role-legend-gradient path").filter(painted).length,
   };
 }"""
@@ -56,4 +57,5 @@ def test_every_saved_svg_opens_offline_with_its_key_and_whole_labels(browser, st
             page.goto(file.as_uri())
             found, spec = page.evaluate(LOOK), chart.spec if isinstance(chart, Spec) else chart.to_dict(validate=False)
             assert (found["cut"], requests.pop(), requests) == ([], file.as_uri(), []), name
+            assert found["marks"], name
             assert bool(found["key"]) == ('"legend": {' in json.dumps(spec)), name

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import io
 import json
 import re
 from html import unescape
@@ -56,6 +57,8 @@ def test_a_pages_chart_and_pythons_hold_the_same_data(page, model, query, plot):
     for drawn, chart in zip(tables(visit(page, run=f"sample-{model}", **query))[: len(charts)], charts, strict=True):
         assert isinstance(chart, alt.TopLevelMixin) and len(drawn) > 4
         pd.testing.assert_frame_equal(drawn, chart.data.where(chart.data.notna(), np.nan), check_dtype=False)
+        chart.save(picture := io.StringIO(), "svg")
+        assert re.search(r"role-mark [^>]*><(path|text|line)", picture.getvalue()), "its table is not what it draws"
 
 
 def test_a_chart_can_be_changed_joined_and_saved(tmp_path):

@@ -18,6 +18,7 @@ MEANINGS: dict[Verdict, str] = {
     "no attention": "The model puts no attention on this evidence, so only its effects are measured.",
     "too few pairs": "Too few recommendations have two or more such pieces to judge by.",
 }
+PERSONAL = "by personal attention"
 FEWEST_PAIRS = 10
 FAITHFUL = 2 / 3  # of the effect order's lead over random
 
@@ -79,4 +80,4 @@ def curves_table(finding: Finding) -> pd.DataFrame:
 def subject_of(finding: Finding, kinds: Sequence[Kind]) -> str:
     """What a finding is about, as a heading."""
     nouns = next((kind.nouns for kind in kinds if kind.name == finding.kind), finding.kind).capitalize()
-    return nouns + ", by personal attention" * finding.personal + f", in the “{finding.part}” part" * bool(finding.part)
+    return nouns + f", {PERSONAL}" * finding.personal + f", in the “{finding.part}” part" * bool(finding.part)
