@@ -12,7 +12,7 @@ from recsys_core.store.runs import StoredRun
 STUDIES = {"gate": "lastfm", "arse": "lastfm", "carca": "lastfm+last"}
 # Beside each model's own ablations. With it, a score has only the terms that the paper gives it.
 PAPERS_TERMS: dict[str, dict[str, Any]] = {"arse": {"personal_friends": False, "similar_items": 0, "item_bias": "off"}}
-PRESET_LIMITS: dict[str, dict[str, Any]] = {"carca": {"epochs": 60}}
+CUT_SHORT: dict[str, dict[str, Any]] = {"carca": {"epochs": 70}}  # presets that would take many hours. One seed each
 
 
 def per_user(runs: list[StoredRun]) -> np.ndarray:
@@ -24,7 +24,8 @@ def study(model: str, data: str) -> None:
     variants = {"whole model": {}, **MODELS[model].config_type.ablations}
     variants |= {"the paper's terms alone": PAPERS_TERMS[model]} if model in PAPERS_TERMS else {}
     found = {label: [trained(model, data, settings, seed) for seed in SEEDS] for label, settings in variants.items()}
-    found["`--preset paper`"] = [trained(model, data, PRESET_LIMITS.get(model), seed, "paper") for seed in SEEDS]
+    short = CUT_SHORT.get(model)
+    found["`--preset paper`"] = [trained(model, data, short, seed, "paper") for seed in SEEDS[: 1 if short else None]]
     whole = found["whole model"]
     for label, runs in found.items():
         ndcg, named = per_user(runs), [MODELS[model].title, data] if runs is whole else ["", ""]

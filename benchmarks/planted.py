@@ -48,6 +48,9 @@ def main() -> None:
         for label, rows in groups.items():
             shares = ("" if np.isnan(share) else f"{share:.0%}" for share in rows.mean(0)[:-1])
             print_row([model.upper(), label, len(rows), *shares])
+    themes = pd.read_csv(SAMPLE_TABLES.parent / "truth/themes.csv")["words"].str.split("|").explode()
+    planted = heed.load_run("sample-gate").words_overall()["word"].isin(themes)
+    print(f"\nTheme words are {planted.head(20).mean():.0%} of the 20 that help most, and {planted.mean():.0%} of all.")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ from typing import Any
 from benchmarks.real import as_code, cpu_seconds, print_header, print_row, trained, wanted
 
 TRIALS: dict[tuple[str, str], list[dict[str, Any]]] = {
-    ("gate", "citeulike"): [{"taken_weight": 2}, {"taken_weight": 8}, {"similar_items": 256}],
     ("gate", "lastfm"): [
         {"taken_weight": 1},
         {"taken_weight": 4},

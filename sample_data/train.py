@@ -26,7 +26,7 @@ from recsys_core.training.sweeps.tried import SAMPLE_TRIALS, STUDIES, Study, lea
 SETTINGS: dict[str, dict[str, Any]] = {
     "gate": {"width": 64, "outer_width": 96, "d_a": 8, "max_neighbors": 8, "learning_rate": 0.003, "weight_decay": 0.1},
     "arse": {"width": 48, "slices": 6, "carry": 0.3, "taste_dropout": 0.8, "dropout": 0.1},
-    "carca": {"heads": 2, "blocks": 2},
+    "carca": {"heads": 2, "blocks": 2, "patience": 4},
     "itemknn": {"neighbors": 100},
 }
 TRIAL_EPOCHS = 8  # so that the trials take minutes. The Train page says so under each curve

@@ -149,4 +149,7 @@ class CarcaConfig(NeuralConfig):
 
     @classmethod
     def scaled_to(cls, data: Dataset) -> dict[str, Any]:
-        return {"batch_size": power_of_two(len(data.train.items) / 128, 256, 8192)}
+        return {
+            "batch_size": power_of_two(len(data.train.items) / 128, 256, 8192),
+            "patience": 8 if data.n_users < 3000 else 4,  # with few users, validation often dips by chance
+        }
