@@ -8,13 +8,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from recsys_core.data.text import words_of
 from recsys_core.explain.effects import NOISE, Measured, measure
 from recsys_core.explain.lists import is_filler
 from recsys_core.explain.naming import labels_of, listing, phrase
-from recsys_core.explain.past import is_low, when_taken
+from recsys_core.explain.past import is_low
 from recsys_core.models.base.contract import ItemReader, Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import ITEMS, USERS, WORDS, Piece
@@ -92,7 +91,7 @@ def _told(scorer: Scorer[Any], measured: Measured, piece: Piece, edit: Edit) -> 
     kind = model.kind_named(piece.kind)
     [label] = labels_of(model, kind, [piece.id])
     if kind.labels == ITEMS and piece.id in past:
-        [rating] = when_taken(model, measured.user, [piece])["rating"]
+        rating = _fact(scorer, measured.user, piece.id, "rating")
         notes = [f"a close {kind.noun}"] * (kind.owner == "item")
         notes += [f"though you rated it low, at {rating:g}"] * is_low(scorer.data, rating)
         return "you took", f"“{label}”" + f" ({', '.join(notes)})" * bool(notes)
@@ -121,12 +120,15 @@ def _in_common(scorer: Scorer[Any], other: int, past: np.ndarray) -> str:
 
 
 def _deed(scorer: Scorer[Any], other: int, item: int) -> str:
-    history, data = scorer.history, scorer.data
-    rows = history.rows[history.span(other)][history.of(other) == item]
-    if not len(rows):
+    if item not in scorer.history.of(other):
         return "takes items like it"
-    event: pd.Series = data.events.iloc[rows[0]]
-    when = f" in {event['timestamp']:%B %Y}" if data.has_times else ""
-    return f"took it{when}" + f" (but rated it low, at {event.get('rating', 0):g})" * is_low(
-        data, event.get("rating", np.nan)
-    )
+    when = f" in {_fact(scorer, other, item, 'timestamp'):%B %Y}" if scorer.data.has_times else ""
+    rating = _fact(scorer, other, item, "rating")
+    return f"took it{when}" + f" (but rated it low, at {rating:g})" * is_low(scorer.data, rating)
+
+
+def _fact(scorer: Scorer[Any], user: int, item: int, column: str) -> Any:
+    """Of the event in which the user took the item, or NaN."""
+    history, events = scorer.history, scorer.data.events
+    rows = history.rows[history.span(user)][history.of(user) == item]
+    return events[column].iloc[rows[0]] if len(rows) and column in events else np.nan

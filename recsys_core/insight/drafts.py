@@ -42,7 +42,9 @@ class Reach:
         """`text`, its `reach`, the `users` who could be shown the item, and a `warning` if the text is unusual."""
         own = self.scorer.data.texts[item] if item < self.scorer.data.n_items else None
         warnings = ["" if text == own else self.warning(text) for text in texts]
-        reach = (self._margins(item, texts) > 0).sum(1)
+        new = [text for text in texts if text != own]
+        measured = dict(zip(new, (self._margins(item, new) > 0).sum(1), strict=True))
+        reach = [measured.get(text, (self._rivals[:, : self.k] == item).sum()) for text in texts]
         return pd.DataFrame({"text": texts, "reach": reach, "users": self._open(item).sum(), "warning": warnings})
 
     def words_to_try(self, item: int, text: str) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from scipy import sparse
 from torch import Tensor
 
 from recsys_core.data.dataset import Histories
-from recsys_core.models.base.edits import Edit
+from recsys_core.models.base.edits import Edit, not_among
 from recsys_core.models.gate.about import NEIGHBOR
 from recsys_core.models.gate.batches import GateBatches, emphasis
 from recsys_core.models.gate.network import GateNetwork
@@ -52,7 +52,7 @@ class Meeting:
         for row, (edit, item) in enumerate(pairs):
             if near is not None and (removed := edit.removed_ids(NEIGHBOR, item)):
                 span = slice(*near.indptr[row : row + 2])
-                near.data[span] *= ~np.isin(near.indices[span], removed)
+                near.data[span] *= not_among(near.indices[span], removed)
         return Offers(near, self._attended(counts) if self.network.meets_words else None)
 
     def parts(self, pasts: sparse.csr_array, offers: Offers | None = None) -> list[Tensor]:
@@ -62,12 +62,14 @@ class Meeting:
         if near is not None:
             taken = send(((near @ pasts.T).T if offers else pasts @ self._by_past).toarray(), self.like)
         if words is not None:
-            lifts = send(self.batches.lifts_of(pasts).T.toarray(order="C"), self.like)
+            used = np.unique(words.indices) if offers else None  # a few texts have little of the vocabulary
+            lifts = send(self.batches.lifts_of(pasts, used).T.toarray(order="C"), self.like)
+            words = words if used is None else words[:, used]
             liked = (Bags.of(words, self.like) @ lifts)[whole].T
         return self.network.personal(taken, liked)
 
     def terms(self, pasts: sparse.csr_array, offers: Offers) -> Offers:
-        """For each past with the offer in the same row: the terms of each total."""
+        """For one past, or for each with the offer in the same row: the terms of each total."""
         near, words = offers
         return Offers(
             None if near is None else near.multiply(pasts).tocsr(),
@@ -75,7 +77,7 @@ class Meeting:
         )
 
     def paired(self, pasts: sparse.csr_array, offers: Offers) -> list[Tensor]:
-        """As `parts`, for each past with the offer in the same row."""
+        """As `parts`, for one past, or for each with the offer in the same row."""
         taken, liked = (None if one is None else send(one.sum(1), self.like) for one in self.terms(pasts, offers))
         return self.network.personal(taken, liked)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from recsys_core.data.dataset import Histories
 from recsys_core.models.base.contract import ItemReader, Model, Scorer
-from recsys_core.models.base.edits import NO_EDIT, Edit
+from recsys_core.models.base.edits import NO_EDIT, Edit, not_among
 from recsys_core.models.base.evidence import Evidence
 from recsys_core.models.gate.about import ASPECTS, ASPECTS_APART, HISTORY, NEIGHBOR, TEXT_IN_GATE, WORD
 from recsys_core.models.gate.batches import GateBatches
@@ -115,7 +115,8 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         if changed:
             numbers, places = np.array(changed).T
             offers = self._offers([(edits[number], int(items[place])) for number, place in changed])
-            for part, values in zip(parts, meeting.paired(pasts[row[numbers]], offers), strict=True):
+            theirs = pasts[row[numbers]] if row[numbers].any() else pasts[:1]
+            for part, values in zip(parts, meeting.paired(theirs, offers), strict=True):
                 part[numbers, places] = values
         return parts
 
@@ -147,10 +148,22 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         for block in np.array_split(users, len(users) // _BLOCK_USERS + 1):
             yield sum(self.meeting.parts(self.meeting.pasts[block], offers), self.summed.new_zeros(len(block), 1))
 
-    @torch.no_grad()
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
+        return self.evidence_of_each(user, [item], edit)[0]
+
+    @torch.no_grad()
+    def evidence_of_each(self, user: int, items: Sequence[int], edit: Edit) -> list[list[Evidence]]:
+        pasts = self.meeting.pasts_under(user, [edit])
+        terms = self.meeting.terms(pasts, self._offers([(edit, item) for item in items]))
+        past = Evidence(HISTORY, edit.history(self.history.of(user)))
+        rows = (Offers(*(None if one is None else one[row : row + 1] for one in terms)) for row in range(len(items)))
+        return [[*self._met(item, edit, *row), past] for item, row in zip(items, rows, strict=True)]
+
+    def _met(
+        self, item: int, edit: Edit, taken: sparse.csr_array | None, liked: sparse.csr_array | None
+    ) -> list[Evidence]:
+        """An item's own evidence, with the personal attention from its row of each of the `terms`."""
         found = {one.kind.name: one for one in self.read(item, edit)}
-        taken, liked = self.meeting.terms(self.meeting.pasts_under(user, [edit]), self._offers([(edit, item)]))
         if liked is not None:
             personal, share = self.network.word_boost.split(liked.toarray()[0, found[WORD.name].ids])
             found[WORD.name] = replace(found[WORD.name], personal=personal, share=share)
@@ -161,7 +174,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
             personal, share = self.network.neighbor_boost.split(taken.toarray()[0, ids])
             attention = np.append(np.asarray(near.attention), np.zeros(len(ids) - len(near.ids)))
             found[NEIGHBOR.name] = Evidence(NEIGHBOR, ids, attention, share, personal=personal)
-        return [*found.values(), Evidence(HISTORY, edit.history(self.history.of(user)))]
+        return list(found.values())
 
     @torch.no_grad()
     def read(self, item: int, edit: Edit) -> list[Evidence]:
@@ -203,7 +216,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
     def _neighbors_of(self, item: int, edit: Edit) -> np.ndarray:
         slots = self.neighbors[item]
         removed = edit.removed_ids(NEIGHBOR, item)
-        return np.where(np.isin(slots, removed), -1, slots) if removed else slots
+        return np.where(not_among(slots, removed), slots, -1) if removed else slots
 
     def _reached(
         self, edits: Sequence[Edit], items: np.ndarray, always: bool = False
@@ -214,6 +227,12 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         """
         model, around = self.model, self.neighbors[items]
         retyped: list[tuple[Edit, int]] = []
+
+        @cache
+        def places(texts: tuple[int, ...], cut: tuple[int, ...]) -> list[int]:
+            reached = (items[:, None] == [*texts, *cut]).any(1) | (around[..., None] == texts).any((1, 2)) | always
+            return np.flatnonzero(reached).tolist()
+
         pairs, sources = [], []  # a source is the item's row of the codes, then its neighbours' rows
         for number, edit in enumerate(edits):
             texts, cut = sorted(edit.owners(WORD) | dict(edit.texts).keys()), edit.owners(NEIGHBOR)
@@ -221,8 +240,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
                 continue
             new_row = {item: len(self.codes) + len(retyped) + offset for offset, item in enumerate(texts)}
             retyped += [(edit, item) for item in texts]
-            reached = (items[:, None] == [*texts, *cut]).any(1) | (around[..., None] == texts).any((1, 2)) | always
-            for place in np.flatnonzero(reached):
+            for place in places(tuple(texts), tuple(cut)):
                 item = int(items[place])
                 pairs.append((number, place))
                 sources.append([new_row.get(one, one) for one in (item, *self._neighbors_of(item, edit).tolist())])
