@@ -229,9 +229,9 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         retyped: list[tuple[Edit, int]] = []
 
         @cache
-        def places(texts: tuple[int, ...], cut: tuple[int, ...]) -> list[int]:
-            reached = (items[:, None] == [*texts, *cut]).any(1) | (around[..., None] == texts).any((1, 2)) | always
-            return np.flatnonzero(reached).tolist()
+        def reached(texts: tuple[int, ...], cut: tuple[int, ...]) -> list[int]:
+            hit = (items[:, None] == [*texts, *cut]).any(1) | (around[..., None] == texts).any((1, 2)) | always
+            return np.flatnonzero(hit).tolist()
 
         pairs, sources = [], []  # a source is the item's row of the codes, then its neighbours' rows
         for number, edit in enumerate(edits):
@@ -240,7 +240,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
                 continue
             new_row = {item: len(self.codes) + len(retyped) + offset for offset, item in enumerate(texts)}
             retyped += [(edit, item) for item in texts]
-            for place in places(tuple(texts), tuple(cut)):
+            for place in reached(tuple(texts), tuple(cut)):
                 item = int(items[place])
                 pairs.append((number, place))
                 sources.append([new_row.get(one, one) for one in (item, *self._neighbors_of(item, edit).tolist())])

@@ -130,7 +130,7 @@ class PlainGate(Transcription):
             found[without] = self.regression(without).clamp(min=0) + 0.15 * self.likeness(without)
         strengths = F.pad(found[without], (0, 0, 0, 1)).to(self.ratings)
         if self.config.neighbors != "similar":
-            strengths[tuple(self.data.links.T)] += 0.015
+            strengths[tuple(self.data.links.T.copy())] += 0.015
         for pair in muted:
             strengths[pair] = 0
         return strengths
