@@ -1,6 +1,7 @@
 """Driving the app, mostly without a browser."""
 
 import re
+from contextlib import chdir
 from functools import cache
 from html import unescape
 from pathlib import Path
@@ -8,6 +9,7 @@ from urllib.parse import parse_qsl
 
 import pyarrow as pa
 import streamlit as st
+import streamlit.config
 from playwright.sync_api import expect
 from streamlit.components.v2 import manifest_scanner
 from streamlit.testing.v1 import AppTest
@@ -18,6 +20,10 @@ from recsys_core.paths import APP_ROOT
 
 # Each new AppTest would search every installed package for components again, which takes longer than most pages.
 manifest_scanner.scan_component_manifests = cache(manifest_scanner.scan_component_manifests)
+
+# Streamlit reads its settings once, from the working folder. Were that a test's own, every page would be read-only.
+with chdir(APP_ROOT):
+    streamlit.config.get_config_options(force_reparse=True)
 
 
 def _noting(mount):
