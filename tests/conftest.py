@@ -32,6 +32,7 @@ SLOW = (
     "plots/test_figures.py",
     "plugins/",
     "test_book_club.py",
+    "test_cli.py",
     "test_docs.py::test_the_commands",
     "test_docs.py::test_the_python",
     "test_docs.py::test_the_toy",
