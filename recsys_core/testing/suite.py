@@ -278,7 +278,8 @@ def _check_evidence(model: Model[Any], evidence: Evidence) -> None:
             f"The map {name!r} is declared as {' x '.join(axes[name])}, but for {count} pieces it is {values.shape}."
         )
     for name, weights in {"attention": evidence.attention, **evidence.maps}.items():
-        if weights is not None and (weights.any() or not kind.personal):  # its pieces may all be personal ones
+        may_be_empty = kind.personal and name == "attention"  # its pieces may all be personal ones
+        if weights is not None and (weights.any() or not may_be_empty):
             why = (
                 f"The {name!r} of {kind.name!r} must be 0 or more, and sum to 1 over the pieces. Leave out the padding."
             )
