@@ -2,22 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-
-from benchmarks.real import SEEDS, cpu_seconds, print_header, print_row, trained, wanted
+from benchmarks.real import SEEDS, cpu_seconds, per_user, print_header, print_row, trained, wanted
 from recsys_core.evaluation.paired import paired_change
 from recsys_core.models.base.registry import MODELS
-from recsys_core.store.runs import StoredRun
 
 STUDIES = {"gate": "lastfm", "arse": "lastfm", "carca": "lastfm+last"}
 # Beside each model's own ablations. With it, a score has only the terms that the paper gives it.
 PAPERS_TERMS: dict[str, dict[str, Any]] = {"arse": {"personal_friends": False, "similar_items": 0, "item_bias": "off"}}
 CUT_SHORT: dict[str, dict[str, Any]] = {"carca": {"epochs": 70}}  # presets that would take many hours. One seed each
-
-
-def per_user(runs: list[StoredRun]) -> np.ndarray:
-    """Seed x user."""
-    return np.array([run.ranks("test").per_user("ndcg")[:, 9] for run in runs])
 
 
 def study(model: str, data: str) -> None:
@@ -30,9 +22,9 @@ def study(model: str, data: str) -> None:
     for label, runs in found.items():
         ndcg, named = per_user(runs), [MODELS[model].title, data] if runs is whole else ["", ""]
         change = paired_change(whole[0].ranks("test").users, per_user(whole).mean(0), ndcg.mean(0))
-        seeds, seconds = ndcg.mean(1), np.mean([cpu_seconds(run) for run in runs])
+        seeds = ndcg.mean(1)
         figures = f"{seeds.mean():.4f}", f"{seeds.min():.4f}–{seeds.max():.4f}", "" if runs is whole else change
-        print_row([*named, label, *figures, f"{seconds:.0f}"])
+        print_row([*named, label, *figures, cpu_seconds(*runs)])
 
 
 def main() -> None:

@@ -1,8 +1,6 @@
 """Test accuracy with default settings, beside the baselines: `python -m benchmarks.accuracy`."""
 
-import numpy as np
-
-from benchmarks.real import SEEDS, as_code, cpu_seconds, dataset, print_header, print_row, trained, wanted
+from benchmarks.real import SEEDS, as_code, cpu_seconds, dataset, per_user, print_header, print_row, trained, wanted
 from recsys_core.evaluation.metrics import interval
 from recsys_core.models.base.registry import MODELS
 from recsys_core.store.runs import StoredRun
@@ -23,7 +21,7 @@ TOO_LARGE = {("ease", "epinions")}  # it would need 15 GB
 
 def figures(runs: list[StoredRun]) -> list[str]:
     """Means over seeds. The interval is over users, of each user's mean over seeds."""
-    recall, ndcg = (np.array([run.ranks("test").per_user(name)[:, 9] for run in runs]) for name in ("recall", "ndcg"))
+    recall, ndcg = per_user(runs, "recall"), per_user(runs)
     seeds = ndcg.mean(1)
     return [
         f"{recall.mean():.4f}",
@@ -41,8 +39,7 @@ def main() -> None:
                 continue
             if model not in BASELINES:
                 runs = [trained(model, data, seed=seed) for seed in SEEDS]
-                seconds = np.mean([cpu_seconds(run) for run in runs])
-                print_row([data, MODELS[model].title, "defaults", *figures(runs), f"{seconds:.0f}"])
+                print_row([data, MODELS[model].title, "defaults", *figures(runs), cpu_seconds(*runs)])
             elif model != "trending" or dataset(data).has_times:
                 run = trained(model, data)
                 print_row([data, MODELS[model].title, as_code(run.model.fitted), *figures([run]), ""])

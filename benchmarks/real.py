@@ -10,6 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import recsys_core as heed
 from recsys_core.data.dataset import Dataset
 from recsys_core.models.base.config import spelled
@@ -62,9 +64,14 @@ def trained(
     return StoredRun(folder)
 
 
-def cpu_seconds(run: StoredRun) -> float:
-    """Of its whole training, with the evaluations."""
-    return float((run.folder / _SECONDS).read_text())
+def cpu_seconds(*runs: StoredRun) -> str:
+    """The mean of their whole trainings, with the evaluations."""
+    return f"{np.mean([float((run.folder / _SECONDS).read_text()) for run in runs]):.0f}"
+
+
+def per_user(runs: Iterable[StoredRun], metric: str = "ndcg") -> np.ndarray:
+    """Seed x user, at 10 on test."""
+    return np.array([run.ranks("test").per_user(metric)[:, 9] for run in runs])
 
 
 def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:

@@ -22,7 +22,7 @@ def main() -> None:
         for settings in ({}, *trials) if wanted(model, data) else ():
             run = trained(model, data, settings)
             named = ["", "", as_code(settings)] if settings else [run.model_type.title, data, "defaults"]
-            print_row([*named, f"{run.record.valid['ndcg@10']:.4f}", f"{cpu_seconds(run):.0f}"])
+            print_row([*named, f"{run.record.valid['ndcg@10']:.4f}", cpu_seconds(run)])
 
 
 if __name__ == "__main__":

@@ -43,8 +43,9 @@ class Reach:
         own = self.scorer.data.texts[item] if item < self.scorer.data.n_items else None
         warnings = ["" if text == own else self.warning(text) for text in texts]
         new = [text for text in texts if text != own]
-        measured = dict(zip(new, (self._margins(item, new) > 0).sum(1), strict=True))
-        reach = [measured.get(text, (self._rivals[:, : self.k] == item).sum()) for text in texts]
+        measured: dict[str | None, int] = {own: (self._rivals[:, : self.k] == item).sum()}  # the lists have its own
+        measured.update(zip(new, (self._margins(item, new) > 0).sum(1), strict=True))
+        reach = [measured[text] for text in texts]
         return pd.DataFrame({"text": texts, "reach": reach, "users": self._open(item).sum(), "warning": warnings})
 
     def words_to_try(self, item: int, text: str) -> pd.DataFrame:

@@ -140,10 +140,10 @@ def _trust(report: "Report") -> str:
 
 def _in_passing(subjects: list[str]) -> str:
     """Subjects that end alike share their ending."""
+    endings = {PERSONAL: "as it weighs them for each user and item", "": "overall"}
     nouns_by_ending: dict[str, list[str]] = {}
     for nouns, _, detail in (subject.lower().partition(", ") for subject in subjects):
-        personal = "as it weighs them for each user and item" if detail == PERSONAL else ""
-        nouns_by_ending.setdefault(personal or (f"{detail} of the score" if detail else "overall"), []).append(nouns)
+        nouns_by_ending.setdefault(endings.get(detail, f"{detail} of the score"), []).append(nouns)
     return ", and for ".join(f"{listing(nouns)} {ending}" for ending, nouns in nouns_by_ending.items())
 
 

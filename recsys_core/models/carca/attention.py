@@ -119,10 +119,8 @@ class CrossAttention(Attention):
             common = self.heads(context) @ values.mT if residual else common
         alone, logits = at.shape[1] == 1, logits.expand(*keys.shape[:2], -1, -1)
         by_query = keys.new_ones(logits.shape) if alone else logits.softmax(-1)
-        block, scores = (
-            max(_BLOCK_FLOATS * room_on(items.device) ** 2 // logits.numel(), 64) if alone else len(items),
-            [],
-        )
+        block = max(_BLOCK_FLOATS * room_on(items.device) ** 2 // logits.numel(), 64) if alone else len(items)
+        scores = []
         tables = (table.mT.split(block, -1) for table in (self.project(self.query, items), self.heads(items)))
         for queries, targets in zip(*tables, strict=True):
             by_item = (keys.flatten(1, 2) @ queries).unflatten(1, keys.shape[1:3])
