@@ -1,5 +1,6 @@
 """What can be done with one run on the Runs page. A control that writes exists only where the server allows it."""
 
+import time
 from collections.abc import Callable
 
 import streamlit as st
@@ -15,7 +16,6 @@ from recsys_core.store import managing, zips
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.library import is_sample, own_folders
 from recsys_core.store.record import read_record
-import time
 from recsys_core.store.runs import StoredRun
 
 
