@@ -8,7 +8,7 @@ from benchmarks.real import AUDITED, print_header, print_row, timed, trained, wa
 from recsys_core.explain import lists, receipts
 from recsys_core.explain.audit.deletion import sample_pairs
 from recsys_core.explain.counterfactuals import counterfactual
-from recsys_core.explain.effects import pieces_behind
+from recsys_core.explain.effects import measure, pieces_behind
 from recsys_core.explain.reasons import reasons_for
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT
@@ -20,7 +20,7 @@ def what_if(scorer: Scorer[Any], user: int, item: int, piece: Any) -> None:
     """What a click costs: the list ranked again, with a new reason for each item."""
     edit = NO_EDIT.without([piece])
     listed = lists.movers(scorer, user, K, edit)["item_id"][:K]
-    reasons_for(scorer, user, [scorer.data.item_number(one) for one in listed], edit)
+    reasons_for(scorer, measure(scorer, user, [scorer.data.item_number(one) for one in listed], edit), edit)
 
 
 def main() -> None:

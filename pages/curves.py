@@ -10,7 +10,7 @@ from pages.components.train.once import once
 from pages.components.widgets.figures import show
 from pages.components.widgets.text import notice, page_title, quiet
 from recsys_core.api.comparing import NAMES, can_be_judged, epochs_of, ranks_of, stacked
-from recsys_core.api.figures import by_epoch, by_length
+from recsys_core.api.curves import by_epoch, by_length
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.summary import by_activity, by_popularity
 from recsys_core.explain.naming import listing

@@ -8,7 +8,7 @@ from pages.components.explain.primers import glossary, how_it_works
 from pages.components.explain.receipt import full_receipt, headline, this_and_not_that
 from pages.components.explain.second_run import second_list
 from pages.components.shell import subject, view
-from pages.components.shell.fragment import browse
+from pages.components.shell.fragment import awaited, browse
 from pages.components.shell.runs import current_run
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download
@@ -61,8 +61,10 @@ def page() -> None:
             controls(run, user, what_if)
         return
 
-    events, moves = run.events(user), run.listing(user, k, what_if)
+    events, moves = run.events(user), run.movers(user, k, what_if).assign(reason="")
     held_out, top = set(events["item_id"][events["held_out"]]), moves[moves["rank"].le(k).fillna(False)]
+    if len(top) and not run.about.lists_only:
+        top = top.assign(reason=run.reasons(awaited(run.measuring(user, top["item_id"], what_if)), top["item_id"]))
     item = item_in_url(run, next(iter(top["item_id"]), run.item_choices.index[0]))
     with what:
         pick_item(run, item, "Item to explain, recommended or not")

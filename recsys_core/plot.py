@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from recsys_core.api import figures
 from recsys_core.api.comparing import NAMES, distinct, refuse_mixed, shown_name
+from recsys_core.api.curves import by_epoch, by_length
 from recsys_core.api.run import Run
 from recsys_core.errors import HeedError
 from recsys_core.plots.saving import editable
@@ -37,5 +37,5 @@ def curves(
         raise HeedError("Epochs are judged on validation, against all items. Leave out on and protocol.")
     for run in (run for run in stored if run.model_type.lists_only):
         run.ranks(on, protocol)  # which says why, where lists cannot be judged so
-    figure = figures.by_length(named, metric, on, protocol) if by == "k" else figures.by_epoch(named, metric)
+    figure = by_length(named, metric, on, protocol) if by == "k" else by_epoch(named, metric)
     return editable(figure.chart)

@@ -1,55 +1,62 @@
-"""`python -m benchmarks.peers PYTHON`, where PYTHON is that of an environment with peers/requirements.txt."""
+"""`python -m benchmarks.peers PYTHON`, where PYTHON is that of an environment with peers/requirements.txt.
+
+Each side trains on one thread, on the same split, and is judged on the same validation users after every epoch.
+"""
 
 import json
 import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from benchmarks.peers.theirs import GOAL
+import numpy as np
+import torch
+
 from benchmarks.real import dataset, print_header, print_row
+from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.protocol import rank_held_out
 from recsys_core.models.base.registry import MODELS
 from recsys_core.store.runs import CPU
 from recsys_core.training.loop import VALID_USERS, Progress, new_model, train_epochs
 
-PATIENCE = 2  # a peer is stopped after this many times Heed's time
-LIMIT = 900  # seconds, for any one piece of work
+LEVELS = (0.02, 0.03, 0.04, 0.05, 0.06)  # of validation NDCG@10
+LIMIT = 3600  # seconds of training, after which no further epoch starts
+Epochs = Iterable[tuple[float, float]]  # each one's seconds of training, and the NDCG@10 after it
 
 
-def main() -> None:
-    data, ease, carca = dataset("beauty"), MODELS["ease"], MODELS["carca"]
-    print_header("Work", "Library", "Seconds", "Valid NDCG@10", "Epochs")
+def race(library: str, epochs: Epochs) -> None:
+    spent, reached = [0.0], [0.0]
+    for seconds, ndcg in epochs:
+        spent, reached = [*spent, spent[-1] + seconds], [*reached, ndcg]
+        print(f"{library}: {ndcg:.4f} after {spent[-1]:.0f} s", file=sys.stderr)
+        if ndcg >= LEVELS[-1] or spent[-1] > LIMIT:
+            break
+    firsts = (np.argmax(np.array(reached) >= level) for level in LEVELS)
+    cells = [f"{spent[epoch]:,.0f} ({epoch})" if epoch else "not reached" for epoch in firsts]
+    print_row([library, *cells, f"{max(reached):.4f} after {spent[-1]:,.0f} s"])
 
-    started = time.perf_counter()
-    model = new_model(ease, ease.config_type.checked({"penalty": 30}), data, 0, CPU)
-    list(train_epochs(model, None, Progress(), 0, exactly=range(1, 2)))
-    reached = rank_held_out(model, "valid").means([10])["ndcg@10"]
-    print_row(["EASE, fit and evaluate", "Heed", f"{time.perf_counter() - started:.1f}", f"{reached:.4f}", ""])
 
-    model, progress = new_model(carca, carca.config_type.resolve(data), data, 0, CPU), Progress()
-    last = next(row for row in train_epochs(model, model.optimizer(), progress, 0) if row["ndcg@10"] >= GOAL)
-    seconds = sum(row["train_seconds"] for row in progress.epochs)
-    print_row([f"Training to {GOAL}", "Heed's CARCA", f"{seconds:.1f}", f"{last['ndcg@10']:.4f}", last["epoch"]])
-
-    watched = rank_held_out(model, "valid", most_users=VALID_USERS).users
+def rectools(data: Dataset, watched: np.ndarray) -> Iterator[tuple[float, float]]:
     events = data.events.assign(watched=data.events["user"].isin(watched))
     with tempfile.TemporaryDirectory() as scratch:
         events.rename(columns={"user": "user_id", "item": "item_id"}).to_csv(Path(scratch, "events.csv"), index=False)
-        for work, library, task in (
-            ("EASE, fit and evaluate", "RecTools", "rectools_ease"),
-            (f"Training to {GOAL}", "RecBole's SASRec", "recbole_sasrec"),
-            (f"Training to {GOAL}", "RecTools' SASRec", "rectools_sasrec"),
-        ):
-            script = Path(__file__).with_name("theirs.py")
-            command = [str(Path(sys.argv[1]).absolute()), str(script), task, "events.csv", str(PATIENCE * seconds)]
+        command = [Path(sys.argv[1]).absolute(), Path(__file__).with_name("theirs.py"), "events.csv"]
+        with subprocess.Popen(command, cwd=scratch, stdout=subprocess.PIPE) as peer:
             try:
-                found = json.loads(subprocess.check_output(command, cwd=scratch, timeout=LIMIT).splitlines()[-1])
-            except subprocess.TimeoutExpired:
-                print_row([work, library, f"over {LIMIT}", "", ""])
-                continue
-            print_row([work, library, f"{found['seconds']:.1f}", f"{found['ndcg']:.4f}", found.get("epochs", "")])
+                yield from map(json.loads, peer.stdout or ())
+            finally:
+                peer.kill()
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    data, carca = dataset("beauty"), MODELS["carca"]
+    print_header("Library", *map(str, LEVELS), "Best")
+    model = new_model(carca, carca.config_type.resolve(data), data, 0, CPU)
+    rows = train_epochs(model, model.optimizer(), Progress(), 0)
+    race("Heed's CARCA", ((row["train_seconds"], row["ndcg@10"]) for row in rows))
+    race("RecTools' SASRec", rectools(data, rank_held_out(model, "valid", most_users=VALID_USERS).users))
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 """A run as the pages hold it: a `Run` that remembers its answers, and answers the pages' further questions.
 
-Nothing here is public. All visitors share the answers, so none may be changed.
+Nothing here is public. All visitors share the answers, so none may be changed but by measuring it further.
 """
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
@@ -17,9 +18,11 @@ from recsys_core.errors import HeedError
 from recsys_core.explain import choices, items, lists, past
 from recsys_core.explain.audit.agreement import agreement
 from recsys_core.explain.candidates import CandidateMaps, candidate_maps
+from recsys_core.explain.effects import Measuring
 from recsys_core.explain.maps import LabelledMap, labelled_maps
 from recsys_core.explain.naming import user_number
 from recsys_core.explain.reasons import reasons_for
+from recsys_core.explain.receipts import Explanation, receipt_of
 from recsys_core.explain.whatif import WhatIf, to_edit
 from recsys_core.models.base.contract import Model
 from recsys_core.models.base.edits import Edit
@@ -27,11 +30,13 @@ from recsys_core.models.base.evidence import WORDS, Kind, Owner
 from recsys_core.store.runs import StoredRun
 
 Method = TypeVar("Method", bound=Callable[..., Any])
+PATIENCE = 1.0  # seconds that a page measures effects for, before it shows those that it has
+_KEPT = 32
 
 
 def remembered(method: Method) -> Method:
     """Each run keeps its own last answers, which go when it does."""
-    return cast(Method, cached_property(lambda run: lru_cache(maxsize=32)(method.__get__(run))))
+    return cast(Method, cached_property(lambda run: lru_cache(maxsize=_KEPT)(method.__get__(run))))
 
 
 NEW_USER = "(new user)"  # where None already means everyone
@@ -132,14 +137,39 @@ class BrowsedRun(Run):
         social = self.data.social
         return list(self.data.users[social[social[:, 0] == user_number(self.data, user), 1]])
 
+    def measuring(self, user: str | None, chosen: Iterable[str], what_if: WhatIf) -> Measuring:
+        """The effects on these items, as far as a page can wait for them. A list's serve its receipts too."""
+        (number, edit), numbers = self._request(user, what_if), list(map(self._item, chosen))
+        for one in self._measurings.copy():
+            if (one.user, one.edit) == (number, edit) and set(numbers) <= set(one.items):
+                return one
+        self._measurings.appendleft(one := Measuring(self._scorer, number, numbers, edit).advance(PATIENCE))
+        return one
+
+    @cached_property
+    def _measurings(self) -> deque[Measuring]:
+        return deque(maxlen=_KEPT)
+
+    def receipt(self, user: str | None, item: str, what_if: WhatIf) -> Explanation:
+        """As `explain`, with the effects that are measured so far."""
+        return self._receipt(measuring := self.measuring(user, [item], what_if), item, measuring.waiting)
+
     @remembered
-    def listing(self, user: str | None, k: int, what_if: WhatIf) -> pd.DataFrame:
-        """The top k before or after the what-if, each with both ranks, and with a `reason` if it is there after."""
-        scorer, (number, edit) = self._stored.scorer, self._request(user, what_if)
-        table = lists.movers(scorer, number, k, edit, self._request(user, starting_point(user, what_if))[1])
-        top = table["item_id"][table["rank"].le(k).fillna(False)]
-        reasons = [] if self.about.lists_only else reasons_for(scorer, number, list(map(self._item, top)), edit)
-        return table.assign(reason=pd.Series(reasons, dtype=str).reindex(table.index).fillna(""))
+    def _receipt(self, measuring: Measuring, item: str, _waiting: int) -> Explanation:
+        return receipt_of(self._scorer, measuring.of(self._item(item)), measuring.edit)
+
+    @remembered
+    def movers(self, user: str | None, k: int, what_if: WhatIf) -> pd.DataFrame:
+        """The top k before or after the what-if, each with both ranks."""
+        (number, edit), before = self._request(user, what_if), self._request(user, starting_point(user, what_if))[1]
+        return lists.movers(self._stored.scorer, number, k, edit, before)
+
+    def reasons(self, measuring: Measuring, chosen: Iterable[str]) -> list[str]:
+        return self._reasons(measuring, tuple(chosen), measuring.waiting)
+
+    @remembered
+    def _reasons(self, measuring: Measuring, chosen: tuple[str, ...], _waiting: int) -> list[str]:
+        return reasons_for(self._scorer, [measuring.of(self._item(item)) for item in chosen], measuring.edit)
 
     @remembered
     def maps(self, kind: Kind, user: str | None, item: str, what_if: WhatIf) -> list[LabelledMap]:

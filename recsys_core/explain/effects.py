@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import compress
-from typing import Any
+from itertools import chain, compress
+from operator import itemgetter
+from threading import Lock
+from time import perf_counter
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +20,7 @@ from recsys_core.models.ops.transfer import to_numpy
 
 NOISE = 1e-4  # an effect smaller than this is rounding
 _ITEMS_AT_ONCE = 50  # of one user: every piece of any of them is tried on all of them
+_FEWEST = 8  # pieces in a batch. The first such batch shows how many more there is time for
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +33,7 @@ class Measured:
     evidence: list[Evidence]
     pieces: list[Piece]  # those of `evidence`, in its order
     by_part: np.ndarray  # piece x part: the effects, which are NaN past a kind's budget
+    waiting: int  # pieces that have yet to be measured. Their effects are NaN too
 
     @property
     def effects(self) -> np.ndarray:
@@ -43,21 +48,52 @@ class Measured:
         return np.concatenate([np.empty(0), *filled])
 
 
-def measure(scorer: Scorer[Any], user: int, items: Sequence[int], edit: Edit = NO_EDIT) -> list[Measured]:
-    """Evidence that the items share is removed once for all of them. Nothing is ranked."""
-    if not len(items):
-        return []
-    found = scorer.evidence_of_each(user, items, edit)
-    tried = [_tried(evidence, item) for evidence, item in zip(found, items, strict=True)]
-    rows = {piece: row for row, piece in enumerate(dict.fromkeys(piece for pieces in tried for piece in pieces))}
-    parts, effects = leave_one_out(scorer, user, items, list(rows), edit)
-    effects = np.concatenate([effects, np.full((1, *parts.shape), np.nan)])  # row -1 is for the pieces not tried
-    measured = []
-    for column, (item, evidence, own) in enumerate(zip(items, found, map(set, tried), strict=True)):
+class Measuring:
+    """One user's effects on some items, which can be measured a few at a time, the most attended first.
+
+    Evidence that the items share is removed once for all of them. Nothing is ranked.
+    """
+
+    def __init__(self, scorer: Scorer[Any], user: int, items: Sequence[int], edit: Edit) -> None:
+        self.scorer, self.user, self.items, self.edit = scorer, user, list(items), edit
+        self._found = scorer.evidence_of_each(user, items, edit)
+        self._tried = [_tried(evidence, item) for evidence, item in zip(self._found, items, strict=True)]
+        in_turn = sorted((pair for tried in self._tried for pair in tried.items()), key=itemgetter(1))
+        self._rows = {piece: row for row, piece in enumerate(dict.fromkeys(piece for piece, _ in in_turn))}
+        self._parts = np.empty(0)
+        # Piece x part x item. The spare last row is for the pieces that are not tried.
+        self._effects = np.full((len(self._rows) + 1, len(scorer.model.parts), len(items)), np.nan)
+        self._lock, self._seconds_each, self.done = Lock(), 0.0, 0
+
+    @property
+    def waiting(self) -> int:
+        return len(self._rows) - self.done
+
+    def advance(self, seconds: float | None = None) -> Self:
+        """Measure for about this long, or all that is left in one batch."""
+        with self._lock:
+            pieces, end = list(self._rows), perf_counter() + (seconds or 0)
+            while self.waiting or not len(self._parts):
+                started = perf_counter()
+                fitting = int((end - started) / self._seconds_each) if self._seconds_each else 0
+                batch = pieces[self.done :][: None if seconds is None else max(fitting, _FEWEST)]
+                self._parts, effects = leave_one_out(self.scorer, self.user, self.items, batch, self.edit)
+                self._effects[self.done : self.done + len(batch)] = effects
+                self._seconds_each, self.done = (perf_counter() - started) / (len(batch) + 1), self.done + len(batch)
+                if perf_counter() >= end:
+                    break
+        return self
+
+    def of(self, item: int) -> Measured:
+        column, waiting = self.items.index(item), self.waiting
+        evidence, tried = self._found[column], self._tried[column]
         pieces = [piece for one in evidence for piece in one.pieces(item)]
-        by_part = effects[[rows[piece] if piece in own else -1 for piece in pieces], :, column]
-        measured.append(Measured(user, item, parts[:, column], evidence, pieces, by_part))
-    return measured
+        by_part = self._effects[[self._rows[piece] if piece in tried else -1 for piece in pieces], :, column]
+        return Measured(self.user, item, self._parts[:, column], evidence, pieces, by_part, waiting)
+
+
+def measure(scorer: Scorer[Any], user: int, items: Sequence[int], edit: Edit = NO_EDIT) -> list[Measured]:
+    return list(map(Measuring(scorer, user, items, edit).advance().of, items)) if len(items) else []
 
 
 def measure_pairs(scorer: Scorer[Any], pairs: Iterable[tuple[int, int]]) -> list[Measured]:
@@ -88,16 +124,13 @@ def effects_table(scorer: Scorer[Any], measured: Sequence[Measured]) -> pd.DataF
 
 def within_budget(evidence: Evidence) -> np.ndarray:
     """Which pieces get an effect: all, unless there are more than its kind allows, and then the most attended."""
-    budget = evidence.kind.budget
-    if budget is None or len(evidence.ids) <= budget[0]:
-        return np.ones(len(evidence.ids), dtype=bool)
-    weights = next((one for one in (evidence.attention, evidence.share) if one is not None), evidence.ids * 0)
-    return np.isin(np.arange(len(weights)), np.argsort(-np.abs(weights), kind="stable")[: budget[1]])
+    budget, count = evidence.kind.budget, len(evidence.ids)
+    return _places(evidence) < (count if budget is None or count <= budget[0] else budget[1])
 
 
 def pieces_behind(scorer: Scorer[Any], user: int, item: int, edit: Edit) -> list[Piece]:
     """Those that get an effect."""
-    return _tried(scorer.evidence(user, item, edit), item)
+    return list(_tried(scorer.evidence(user, item, edit), item))
 
 
 def leave_one_out(
@@ -109,5 +142,13 @@ def leave_one_out(
     return parts[0], parts[0] - parts[1:]
 
 
-def _tried(found: Sequence[Evidence], item: int) -> list[Piece]:
-    return [piece for evidence in found for piece in compress(evidence.pieces(item), within_budget(evidence))]
+def _places(evidence: Evidence) -> np.ndarray:
+    """Each piece's place in its kind, from 0 for the most attended."""
+    weights = next((one for one in (evidence.attention, evidence.share) if one is not None), evidence.ids * 0)
+    return np.argsort(np.argsort(-np.abs(weights), kind="stable"))
+
+
+def _tried(found: Sequence[Evidence], item: int) -> dict[Piece, int]:
+    """The pieces that get an effect, with their places."""
+    placed = (compress(zip(one.pieces(item), _places(one).tolist(), strict=True), within_budget(one)) for one in found)
+    return dict(chain.from_iterable(placed))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from recsys_core.data.text import words_of
-from recsys_core.explain.effects import NOISE, Measured, measure
+from recsys_core.explain.effects import NOISE, Measured
 from recsys_core.explain.lists import is_filler
 from recsys_core.explain.naming import labels_of, listing, phrase
 from recsys_core.explain.past import is_low
@@ -31,9 +31,10 @@ def typical_parts(scorer: Scorer[Any], user: int, edit: Edit) -> np.ndarray:
     return to_numpy(scorer.parts(user, [edit], unseen if len(unseen) else spread)[0].mean(-1)).astype(float)
 
 
-def reasons_for(scorer: Scorer[Any], user: int, items: Sequence[int], edit: Edit = NO_EDIT) -> list[str]:
-    typical = typical_parts(scorer, user, edit)
-    return [reason_for(scorer, measured, typical, edit) for measured in measure(scorer, user, items, edit)]
+def reasons_for(scorer: Scorer[Any], measured: Sequence[Measured], edit: Edit = NO_EDIT) -> list[str]:
+    """For some items of one user."""
+    typical = typical_parts(scorer, measured[0].user, edit)
+    return [reason_for(scorer, one, typical, edit) for one in measured]
 
 
 def reason_for(scorer: Scorer[Any], measured: Measured, typical: np.ndarray, edit: Edit) -> str:
@@ -44,6 +45,8 @@ def reason_for(scorer: Scorer[Any], measured: Measured, typical: np.ndarray, edi
         return model.no_evidence
     if lifts.sum() <= NOISE:
         return "It scores no higher than a typical item does for this user."
+    if measured.waiting:
+        return f"The reason follows when every effect is measured: {measured.waiting:,} to go."
     said: list[Piece] = []
     leading = [part for part in np.argsort(-lifts, kind="stable")[:2] if lifts[part] >= _RUNNER_UP * lifts.max()]
     clauses = []

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.errors import HeedError
-from recsys_core.explain.effects import NOISE, effects_table, leave_one_out, measure, pieces_behind
+from recsys_core.explain.effects import NOISE, Measured, effects_table, leave_one_out, measure, pieces_behind
 from recsys_core.explain.lists import ranks_under
 from recsys_core.explain.maps import labelled_maps
 from recsys_core.explain.naming import named, user_id
@@ -54,7 +54,11 @@ class Contrast:
 
 
 def explain(scorer: Scorer[Any], user: int, item: int, edit: Edit = NO_EDIT) -> Explanation:
-    model, [measured] = scorer.model, measure(scorer, user, [item], edit)
+    return receipt_of(scorer, measure(scorer, user, [item], edit)[0], edit)
+
+
+def receipt_of(scorer: Scorer[Any], measured: Measured, edit: Edit) -> Explanation:
+    model, user, item = scorer.model, measured.user, measured.item
     table = effects_table(scorer, [measured]).drop(columns=["user_id", "item_id"]).assign(flag=None)
     table = table.join(when_taken(model, user, measured.pieces))
     for _, rows in table.groupby("kind"):

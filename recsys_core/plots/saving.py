@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
-import altair as alt
 import vl_convert
 
 from recsys_core.plots.spec import Spec
@@ -23,6 +22,8 @@ def picture(chart: Any, form: Format = "svg", width: int = _WIDTH) -> bytes:
     if isinstance(chart, Spec):
         spec = chart.spec | {"data": {"values": json.loads(chart.data.to_json(orient="records", date_format="iso"))}}
     else:
+        import altair as alt  # it takes half a second, and the pages for browsing need none of it
+
         with alt.data_transformers.enable("default", max_rows=None):
             spec = chart.to_dict(validate=False)
     spec = _on_paper(spec, width) | {"background": "white", "padding": 12}
@@ -36,6 +37,8 @@ def picture(chart: Any, form: Format = "svg", width: int = _WIDTH) -> bytes:
 
 def editable(chart: Spec) -> Any:
     """The same picture as an Altair chart, whose `data` is the table."""
+    import altair as alt
+
     kind: Any = alt.LayerChart if "layer" in chart.spec else alt.Chart
     made = kind.from_dict(_on_paper(chart.spec, _WIDTH) | {"data": {"name": "table"}, "view": {"stroke": None}})
     made.data = chart.data.replace(_NOT_XML, "\ufffd")
@@ -44,6 +47,8 @@ def editable(chart: Spec) -> Any:
 
 def stacked_charts(charts: Mapping[str, Any]) -> Any:
     """Editable charts, one under another, each with its key as its title."""
+    import altair as alt
+
     look: dict[str, Any] = {"anchor": "start", "font": _FONT}
     return alt.vconcat(
         *(chart.properties(title=alt.Title(_printable(title), **look)) for title, chart in charts.items())

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import torch
 
+from recsys_core.explain.effects import measure
 from recsys_core.explain.lists import recommend, recommend_all
 from recsys_core.explain.past import events_of
 from recsys_core.explain.reasons import reasons_for
@@ -74,7 +75,7 @@ def test_a_reason_names_only_evidence_that_raises_the_score(name):
     scorer, named = village_scorer(name), 0
     for user in (HEAVY, 3, 13):
         items = [scorer.data.item_number(item) for item in recommend(scorer, user, 4)["item_id"]]
-        for item, reason in zip(items, reasons_for(scorer, user, items), strict=True):
+        for item, reason in zip(items, reasons_for(scorer, measure(scorer, user, items)), strict=True):
             receipt = explain(scorer, user, item)
             assert receipt.reason == reason
             for label in re.findall(r"“(.*?)”|(u\d{3})", re.sub(r"who shares “.*?”", "", reason)):

@@ -1,6 +1,7 @@
 """A receipt, and the questions that follow from it."""
 
 from collections.abc import Callable
+from functools import partial
 
 import pandas as pd
 import streamlit as st
@@ -9,6 +10,7 @@ from pages.components.explain import whatif
 from pages.components.explain.evidence import evidence_chart, shaded_text, verdict
 from pages.components.explain.maps import draw_maps
 from pages.components.shell import navigation, view
+from pages.components.shell.fragment import awaited
 from pages.components.widgets.figures import show
 from pages.components.widgets.pickers import item_in_url, pick_item
 from pages.components.widgets.text import heading, line, notice, quiet
@@ -24,11 +26,12 @@ from recsys_core.plots.shortening import strongest
 
 
 def headline(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf) -> Explanation:
-    receipt, start = run.explain(user, item, what_if=what_if), starting_point(user, what_if)
+    awaited(run.measuring(user, [item], what_if))
+    receipt, start = run.receipt(user, item, what_if), starting_point(user, what_if)
     heading(receipt.title)
     lead = f"Score {receipt.score:.3f}, rank {receipt.rank:,}"
     if what_if != start:
-        before = run.explain(user, item, what_if=start)
+        before = run.receipt(user, item, start)
         lead += f" (was {before.score:.3f}, rank {before.rank:,})"
     line(receipt.reason + " The user has seen it already, so no list shows it." * receipt.taken, f"{lead}.")
     return receipt
@@ -56,9 +59,7 @@ def _evidence(run: BrowsedRun, receipt: Explanation, kind: Kind, what_if: WhatIf
         words = run.item_words(item, what_if, NEW_USER if user is None else user)
         shaded_text("receipt-words", kind, words, whatif.toggler(kind, item))
     elif kind.shape not in (("user", ITEMS), ("user", USERS)):  # those two are removed in the what-if panel
-        every = (
-            pieces_of(one, kind) for one in (run.explain(user, item, what_if=starting_point(user, what_if)), receipt)
-        )
+        every = (pieces_of(one, kind) for one in (run.receipt(user, item, starting_point(user, what_if)), receipt))
         whatif.piece_controls(kind, item, pd.concat(every).drop_duplicates("id"))
     verdict(run, kind)
     if page := navigation.page_for(run, kind):
@@ -72,7 +73,7 @@ def _counterfactual(run: BrowsedRun, receipt: Explanation, what_if: WhatIf, k: i
     with st.expander(f"What would drop it from the top {k}?", key="counterfactual", on_change="rerun") as box:
         if not box.open:
             return
-        if (was := run.explain(user, item, what_if=starting_point(user, what_if)).rank) <= k < receipt.rank:
+        if (was := run.receipt(user, item, starting_point(user, what_if)).rank) <= k < receipt.rank:
             notice(f"This what-if has done it: the item fell from rank {was:,} to {receipt.rank:,}.", "good")
             return
         among = view.tabs("among", {"any": "Any evidence", **_titles(run)}) if len(run.about.kinds) > 1 else "any"
@@ -84,10 +85,11 @@ def _counterfactual(run: BrowsedRun, receipt: Explanation, what_if: WhatIf, k: i
 
 
 def _take_away(run: BrowsedRun, receipt: Explanation, what_if: WhatIf) -> None:
+    whole = partial(run.explain, receipt.user_id, receipt.item_id, what_if=what_if)  # with every effect
     files: dict[str, tuple[str, Callable[[], str | bytes]]] = {
         "html": ("Receipt as a page", lambda: run.explain_html(receipt.user_id, receipt.item_id, what_if=what_if)),
-        "json": ("JSON", lambda: as_json(receipt)),
-        "csv": ("CSV", lambda: as_csv(receipt.evidence).encode("utf-8-sig")),
+        "json": ("JSON", lambda: as_json(whole())),
+        "csv": ("CSV", lambda: as_csv(whole().evidence).encode("utf-8-sig")),
     }
     with st.container(horizontal=True):
         for suffix, (label, make) in files.items():

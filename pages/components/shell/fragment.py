@@ -6,6 +6,8 @@ import streamlit as st
 
 from pages.components.shell import navigation, runs, view
 from pages.components.widgets.text import showing_errors
+from recsys_core.api.browsing import PATIENCE
+from recsys_core.explain.effects import Measuring
 
 
 def browse(draw: Callable[[], None]) -> None:
@@ -18,7 +20,7 @@ def browse(draw: Callable[[], None]) -> None:
 
     @st.fragment
     def page() -> None:
-        if fresh:  # the whole app is running, and has just done all this
+        if whole_app := bool(fresh):  # which has just done all this
             fresh.clear()
         else:
             view.begin()
@@ -26,8 +28,20 @@ def browse(draw: Callable[[], None]) -> None:
             runs.refresh_library()
             if sidebar() != shown:
                 st.rerun()
+        st.session_state["_awaited"] = []
         with showing_errors():
             draw()
         view.publish()
+        if unfinished := [one for one in st.session_state.pop("_awaited") if one.waiting]:
+            with showing_errors():
+                unfinished[0].advance(PATIENCE)
+                st.empty()  # Streamlit ends this run here if the visitor has gone elsewhere meanwhile
+                st.rerun(scope="app" if whole_app else "fragment")
 
     page()
+
+
+def awaited(measuring: Measuring) -> Measuring:
+    """Once the page is drawn, go on with these effects, and draw it again as they come."""
+    st.session_state["_awaited"].append(measuring)
+    return measuring

@@ -1,5 +1,6 @@
 """From a dataset to ARSE's tensors. Each table is built when it is first needed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from recsys_core.models.ops.personal import Likeness
 from recsys_core.models.ops.transfer import send
 
 _FEW = 128  # rivals that a step sets the personal parts against
+_BLOCK_EDGES = 2**21
 
 
 @dataclass
@@ -68,25 +70,48 @@ class ArseBatches:
         events, users = self.targets.tocoo(), self.data.n_users + 1
         return self.likeness.of_targets(self.trained_pools, events.row, events.row % users, events.col, events.data)
 
-    def _took(
-        self, slices: np.ndarray, friends: sparse.csr_array, targets: sparse.csr_array, rivals: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """A `Took`. Only earlier slices count, so that a friend who copied the target is no evidence for it."""
-        train, count = self.data.train, np.arange(len(slices))
-        edges, events = spans(train.starts[friends.indices], train.lengths[friends.indices])
-        pairs = np.repeat(count, np.diff(friends.indptr))[edges]
-        earlier = self.timeline.slices[events] <= slices[pairs]
-        edges, events, pairs = edges[earlier], events[earlier], pairs[earlier]
+    @cached_property
+    def _events(self) -> sparse.csr_array:
+        """Users x items: each training event's number, from 1."""
+        train = self.data.train
+        shape = self.data.n_users + 1, train.n_items
+        return sparse.csr_array((1 + np.arange(len(train.items)), (train.users, train.items)), shape)
 
-        items, rival_at = train.items[events], np.full(train.n_items, -1)
-        rival_at[rivals] = np.arange(len(rivals))
-        wanted = np.repeat(count, np.diff(targets.indptr)) * train.n_items + targets.indices
-        target_at = np.searchsorted(wanted[:-1], keys := pairs * train.n_items + items)
-        true, false = np.flatnonzero(wanted[target_at] == keys), np.flatnonzero(rival_at[items] >= 0)
-        places = np.append(target_at[true], targets.nnz + pairs[false] * len(rivals) + rival_at[items[false]])
-        kept = np.append(true, false)
-        ages = slices[pairs[kept]] - self.timeline.slices[events[kept]]
-        return edges[kept], places, faded(train.weights[events[kept]], ages, self.config.carry)
+    @cached_property
+    def _takers(self) -> sparse.csr_array:
+        return self._events.T.tocsr()
+
+    def _heard(self, events: np.ndarray, slices: np.ndarray) -> np.ndarray:
+        """What friends' events weigh in these slices. A later one is 0, so a friend who copied is no evidence."""
+        ages = slices - self.timeline.slices[events - 1]
+        return faded(self.data.train.weights[events - 1], ages, self.config.carry)
+
+    @cached_property
+    def _friends_took(self) -> sparse.csr_array:
+        """Entries of `targets` x places in its user's list of friends: the weight of that friend's taking it."""
+        targets, degrees, blocks = self.targets.tocoo(), np.diff(self.follows.indptr), []
+        slices, users = np.divmod(targets.row, self.data.n_users + 1)
+        cuts = np.flatnonzero(np.diff(degrees[users].cumsum() // _BLOCK_EDGES))
+        for block in np.split(np.arange(targets.nnz), 1 + cuts):
+            rows, edges = spans(self.follows.indptr[users[block]], degrees[users[block]])
+            events = self._events[self.follows.indices[edges], targets.col[block][rows]] if len(edges) else edges
+            rows, edges, events = (one[events > 0] for one in (rows, edges, events))
+            where = rows, edges - self.follows.indptr[users[block][rows]]
+            blocks.append(
+                sparse.csr_array((self._heard(events, slices[block][rows]), where), (len(block), degrees.max()))
+            )
+        return sparse.vstack(blocks, format="csr")
+
+    def _took(
+        self, slices: np.ndarray, friends: sparse.csr_array, owners: np.ndarray, entries: np.ndarray, rivals: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        """A `Took`, for pairs with these slices and friends. `owners` has the pair of each entry of `targets`."""
+        true, false = self._friends_took[entries].tocoo(), self._takers[rivals].T.tocsr()[friends.indices].tocoo()
+        pairs = np.repeat(np.arange(len(slices)), np.diff(friends.indptr))[false.row]
+        edges = np.append(friends.indptr[owners[true.row]] + true.col, false.row).astype(np.int64)
+        candidates = np.append(true.row, len(entries) + pairs * len(rivals) + false.col)
+        weights = np.append(true.data, self._heard(false.data, slices[pairs]))
+        return (one[weights > 0] for one in (edges, candidates, weights))
 
     def batch(self, pairs: np.ndarray, rng: np.random.Generator, like: Tensor) -> Batch:
         config, (slices, users) = self.config, np.divmod(pairs, self.data.n_users + 1)
@@ -94,10 +119,11 @@ class ArseBatches:
         rivals, ruled_out = draw_negatives(self.data.train, users, config.negatives, rng)
         stride = -(-len(rivals) // _FEW)
         friends, targets, took, alike = self.follows[users], self.targets[pairs], None, None
+        owners, entries = spans(self.targets.indptr[pairs], np.diff(targets.indptr))
         if config.personal_friends and self.follows.nnz:
-            took = Took(*(send(one, like) for one in self._took(slices, friends, targets, rivals[::stride])))
+            took = Took(*(send(one, like) for one in self._took(slices, friends, owners, entries, rivals[::stride])))
         if config.similar_items:
-            true = self._alike[spans(self.targets.indptr[pairs], np.diff(targets.indptr))[1]]
+            true = self._alike[entries]
             false = self.trained_pools[pairs].astype(np.float32) @ self.likeness.matrix[rivals[::stride]].T
             alike = send(np.append(true.astype(np.float32), false.toarray()), like)
         return Batch(
