@@ -143,8 +143,9 @@ def leave_one_out(
 
 
 def _places(evidence: Evidence) -> np.ndarray:
-    """Each piece's place in its kind, from 0 for the most attended."""
-    weights = next((one for one in (evidence.attention, evidence.share) if one is not None), evidence.ids * 0)
+    """Each piece's place in its kind, from 0 for the leader in either attention or, with neither, in share."""
+    attended = [one for one in (evidence.attention, evidence.personal) if one is not None]
+    weights = np.max(attended, 0) if attended else evidence.ids * 0 if evidence.share is None else evidence.share
     return np.argsort(np.argsort(-np.abs(weights), kind="stable"))
 
 

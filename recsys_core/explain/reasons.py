@@ -39,14 +39,14 @@ def reasons_for(scorer: Scorer[Any], measured: Sequence[Measured], edit: Edit = 
 
 def reason_for(scorer: Scorer[Any], measured: Measured, typical: np.ndarray, edit: Edit) -> str:
     model, lifts = scorer.model, measured.parts - typical
+    if measured.waiting:
+        return f"Measuring the effects for its reason: {measured.waiting:,} to go."
     if is_filler(scorer, measured.parts.sum()):
         return "The model knows nothing that links it to this user. Popular items fill the list."
     if not (model.kinds or model.causes):
         return model.no_evidence
     if lifts.sum() <= NOISE:
         return "It scores no higher than a typical item does for this user."
-    if measured.waiting:
-        return f"The reason follows when every effect is measured: {measured.waiting:,} to go."
     said: list[Piece] = []
     leading = [part for part in np.argsort(-lifts, kind="stable")[:2] if lifts[part] >= _RUNNER_UP * lifts.max()]
     clauses = []

@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 
 import recsys_core as heed
+from pages.components.explain import receipt
+from pages.components.shell import fragment
 from pages.components.widgets import pickers
+from recsys_core.api import browsing
 from recsys_core.explain.whatif import to_json
 from recsys_core.models.base.registry import MODELS
 from recsys_core.plots.bars import columns_chart
@@ -15,7 +18,7 @@ from recsys_core.plots.saving import picture
 from recsys_core.plots.shortening import strongest
 from recsys_core.store.library import own_runs
 from tests.app.driving import charts, errors, rerun, said, visit
-from tests.synthetic import FRIENDLESS, TEST_ONLY, UNLINKED, UNTOUCHED, WORDLESS, dataset, events_from, village
+from tests.synthetic import FRIENDLESS, HEAVY, TEST_ONLY, UNLINKED, UNTOUCHED, WORDLESS, dataset, events_from, village
 
 APPLIES = {"words": "gate", "neighbours": "gate", "friends": "arse", "cross-attention": "carca"}
 
@@ -183,3 +186,20 @@ def test_among_many_items_a_search_shows_its_best_match_at_once(monkeypatch):
     app = visit("words", run="sample-gate")
     app.text_input(key="search-item").set_value("OZ ozma")
     assert rerun(app).selectbox(key="url-item").options == ["Ozma of Oz"]
+
+
+@pytest.mark.parametrize("page", ["recommendations", "friends"])
+def test_a_page_whose_effects_are_slow_is_drawn_first_and_again_as_they_come(awkward, monkeypatch, page):
+    drawn, line = [], receipt.line
+    for module in (browsing, fragment):
+        monkeypatch.setattr(module, "PATIENCE", 0)
+    monkeypatch.setattr(receipt, "line", lambda text, lead: (drawn.append((text, lead)), line(text, lead)))
+    run = heed.load_run("arse")
+    user, item = run.data.users[HEAVY], run.data.items.index[UNTOUCHED]
+    what_if = heed.WhatIf(
+        add_items=run.data.items.index[WORDLESS if page == "friends" else UNLINKED]
+    )  # seen by no other
+    app = visit(page, run="arse", user=user, item=item, whatif=to_json(what_if), k="1")
+    reasons, scores = zip(*drawn, strict=True)
+    assert "to go" in reasons[0] and reasons[-1] == run.explain(user, item, what_if=what_if).reason
+    assert len(set(scores)) == 1 and "to go" not in said(app)

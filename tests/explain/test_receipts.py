@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from recsys_core.errors import HeedError
+from recsys_core.explain import effects
 from recsys_core.explain.lists import movers, recommend
-from recsys_core.explain.receipts import contrast, explain, flags
+from recsys_core.explain.receipts import contrast, explain, flags, receipt_of
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import Piece
 from recsys_core.models.base.registry import MODELS
@@ -136,7 +137,24 @@ def test_past_the_limit_only_the_most_attended_friends_get_an_effect(monkeypatch
     scorer = village_scorer("arse")
     whole = explain(scorer, HEAVY, 3).evidence
     monkeypatch.setattr("recsys_core.models.arse.scorer.FRIEND", scorer.model.kinds[0].but(budget=(3, 2)))
-    least = whole[whole["kind"] == "friend"].nsmallest(2, "attention").index
+    least = whole.loc[whole["kind"] == "friend", ["attention", "personal"]].max(axis=1).nsmallest(2).index
     np.testing.assert_allclose(
         explain(scorer, HEAVY, 3).evidence["effect"], whole["effect"].mask(whole.index.isin(least)), atol=1e-5
     )
+
+
+@pytest.mark.parametrize("model", ["gate", "arse", "carca"])
+def test_effects_measured_a_few_at_a_time_start_with_the_most_attended_and_end_the_same(model, monkeypatch):
+    monkeypatch.setattr(effects, "_FEWEST", 3)
+    scorer = village_scorer(model)
+    whole, measuring = explain(scorer, HEAVY, WORDY), effects.Measuring(scorer, HEAVY, [WORDY], NO_EDIT).advance(0)
+    first = receipt_of(scorer, measuring.of(WORDY), NO_EDIT)
+    assert (first.score, first.rank) == (pytest.approx(whole.score, abs=1e-5), whole.rank)
+    assert f"{len(whole.evidence) - 3} to go" in first.reason and first.evidence["effect"].count() == 3
+    attended = first.evidence[first.evidence["kind"] == scorer.model.attends[0].name]
+    assert not np.isnan(attended["effect"][attended[["attention", "personal"]].max(axis=1).idxmax()])
+    while measuring.waiting:
+        measuring.advance(0)
+    last = receipt_of(scorer, measuring.of(WORDY), NO_EDIT)
+    np.testing.assert_allclose(last.evidence["effect"], whole.evidence["effect"], atol=1e-5)
+    assert last.reason == whole.reason
