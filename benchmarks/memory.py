@@ -12,21 +12,21 @@ import psutil
 import recsys_core as heed
 from benchmarks.real import as_code, dataset, print_header, print_row, wanted
 from recsys_core.data.dataset import Dataset
-from recsys_core.store.runs import StoredRun
+from recsys_core.store.runs import CPU, StoredRun
 from recsys_core.training.capacity import needed_bytes
 
 CASES: list[tuple[str, str, dict[str, Any]]] = [
+    ("gate", "lastfm", {}),
     ("gate", "movielens", {}),
     ("gate", "citeulike", {}),
-    ("gate", "epinions", {}),
     ("gate", "epinions", {"outer_width": 1024, "batch_size": 4096}),
     ("arse", "lastfm", {}),
-    ("arse", "epinions", {}),
+    ("arse", "ciao", {}),
     ("arse", "epinions", {"width": 256}),
     ("arse", "ciao", {"through_time": True}),
     ("carca", "movielens", {}),
     ("carca", "beauty", {}),
-    ("carca", "epinions", {}),
+    ("carca", "ciao", {"width": 256}),
     ("carca", "movielens", {"batch_size": 8192, "heads": 4}),
     ("itemknn", "epinions", {}),
     ("ease", "ciao", {}),
@@ -48,7 +48,7 @@ def trained_once(model: str, data: Dataset, folder: Path, settings: Mapping[str,
     run = train(model, data, folder, settings={**brief, **settings}, device="cpu", progress=False)
     ended.set()
     stored, added = StoredRun(folder), max(sizes) - sizes[0]
-    estimate = needed_bytes(stored.model_type, stored.config, data)
+    estimate = needed_bytes(stored.model_type, stored.config, data, CPU)
     return run, [f"{estimate / 1e9:.2f}", f"{added / 1e9:.2f}", f"{estimate / added:.2f}"]
 
 

@@ -1,20 +1,22 @@
 """Time and peak memory on `epinions`, and on simulated data ten times its size: `python -m benchmarks.scale`."""
 
-import multiprocessing
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-import recsys_core as heed
-from benchmarks.real import dataset, peak_gigabytes, print_header, print_row, timed, wanted
+from benchmarks.memory import COLUMNS, alone, trained_once
+from benchmarks.real import dataset, print_header, print_row, timed, wanted
+from recsys_core import WhatIf
+from recsys_core.api.browsing import BrowsedRun
 from recsys_core.data.dataset import Dataset, Subset
+from recsys_core.explain.lists import top_of_each
 from recsys_core.store.runs import StoredRun
-from recsys_core.training.capacity import needed_bytes
 
 USERS, ITEMS, EVENTS, FRIENDSHIPS, HUB_FRIENDS = 200_000, 100_000, 5_000_000, 2_000_000, 20_000
 JUDGED = 8_000  # users with held-out events: about ten times as many as on `epinions`
+SAMPLED = 2_000  # users whose exact lists a shortlist is held against
 
 
 def simulated() -> Dataset:
@@ -45,38 +47,29 @@ def simulated() -> Dataset:
 def measure(model: str, name: str) -> None:
     data = simulated() if name == "simulated" else dataset(name)
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "run")
-        run = heed.train(model, data, folder, settings={"epochs": 1}, device="cpu", progress=False)
-        stored, trained_in = StoredRun(folder), peak_gigabytes()
-        anyone = data.users[np.random.default_rng(0).permutation(data.n_users)[0]]
-        run.recommend(data.users[0])  # opens it
-        everyone = f"{timed(run.recommend_all)[0]:.0f}"
-        hub = data.users[np.bincount(data.social[:, 0]).argmax()]
-        explained = [timed(run.explain, user, data.items.index[0])[0] for user in (anyone, hub)]
-        print_row(
-            [
-                stored.model_type.title,
-                name,
-                f"{run.epochs['train_seconds'][0]:.1f}",
-                everyone,
-                "{:.2f} / {:.2f}".format(*explained),
-                f"{needed_bytes(stored.model_type, stored.config, data) / 1e9:.1f}",
-                f"{trained_in:.1f}",
-                f"{peak_gigabytes():.1f}",
-            ]
-        )
+        run, memory = trained_once(model, data, Path(scratch, "run"), {})
+        browsed, item = BrowsedRun(StoredRun(run.path)), data.items.index[0]
+        scorer, some = browsed.stored.scorer, np.random.default_rng(1).permutation(data.n_users)[:SAMPLED]
+        seconds, lists = timed(browsed.recommend_all)
+        everyone = f"{seconds:.0f}"
+        if lists.attrs["note"]:
+            in_full, (exact, _) = timed(top_of_each, scorer, some, 10)
+            listed = data.items.index.get_indexer(lists["item_id"]).reshape(-1, 10)[some]
+            kept = np.mean([np.isin(*pair) for pair in zip(exact, listed, strict=True)])
+            everyone += f", against {in_full * data.n_users / SAMPLED:.0f} in full, keeping {kept:.1%}"
+        anyone, hub = data.users[some[0]], data.users[np.bincount(data.social[:, 0]).argmax()]
+        receipts = [timed(browsed.explain, anyone, item), timed(browsed.receipt, hub, item, WhatIf())]
+        receipts.append(timed(browsed.explain, hub, item))
+        cells = f"{run.epochs['train_seconds'][0]:.1f}", everyone, *(f"{seconds:.2f}" for seconds, _ in receipts)
+        print_row([scorer.model.title, name, *cells, *memory])
 
 
 def main() -> None:
-    times = "Epoch, s", "`recommend --all`, s", "Explanation, s"
-    print_header("Model", "Data", *times, "Estimate, GB", "Peak in training, GB", "Peak, GB")
+    receipts = "A receipt, s", "The hub's first, s", "The hub's whole, s"
+    print_header("Model", "Data", "Epoch, s", "`recommend --all`, s", *receipts, *COLUMNS)
     for name in ("epinions", "simulated"):
         for model in filter(lambda model: wanted(model, name), ("gate", "arse", "carca")):
-            alone = multiprocessing.get_context("spawn").Process(target=measure, args=(model, name))  # for its own peak
-            alone.start()
-            alone.join()
-            if alone.exitcode:
-                raise SystemExit(f"{model} on {name} ended with status {alone.exitcode}.")
+            alone(measure, model, name)
 
 
 if __name__ == "__main__":

@@ -96,8 +96,6 @@ import sys, recsys_core.cli
 assert not {"torch", "pandas"} & sys.modules.keys()
 from recsys_core import *
 assert not {"altair", "plotly", "streamlit"} & sys.modules.keys()
-import pages.components.explain.receipt, pages.components.shell.sidebar
-assert "altair" not in sys.modules  # nor does the first page
 """
     assert subprocess.run([sys.executable, "-c", script], cwd=APP_ROOT, check=False).returncode == 0
 

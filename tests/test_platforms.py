@@ -364,7 +364,7 @@ import sys, app
 assert not {"torch", "pandas"} & sys.modules.keys()
 from tests.app.driving import charts, visit
 assert charts(visit("overview"))
-assert not (slow := {"torch._dynamo", "scipy.stats", "openpyxl", "optuna"} & sys.modules.keys()), slow
+assert not (slow := {"torch._dynamo", "scipy.stats", "altair", "openpyxl", "optuna"} & sys.modules.keys()), slow
 """
     settings = os.environ | {"HEED_HOME": str(tmp_path)}
     assert subprocess.run([sys.executable, "-c", script], cwd=APP_ROOT, env=settings, check=False).returncode == 0

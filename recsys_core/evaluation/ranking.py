@@ -15,11 +15,15 @@ _BLOCK_SCORES = 2**23
 Score = Callable[[np.ndarray], Tensor]  # from users to user x item
 
 
+def users_at_once(n_items: int, device: torch.device) -> int:
+    return max(_BLOCK_SCORES * room_on(device) // n_items, 1)
+
+
 def unseen_scores(
     scorer: Scorer[Any], users: np.ndarray, score: Score | None = None
 ) -> Iterator[tuple[np.ndarray, Tensor]]:
     """Blocks of users with their scores, which are -inf on what they have seen. `score` stands in for the scorer's."""
-    size = max(_BLOCK_SCORES * room_on(scorer.model.device) // scorer.data.n_items, 1)
+    size = users_at_once(scorer.data.n_items, scorer.model.device)
     for first in range(0, len(users), size):
         block = users[first : first + size]
         with torch.no_grad():

@@ -5,16 +5,20 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 import torch
 
-from recsys_core.data.dataset import Dataset
+from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.errors import HeedError, Wording, as_flag, cause_of
+from recsys_core.evaluation.ranking import users_at_once
 from recsys_core.models.base.config import Config
-from recsys_core.models.base.contract import Model
+from recsys_core.models.base.contract import Model, NeuralModel
 from recsys_core.models.base.registry import trainable_models
 from recsys_core.training.devices import pick_device
 
+_SCORE_COPIES = 8  # of a block of scores, with their parts and what the allocator keeps
+_OPTIMIZER_CODE = 135e6  # bytes: the part of PyTorch that its first optimizer imports
 _ROOT = Path("/")
 # For versions 2 and 1: the files of the limit and the use, and the counts of cached files, which give way on demand.
 _GROUP_FILES = {
@@ -44,13 +48,17 @@ def _room_in_control_groups() -> Iterator[int]:
                     yield max(most - used + sum(int(counts[name]) for name in names[2:]), 0)
 
 
-def needed_bytes(model_type: type[Model[Any]], config: Config, data: Dataset) -> int:
-    return int(4 * sum(model_type.footprint(config, data).values()))
+def needed_bytes(model_type: type[Model[Any]], config: Config, data: Dataset, device: torch.device) -> int:
+    """What training adds to a process that holds the data. It peaks in a step, or in the ranking after an epoch."""
+    training = 4 * sum(model_type.footprint(config, data).values())
+    judged = np.count_nonzero(np.diff(data.held_out(Subset.VALID).indptr))
+    ranking = 4 * _SCORE_COPIES * min(judged, users_at_once(data.n_items, device)) * data.n_items
+    return int(_OPTIMIZER_CODE * issubclass(model_type, NeuralModel) + max(training, training / 2 + ranking))
 
 
 def check_job(model_type: type[Model[Any]], config: Config, data: Dataset, device: torch.device) -> None:
     model_type.check(config, data)
-    needed, free = needed_bytes(model_type, config, data), free_bytes(device)
+    needed, free = needed_bytes(model_type, config, data, device), free_bytes(device)
     if needed > free:
         raise HeedError(
             f"{model_type.title} needs about {needed / 1e9:,.1f} GB for this data, and {free / 1e9:,.1f} GB is free"

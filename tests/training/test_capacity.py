@@ -1,11 +1,17 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 import torch
 
 from recsys_core import HeedError
+from recsys_core.models.base.config import Config
+from recsys_core.models.base.registry import MODELS
 from recsys_core.models.ops.seeding import seeded
-from recsys_core.store.runs import EPOCHS, StoredRun
+from recsys_core.paths import APP_ROOT
+from recsys_core.store.runs import CPU, EPOCHS, StoredRun
 from recsys_core.training import capacity, estimates, fitting
 from tests.fixtures.tiny import finished, queued
 from tests.synthetic import village
@@ -27,14 +33,28 @@ def test_a_job_that_cannot_fit_is_refused_with_its_estimate_and_nothing_is_writt
     monkeypatch.setattr(capacity, "free_bytes", lambda _: 1000)
     with pytest.raises(HeedError, match=rf"needs about [\d.]+ GB.*{remedy}"):
         queued(tmp_path / "run", model, **changes)
-    assert not list(tmp_path.iterdir()) and capacity.fitness(village())[0] == ["popularity", "trending"]
+    assert not list(tmp_path.iterdir())
+
+
+def test_only_the_models_that_fit_are_offered(monkeypatch):
+    room = capacity.needed_bytes(MODELS["popularity"], Config(), village(), CPU)
+    monkeypatch.setattr(capacity, "free_bytes", lambda _: room)
+    assert capacity.fitness(village())[0] == ["popularity", "trending"]
 
 
 @pytest.mark.parametrize("variant", NEURAL_VARIANTS)
 def test_the_estimate_covers_the_weights_and_adams_moments(variant):
     model = untrained(variant, village(), width=64)
     held = 4 * sum(weights.nbytes for weights in model.parameters())
-    assert capacity.needed_bytes(type(model), model.config, village()) > held
+    assert 4 * sum(model.footprint(model.config, village()).values()) > held
+
+
+@pytest.mark.skipif("HEED_REAL_DATA" not in os.environ, reason="HEED_REAL_DATA is not set")
+@pytest.mark.slow
+def test_the_estimate_is_near_what_a_training_adds_to_its_process():
+    script = "from benchmarks.memory import measure; measure('arse', 'ciao', {'graph_steps': 1})"
+    row = subprocess.check_output([sys.executable, "-c", script], cwd=APP_ROOT, text=True)
+    assert 0.75 <= float(row.split("|")[-2]) <= 1.25
 
 
 @pytest.mark.parametrize(

@@ -45,9 +45,10 @@ class Arse(NeuralModel[ArseConfig], ArseNetwork):
     @classmethod
     def footprint(cls, config: ArseConfig, data: Dataset) -> dict[str, float]:
         d, pairs, edges = config.width, data.n_users * config.slices, len(data.social) * (config.social != "off")
-        batch = pairs if config.through_time else min(config.batch_size, pairs)
+        active = min(pairs, data.n_users + len(data.train.items) / 20)  # about how many pairs have an event
+        batch = active if config.through_time else min(config.batch_size, active)
         weights = d * (data.n_users + data.n_items * (2 - config.tied) + 12 * d)
-        per_pair = 5 * min(config.negatives, data.n_items) + d * (30 + 6 * len(data.train.items) / pairs)
+        per_pair = 3 * min(config.negatives, data.n_items) + d * (20 + 3 * len(data.train.items) / active)
         kept = config.slices if config.through_time else 1  # of the slices' edges, for the backward pass
         return {
             "Lower width.": WEIGHT_COPIES * weights + 12 * data.n_users * d,
@@ -77,6 +78,8 @@ class Arse(NeuralModel[ArseConfig], ArseNetwork):
             self.slice_bias.copy_(self.tensor(self.batches.timeline.fashion()))
         if self.meets_items:
             self.similar.fill(self.batches.likeness.ids, self.batches.likeness.strengths)
+        # A first batch builds tables, which would distort the first epoch's time.
+        self.batches.batch(self.batches.pairs[:1], np.random.default_rng(0), on_host(self.places))
 
     def check_weights(self) -> None:
         super().check_weights()

@@ -69,15 +69,13 @@ class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
     def footprint(cls, config: CarcaConfig, data: Dataset) -> dict[str, float]:
         d, length = config.width, min(config.max_history, int(data.train.lengths.max()))
         negatives = min(config.negatives, data.n_items) if config.loss == "softmax" else 0
-        per_event = config.heads * (10 * negatives + 4 * length * (config.blocks + 2)) + 20 * d * (config.blocks + 1)
+        per_event = config.heads * (16 * negatives + 4 * length * (config.blocks + 2)) + 20 * d * (config.blocks + 1)
+        dated = data.has_times and config.context
         weights = d * (data.n_items + 5 * d * (config.blocks + 1)) + config.feature_width * (d + config.text_words)
         return {
             "Lower width.": WEIGHT_COPIES * weights,
             "Lower batch_size or negatives.": (config.batch_size + length) * per_event,
-            "Set context=false, or shrink the data with {core}.": 70
-            * len(data.events)
-            * data.has_times
-            * config.context,
+            "Set context=false, or shrink the data with {core}.": 30 * len(data.events) * dated,
         }
 
     @property

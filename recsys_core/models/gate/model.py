@@ -13,7 +13,7 @@ from recsys_core.models.base.evidence import Kind
 from recsys_core.models.gate import about
 from recsys_core.models.gate.batches import GateBatches, slots_for
 from recsys_core.models.gate.config import GateConfig
-from recsys_core.models.gate.network import GateNetwork
+from recsys_core.models.gate.network import Batch, GateNetwork
 from recsys_core.models.gate.scorer import GateScorer
 from recsys_core.models.ops.transfer import on_host, ship, to_numpy
 
@@ -59,14 +59,14 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
         vocabulary, decoded = min(config.vocabulary, words * data.n_items), min(data.n_items, 8192)
         weights = data.n_users * config.outer_width * (2 - config.tied) + config.outer_width * config.width * 2
         return {
-            "Lower outer_width.": WEIGHT_COPIES * weights + 10 * data.n_items * config.outer_width,
+            "Lower outer_width.": WEIGHT_COPIES * weights + 6 * data.n_items * config.outer_width,
             "Lower width.": config.width * (WEIGHT_COPIES * (vocabulary + 4 * config.width) + 3 * decoded * slots),
             "Lower similar_items.": 10 * data.n_items * config.similar_items * config.personal_neighbors,
             "Lower max_words, or set personal_words=false.": config.personal_words
             * (4 * len(data.train.items) * words + vocabulary * 1024),
             "Lower batch_size or sampled_users.": 6 * batch * min(data.n_users, config.sampled_users)
-            + 6 * (encoded + positives) * config.outer_width,
-            "Lower d_a or max_words.": 4 * (data.n_items + encoded) * words * config.d_a,
+            + 2 * (encoded + positives) * config.outer_width,
+            "Lower d_a or max_words.": 2 * (data.n_items + encoded) * words * config.d_a,
         }
 
     def check_weights(self) -> None:
@@ -80,14 +80,17 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
             self.neighbors.copy_(self.tensor(np.concatenate(list(self.batches.find_neighbors()))))
         if self.meets_neighbors:
             self.similar.fill(self.batches.circles.ids, self.batches.circles.strengths)
+        next(self._batches(np.random.default_rng(0)))  # it builds tables, which would distort the first epoch's time
 
     @property
     def steps(self) -> int:
         return self.batches.steps
 
     def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
-        batches = self.batches.epoch(to_numpy(self.neighbors), rng, on_host(self.users_in))
-        return (self(ship(batch, self.device)) for batch in batches)
+        return (self(ship(batch, self.device)) for batch in self._batches(rng))
+
+    def _batches(self, rng: np.random.Generator) -> Iterator[Batch]:
+        return self.batches.epoch(to_numpy(self.neighbors), rng, on_host(self.users_in))
 
     def scorer(self, history: Histories) -> GateScorer:
         return GateScorer(self, history, network=self, batches=self.batches)

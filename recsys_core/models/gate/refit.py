@@ -17,7 +17,7 @@ from recsys_core.data.dataset import Histories
 from recsys_core.models.ops.pasts import weights_by_item
 
 _CALIBRATION_USERS = 256
-_BLOCK_FLOATS = 2**23
+_BLOCK_FLOATS = 2**21
 
 
 class Change(NamedTuple):

@@ -13,7 +13,7 @@ from recsys_core.models.ops.transfer import send, to_numpy
 
 # The powers by which a user's count of events, and the scored and the past item's, discount a shared user.
 _BY_USER, _BY_SCORED, _BY_PAST = 0.5, 0.4, 0.5
-_BLOCK_EVENTS = 2**14
+_BLOCK_EVENTS = 2**12
 
 
 class Boost(nn.Module):
