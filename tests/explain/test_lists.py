@@ -5,12 +5,15 @@ import pandas as pd
 import pytest
 
 from recsys_core.explain import lists
+from recsys_core.explain.effects import leave_one_out
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import Piece
+from recsys_core.models.gate.refit import Refit
 from recsys_core.models.ops.pasts import edited_pasts, factored_pasts
 from recsys_core.paths import SAMPLE_RUNS
 from recsys_core.store.runs import StoredRun
-from tests.synthetic import HEAVY, UNTOUCHED, village
+from tests.synthetic import HEAVY, NEW_USER, UNTOUCHED, village
+from tests.variants import village_scorer
 
 
 @pytest.fixture(scope="module")
@@ -48,3 +51,19 @@ def test_trying_each_past_item_takes_entries_in_proportion_to_the_history(start)
     edits = [start.without(pieces[:1]), *singly, NO_EDIT, start.without(pieces[:2]), start.without(pieces)]
     mix, rows = factored_pasts(history, HEAVY, edits, weights)
     np.testing.assert_array_equal((mix @ rows).toarray(), edited_pasts(history, HEAVY, edits, weights).toarray())
+
+
+@pytest.mark.parametrize("user", [HEAVY, NEW_USER])
+def test_gate_refits_each_effect_from_one_changed_item_however_many_were_added(monkeypatch, user):
+    scorer, sizes, solve = village_scorer("gate"), [], Refit._updated
+    start = Edit(add_items=tuple(range(10, 30)))
+    pieces = [Piece("history", item) for item in start.history(scorer.history.of(user)).tolist()]
+    scorer.parts(user, [start], np.array([0]))  # which makes the tables that are kept
+
+    def counting(*arguments):
+        sizes.extend(len(change.items) for change in arguments[-1])
+        return solve(*arguments)
+
+    monkeypatch.setattr(Refit, "_updated", counting)
+    leave_one_out(scorer, user, [0], pieces, start)
+    assert len(pieces) <= sum(sizes) <= 2 * len(pieces)

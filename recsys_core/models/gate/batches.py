@@ -74,9 +74,9 @@ class GateBatches:
         has, counts = self.word_counts[:-1].sign(), self.data.train.popularity
         return (has / (counts @ has / counts.sum() + _RARE)).astype(np.float32).tocsr()
 
-    def lifts_of(self, pasts: sparse.csr_array, words: np.ndarray | None = None) -> sparse.csr_array:
+    def lifts_of(self, pasts: sparse.csr_array) -> sparse.csr_array:
         """Pasts x words. A liking for a subject lasts, so here every past item counts alike, however old."""
-        return as_shares(pasts.sign()) @ (self.lifts if words is None else self.lifts[:, words])
+        return as_shares(pasts.sign()) @ self.lifts
 
     @cached_property
     def links(self) -> sparse.csr_array:

@@ -17,7 +17,7 @@ from recsys_core.models.gate.about import NEIGHBOR
 from recsys_core.models.gate.batches import GateBatches, emphasis
 from recsys_core.models.gate.network import GateNetwork
 from recsys_core.models.ops.bags import Bags, as_shares, with_spare_row
-from recsys_core.models.ops.pasts import edited_pasts, weights_by_item
+from recsys_core.models.ops.pasts import edited_pasts, factored_pasts, weights_by_item
 from recsys_core.models.ops.transfer import send, to_numpy
 
 
@@ -39,9 +39,7 @@ class Meeting:
         self.stored = Offers(near, self._attended(batches.word_counts) if network.meets_words else None)
 
     def pasts_under(self, user: int, edits: Sequence[Edit]) -> sparse.csr_array:
-        """An added item counts as the newest."""
-        by_item = weights_by_item(self.history, user, self.emphasis, 1 + self.network.config.personal_recency)
-        return as_shares(edited_pasts(self.history, user, edits, by_item))
+        return as_shares(edited_pasts(self.history, user, edits, self._by_item(user)))
 
     def offers(self, items: np.ndarray) -> Offers:
         return Offers(*(None if table is None else table[items] for table in self.stored))
@@ -57,16 +55,34 @@ class Meeting:
 
     def parts(self, pasts: sparse.csr_array, offers: Offers | None = None) -> list[Tensor]:
         """Past x item, for each personal part. With no `offers`, over the whole catalogue."""
-        (near, words), taken, liked = offers or self.stored, None, None
-        whole = slice(None if offers else -1)
-        if near is not None:
-            taken = send(((near @ pasts.T).T if offers else pasts @ self._by_past).toarray(), self.like)
-        if words is not None:
-            used = np.unique(words.indices) if offers else None  # a few texts have little of the vocabulary
-            lifts = send(self.batches.lifts_of(pasts, used).T.toarray(order="C"), self.like)
-            words = words if used is None else words[:, used]
-            liked = (Bags.of(words, self.like) @ lifts)[whole].T
-        return self.network.personal(taken, liked)
+        return self.network.personal(self._taken(pasts, offers), self._liked(as_shares(pasts.sign()), offers))
+
+    def parts_under(self, user: int, edits: Sequence[Edit], offers: Offers | None) -> list[Tensor]:
+        """As `parts`, for one user's past under each edit. The totals are linear in a past, so they can be mixed."""
+        by_item, totals = self._by_item(user), []
+        for total_of, weights in ((self._taken, by_item), (self._liked, np.ones_like(by_item))):
+            mix, rows = factored_pasts(self.history, user, edits, weights).as_shares()
+            total = total_of(rows, offers)
+            totals.append(None if total is None else Bags.of(mix, self.like) @ total)
+        return self.network.personal(*totals)
+
+    def _taken(self, pasts: sparse.csr_array, offers: Offers | None) -> Tensor | None:
+        if (near := (offers or self.stored).neighbors) is None:
+            return None
+        return send(((near @ pasts.T).T if offers else pasts @ self._by_past).toarray(), self.like)
+
+    def _liked(self, pasts: sparse.csr_array, offers: Offers | None) -> Tensor | None:
+        if (words := (offers or self.stored).words) is None:
+            return None
+        lifts = self.batches.lifts
+        if offers:  # a few texts have little of the vocabulary
+            words, lifts = words[:, used := np.unique(words.indices)], lifts[:, used]
+        liked = Bags.of(words, self.like) @ send((pasts @ lifts).T.toarray(order="C"), self.like)
+        return (liked if offers else liked[:-1]).T
+
+    def _by_item(self, user: int) -> np.ndarray:
+        """An added item counts as the newest."""
+        return weights_by_item(self.history, user, self.emphasis, 1 + self.network.config.personal_recency)
 
     def terms(self, pasts: sparse.csr_array, offers: Offers) -> Offers:
         """For one past, or for each with the offer in the same row: the terms of each total."""

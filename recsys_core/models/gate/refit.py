@@ -68,16 +68,18 @@ class Refit:
         return self._updated(self.gram, self.gram_inverse, self.x.new_zeros(len(self.gram)), changes)
 
     def shifts(self, user: int, original: np.ndarray, edited: Sequence[np.ndarray]) -> Tensor:
-        """Edit x (width + 1): refit(edited) - refit(original), in logits."""
-        had, confidence = np.zeros(len(self.x), dtype=np.int8), self._of(user)
-        changes = [Change(original[:0], np.ones(0), np.ones(0))]
-        had[original] = 1
-        for items in edited:
+        """Edit x (width + 1): refit(edited) - refit(original), in logits.
+
+        Each is solved as a change to the first edited history, from which a leave-one-out differs by one item.
+        """
+        had, confidence, first, changes = np.zeros(len(self.x), dtype=np.int8), self._of(user), edited[0], []
+        had[first] = 1
+        for items in (original, *edited):
             difference = -had
             difference[items] += 1
             changed = np.flatnonzero(difference)
             changes.append(Change(changed, difference[changed], confidence[changed]))
-        x, weights = self.x[torch.tensor(original)], torch.from_numpy(confidence[original])
+        x, weights = self.x[torch.tensor(first)], torch.from_numpy(confidence[first])
         system = self.gram + (weights - 1) * x.T @ x
         solved = self._updated(system, torch.linalg.inv_ex(system)[0], weights @ x, changes)
         return self.gain * (solved[1:] - solved[0])

@@ -82,30 +82,28 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
 
     @torch.no_grad()
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
-        rows = self._row(user).repeat(len(edits), 1)
-        moved = [number for number, edit in enumerate(edits) if edit.add_items or edit.owners(HISTORY)]
-        if moved:
-            past = self.history.of(user)
-            rows[moved] += self.refit.shifts(user, past, [edits[number].history(past) for number in moved]).to(rows)
+        numbered: dict[Edit, int] = {}  # many edits leave the user the same past
+        past_of = np.array([numbered.setdefault(_of_the_past(edit), len(numbered)) for edit in edits])
+        rows, pasts = self._row(user).repeat(len(edits), 1), list(numbered)
+        if pasts != [NO_EDIT]:
+            had = self.history.of(user)
+            rows += self.refit.shifts(user, had, [edit.history(had) for edit in pasts])[past_of].to(rows)
 
         chosen = self.hidden.index_select(0, self.model.tensor(items))
         parts = (rows[:, :-1] @ chosen.flatten(0, 1).T).unflatten(1, chosen.shape[:2]).mT
         edit, place, hidden, _ = self._reached(edits, items)
         parts[edit, :, place] = (hidden * rows[edit, None, :-1]).sum(-1)
-        personal = [part[:, None] for part in self._personal(user, edits, moved, items)]
+        personal = [part[:, None] for part in self._personal(user, edits, pasts, past_of, items)]
         return torch.cat([parts, *personal, rows[:, -1, None, None].expand(-1, 1, len(items))], 1)
 
-    def _personal(self, user: int, edits: Sequence[Edit], moved: list[int], items: np.ndarray) -> list[Tensor]:
-        """Edit x item, for each personal part. Only the `moved` edits have a past of their own."""
+    def _personal(
+        self, user: int, edits: Sequence[Edit], pasts: list[Edit], past_of: np.ndarray, items: np.ndarray
+    ) -> list[Tensor]:
+        """Edit x item, for each personal part."""
         if not self.model.share_parts:
             return []
-        meeting, row = self.meeting, np.zeros(len(edits), dtype=np.int64)
-        pasts, row[moved] = (
-            meeting.pasts_under(user, [NO_EDIT, *(edits[one] for one in moved)]),
-            1 + np.arange(len(moved)),
-        )
-        whole = np.array_equal(items, np.arange(self.data.n_items))
-        parts = [part[row] for part in meeting.parts(pasts, None if whole else meeting.offers(items))]
+        meeting, whole = self.meeting, np.array_equal(items, np.arange(self.data.n_items))
+        parts = [part[past_of] for part in meeting.parts_under(user, pasts, None if whole else meeting.offers(items))]
         changed = [
             (number, place)
             for number, edit in enumerate(edits)
@@ -115,7 +113,8 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         if changed:
             numbers, places = np.array(changed).T
             offers = self._offers([(edits[number], int(items[place])) for number, place in changed])
-            theirs = pasts[row[numbers]] if row[numbers].any() else pasts[:1]
+            used, rows = np.unique(past_of[numbers], return_inverse=True)
+            theirs = meeting.pasts_under(user, [pasts[one] for one in used])[rows if len(used) > 1 else [0]]
             for part, values in zip(parts, meeting.paired(theirs, offers), strict=True):
                 part[numbers, places] = values
         return parts
@@ -253,3 +252,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         hidden, attention = self.network.decode(codes[rows[:, 0]], codes, rows[:, 1:])
         numbers, places = model.tensor(np.array(pairs, dtype=np.int64).reshape(-1, 2)).T
         return numbers, places, torch.stack(hidden, 1), attention
+
+
+def _of_the_past(edit: Edit) -> Edit:
+    return Edit(frozenset(piece for piece in edit.removed if piece.kind == HISTORY.name), edit.add_items)
