@@ -58,7 +58,7 @@ def _shortlist(scorer: Scorer[Any], k: int) -> tuple[Score | None, str]:
         return None, ""
     users = np.random.default_rng(0).permutation(data.n_users)[:_CHECKED_USERS]
     exact = top_of_each(scorer, users, k)[0]
-    for count in (data.n_items // share for share in (48, 24, 12, 6) if data.n_items // share > k):
+    for count in (data.n_items // share for share in (96, 48, 24, 12, 6) if data.n_items // share > k):
         score = partial(scorer.shortlisted, count=count)
         kept = np.mean([np.isin(*lists) for lists in zip(exact, top_of_each(scorer, users, k, score)[0], strict=True)])
         if kept >= _KEPT:

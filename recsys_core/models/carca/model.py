@@ -75,7 +75,7 @@ class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
         return {
             "Lower width.": WEIGHT_COPIES * weights,
             "Lower batch_size or negatives.": (config.batch_size + length) * per_event,
-            "Set context=false, or shrink the data with {core}.": 30 * len(data.events) * dated,
+            "Set context=false, or shrink the data with {core}.": 45 * len(data.events) * dated,
         }
 
     @property
