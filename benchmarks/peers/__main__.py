@@ -41,7 +41,7 @@ def rectools(data: Dataset, watched: np.ndarray) -> Iterator[tuple[float, float]
     events = data.events.assign(watched=data.events["user"].isin(watched))
     with tempfile.TemporaryDirectory() as scratch:
         events.rename(columns={"user": "user_id", "item": "item_id"}).to_csv(Path(scratch, "events.csv"), index=False)
-        command = [Path(sys.argv[1]).absolute(), Path(__file__).with_name("theirs.py"), "events.csv"]
+        command = Path(sys.argv[1]).absolute(), Path(__file__).with_name("theirs.py"), "events.csv"
         with subprocess.Popen(command, cwd=scratch, stdout=subprocess.PIPE) as peer:
             try:
                 yield from map(json.loads, peer.stdout or ())

@@ -51,7 +51,7 @@ def _room_in_control_groups() -> Iterator[int]:
 def needed_bytes(model_type: type[Model[Any]], config: Config, data: Dataset, device: torch.device) -> int:
     """What training adds to a process that holds the data. It peaks in a step, or in the ranking after an epoch."""
     training = 4 * sum(model_type.footprint(config, data).values())
-    judged = np.count_nonzero(np.diff(data.held_out(Subset.VALID).indptr))
+    judged = int(np.count_nonzero(np.diff(data.held_out(Subset.VALID).indptr)))
     ranking = 4 * _SCORE_COPIES * min(judged, users_at_once(data.n_items, device)) * data.n_items
     return int(_OPTIMIZER_CODE * issubclass(model_type, NeuralModel) + max(training, training / 2 + ranking))
 

@@ -64,7 +64,8 @@ class Meeting:
             mix, rows = factored_pasts(self.history, user, edits, weights).as_shares()
             total = total_of(rows, offers)
             totals.append(None if total is None else Bags.of(mix, self.like) @ total)
-        return self.network.personal(*totals)
+        taken, liked = totals
+        return self.network.personal(taken, liked)
 
     def _taken(self, pasts: sparse.csr_array, offers: Offers | None) -> Tensor | None:
         if (near := (offers or self.stored).neighbors) is None:
