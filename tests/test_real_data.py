@@ -36,7 +36,8 @@ def test_a_baseline_agrees_with_the_reference(tmp_path, model, data, users, reca
 @pytest.mark.parametrize(("folder", "model"), [("ml-latest-small", "gate"), ("hetrec2011-lastfm-2k", "arse")])
 def test_a_published_folder_imports_trains_and_explains_as_it_is(tmp_path, folder, model):
     imported = import_data(Path(os.environ["HEED_REAL_DATA"], "raw", folder), tmp_path / "tables")
-    run = heed.train(model, imported.folder, tmp_path / "run", settings={"epochs": 1, "width": 8}, progress=False)
+    brief = {"epochs": 1, "width": 8, "similar_items": 8}
+    run = heed.train(model, imported.folder, tmp_path / "run", settings=brief, progress=False)
     top = run.recommend("2", 1).iloc[0]
     receipt = run.explain("2", top["item_id"])
     assert receipt.score == pytest.approx(top["score"], abs=1e-3) and top["title"] != top["item_id"]

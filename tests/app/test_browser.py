@@ -10,6 +10,7 @@ import recsys_core as heed
 from recsys_core.store.record import update_record
 from recsys_core.training.fitting import create_run, fit_run
 from tests.app.driving import menu, settle
+from tests.fixtures.tiny import finished
 
 pytestmark = pytest.mark.browser
 DRAWN = ".vega-embed svg"
@@ -89,6 +90,12 @@ def test_training_from_the_sliders_survives_a_reload(page, server):
     expect(listed(page)).to_have_text(list(run.recommend("reader-003")["title"]))
 
     menu(page, "Audit")
+    expect(page.get_by_role("button", name="Run the audit")).to_be_visible()
+
+
+def test_an_audit_starts_from_its_page_and_shows_there_when_it_ends(page, server):
+    finished(server.home / "runs" / "unaudited")
+    page.goto("/audit?run=unaudited")
     page.get_by_role("button", name="Run the audit").click()
     expect(page.get_by_text("Recommendations checked")).to_be_visible()
 
