@@ -12,6 +12,7 @@ from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.explain.lists import top_of_each
+from recsys_core.models.arse.model import Arse
 from recsys_core.store.runs import StoredRun
 
 USERS, ITEMS, EVENTS, FRIENDSHIPS, HUB_FRIENDS = 200_000, 100_000, 5_000_000, 2_000_000, 20_000
@@ -60,7 +61,10 @@ def measure(model: str, name: str) -> None:
         anyone, hub = data.users[some[0]], data.users[np.bincount(data.social[:, 0]).argmax()]
         receipts = [timed(browsed.explain, anyone, item), timed(browsed.receipt, hub, item, WhatIf())]
         receipts.append(timed(browsed.explain, hub, item))
-        cells = f"{run.epochs['train_seconds'][0]:.1f}", everyone, *(f"{seconds:.2f}" for seconds, _ in receipts)
+        epoch = f"{run.epochs['train_seconds'][0]:.1f}"
+        if isinstance(scorer.model, Arse):
+            epoch += f", for {len(scorer.model.batches.pairs):,} pairs"
+        cells = epoch, everyone, *(f"{seconds:.2f}" for seconds, _ in receipts)
         print_row([scorer.model.title, name, *cells, *memory])
 
 

@@ -101,8 +101,8 @@ def place_events(
     scorer: Scorer[Any], held_out: sparse.csr_array, users: np.ndarray, sampling: np.random.Generator | None = None
 ) -> tuple[pd.DataFrame, list[float]]:
     """The `events` and the `coverage` of these users' `Ranks`."""
-    data = scorer.data
-    found, first_listed = [], np.full(data.n_items, MAX_K + 1)
+    data, (owners, judged) = scorer.data, held_out[users].nonzero()
+    ranks, done, first_listed = np.zeros(len(judged), dtype=np.int64), 0, np.full(data.n_items, MAX_K + 1)
     for block, scores in unseen_scores(scorer, users):
         rows, items = held_out[block].nonzero()
         true = scores[rows, items]
@@ -114,11 +114,10 @@ def place_events(
         listed = values > -np.inf
         np.minimum.at(first_listed, top[listed], listed.nonzero()[1] + 1)
         matches = (top[rows] == items[:, None]) & listed[rows]
-        found.append(
-            pd.DataFrame({"user": block[rows], "item": items, "rank": (matches.argmax(1) + 1) * matches.any(1)})
-        )
+        ranks[done : done + len(rows)] = (matches.argmax(1) + 1) * matches.any(1)
+        done += len(rows)
     coverage = np.bincount(first_listed, minlength=MAX_K + 2).cumsum()[1:-1] / data.n_items
-    return pd.concat(found, ignore_index=True), coverage.tolist()
+    return pd.DataFrame({"user": users[owners], "item": judged, "rank": ranks}), coverage.tolist()
 
 
 def rank_all_held_out(model: Model[Any]) -> list[Ranks]:

@@ -22,7 +22,10 @@ def users_at_once(n_items: int, device: torch.device) -> int:
 def unseen_scores(
     scorer: Scorer[Any], users: np.ndarray, score: Score | None = None
 ) -> Iterator[tuple[np.ndarray, Tensor]]:
-    """Blocks of users with their scores, which are -inf on what they have seen. `score` stands in for the scorer's."""
+    """Blocks of users with their scores, which are -inf on what they have seen. `score` stands in for the scorer's.
+
+    Put results into arrays made up front: small ones kept from each block stop the heap reusing its scores' memory.
+    """
     size = users_at_once(scorer.data.n_items, scorer.model.device)
     for first in range(0, len(users), size):
         block = users[first : first + size]

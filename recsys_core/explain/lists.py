@@ -72,10 +72,7 @@ def _shortlist(scorer: Scorer[Any], k: int) -> tuple[Score | None, str]:
 def top_of_each(
     scorer: Scorer[Any], users: np.ndarray, k: int, score: Score | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Items and scores, as user x rank. A short list is padded with item -1, at -inf.
-
-    Lists go into arrays made up front: small ones kept from each block stop the heap reusing its scores' memory.
-    """
+    """Items and scores, as user x rank. A short list is padded with item -1, at -inf."""
     k = min(checked_k(k), scorer.data.n_items)
     items, scores = np.full((len(users), k), -1), np.full((len(users), k), -np.inf)
     lists = (

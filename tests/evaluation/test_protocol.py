@@ -1,4 +1,4 @@
-import weakref
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -155,23 +155,30 @@ def test_mistaken_options_and_an_empty_subset_get_a_message():
         rank_held_out(descending(DATA.undivided()), "test")
 
 
-def test_everyones_lists_keep_no_array_of_a_finished_block(monkeypatch):
-    handed, alive = [], []
-
-    def watched(scores, *rest):
-        alive.append(sum(array() is not None for array in handed))
-        for best in ranking.best_of_each(scores, *rest):
-            handed.extend(map(weakref.ref, best))
-            yield best
-
-    data = village()
-    scorer = scrambled("ease", data).scorer(data.known)
-    monkeypatch.setattr(ranking, "_BLOCK_SCORES", 3 * data.n_items)
-    monkeypatch.setattr("recsys_core.explain.lists.best_of_each", watched)
-    table = recommend_all(scorer, 5)
-    assert len(alive) > 3 and max(alive) <= 2  # the loop's own last list
+def test_small_blocks_give_the_same_results_and_leave_no_array_behind(monkeypatch):
+    data, alive = village(), []
+    model = scrambled("ease", data)
+    scorer, whole = model.scorer(data.known), rank_held_out(model, "test").events
     one_by_one = pd.concat([recommend(scorer, user, 5) for user in range(data.n_users)], ignore_index=True)
-    pd.testing.assert_frame_equal(table, one_by_one, atol=1e-5)
+    scores, arrays = type(scorer).scores, [tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)]
+
+    def watched(*arguments):
+        alive.append(len(tracemalloc.take_snapshot().filter_traces(arrays).traces))
+        return scores(*arguments)
+
+    monkeypatch.setattr(ranking, "_BLOCK_SCORES", 3 * data.n_items)
+    monkeypatch.setattr(type(scorer), "scores", watched)
+    for work, expected in (
+        (lambda: recommend_all(scorer, 5), one_by_one),
+        (lambda: rank_held_out(model, "test").events, whole),
+    ):
+        alive.clear()
+        tracemalloc.start()
+        try:
+            pd.testing.assert_frame_equal(work(), expected, atol=1e-5)
+        finally:
+            tracemalloc.stop()
+        assert len(alive) > 3 and max(alive[2:]) <= alive[1]
 
 
 def test_a_k_far_past_the_catalogue_lists_every_open_item():
