@@ -1,5 +1,6 @@
 """The real datasets, from the folder in `HEED_REAL_DATA`, and runs on them that the benchmarks share."""
 
+import multiprocessing
 import os
 import resource
 import shutil
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 
 import recsys_core as heed
+from benchmarks.simulated import simulated
 from recsys_core.data.dataset import Dataset
 from recsys_core.models.base.config import spelled
 from recsys_core.store.runs import StoredRun
@@ -33,7 +35,9 @@ AUDITED = [
 
 @cache
 def dataset(name: str) -> Dataset:
-    """A folder's name, or "name+split" for another split than its own, or "sample"."""
+    """A folder's name, or "name+split" for another split than its own, or "sample", or "simulated"."""
+    if name == "simulated":
+        return simulated()
     if name == "sample":
         return heed.load_data(name)
     folder, _, split = name.partition("+")
@@ -78,6 +82,15 @@ def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     started = time.perf_counter()
     result = work(*arguments)
     return time.perf_counter() - started, result
+
+
+def alone(work: Callable[..., None], *arguments: Any) -> None:
+    """In a process of its own, which has no memory left over from other work."""
+    process = multiprocessing.get_context("spawn").Process(target=work, args=arguments)
+    process.start()
+    process.join()
+    if process.exitcode:
+        raise SystemExit(f"{arguments} ended with status {process.exitcode}.")
 
 
 def peak_gigabytes() -> float:
