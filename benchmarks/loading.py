@@ -1,7 +1,6 @@
 """Time and peak memory of `load_data` on a simulated export: `python -m benchmarks.loading [ROWS]`."""
 
 import argparse
-import multiprocessing
 import tempfile
 import time
 from pathlib import Path
@@ -11,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from benchmarks.real import peak_gigabytes
+from benchmarks.real import alone, peak_gigabytes
 from recsys_core.data.load import load_data
 
 
@@ -34,10 +33,7 @@ def main() -> None:
     rows = parser.parse_args().rows
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "interactions.csv")
-        # In its own process, so that the peak below is the loader's alone.
-        writer = multiprocessing.get_context("spawn").Process(target=simulate, args=(path, rows))
-        writer.start()
-        writer.join()
+        alone(simulate, path, rows)  # so that the peak below is the loader's own
         start, cpu_start = time.perf_counter(), time.process_time()
         dataset = load_data(path)
         seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
