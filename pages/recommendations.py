@@ -46,7 +46,7 @@ def controls(run: BrowsedRun, user: str | None, what_if: WhatIf) -> None:
 def page() -> None:
     page_title("Recommendations", "What the model offers one user, and why. Click an item for its receipt.")
     run = current_run()
-    who, what, how_many = st.columns([3, 5, 2], gap="medium")
+    who, what, how_many = st.columns([3, 5, 2], gap="medium", vertical_alignment="bottom")
     with who:
         user = pick_user(run)
     with how_many:

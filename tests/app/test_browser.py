@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -266,3 +267,16 @@ def test_leaving_the_train_page_is_not_undone_by_a_job_that_is_being_watched(pag
         expect(listed(page)).to_have_count(10)
     finally:
         shutil.rmtree(waiting)
+
+
+def test_the_pickers_of_large_data_stand_in_one_line_and_leave_room_for_the_choice(page, server):
+    events = pd.DataFrame({"user_id": [n % 1300 for n in range(6500)], "item_id": [n // 5 for n in range(6500)]})
+    heed.train("popularity", events, server.home / "runs" / "untitled", progress=False)
+    page.set_viewport_size({"width": 1000, "height": 800})
+    page.goto("/recommendations?run=untitled")
+    boxes = [page.get_by_role("combobox", name=name) for name in ("User", "to explain")]
+    expect(boxes[1]).to_be_visible()
+    settle(page)
+    expect(page.get_by_label("Search them all")).to_have_count(2)
+    user, item = (box.bounding_box() for box in boxes)
+    assert user["y"] == item["y"] and user["width"] > 40

@@ -85,7 +85,6 @@ def item_in_url(run: BrowsedRun, default: str, name: str = "item") -> str:
     return wanted or default
 
 
-def pick_item(run: BrowsedRun, item: str, label: str = "Item", name: str = "item", **more: Any) -> None:
-    if not run.data.items["title"].ne("").any():
-        label += " (by id: this data has no titles)"
-    choose(label, run.item_choices, name, item, subject.show_item if name == "item" else None, **more)
+def pick_item(run: BrowsedRun, item: str, label: str = "Item", name: str = "item") -> None:
+    hint = None if run.data.items["title"].ne("").any() else "This data has no titles, so items are shown by id."
+    choose(label, run.item_choices, name, item, subject.show_item if name == "item" else None, help=hint)
