@@ -274,9 +274,10 @@ def test_the_pickers_of_large_data_stand_in_one_line_and_leave_room_for_the_choi
     heed.train("popularity", events, server.home / "runs" / "untitled", progress=False)
     page.set_viewport_size({"width": 1000, "height": 800})
     page.goto("/recommendations?run=untitled")
-    boxes = [page.get_by_role("combobox", name=name) for name in ("User", "to explain")]
-    expect(boxes[1]).to_be_visible()
-    settle(page)
+    boxes = page.get_by_role("combobox", name=re.compile("User|to explain"))
+    expect(boxes).to_have_count(2)
     expect(page.get_by_label("Search them all")).to_have_count(2)
-    user, item = (box.bounding_box() for box in boxes)
+    expect(page.get_by_role("slider")).to_be_attached()  # the row moves until all of it is drawn
+    settle(page)
+    user, item = boxes.evaluate_all("boxes => boxes.map(box => box.getBoundingClientRect().toJSON())")
     assert user["y"] == item["y"] and user["width"] > 40
