@@ -281,3 +281,5 @@ def test_the_pickers_of_large_data_stand_in_one_line_and_leave_room_for_the_choi
     settle(page)
     user, item = boxes.evaluate_all("boxes => boxes.map(box => box.getBoundingClientRect().toJSON())")
     assert user["y"] == item["y"] and user["width"] > 40
+    heights = page.locator('[class*="st-key-search-"]').evaluate_all("boxes => boxes.map(box => box.offsetHeight)")
+    assert heights[0] == heights[1]  # a wrapped label would push the narrower picker down on the other pages
