@@ -77,6 +77,7 @@ def test_training_from_the_sliders_survives_a_reload(page, server):
     page.get_by_role("button", name="Start training").dblclick()
     training = page.get_by_text(re.compile(r"Training: \d+ epochs? done"))
     expect(training).to_be_in_viewport()
+    expect(page).to_have_url(re.compile("job=gate-"))
 
     page.reload()
     expect(training).to_be_visible()
@@ -112,6 +113,7 @@ def test_removing_a_past_item_changes_the_list_and_reset_restores_it(page):
     expect(listed(page)).to_have_text(list(before["title"]))
     page.get_by_role("group", name="History").get_by_role("button", name=cause["label"]).click()
     expect(listed(page)).to_have_text(list(after["title"]))
+    expect(page).to_have_url(re.compile("whatif="))  # the address is written once the whole page is drawn
     page.reload()
     expect(listed(page)).to_have_text(list(after["title"]))
     page.get_by_role("button", name="Reset").click()
