@@ -1,23 +1,15 @@
-"""What each part is worth, the papers' own settings, and two other protocols: `python -m benchmarks.ablations`."""
-
-from typing import Any
+"""What each part is worth, and two other protocols: `python -m benchmarks.ablations`."""
 
 from benchmarks.real import SEEDS, cpu_seconds, per_user, print_header, print_row, trained, wanted
 from recsys_core.evaluation.paired import paired_change
 from recsys_core.models.base.registry import MODELS
 
-STUDIES = {"gate": "lastfm", "arse": "lastfm", "carca": "lastfm+last"}
-# Beside each model's own ablations. With it, a score has only the terms that the paper gives it.
-PAPERS_TERMS: dict[str, dict[str, Any]] = {"arse": {"personal_friends": False, "similar_items": 0, "item_bias": "off"}}
-CUT_SHORT: dict[str, dict[str, Any]] = {"carca": {"epochs": 70}}  # presets that would take many hours. One seed each
+STUDIES = {"trio": "lastfm", "gate": "lastfm", "arse": "lastfm", "carca": "lastfm+last"}
 
 
 def study(model: str, data: str) -> None:
     variants = {"whole model": {}, **MODELS[model].config_type.ablations}
-    variants |= {"the paper's terms alone": PAPERS_TERMS[model]} if model in PAPERS_TERMS else {}
     found = {label: [trained(model, data, settings, seed) for seed in SEEDS] for label, settings in variants.items()}
-    short = CUT_SHORT.get(model)
-    found["`--preset paper`"] = [trained(model, data, short, seed, "paper") for seed in SEEDS[: 1 if short else None]]
     whole = found["whole model"]
     for label, runs in found.items():
         ndcg, named = per_user(runs), [MODELS[model].title, data] if runs is whole else ["", ""]

@@ -7,13 +7,17 @@ from recsys_core.explain.audit.deletion import audit
 from recsys_core.explain.audit.verdicts import Finding
 from recsys_core.store.runs import write_audit
 
-FIGURES = ("Attention", "Effect", "Random", "Lead recovered", "Tau", "From uniform", "Verdict")
+FIGURES = ("Attention", "Effect", "Random", "Lead recovered", "Tau", "From uniform", "Verdict", "Gain over uniform")
 
 
 def figures(finding: Finding) -> list[str]:
     areas = [finding.deletion[order] for order in ("attention", "effect", "random")]
     numbers = [*areas, finding.recovered, finding.kendall_tau, finding.distance_from_uniform]
-    return [*("" if number is None else f"{number:.2f}" for number in numbers), finding.verdict]
+    return [
+        *("" if number is None else f"{number:.2f}" for number in numbers),
+        finding.verdict,
+        str(finding.uniform or ""),
+    ]
 
 
 def main() -> None:
@@ -22,9 +26,8 @@ def main() -> None:
     for model, data in AUDITED:
         if wanted(model, data):
             run = trained(model, data)
-            audit(run.scorer, pairs=2)  # warm
             started = time.perf_counter()
-            found = audit(run.scorer)
+            found = audit(run.scorer, untrained=run.training_gain)
             seconds[f"{model} on {data}"] = time.perf_counter() - started
             write_audit(run.folder, found)
             for name, finding in found.kinds.items():

@@ -26,6 +26,7 @@ from tests.app.serving import QUIET, browser_path, serving
 
 CHOICES, VIEWS, MANY = 11, 500, 100_000
 VIEWED = [  # (model, data, page, what is chosen)
+    ("trio", "movielens", "recommendations", "User"),
     ("gate", "movielens", "recommendations", "User"),
     ("gate", "citeulike", "words", "Item"),
     ("arse", "lastfm", "recommendations", "User"),

@@ -16,6 +16,10 @@ from recsys_core.models.base.edits import NO_EDIT
 PAIRS, K = 60, 10
 
 
+def listed(scorer: Scorer[Any], user: int) -> None:
+    reasons_for(scorer, measure(scorer, user, lists.top_items(scorer, user, K).tolist()))
+
+
 def what_if(scorer: Scorer[Any], user: int, item: int, piece: Any) -> None:
     """What a click costs: the list ranked again, with a new reason for each item."""
     edit = NO_EDIT.without([piece])
@@ -24,7 +28,9 @@ def what_if(scorer: Scorer[Any], user: int, item: int, piece: Any) -> None:
 
 
 def main() -> None:
-    print_header("Model", "Data", "Receipt", "What-if", "Counterfactual", "Found", "Median pieces")
+    print_header(
+        "Model", "Data", "A list with its reasons", "Receipt", "What-if", "Counterfactual", "Found", "Median pieces"
+    )
     for model, data in AUDITED:
         if not wanted(model, data):
             continue
@@ -33,10 +39,11 @@ def main() -> None:
         pairs = sample_pairs(scorer, PAIRS + 1, rng)
         receipts.explain(scorer, *pairs.pop())  # warm
         for user, item in pairs:
+            listing = timed(listed, scorer, user)[0]
             pieces = pieces_behind(scorer, user, item, NO_EDIT)
             searched, found = timed(counterfactual, scorer, user, item, K)
             clicked = timed(what_if, scorer, user, item, pieces[rng.integers(len(pieces))])[0]
-            seconds.append([timed(receipts.explain, scorer, user, item)[0], clicked, searched])
+            seconds.append([listing, timed(receipts.explain, scorer, user, item)[0], clicked, searched])
             sizes += [len(found.evidence)] * found.found
         spans = [f"{median:.3f} / {high:.3f}" for median, high in np.percentile(seconds, [50, 95], axis=0).T]
         print_row([run.model_type.title, data, *spans, f"{len(sizes)} of {len(pairs)}", f"{np.median(sizes):g}"])

@@ -14,6 +14,9 @@ from recsys_core.store.runs import CPU, StoredRun
 from recsys_core.training.capacity import needed_bytes
 
 CASES: list[tuple[str, str, dict[str, Any]]] = [
+    ("trio", "movielens", {}),
+    ("trio", "citeulike", {}),
+    ("trio", "epinions", {}),
     ("gate", "lastfm", {}),
     ("gate", "movielens", {}),
     ("gate", "citeulike", {}),
@@ -44,7 +47,7 @@ def measure(model: str, name: str, settings: Mapping[str, Any]) -> None:
             sizes.append(process.memory_info().rss)
 
     Thread(target=watch, daemon=True).start()
-    brief = {"epochs": 1} if model in ("gate", "arse", "carca") else {}
+    brief = {"epochs": 1} if model in ("trio", "gate", "arse", "carca") else {}
     with tempfile.TemporaryDirectory() as scratch:
         run = train(model, data, Path(scratch, "run"), settings={**brief, **settings}, device="cpu", progress=False)
         ended.set()

@@ -9,10 +9,12 @@ import pandas as pd
 
 import recsys_core as heed
 from benchmarks.real import print_header, print_row
+from recsys_core.models.base.registry import MODELS
 from recsys_core.paths import SAMPLE_TABLES
 
-CAUSES = {"gate": ("theme", "word"), "arse": ("friend", "friend"), "carca": ("author", "history")}
-ORDERS = ("attention", "personal", "effect")
+KINDS = {"theme": "word", "friend": "friend", "author": "history"}  # by cause: the evidence that holds it
+CAUSES = [*(("trio", cause) for cause in KINDS), ("gate", "theme"), ("arse", "friend"), ("carca", "author")]
+ORDERS = ("attention", "effect")
 
 
 def first_is(planted: np.ndarray, values: np.ndarray) -> float:
@@ -37,20 +39,23 @@ def main() -> None:
     events = pd.read_csv(SAMPLE_TABLES / "interactions.csv").merge(
         pd.read_csv(SAMPLE_TABLES.parent / "truth/causes.csv")
     )
-    print_header("Model", "Planted cause", "Events", "By attention", "By personal attention", "By effect", "Chance")
+    print_header("Model", "Planted cause", "Events", "By attention", "By effect", "Chance")
     trained = events.loc[events["split"] == "train", ["user_id", "item_id"]]
     events["seen"] = pd.MultiIndex.from_frame(events[["source", "item_id"]]).isin(pd.MultiIndex.from_frame(trained))
-    for model, (cause, kind) in CAUSES.items():
+    for model, cause in CAUSES:
+        kind = KINDS[cause]
         found = outcomes(heed.load_run(f"sample-{model}"), events.query("split == 'test' and cause == @cause"), kind)
         groups = {cause: found}
         if kind == "friend":  # the friend's own reading of the book may be held out too
             groups[f"{cause}, whose reading is in train"] = found[found[:, -1] == 1]
         for label, rows in groups.items():
             shares = ("" if np.isnan(share) else f"{share:.0%}" for share in rows.mean(0)[:-1])
-            print_row([model.upper(), label, len(rows), *shares])
+            print_row([MODELS[model].title, label, len(rows), *shares])
     themes = pd.read_csv(SAMPLE_TABLES.parent / "truth/themes.csv")["words"].str.split("|").explode()
-    planted = heed.load_run("sample-gate").words_overall()["word"].isin(themes)
-    print(f"\nTheme words are {planted.head(20).mean():.0%} of the 20 that help most, and {planted.mean():.0%} of all.")
+    for model in (model for model, cause in CAUSES if cause == "theme"):
+        planted = heed.load_run(f"sample-{model}").words_overall()["word"].isin(themes)
+        found_among = f"{planted.head(20).mean():.0%} of the 20 that help most, and {planted.mean():.0%} of all"
+        print(f"\n{MODELS[model].title}: theme words are {found_among}.")
 
 
 if __name__ == "__main__":

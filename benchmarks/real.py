@@ -16,14 +16,21 @@ import numpy as np
 import recsys_core as heed
 from benchmarks.simulated import simulated
 from recsys_core.data.dataset import Dataset
+from recsys_core.evaluation.protocol import rank_with
 from recsys_core.models.base.config import spelled
-from recsys_core.store.runs import StoredRun
+from recsys_core.models.base.contract import new_model
+from recsys_core.models.base.evidence import Kind
+from recsys_core.store.runs import CPU, StoredRun
 
 RUNS = Path("runs")  # delete it to train afresh
 SEEDS = (0, 1, 2)
 PUBLISHED = {"movielens": "ml-latest-small", "lastfm": "hetrec2011-lastfm-2k"}  # folders in raw/
 _SECONDS = "cpu-seconds"
 AUDITED = [
+    ("trio", "citeulike"),
+    ("trio", "movielens"),
+    ("trio", "lastfm"),
+    ("trio", "beauty"),
     ("gate", "citeulike"),
     ("gate", "movielens"),
     ("arse", "lastfm"),
@@ -76,6 +83,19 @@ def cpu_seconds(*runs: StoredRun) -> str:
 def per_user(runs: Iterable[StoredRun], metric: str = "ndcg") -> np.ndarray:
     """Seed x user, at 10 on test."""
     return np.array([run.ranks("test").per_user(metric)[:, 9] for run in runs])
+
+
+def control_per_user(runs: Iterable[StoredRun], kind: Kind | None = None) -> np.ndarray:
+    """Seed x user, NDCG@10 on test: of each run's untrained model, or else of the run with this attention uniform."""
+
+    def judged(run: StoredRun) -> np.ndarray:
+        if kind is None:
+            scorer = new_model(run.model_type, run.config, run.data, run.record.seed, CPU).eval().scorer(run.data.known)
+        else:
+            scorer = run.scorer.with_uniform(kind) or sys.exit(f"{kind.name} cannot be made uniform.")
+        return rank_with(scorer, "test").per_user("ndcg")[:, 9]
+
+    return np.array([judged(run) for run in runs])
 
 
 def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:

@@ -5,13 +5,7 @@ from typing import Any
 from benchmarks.real import as_code, cpu_seconds, print_header, print_row, trained, wanted
 
 TRIALS: dict[tuple[str, str], list[dict[str, Any]]] = {
-    ("gate", "lastfm"): [
-        {"taken_weight": 1},
-        {"taken_weight": 4},
-        {"similar_items": 256},
-        {"personal_recency": 10},
-    ],
-    ("arse", "ciao"): [{"slices": 10}, {"carry": 0.3}, {"width": 32}, {"personal_friends": False}],
+    ("arse", "ciao"): [{"slices": 10}, {"item_bias": "learned"}, {"weight_decay": 0.2}],
     ("carca", "beauty"): [{"weight_decay": 0.15, "averaging": 0.75}, {"blocks": 2}, {"negatives": 1024}],
 }
 

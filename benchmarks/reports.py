@@ -7,7 +7,13 @@ from pathlib import Path
 import recsys_core as heed
 from benchmarks.real import print_header, print_row, timed, trained, wanted
 
-REPORTED = [("gate", "movielens"), ("carca", "movielens"), ("arse", "lastfm"), ("carca", "beauty")]
+REPORTED = [
+    ("trio", "movielens"),
+    ("gate", "movielens"),
+    ("carca", "movielens"),
+    ("arse", "lastfm"),
+    ("carca", "beauty"),
+]
 
 
 def main() -> None:

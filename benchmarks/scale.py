@@ -9,8 +9,8 @@ import recsys_core as heed
 from benchmarks.real import alone, dataset, print_header, print_row, timed, wanted
 from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun
-from recsys_core.explain.lists import top_of_each
 from recsys_core.models.arse.model import Arse
+from recsys_core.rank.ranking import rank_users
 from recsys_core.store.runs import StoredRun
 
 SAMPLED = 2_000  # users whose exact lists a shortlist is held against
@@ -25,14 +25,14 @@ def measure(model: str, name: str) -> None:
         seconds, lists = timed(browsed.recommend_all)
         everyone = f"{seconds:.0f}"
         if lists.attrs["note"]:
-            in_full, (exact, _) = timed(top_of_each, scorer, some, 10)
+            in_full, (exact, _) = timed(rank_users, scorer, some, 10)
             listed = data.items.index.get_indexer(lists["item_id"]).reshape(-1, 10)[some]
             kept = np.mean([np.isin(*pair) for pair in zip(exact, listed, strict=True)])
             everyone += f", against {in_full * data.n_users / SAMPLED:.0f} in full, keeping {kept:.1%}"
         anyone, hub = data.users[some[0]], data.users[np.bincount(data.social[:, 0]).argmax()]
         receipts = [timed(browsed.explain, anyone, item), timed(browsed.receipt, hub, item, WhatIf())]
         receipts.append(timed(browsed.explain, hub, item))
-        epoch = f"{run.epochs['train_seconds'][0]:.1f}"
+        epoch = f"{run.epochs['train_seconds'][1]:.1f}"
         if isinstance(scorer.model, Arse):
             epoch += f", for {len(scorer.model.batches.pairs):,} pairs"
         cells = epoch, everyone, *(f"{seconds:.2f}" for seconds, _ in receipts)
@@ -43,7 +43,7 @@ def main() -> None:
     receipts = "A receipt, s", "The hub's first, s", "The hub's whole, s"
     print_header("Model", "Data", "Epoch, s", "`recommend --all`, s", *receipts)
     for name in ("epinions", "simulated"):
-        for model in filter(lambda model: wanted(model, name), ("gate", "arse", "carca")):
+        for model in filter(lambda model: wanted(model, name), ("trio", "gate", "arse", "carca")):
             alone(measure, model, name)
 
 

@@ -9,13 +9,15 @@ import numpy as np
 import torch
 
 from benchmarks.real import as_code, dataset, print_header, print_row, timed, wanted
+from recsys_core.models.base.contract import new_model
 from recsys_core.models.base.registry import MODELS
 from recsys_core.store.runs import CPU
-from recsys_core.training.loop import descend, new_model
+from recsys_core.training.loop import descend
 
 CASES: list[tuple[str, str, dict[str, Any]]] = [
+    ("trio", "citeulike", {}),
+    ("trio", "beauty", {}),
     ("gate", "citeulike", {}),
-    ("gate", "citeulike", {"personal_neighbors": False, "personal_words": False}),
     ("arse", "ciao", {}),
     ("arse", "ciao", {"through_time": True}),
     ("carca", "beauty", {}),

@@ -6,7 +6,7 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from pages.components.explain.evidence import finding_notice
+from pages.components.explain.evidence import finding_notice, training_notice
 from pages.components.explain.second_run import agreement_table, pick_other
 from pages.components.runs.job_offer import offer_job
 from pages.components.shell import navigation, runs, view
@@ -17,29 +17,16 @@ from pages.components.widgets.text import notice, page_title
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.api.comparing import are_twins
 from recsys_core.explain.audit.deletion import PAIRS
-from recsys_core.explain.audit.verdicts import FAITHFUL, Audit, Finding, curves_table, subject_of
+from recsys_core.explain.audit.verdicts import FAITHFUL, Finding, curves_table, subject_of
 from recsys_core.exports.text import as_json
 from recsys_core.jobs import queue, submitting
 from recsys_core.models.base.registry import trainable_models
-from recsys_core.plots.colours import ATTENTION, NEUTRAL, PERSONAL, RAISES, SERIES
+from recsys_core.plots.colours import ATTENTION, NEUTRAL, RAISES, SERIES
 from recsys_core.plots.lines import cloud_chart, lines_chart
 from recsys_core.training.fitting import MAX_SEED
 
 COLOURS = {"attention": ATTENTION, "share": SERIES[0], "effect": RAISES, "recency": SERIES[2], "random": NEUTRAL}
-COLOURS["personal attention"] = PERSONAL
 READ_ONLY = " This server is read-only, so it cannot train one."
-
-
-def order_of(finding: Finding) -> str:
-    return "personal attention" if finding.personal else "attention"
-
-
-def deletion_curves(finding: Finding, audit: Audit) -> pd.DataFrame:
-    """With the curve of the kind's other attention, which was measured on the same recommendations."""
-    alike = [one for one in audit.kinds.values() if (one.kind, one.part) == (finding.kind, finding.part)]
-    weights = {order_of(one): one.curves["attention"] for one in alike if "attention" in one.curves}
-    others = {order: curve for order, curve in finding.curves.items() if order != "attention"}
-    return curves_table(finding.model_copy(update={"curves": weights | others}))
 
 
 def another_seed(run: BrowsedRun) -> None:
@@ -49,7 +36,7 @@ def another_seed(run: BrowsedRun) -> None:
         return
     record = run.stored.record
     notice("No finished run has these settings and this data with another seed." + READ_ONLY * (not writable()))
-    if writable() and record.status == "finished" and run.model in trainable_models():
+    if writable() and record.status == "finished" and run.stored.model_type in trainable_models().values():
         seed = (record.seed + 1) % (MAX_SEED + 1)
         name = f"{record.name[:80]}, seed {seed}"
         if st.button(f"Train it again with seed {seed}", icon=":material/play_arrow:"):
@@ -57,7 +44,15 @@ def another_seed(run: BrowsedRun) -> None:
             navigation.go("train", job=once(submitting.submit, run.model, run.data, run.settings, **options))
 
 
-def figures(finding: Finding, audit: Audit) -> None:
+def offer_audit(run: BrowsedRun, why: str) -> None:
+    what = (
+        f"An audit removes the evidence behind {PAIRS} recommendations, a tenth at a time, and then ranks with uniform "
+        "weights in place of each attention. It takes about a minute."
+    )
+    offer_job(run.stored, "audit", why, what, "Run the audit", lambda: queue.start(run.path, "audit"))
+
+
+def figures(finding: Finding) -> None:
     measures = {
         "Lead over random": (
             finding.recovered,
@@ -74,14 +69,20 @@ def figures(finding: Finding, audit: Audit) -> None:
             "{:.2f}",
             "0 if all pieces get the same attention, and 1 if one gets it all.",
         ),
+        "Gain over uniform": (
+            finding.uniform and finding.uniform.gain,
+            "{:+.4f}",
+            "The run's validation NDCG@10, less that of the same model when it weighs these pieces all alike.",
+        ),
         "Recommendations checked": (finding.pairs, "{:,}", "Those of the sample with two or more such pieces."),
     }
     row = st.container(horizontal=True, gap="medium")
     for label, (value, form, explained) in measures.items():
-        row.metric(label, "none" if value is None else form.format(value), help=explained, width="content")
+        if value is not None:
+            row.metric(label, form.format(value), help=explained, width="content")
     if not finding.curves:
         return
-    curves, removed = deletion_curves(finding, audit), "Evidence removed"
+    curves, removed = curves_table(finding), "Evidence removed"
     orders = list(curves["series"].unique())
     left, right = st.columns(2, gap="medium")
     with left:
@@ -106,31 +107,37 @@ def figures(finding: Finding, audit: Audit) -> None:
         reading = (
             "Each dot is one piece of evidence. Where attention can be trusted, the dots leave zero only on the right."
         )
-        show("attention-effect", cloud_chart(points, COLOURS[order_of(finding)]), reading, points)
+        show("attention-effect", cloud_chart(points, ATTENTION), reading, points)
 
 
-page_title("Audit", "Can this attention be trusted? Remove what it points at, and see whether the score falls.")
+page_title("Audit", "Does this attention point at what moves the score, and does it make the lists any better?")
 run = runs.current_run()
 audit = run.stored.audit
 if not run.about.probes:
     notice(f"{run.about.no_evidence} There is nothing to audit, so choose another run in the sidebar.")
 elif audit is None:
-    what = f"It removes the evidence behind {PAIRS} recommendations, a tenth at a time, and takes about a minute."
-    offer_job(run.stored, "audit", "Not audited yet.", what, "Run the audit", lambda: queue.start(run.path, "audit"))
+    offer_audit(run, "Not audited yet.")
 else:
+    if not audit.has_controls and run.about.attends:
+        offer_audit(run, "This audit does not say what the attention is worth.")
+    training_notice(audit.untrained)
     places = {kind.name: place for place, kind in enumerate(run.about.kinds)}
     found = sorted(audit.kinds.items(), key=lambda pair: places.get(pair[1].kind, len(places)))
     probes = {name: subject_of(one, run.about.kinds) for name, one in found}
     for name, one in found:
         finding_notice(one, probes[name])
-    figures(audit.kinds[view.tabs("probe", probes) if len(probes) > 1 else next(iter(probes))], audit)
+    figures(audit.kinds[view.tabs("probe", probes) if len(probes) > 1 else next(iter(probes))])
     with st.expander("How the verdict is reached"):
         st.markdown(
             "For each recommendation, Heed takes the area between the *random* curve and the *attention* curve. If the "
             "95% bootstrap interval of its mean is not above zero, the attention is **no better than random**. "
             f"Otherwise it is **faithful** if that lead is at least {FAITHFUL:.0%} of the lead of the *effect* order, "
             "and **partly faithful** if less. "
-            "Effects are measured one piece at a time, so attention can also beat them."
+            "Effects are measured one piece at a time, so attention can also beat them.\n\n"
+            "An attention is **exact** where it is each piece's share of the score by construction. Heed confirms that "
+            "the effects rise with it, and draws no curves, since it could not lose to a random order.\n\n"
+            "To see what an attention is worth, Heed makes it uniform in the trained model, and compares validation "
+            "NDCG@10 user by user. A model that is trained without it may do better than that: try an ablation."
         )
     st.download_button("The audit as JSON", as_json(audit), "audit.json", on_click="ignore", icon=":material/download:")
 

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from pages.components.explain.evidence import training_notice
 from pages.components.runs.leaderboard import leaderboard_table
 from pages.components.runs.subsets import held_out_subset
 from pages.components.shell import runs, view
@@ -9,7 +10,7 @@ from pages.components.shell.access import writable
 from pages.components.train.once import once
 from pages.components.widgets.figures import show
 from pages.components.widgets.text import notice, page_title, quiet
-from recsys_core.api.comparing import NAMES, can_be_judged, epochs_of, ranks_of, stacked
+from recsys_core.api.comparing import NAMES, can_be_judged, epochs_of, ranks_of, stacked, training_gain
 from recsys_core.api.curves import by_epoch, by_length
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.summary import by_activity, by_popularity
@@ -89,6 +90,8 @@ if (epochs := epochs_of(chosen)) is not None:
     for metric, column in zip(("recall", "ndcg"), st.columns(2, gap="medium"), strict=True):
         with column:
             show(*by_epoch(chosen, metric))
+    for name, one in chosen.items():
+        training_notice(training_gain(one), f"{name}.")
     losses = epochs.dropna(subset="loss")
     model = chosen[losses["series"].iloc[0]].model_type
     losses = losses[[chosen[name].model_type is model for name in losses["series"]]]

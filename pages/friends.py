@@ -1,4 +1,4 @@
-"""Whom a user listens to: lastingly, and slice by slice."""
+"""Whom a user listens to, and what that does to a score."""
 
 import streamlit as st
 
@@ -29,14 +29,14 @@ def page() -> None:
         whatif.friend_controls(run, user, what_if)
         return
     with what:
-        pick_item(run, item := item_in_url(run, run.top_item(user, what_if)))
+        pick_item(run, item := item_in_url(run, run.item_attending_most(kind, user, what_if)))
 
     receipt = headline(run, user, item, what_if)
     friends = pieces_of(receipt, kind)
     left, right = st.columns(2, gap="medium")
     with left:
         if friends.empty:
-            notice("This user listens to nobody, so their score rests on their own taste and history.")
+            notice("This user listens to nobody, so their score rests on what they took themselves.")
         else:
             graph = friend_graph(run, kind, receipt)
             show(*graph._replace(reading=f"{graph.reading} Click a dot to visit them."), on_click=subject.show_user)

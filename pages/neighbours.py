@@ -15,13 +15,13 @@ from recsys_core.api.figures import neighbour_graph, whose_score
 
 
 def page() -> None:
-    page_title("Neighbours", "An item borrows from linked or similar items. Attention decides how much from each.")
+    page_title("Neighbours", "The linked or similar items that an item's score draws on, and its attention on each.")
     run, kind = run_attending(navigation.SHOWS["neighbours"], "neighbours")
     item, user = item_and_listener(run)
     what_if = whatif.active(run, user)
     start, neighbors = start_for(user, what_if), run.neighbors(item, what_if, user)
     score, audience = run.item_score(item, what_if, user)
-    score_line(score, run.item_score(item, start, user)[0], audience, user, kind)
+    score_line(score, run.item_score(item, start, user)[0], audience, user)
 
     left, right = st.columns(2, gap="medium")
     with left:

@@ -21,7 +21,7 @@ def listed_row(key: str, run: StoredRun, chosen: str) -> Row:
     return Row(
         key,
         record.name,
-        detail=f"{run.model_type.title} on {record.dataset}",
+        detail=f"{run.title} on {record.dataset}",
         badge="" if status == "finished" else status,
         tail=f"{record.valid['ndcg@10']:.4f}" if "ndcg@10" in record.valid else "",
         state="chosen" if key == chosen else "",

@@ -12,6 +12,7 @@ from pages.components.train.sweep_panel import sweep_panel
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.text import notice, page_title, quiet
 from recsys_core.models.base.registry import trainable_models
+from recsys_core.models.counted.settings import without_counts
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.runs import StoredRun
 from recsys_core.store.sweeps import StoredSweep, list_sweeps
@@ -82,14 +83,17 @@ for lack in model_type.lacks(data):
 offered = {"run": True, "ablation": config.ablations}
 ways = {way: label for way, (label, _) in WAYS.items() if offered.get(way, config.model_fields)}
 starts = {"defaults": "Defaults", **{preset: f"The {preset}'s settings" for preset in config.presets}}
-if current and current.model_type is model_type:
+if current and current.record.model == name:
     same = current.record.fingerprint == data.fingerprint
     starts = {"run": "Start from this run", **starts} if same else {**starts, "run": "Start from this run"}
 with st.container(horizontal=True, horizontal_alignment="distribute"):
     way = view.tabs("way", ways) if len(ways) > 1 else "run"
     begin = view.tabs("start", starts, lambda one: view.put(start=one, set=None)) if len(starts) > 1 else "defaults"
 if current and begin == "run":
-    start = Start(model_type, data, source, current.config, current.record.seed, origin)
+    kept = config.checked(without_counts(name, dict(current.config)))
+    start = Start(model_type, data, source, kept, current.record.seed, origin)
+    if current.model_type.counted:
+        notice("This run has counted parts. A new one keeps its other settings, and has none.", "warn")
 else:
     start = Start(
         model_type, data, source, config.resolve(data, preset=None if begin == "defaults" else begin), 0, None

@@ -37,7 +37,7 @@ def reading(
         before = run.item_words(
             NewItem(item.text) if isinstance(item, NewItem) else item, start_for(user, what_if), user
         )
-        score_line(words.score, before.score, words.audience, user, kind)
+        score_line(words.score, before.score, words.audience, user)
         row = st.container(horizontal=True)
         for gauge, value in words.gauges.items():
             row.metric(gauge.title, f"{value:.0%}", help=gauge.reading)
@@ -50,7 +50,7 @@ def reading(
             show(*top_words(run, kind, item, what_if, user))
     verdict(run, kind)
 
-    left, right = st.columns([7, 5], gap="medium")
+    left, right = st.columns([7, 5], gap="medium") if words.maps else (st.container(), st.container())
     with left:
         draw_maps(words.maps)
     with right:

@@ -24,6 +24,7 @@ from recsys_core.training.sweeps.tried import SAMPLE_TRIALS, STUDIES, Study, lea
 # Small enough to ship, and with two heads and blocks for the Cross-attention page to show. ARSE does better on
 # validation with 12 slices, but an effect then travels the whole club, and the pages wait for it.
 SETTINGS: dict[str, dict[str, Any]] = {
+    "trio": {"width": 48, "neighbors": 40},
     "gate": {"width": 64, "outer_width": 96, "d_a": 8, "max_neighbors": 8, "learning_rate": 0.003, "weight_decay": 0.1},
     "arse": {"width": 48, "slices": 6, "carry": 0.3, "taste_dropout": 0.8, "dropout": 0.1},
     "carca": {"heads": 2, "blocks": 2, "patience": 4},
@@ -38,7 +39,7 @@ def train_runs() -> None:
         folder = heed.train(name, "sample", SAMPLE_RUNS / name, settings=SETTINGS.get(name), device="cpu").path
         update_record(folder, name=f"{model_type.title} (sample)")
         if (run := StoredRun(folder)).model.probes:
-            write_audit(folder, audit(run.scorer))
+            write_audit(folder, audit(run.scorer, untrained=run.training_gain))
         write_report(folder, measured(run, Request()))
         for lock in folder.glob(".*"):
             lock.unlink()
@@ -50,7 +51,7 @@ def try_settings() -> None:
     for name in (name for name, model_type in MODELS.items() if model_type.config_type.model_fields):
         run = StoredRun(SAMPLE_RUNS / name)
         config, base, record, data = type(run.config), run.config.model_dump(), run.record, run.data.without_test()
-        base |= {"epochs": TRIAL_EPOCHS} if len(run.epochs) > TRIAL_EPOCHS else {}
+        base |= {"epochs": TRIAL_EPOCHS} if run.epochs_done > TRIAL_EPOCHS else {}
         changes: list[dict[str, Any]] = [{}]
         for setting in leading_settings(config):
             values = [config.value_of(setting, one) for one in values_around(config.settings()[setting], base[setting])]

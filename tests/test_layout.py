@@ -78,7 +78,7 @@ def test_no_models_name_kind_or_map_is_spelt_outside_its_folder(model):
     words = {model.name, model.title, *(kind.name for kind in own), *(m.name for k in model.kinds for m in k.maps)}
     folder = Path(inspect.getfile(model)).parent
     for path in (*CORE.rglob("*.py"), *(APP_ROOT / "pages").rglob("*.py")):
-        if folder in path.parents or path.name == "registry.py":
+        if folder in path.parents or path.parent.name == "counted" or path.name == "registry.py":
             continue
         assert not [name for name in imports_of(path) if f".{model.name}." in name], path
         # A column or a parameter may have such a name. What counts is a test for one, or asking a model for it.

@@ -33,10 +33,13 @@ def test_a_baseline_agrees_with_the_reference(tmp_path, model, data, users, reca
     assert [result.metrics["recall@10"], result.metrics["ndcg@10"]] == pytest.approx([recall, ndcg], abs=within)
 
 
-@pytest.mark.parametrize(("folder", "model"), [("ml-latest-small", "gate"), ("hetrec2011-lastfm-2k", "arse")])
+@pytest.mark.parametrize(
+    ("folder", "model"),
+    [("ml-latest-small", "gate"), ("hetrec2011-lastfm-2k", "trio"), ("hetrec2011-lastfm-2k", "arse")],
+)
 def test_a_published_folder_imports_trains_and_explains_as_it_is(tmp_path, folder, model):
     imported = import_data(Path(os.environ["HEED_REAL_DATA"], "raw", folder), tmp_path / "tables")
-    brief = {"epochs": 1, "width": 8, "similar_items": 8}
+    brief = {"epochs": 1, "width": 8}
     run = heed.train(model, imported.folder, tmp_path / "run", settings=brief, progress=False)
     top = run.recommend("2", 1).iloc[0]
     receipt = run.explain("2", top["item_id"])

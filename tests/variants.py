@@ -4,9 +4,9 @@ from functools import cache
 
 import torch
 
-from recsys_core.models.base.contract import NeuralModel
+from recsys_core.models.base.contract import NeuralModel, new_model
 from recsys_core.models.base.registry import MODELS
-from recsys_core.training.loop import Progress, new_model, train_epochs
+from recsys_core.training.loop import Progress, train_epochs
 from tests.synthetic import village
 
 _TRAINING = {
@@ -19,6 +19,30 @@ _TRAINING = {
 }
 # No dropout, one batch, and every item a negative: the loss is then a fixed function of the weights.
 SETTINGS = {
+    "trio": {
+        **_TRAINING,
+        "width": 6,
+        "likeness": True,
+        "friends": True,
+        "max_history": 11,
+        "predict": "next",
+        "clock": "own",
+        "trending": True,
+        "pooling": "attention",
+        "vocabulary": 1000,
+        "max_words": 7,
+        "attributes": True,
+        "counts": True,
+        "neighbors": 9,
+        "ridge_users": 100,
+        "ridge_penalty": 3,
+        "folds": 3,
+        "batch_size": 4096,
+        "negatives": 1024,
+        "focus": 0.15,
+        "dropout": 0,
+        "cold_dropout": 0,
+    },
     "gate": {
         **_TRAINING,
         "width": 6,
@@ -38,11 +62,6 @@ SETTINGS = {
         "neighbors": "links",
         "max_neighbors": 4,
         "min_similarity": 0.1,
-        "personal_neighbors": True,
-        "personal_words": True,
-        "personal_recency": 6,
-        "taken_weight": 1.5,
-        "similar_items": 9,
         "batch_size": 1024,
         "dropout": 0,
         "visible_weight": 1,
@@ -54,7 +73,7 @@ SETTINGS = {
         "width": 6,
         "branches": "both",
         "tied": False,
-        "item_bias": "trending",
+        "item_bias": "learned",
         "clock": "end",
         "slices": 5,
         "slice_by": "time",
@@ -65,8 +84,6 @@ SETTINGS = {
         "attention_output": "linear",
         "graph_width": 3,
         "graph_steps": 3,
-        "personal_friends": True,
-        "similar_items": 9,
         "through_time": True,
         "batch_size": 4096,
         "loss": "softmax",
@@ -105,6 +122,7 @@ SETTINGS = {
 }
 # What makes each model's training random.
 NOISY = {
+    "trio": {"dropout": 0.3, "cold_dropout": 0.2, "batch_size": 16, "negatives": 10},
     "gate": {"dropout": 0.3, "cold_dropout": 0.2, "batch_size": 8},
     "arse": {"dropout": 0.3, "taste_dropout": 0.3, "through_time": False, "batch_size": 16, "negatives": 10},
     "carca": {"dropout": 0.3, "batch_size": 32, "negatives": 10},
@@ -112,6 +130,10 @@ NOISY = {
 NEURAL = [name for name, model_type in MODELS.items() if issubclass(model_type, NeuralModel)]
 
 _OPTIONS = {
+    "trio": {
+        "later": {"predict": "later", "clock": "end", "ridge_users": 0, "focus": 0},
+        "in no order": {"predict": "any", "clock": "end"},
+    },
     "gate": {
         "tied": {"tied": True, "visible_weight": 0.5},
         "similar neighbours": {"neighbors": "similar"},
@@ -121,8 +143,8 @@ _OPTIONS = {
         "stored states": {"through_time": False},
         "stored states, no friends": {"through_time": False, "social": "off"},
         "by position": {"slice_by": "position", "carry": 1, "slices": 4},
-        "tied, learned bias": {"tied": True, "item_bias": "learned"},
-        "three slices": {"slices": 3, "item_bias": "by_slice"},
+        "tied, no bias": {"tied": True, "item_bias": "off"},
+        "three slices": {"slices": 3},
         "own clock": {"clock": "own"},
     },
     "carca": {

@@ -15,10 +15,11 @@ import torch
 
 from benchmarks.real import dataset, print_header, print_row
 from recsys_core.data.dataset import Dataset
-from recsys_core.evaluation.protocol import rank_held_out
+from recsys_core.evaluation.protocol import VALID_USERS, rank_held_out
+from recsys_core.models.base.contract import new_model
 from recsys_core.models.base.registry import MODELS
 from recsys_core.store.runs import CPU
-from recsys_core.training.loop import VALID_USERS, Progress, new_model, train_epochs
+from recsys_core.training.loop import Progress, train_epochs
 
 LEVELS = (0.02, 0.03, 0.04, 0.05, 0.06)  # of validation NDCG@10
 LIMIT = 3600  # seconds of training, after which no further epoch starts

@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar, cast
 
+import numpy as np
 import pandas as pd
 
 from recsys_core.api.run import Run
@@ -128,6 +129,17 @@ class BrowsedRun(Run):
     def top_item(self, user: str | None, what_if: WhatIf | None = None) -> str:
         """Or the most popular item, for a user with an empty list."""
         return next(iter(self.recommend(user, 1, what_if=what_if)["item_id"]), self.item_choices.index[0])
+
+    @remembered
+    def item_attending_most(self, kind: Kind, user: str | None, what_if: WhatIf) -> str:
+        """Of the user's top ten, the first that gives this kind the most, where it shares its attention with others."""
+        number, edit = self._request(user, what_if)
+        top = lists.top_items(self._scorer, number, 10, edit).tolist() if kind.exact else []
+        if not top:
+            return self.top_item(user, what_if)
+        found = self._scorer.evidence_of_each(number, top, edit)
+        totals = [np.asarray(evidence[self.about.kinds.index(kind)].attention).sum() for evidence in found]
+        return self.data.item_ids[top[np.argmax(totals)]]
 
     @remembered
     def events(self, user: str | None) -> pd.DataFrame:

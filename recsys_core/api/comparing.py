@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from recsys_core.errors import HeedError
+from recsys_core.evaluation.controls import Gain
 from recsys_core.evaluation.metrics import METRICS
 from recsys_core.evaluation.paired import Difference, paired_difference
 from recsys_core.evaluation.protocol import Ranks
@@ -26,12 +27,13 @@ def unfinished(run: StoredRun, record: Record) -> str:
     if record.status == "finished":
         return ""
     most = record.config.get("epochs")
-    return run.status + f" at epoch {len(run.epochs)} of {most}" * bool(most)
+    return run.status + f" at epoch {run.epochs_done} of {most}" * bool(most)
 
 
 def shown_name(run: StoredRun, record: Record) -> str:
-    """Wherever runs stand side by side, one that was cut short says so."""
-    return f"{record.name} ({how})" if (how := unfinished(run, record)) else record.name
+    """Wherever runs stand side by side, one that is not Heed's usual training, or was cut short, says so."""
+    name = f"{record.name} · {run.title}" if run.variant and run.title not in record.name else record.name
+    return f"{name} ({how})" if (how := unfinished(run, record)) else name
 
 
 def distinct(names: Mapping[str, str]) -> dict[str, str]:
@@ -73,6 +75,22 @@ def _ranks(folder: Path, version: int, on: str, protocol: str) -> Ranks:
     return StoredRun(folder).ranks(on, protocol)
 
 
+def training_gain(run: StoredRun) -> Gain | None:
+    return _untrained(run.folder, run.version)[1]
+
+
+@lru_cache(maxsize=64)
+def _untrained(folder: Path, version: int) -> tuple[Ranks | None, Gain | None]:
+    run = StoredRun(folder)
+    return run.untrained, run.training_gain
+
+
+def _from_epoch_zero(run: StoredRun) -> pd.DataFrame:
+    epochs = run.epochs
+    untrained = _untrained(run.folder, run.version)[0] if len(epochs) and epochs["epoch"].min() else None
+    return pd.concat([pd.DataFrame([{"epoch": 0, **untrained.means([10])}]), epochs]) if untrained else epochs
+
+
 @lru_cache(maxsize=8)
 def _reference(folder: Path, on: str, protocol: str) -> Ranks:
     return reference_ranks(StoredRun(folder).data, on, protocol)
@@ -98,10 +116,10 @@ def stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 def epochs_of(runs: Mapping[str, StoredRun]) -> pd.DataFrame | None:
     """`series`, `epoch`, `loss`, `recall`, `ndcg` on valid. A run with no epochs lies flat across them."""
-    stepped = {name: run.epochs for name, run in runs.items() if issubclass(run.model_type, NeuralModel)}
+    stepped = {name: _from_epoch_zero(run) for name, run in runs.items() if issubclass(run.model_type, NeuralModel)}
     if not (tables := {name: table for name, table in stepped.items() if len(table)}):
         return None
-    span = [1, max(len(table) for table in tables.values())]
+    span = [0, max(table["epoch"].max() for table in tables.values())]
     for name, ranks in ranks_of(runs, "valid", "full").items():
         tables.setdefault(name, pd.DataFrame({"epoch": span, **ranks.means([10])}))
     table = stacked(tables).rename(columns={"recall@10": "recall", "ndcg@10": "ndcg"})
@@ -110,7 +128,7 @@ def epochs_of(runs: Mapping[str, StoredRun]) -> pd.DataFrame | None:
 
 def settings_apart(before: StoredRun, after: StoredRun) -> pd.DataFrame:
     """`Setting`, `Before` and `After`, for all that differs. Two models share no settings, so those are left out."""
-    old, new = ({"model": run.model_type.title, "seed": run.record.seed} for run in (before, after))
+    old, new = ({"model": run.title, "seed": run.record.seed} for run in (before, after))
     if before.model_type is after.model_type and not after.model_type.lists_only:
         old, new = old | before.config.model_dump(), new | after.config.model_dump()
     rows = [(name, str(old[name]), str(new[name])) for name in old if old[name] != new[name]]

@@ -33,5 +33,5 @@ def by_epoch(runs: Mapping[str, StoredRun], metric: str) -> Figure:
         raise HeedError("None of these runs was trained in epochs.")
     series = list(ranks_of(runs, "valid", "full"))
     chart = as_spec(lines_chart(table, "epoch", metric, ("Epoch", f"Validation {NAMES[metric]}@10"), series))
-    reading = "Always on validation, ranking all items. Baselines have no epochs, and lie flat."
+    reading = "Always on validation, ranking all items. Epoch 0 is the untrained model, and baselines lie flat."
     return Figure(f"{metric}-by-epoch", chart, reading, table)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from recsys_core.api.comparing import unfinished
 from recsys_core.evaluation import summary
+from recsys_core.evaluation.controls import what_training_added
 from recsys_core.evaluation.metrics import METRICS
 from recsys_core.explain import receipts
 from recsys_core.exports.notebook import cell, report_cell
@@ -43,7 +44,8 @@ class Evaluation(summary.Evaluation):
         about = f"Means over {self.users:,} users, ranked among {among}, with their 95% intervals."
         left_out = f" {self.left_out:,} users with no history are left out." * (self.left_out > 0)
         table = pd.DataFrame.from_dict(rows, "index").rename_axis("Metric").reset_index()
-        return cell(f"{self.model} on {self.on}", [about + left_out, table])
+        added = [what_training_added(self.untrained)] if self.untrained else []
+        return cell(f"{self.label} on {self.on}", [about + left_out, table, *added])
 
 
 class Report(report.Report):
@@ -54,7 +56,7 @@ class Report(report.Report):
 def run_cell(run: StoredRun) -> str:
     record, audit = run.record, run.audit
     how = unfinished(run, record) or "finished"
-    said = [f"{record.model} on {record.dataset}, split {record.split}, seed {record.seed}: {how}.", *record.warnings]
+    said = [f"{run.label} on {record.dataset}, split {record.split}, seed {record.seed}: {how}.", *record.warnings]
     if record.valid:
         said.append(
             "On validation, NDCG@10 is {ndcg@10:.4f} and Recall@10 is {recall@10:.4f}.".format_map(record.valid)

@@ -52,7 +52,7 @@ class Plots:
         self._run = BrowsedRun(stored)
 
     def words(self, item: str, *, user: str | None = None, what_if: WhatIf | None = None) -> Any:
-        """An item's leading words, with attention beside effect. A user adds their personal attention."""
+        """An item's leading words, with attention beside effect. With a user, the effects are on their score."""
         kind, what_if = self._kind("item", WORDS, "words"), what_if or WhatIf()
         self._need(self._run.item_words(item, what_if, user).words, kind)
         return editable(top_words(self._run, kind, item, what_if, user).chart)
@@ -63,7 +63,7 @@ class Plots:
         return editable(neighbour_graph(self._run, kind, item, what_if, user).chart)
 
     def friends(self, user: str | None, item: str | None = None, *, what_if: WhatIf | None = None) -> Any:
-        """Personal attention is for `item`, or else for the user's top one."""
+        """The attention is that for `item`, or else for the user's top one."""
         run, kind = self._run, self._kind("user", USERS, "friends")
         receipt = run.explain(user, run.top_item(user, what_if) if item is None else item, what_if=what_if)
         self._need(pieces_of(receipt, kind), kind)

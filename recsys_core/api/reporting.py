@@ -41,16 +41,17 @@ def report_of(run: StoredRun, request: Request, require: str | Sequence[str] = (
 
 
 def completed(run: StoredRun, report: Report, requirements: Sequence[checks.Requirement] = ()) -> Report:
-    """With the audit as it is now, and the checks."""
+    """With what training added, the audit as it is now, and the checks."""
     found = checks.checked(requirements, report.figures, run.ranks("test")) if requirements else report.checks[:0]
-    return report.model_copy(update={"trust": trust_in(run.audit, run.model.kinds), "checks": found})
+    trust = trust_in(run.audit, run.model.kinds)
+    return report.model_copy(update={"untrained": run.training_gain, "trust": trust, "checks": found})
 
 
 def report_html(run: StoredRun, report: Report) -> str:
     from recsys_core.exports.report import report_page  # which loads Altair
 
     record = run.record
-    about = f"{run.model_type.title} on {record.dataset}, trained on {record.created:%Y-%m-%d} with seed {record.seed}."
+    about = f"{run.title} on {record.dataset}, trained on {record.created:%Y-%m-%d} with seed {record.seed}."
     return report_page(report, run.scorer, record.name, f"{about} {caveats(run)}".strip())
 
 
@@ -82,7 +83,7 @@ def first_findings(run: StoredRun) -> dict[str, str]:
         return completed(run, report).findings
     if run.status in ACTIVE or run.data.n_users * run.data.n_items > _QUICK:
         return {}
-    findings = _in_memory(run.folder, run.version, Request(), False).findings
+    findings = completed(run, _in_memory(run.folder, run.version, Request(), False)).findings
     return {name: findings[name] for name in ("accuracy", "exposure", "segments")}
 
 

@@ -43,7 +43,7 @@ class Run:
         self._stored = stored
 
     def __repr__(self) -> str:
-        return f"<Run {self.model} at {str(self.path)!r}, {self._stored.status}>"
+        return f"<Run {self.label} at {str(self.path)!r}, {self._stored.status}>"
 
     def _repr_html_(self) -> str:
         return display.run_cell(self._stored)
@@ -67,6 +67,11 @@ class Run:
         return self._stored.record.model
 
     @property
+    def label(self) -> str:
+        """The model, with what sets this run of it apart, as in "gate (paper)"."""
+        return self._stored.label
+
+    @property
     def data(self) -> Dataset:
         return self._stored.data
 
@@ -86,7 +91,7 @@ class Run:
 
     @property
     def epochs(self) -> pd.DataFrame:
-        """One row an epoch: the loss and the validation metrics at 10."""
+        """One row an epoch: the loss and the validation metrics at 10. Epoch 0 is the untrained model."""
         return self._stored.epochs
 
     def evaluate(
@@ -103,7 +108,8 @@ class Run:
             print_warnings([*said, *more])
         else:
             ranks = self._stored.ranks(on, protocol)
-        return display.Evaluation(**vars(summarize(self.model, ranks, self.data, list(ks))))
+        found = summarize(self.model, ranks, self.data, list(ks), self._stored.variant, self._stored.training_gain)
+        return display.Evaluation(**vars(found))
 
     def recommend(
         self, user: str | None = None, k: int = 10, *, history: Sequence[str] = (), what_if: WhatIf | None = None
@@ -132,7 +138,7 @@ class Run:
         number, edit = self._request(user, what_if)
         shaded = items.reads(self._scorer, WORDS) in model.attends
         words = items.item_words(self._scorer, self._item(item), edit, number) if shaded else None
-        about = f"{record.name}: {model.title} on {record.dataset}, seed {record.seed}."
+        about = f"{record.name}: {self._stored.title} on {record.dataset}, seed {record.seed}."
         return receipt_page(receipt, model, about, self._stored.audit, words, what_if, frame)
 
     def effects(self, pairs: pd.DataFrame | Iterable[tuple[str, str]]) -> pd.DataFrame:
@@ -151,8 +157,7 @@ class Run:
     ) -> pd.DataFrame:
         """A map that the model declares or, under a kind's name, its attention. The columns are the pieces.
 
-        With no item it is for the user's top one. A map that belongs to the item needs no user. A kind's personal
-        attention is `KIND_personal`.
+        With no item it is for the user's top one. A map that belongs to the item needs no user.
         """
         return self._map(name, user, item, what_if).frame
 
@@ -161,12 +166,10 @@ class Run:
         edit = to_edit(what_if, scorer.model, number)
         kind = maps.kind_with(scorer.model, name)
         given = {"item": item is not None, "user": user is not None or bool(edit.add_items or edit.add_friends)}
-        owner = "user" if name == f"{kind.name}_personal" else kind.owner
-        if not given[owner]:
-            raise HeedError(f"The attention {name!r} belongs to one {owner}. Name it with {owner}=.")
-        chosen = int(lists.open_scores(scorer, number, [edit])[0].argmax()) if item is None else self._item(item)
-        found = scorer.evidence(number, chosen, edit)[scorer.model.kinds.index(kind)]
-        return maps.map_named(scorer.model, found, name)
+        if not given[kind.owner]:
+            raise HeedError(f"The attention {name!r} belongs to one {kind.owner}. Name it with {kind.owner}=.")
+        chosen = int(next(iter(lists.top_items(scorer, number, 1, edit)), 0)) if item is None else self._item(item)
+        return maps.map_named(scorer.model, items.evidence_of(scorer, kind, chosen, edit, number), name)
 
     def contrast(self, user: str | None, item: str, other: str, *, what_if: WhatIf | None = None) -> receipts.Contrast:
         """Why this item and not that one."""
@@ -199,11 +202,15 @@ class Run:
         """Check the attention against its effects. The result is stored with the run, for the app to show."""
         stored = self._stored.audit
         wanted = min(pairs, len(deletion.eligible_users(self._stored.scorer)))
-        if stored is not None and (stored.pairs, stored.seed) == (wanted, seed):
+        if stored is not None and stored.has_controls and (stored.pairs, stored.seed) == (wanted, seed):
             return stored
         with progress_bar("Auditing", progress) as show:
-            found = deletion.audit(self._stored.scorer, pairs, seed, lambda done: show(done, 1, ""))
-        if not library.is_sample(self._stored) and (stored is None or found.pairs >= stored.pairs):
+            found = deletion.audit(
+                self._stored.scorer, pairs, seed, lambda done: show(done, 1, ""), self._stored.training_gain
+            )
+        if not library.is_sample(self._stored) and (
+            stored is None or not stored.has_controls or found.pairs >= stored.pairs
+        ):
             with suppress(HeedError):  # a read-only run can still be audited
                 write_audit(self.path, found)
         return found

@@ -22,7 +22,7 @@ Data: TypeAlias = Dataset | pd.DataFrame | PathLike
 
 
 def load_run(path: PathLike, *, device: str = "cpu") -> Run:
-    """Open a run's folder. "sample-gate", "sample-arse" and "sample-carca" name the built-in runs."""
+    """Open a run's folder. "sample-trio", "sample-gate" and the like name the built-in runs."""
     return Run(StoredRun(library.folder_named(path), pick_device(device)))
 
 

@@ -10,7 +10,9 @@ from recsys_core.api.training import train
 from recsys_core.data.newer import NOT_KEPT, options_like
 from recsys_core.errors import HeedError
 from recsys_core.insight.diff import Diff, diff_lists
+from recsys_core.models.base.config import spelled
 from recsys_core.models.base.registry import trainable_models
+from recsys_core.models.counted.settings import without_counts
 from recsys_core.progress import print_warnings
 from recsys_core.store import library
 from recsys_core.store.files import refuse_existing
@@ -37,7 +39,10 @@ def update(old: Run, data: str, out: Path, options: Mapping[str, Any], device: s
     if dataset.digest == old.data.digest:
         print_warnings(["This is the very data that the run was trained on."])
     origin = library.SAMPLE_PREFIX * library.is_sample(stored) + old.path.resolve().name
-    create_run(out, old.model, dataset, old.settings, seed=stored.record.seed, device=device, started_from=origin)
+    settings = without_counts(old.model, old.settings)
+    if dropped := spelled({name: value for name, value in old.settings.items() if name not in settings}):
+        print_warnings([f"The new run has no counted parts, so these settings are dropped: {', '.join(dropped)}."])
+    create_run(out, old.model, dataset, settings, seed=stored.record.seed, device=device, started_from=origin)
     return train(old.model, dataset, out, device=device, resume=True)
 
 

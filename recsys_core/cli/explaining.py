@@ -83,7 +83,7 @@ def explain(
     say(f"{receipt.reason}\n")
     print_table(receipt.parts.rename(columns={"name": "part"}))
     for kind, pieces in receipt.evidence.groupby("kind", sort=False):
-        table = pieces[["label", "attention", "personal", "share", "effect"]]
+        table = pieces[["label", "attention", "share", "effect"]]
         table = table.assign(taken=[note or None for note in notes(pieces)], flag=pieces["flag"].map(FLAGS))
         _print_strongest(table.rename(columns={"label": opened.kinds[str(kind)]}), "effect")
     if contrast:
@@ -125,7 +125,7 @@ def words(
     if json:
         print_json(table)
     else:
-        print_table(table.drop(columns=["start", "end"]))
+        print_table(table[["position", "word", "attention", "effect"]])
 
 
 def audit(
@@ -135,10 +135,11 @@ def audit(
     device: Device = "cpu",
     json: Json = False,
 ) -> None:
-    """Check whether the attention points at what moves the score."""
+    """Check whether the attention points at what moves the score, and whether it adds accuracy."""
     import pandas as pd
 
-    from recsys_core.explain.audit.verdicts import MEANINGS
+    from recsys_core.evaluation.controls import what_training_added
+    from recsys_core.explain.audit.verdicts import in_words
 
     found = heed.load_run(run, device=device).audit(pairs, seed=seed, progress=True)
     if json:
@@ -151,4 +152,6 @@ def audit(
     ]
     print_table(pd.DataFrame(rows).dropna(axis=1, how="all"))
     for name, one in found.kinds.items():
-        say(f"\n{name}: {one.verdict}. {MEANINGS[one.verdict]}")
+        say(f"\n{name}: {one.verdict}. {in_words(one)}")
+    if found.untrained:
+        say(f"\n{what_training_added(found.untrained)}")

@@ -11,10 +11,10 @@ from typer import Argument, Option
 from recsys_core.errors import HeedError
 
 DATA_HELP = "A folder of tables, a zip of one, an interactions file, another run, or 'sample'."
-RunName = Annotated[str, Argument(metavar="RUN", help="A run's folder, or sample-gate, sample-arse or sample-carca.")]
+RunName = Annotated[str, Argument(metavar="RUN", help="A run's folder, or a sample, such as sample-trio.")]
 Data = Annotated[str, Option(help=DATA_HELP)]
 ModelName = Annotated[
-    str, Argument(metavar="MODEL", help="gate, arse, carca, popularity, itemknn, ease, or a plugin's.")
+    str, Argument(metavar="MODEL", help="trio, gate, arse, carca, popularity, trending, itemknn, ease, or a plugin's.")
 ]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]|mps", help="auto takes a GPU where there is one.")]
 Preset = Annotated[str | None, Option(metavar="paper", help="Start from the model as published.")]

@@ -67,7 +67,8 @@ def sweep(
         running.refuse_taken(out)
     dataset = dataset_at(data, **options)
     started: dict[str, Any] = {}
-    if resuming and (stored := StoredSweep(out)).model_type is model_named(model):  # the defaults may have moved since
+    if resuming and (stored := StoredSweep(out)).plan.model == model_named(model).name:  # its defaults may have moved
+        running.refuse_counted(stored)
         started = stored.plan.base | stored.model_type.config_type.preset(preset)
     plan = make_plan(
         model,

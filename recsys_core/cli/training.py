@@ -52,14 +52,18 @@ def train(
 
 
 def _say_saved(run: "heed.Run") -> None:
-    from recsys_core.store.record import read_record
+    from recsys_core.evaluation.controls import what_training_added
+    from recsys_core.store.runs import StoredRun
 
-    record = read_record(run.path)
+    stored = StoredRun(run.path)
+    record = stored.record
     if record.message:
         warn(record.message, "")
     if record.valid:
         figures = f"Recall@10 {record.valid['recall@10']:.4f}, NDCG@10 {record.valid['ndcg@10']:.4f}"
         say(f"Saved {run.path} after {record.seconds:.0f} s on {record.device}. On valid: {figures}.")
+        if gain := stored.training_gain:
+            warn(what_training_added(gain), "" if gain.clear else "Warning")
 
 
 @grouped("options", data_options)
@@ -100,6 +104,7 @@ def evaluate(
     """Judge runs on held-out events, or on what happened after them."""
     import pandas as pd
 
+    from recsys_core.evaluation.controls import what_training_added
     from recsys_core.evaluation.paired import paired_change
     from recsys_core.evaluation.summary import KS
     from recsys_core.store.record import read_record
@@ -112,6 +117,9 @@ def evaluate(
     ks = sorted({*KS, *(k or ())})
     results = {name: run.evaluate(on, protocol=protocol, ks=ks, future=future) for name, run in opened.items()}
     on = "future" if future else on
+    for name, result in results.items():
+        if result.untrained and not result.untrained.clear:
+            warn(f"{name}: {what_training_added(result.untrained)}")
     if per_user:
         tables = {name: result.per_user for name, result in results.items()}
         write_table(pd.concat(tables, names=["run"]).reset_index("run"), per_user)
@@ -129,12 +137,15 @@ def evaluate(
         figures = {
             key: "{:.4f} ({:.4f} to {:.4f})".format(result.metrics[key], *result.intervals[key]) for key in shown
         }
-        rows.append({"run": name, "model": result.model, "users": result.users, **figures})
+        rows.append({"run": name, "model": result.label, "users": result.users, **figures})
         if result.left_out:
             warn(f"{name}: {result.left_out:,} users with a {on} event and no history are left out.")
     among = "ranking the whole catalogue" if protocol == "full" else "SAMPLED: against 100 random items"
     say(f"On {future.name if future else on}, {among}, with 95% intervals")
     print_table(pd.DataFrame(rows))
+    for name, result in results.items():
+        if result.untrained and result.untrained.clear:
+            say(f"{name}: {what_training_added(result.untrained)}")
     (first, before), *others = ((name, result.per_user) for name, result in results.items())
     for name, after in others if comparable else ():
         if not before["user_id"].equals(after["user_id"]):  # one that trained on every event has seen more of them

@@ -25,6 +25,10 @@ def choose_features(table: pd.DataFrame) -> list[str]:
     return features
 
 
+def feature_labels(features: Sequence[str]) -> list[str]:
+    return [column if value is None else f"{column} ({value})" for column, value in map(json.loads, features)]
+
+
 def encode_features(table: pd.DataFrame, features: Sequence[str], fitted: np.ndarray) -> sparse.csr_array:
     """Rows x features. A number becomes its rank in [-1, 1]; a row's categories in a column have unit length."""
     numbers: dict[str, dict[str | None, int]] = {}

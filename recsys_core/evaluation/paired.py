@@ -35,7 +35,7 @@ def paired_difference(before: Ranks, after: Ranks, data: Dataset, metric: str = 
     return paired_change(data.users[after.users], old, new)
 
 
-def paired_change(users: pd.Index | pd.Series, old: np.ndarray, new: np.ndarray) -> Difference:
+def paired_change(users: pd.Index | pd.Series | np.ndarray, old: np.ndarray, new: np.ndarray) -> Difference:
     table = pd.DataFrame({"user_id": users, "before": old, "after": new, "change": new - old})
     low, high = interval(new - old).tolist()
     return Difference(float((new - old).mean()), low, high, table.sort_values("change", ascending=False, kind="stable"))

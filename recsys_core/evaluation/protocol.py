@@ -14,13 +14,13 @@ from torch import Tensor
 from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import MAX_K, METRICS, by_k, interval
-from recsys_core.evaluation.ranking import unseen_scores
 from recsys_core.models.base.contract import Model, Scorer
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.rank.ranking import Reading, rank, read_users
 
 SUBSETS = {"valid": Subset.VALID, "test": Subset.TEST}
 PROTOCOLS = ("full", "sampled")
 SAMPLED_NEGATIVES = 100
+VALID_USERS = 3000  # judged after each epoch, and for a control. The stored evaluation has them all
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,13 +87,23 @@ def rank_held_out(model: Model[Any], on: str, protocol: str = "full", most_users
             "Adopted lists are judged on test alone, against the whole catalogue. They leave out the validation "
             "events, which count as seen, and they give no score to the items that they do not list."
         )
-    data, rng = model.data, np.random.default_rng(0)
-    history, held_out = data.train if on == "valid" else data.known, data.held_out(SUBSETS[on])
+    history = model.data.train if on == "valid" else model.data.known
+    return rank_with(model.eval().scorer(history), on, protocol, most_users)
+
+
+def quick_check(scorer: Scorer[Any]) -> Ranks:
+    """On validation, for a fixed sample of the users. The scorer reads the training events."""
+    return rank_with(scorer, "valid", "full", VALID_USERS)
+
+
+def rank_with(scorer: Scorer[Any], on: str, protocol: str = "full", most_users: int | None = None) -> Ranks:
+    data, rng = scorer.data, np.random.default_rng(0)
+    held_out = data.held_out(SUBSETS[on])
     users = judged_users(data, on)
     left_out = int(np.count_nonzero(np.diff(held_out.indptr))) - len(users)
     if most_users is not None and len(users) > most_users:
         users = np.sort(rng.choice(users, most_users, replace=False))
-    placed = place_events(model.eval().scorer(history), held_out, users, rng if protocol == "sampled" else None)
+    placed = place_events(scorer, held_out, users, rng if protocol == "sampled" else None)
     return Ranks(on, protocol, *placed, left_out)
 
 
@@ -103,17 +113,14 @@ def place_events(
     """The `events` and the `coverage` of these users' `Ranks`."""
     data, (owners, judged) = scorer.data, held_out[users].nonzero()
     ranks, done, first_listed = np.zeros(len(judged), dtype=np.int64), 0, np.full(data.n_items, MAX_K + 1)
-    for block, scores in unseen_scores(scorer, users):
-        rows, items = held_out[block].nonzero()
-        true = scores[rows, items]
+    for block, reading in read_users(scorer, users):
+        rows, items = held_out[users[block]].nonzero()
         if sampling is not None:
-            scores[rows, items] = -torch.inf
-            scores = _keep_a_sample(scores, sampling)
-        scores[rows, items] = true - (true.abs() * 2**-22).clamp(min=1e-30)  # so that it loses every tie
-        values, top = map(to_numpy, scores.topk(min(MAX_K, data.n_items)))
-        listed = values > -np.inf
+            reading = reading.among(_with_a_sample(reading, rows, items, sampling))
+        top = rank(reading, MAX_K).items
+        listed = top >= 0
         np.minimum.at(first_listed, top[listed], listed.nonzero()[1] + 1)
-        matches = (top[rows] == items[:, None]) & listed[rows]
+        matches = top[rows] == items[:, None]
         ranks[done : done + len(rows)] = (matches.argmax(1) + 1) * matches.any(1)
         done += len(rows)
     coverage = np.bincount(first_listed, minlength=MAX_K + 2).cumsum()[1:-1] / data.n_items
@@ -127,8 +134,12 @@ def rank_all_held_out(model: Model[Any]) -> list[Ranks]:
     return [rank_held_out(model, on) for on, can in (("valid", not model.lists_only), ("test", has_test)) if can]
 
 
-def _keep_a_sample(scores: Tensor, rng: np.random.Generator) -> Tensor:
-    """Leave each user a random `SAMPLED_NEGATIVES` of the items that are not already at -inf."""
-    lots = torch.from_numpy(rng.random(scores.shape, dtype=np.float32)).to(scores.device)
-    drawn = lots.masked_fill_(scores.isinf(), -1).topk(min(SAMPLED_NEGATIVES, scores.shape[1])).indices
-    return torch.full_like(scores, -torch.inf).scatter_(1, drawn, scores.gather(1, drawn))
+def _with_a_sample(reading: Reading, rows: np.ndarray, items: np.ndarray, rng: np.random.Generator) -> Tensor:
+    """A mask of the held-out items, and for each user a random `SAMPLED_NEGATIVES` of the others that are open."""
+    closed = reading.open_scores().isinf()
+    closed[rows, items] = True
+    lots = torch.from_numpy(rng.random(closed.shape, dtype=np.float32)).to(closed.device)
+    drawn = lots.masked_fill_(closed, -1).topk(min(SAMPLED_NEGATIVES, closed.shape[1])).indices
+    allowed = torch.zeros_like(closed).scatter_(1, drawn, True)
+    allowed[rows, items] = True
+    return allowed

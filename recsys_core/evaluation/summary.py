@@ -8,6 +8,7 @@ import pandas as pd
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
+from recsys_core.evaluation.controls import Gain
 from recsys_core.evaluation.metrics import MAX_K, METRICS, interval
 from recsys_core.evaluation.protocol import Ranks
 
@@ -17,6 +18,7 @@ KS = (1, 5, 10, 20, 50)
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     model: str
+    label: str  # the model, with what sets this run of it apart
     on: str
     protocol: str
     users: int
@@ -24,16 +26,30 @@ class Evaluation:
     metrics: dict[str, float]  # "recall@10", "ndcg@10", ...
     intervals: dict[str, tuple[float, float]]  # 95%, by bootstrap over users
     per_user: pd.DataFrame
+    untrained: Gain | None  # always on validation. None for a model that is not trained by steps
 
 
-def summarize(model: str, ranks: Ranks, data: Dataset, ks: Sequence[int] = KS) -> Evaluation:
+def summarize(
+    model: str, ranks: Ranks, data: Dataset, ks: Sequence[int] = KS, variant: str = "", untrained: Gain | None = None
+) -> Evaluation:
     if not ks or not all(1 <= k <= MAX_K for k in ks):
         raise HeedError(f"Each k must be from 1 to {MAX_K}, not {list(ks)}.")
     curves = {metric: ranks.per_user(metric) for metric in METRICS}
     table = pd.DataFrame({f"{metric}@{k}": curve[:, k - 1] for metric, curve in curves.items() for k in ks})
     bounds = {name: (low, high) for name, (low, high) in zip(table, interval(table.to_numpy()).T.tolist(), strict=True)}
     table.insert(0, "user_id", data.users[ranks.users])
-    return Evaluation(model, ranks.on, ranks.protocol, len(table), ranks.left_out, ranks.means(ks), bounds, table)
+    return Evaluation(
+        model,
+        model + variant,
+        ranks.on,
+        ranks.protocol,
+        len(table),
+        ranks.left_out,
+        ranks.means(ks),
+        bounds,
+        table,
+        untrained,
+    )
 
 
 def by_activity(ranks: Ranks, data: Dataset, metric: str, k: int) -> pd.DataFrame:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsys_core.evaluation.ranking import best_items, rank_of
 from recsys_core.explain.effects import pieces_behind
-from recsys_core.explain.lists import checked_k, open_scores, ranks_under
+from recsys_core.explain.lists import ranks_under
 from recsys_core.explain.naming import listing, named, phrase
 from recsys_core.explain.whatif import WhatIf, removing, to_edit
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import Piece
+from recsys_core.rank.ranking import checked_k, rank, rank_of, read
 
 MOST_PIECES = 12
 _SHORTLIST = 24  # pieces tried again in each round, by how they did alone
@@ -42,10 +42,10 @@ def counterfactual(
     chosen = _search(scorer, user, item, k, edit, pieces) if before <= checked_k(k) else []
     chosen = _prune(scorer, user, item, k, edit, chosen)
 
-    rank = ranks_under(scorer, user, item, [edit.without(chosen)])[0] if chosen else None
+    after = ranks_under(scorer, user, item, [edit.without(chosen)])[0] if chosen else None
     if chosen:
         without = listing([phrase(scorer.model, piece) for piece in chosen])
-        sentence = f"Without {without}, it would fall from rank {before} to {rank}, out of the top {k}."
+        sentence = f"Without {without}, it would fall from rank {before} to {after}, out of the top {k}."
     elif before <= k and not wanted:
         sentence = f"None found. {scorer.model.no_evidence}"
     elif before > k:
@@ -53,18 +53,18 @@ def counterfactual(
     else:
         sentence = f"None found: it stayed in the top {k} in a search of up to {MOST_PIECES} removals."
     evidence, without_them = named(scorer.model, chosen), removing(what_if or WhatIf(), scorer.model, chosen)
-    return Counterfactual(bool(chosen), sentence, evidence, before, rank, without_them)
+    return Counterfactual(bool(chosen), sentence, evidence, before, after, without_them)
 
 
 def _search(scorer: Scorer[Any], user: int, item: int, k: int, edit: Edit, pieces: list[Piece]) -> list[Piece]:
     """Remove whichever piece most narrows the lead over the k-th rival, until the lead is gone."""
     chosen: list[Piece] = []
     while True:
-        scores = open_scores(scorer, user, [edit.without(chosen)], keep=item)[0]
-        if rank_of(scores, item, scorer.precedence) > k:
+        reading = read(scorer, user, [edit.without(chosen)])
+        if rank_of(reading, [item])[0, 0] > k:
             return chosen
-        scores[item] = -np.inf
-        rivals = best_items(scores, k + _SPARE_RIVALS)
+        listed = rank(reading, k + _SPARE_RIVALS + 1).of(0)
+        rivals = listed[listed != item]
         if not pieces or len(chosen) == MOST_PIECES or len(rivals) < k:
             return []
         trials = scorer.scores_under(

@@ -11,12 +11,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from recsys_core.evaluation.ranking import finite
 from recsys_core.explain.naming import named, user_id
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import Evidence, Piece
 from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.rank.ranking import finite
 
 NOISE = 1e-4  # an effect smaller than this is rounding
 _ITEMS_AT_ONCE = 50  # of one user: every piece of any of them is tried on all of them
@@ -40,7 +40,7 @@ class Measured:
         return self.by_part.sum(1)
 
     def column(self, name: str) -> np.ndarray:
-        """Each piece's "attention", "personal" attention or "share", or NaN."""
+        """Each piece's "attention", "personal" or "share", or NaN."""
         values = (getattr(one, name) for one in self.evidence)
         filled = [
             np.full(len(one.ids), np.nan) if v is None else v for one, v in zip(self.evidence, values, strict=True)
@@ -143,9 +143,11 @@ def leave_one_out(
 
 
 def _places(evidence: Evidence) -> np.ndarray:
-    """Each piece's place in its kind, from 0 for the leader in either attention or, with neither, in share."""
+    """Each piece's place in its kind, from 0 for the leader in attention or in a count or, with neither, in share."""
     attended = [one for one in (evidence.attention, evidence.personal) if one is not None]
-    weights = np.max(attended, 0) if attended else evidence.ids * 0 if evidence.share is None else evidence.share
+    weights = (
+        np.nan_to_num(attended).max(0) if attended else evidence.ids * 0 if evidence.share is None else evidence.share
+    )
     return np.argsort(np.argsort(-np.abs(weights), kind="stable"))
 
 

@@ -9,7 +9,6 @@ import pandas as pd
 
 from recsys_core.data.text import tokenize
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.ranking import best_items, finite
 from recsys_core.explain.maps import LabelledMap, labelled_maps
 from recsys_core.explain.naming import labels_of, number_of
 from recsys_core.explain.whatif import checked_text
@@ -17,6 +16,7 @@ from recsys_core.models.base.contract import ItemReader, Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import ITEMS, WORDS, Evidence, Gauge, Kind, Piece
 from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.rank.ranking import best_of, finite
 
 _STAND_INS = 20  # likely users, over whom effects are taken for an item that has none
 _MOST_USERS = 2000
@@ -56,7 +56,7 @@ def reader_of(scorer: Scorer[Any], labels: str = WORDS) -> tuple[ItemReader, Kin
 
 
 def item_words(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, user: int | None = None) -> ItemWords:
-    """Effects are for `user`, or else the mean over the item's own users, who have no one personal attention."""
+    """Effects are for `user`, or else the mean over the item's own users."""
     (reader, kind), data, found = reader_of(scorer), scorer.data, _owned(scorer, WORDS, item, edit, user)
     text = dict(edit.texts).get(item, data.texts[item] if item < data.n_items else "")
     score, effects, audience = _effects(scorer, reader, item, found, edit, user)
@@ -92,11 +92,10 @@ def item_words(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, user: int |
 
 
 def item_neighbors(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, user: int | None = None) -> pd.DataFrame:
-    """`id`, `label`, `attention`, `personal`, `effect`, the most attended first."""
+    """`id`, `label`, `attention`, `effect`, the most attended first."""
     found = _owned(scorer, ITEMS, item, edit, user)
     effects = _effects(scorer, reader_of(scorer, ITEMS)[0], item, found, edit, user)[1]
-    personal = np.nan if found.personal is None else found.personal
-    table = _items(scorer, found.ids).assign(attention=found.attention, personal=personal, effect=effects)
+    table = _items(scorer, found.ids).assign(attention=found.attention, effect=effects)
     return table.sort_values("attention", ascending=False, kind="stable", ignore_index=True)
 
 
@@ -126,7 +125,7 @@ def likely_users(scorer: Scorer[Any], item: int, k: int, edit: Edit = NO_EDIT) -
     scores, lifts = _lifts(reader, scorer, item, edit)
     lifts[_users_of(scorer, item)] = -np.inf
     lifts[data.dislikes["user"][data.dislikes["item"] == item]] = -np.inf
-    users = best_items(lifts, k)
+    users = best_of(lifts, k)
     recent = [", ".join(data.titles[scorer.history.of(user)[:-4:-1]]) for user in users]
     return pd.DataFrame(
         {
@@ -154,10 +153,17 @@ def as_new_item(scorer: Scorer[Any], text: str, without: tuple[str, ...] = ()) -
     return item, edit.without(Piece(kind.name, number_of(scorer.model, kind, word), item) for word in without)
 
 
-def _owned(scorer: Scorer[Any], labels: str, item: int, edit: Edit, user: int | None = None) -> Evidence:
-    reader, kind = reader_of(scorer, labels)
-    every = reader.read(item, edit) if user is None else scorer.evidence(user, item, edit)
+def evidence_of(scorer: Scorer[Any], kind: Kind, item: int, edit: Edit, user: int | None) -> Evidence:
+    """With no user, or for a kind that no receipt lists, it is the item's own."""
+    if user is None or kind not in scorer.model.kinds:
+        every = reader_of(scorer, kind.labels)[0].read(item, edit)
+    else:
+        every = scorer.evidence(user, item, edit)
     return next(found for found in every if found.kind.name == kind.name)
+
+
+def _owned(scorer: Scorer[Any], labels: str, item: int, edit: Edit, user: int | None = None) -> Evidence:
+    return evidence_of(scorer, reader_of(scorer, labels)[1], item, edit, user)
 
 
 def _effects(
@@ -175,7 +181,7 @@ def _effects(
                 f"{_MOST_USERS:,} of {audience}",
             )
         elif not len(users):  # chosen with every word in, so that a removal is felt by the same people
-            users = best_items(_lifts(reader, scorer, item, replace(edit, removed=frozenset()))[1], _STAND_INS)
+            users = best_of(_lifts(reader, scorer, item, replace(edit, removed=frozenset()))[1], _STAND_INS)
             audience = f"its {len(users)} likeliest users, since nobody has taken it"
         scores = to_numpy(reader.audience(item, edits, users).mean(1))
     return float(scores[0]), (scores[0] - finite(scores)[1:]).astype(float), audience

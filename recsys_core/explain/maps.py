@@ -55,8 +55,8 @@ def labelled_maps(model: Model[Any], evidence: Evidence, user: int | None = None
 
 def kind_with(model: Model[Any], name: str) -> Kind:
     """The kind of evidence that has a map of this name, or that has attention and this name itself."""
-    kinds = {one: kind for kind in model.attends for one in (kind.name, *(declared.name for declared in kind.maps))}
-    kinds |= {f"{kind.name}_personal": kind for kind in model.kinds if kind.personal}
+    attended = (kind for kind in model.all_kinds if kind.attention)
+    kinds = {one: kind for kind in attended for one in (kind.name, *(declared.name for declared in kind.maps))}
     if name not in kinds:
         raise HeedError(f"This run has no attention called {name!r}. It has: {', '.join(kinds) or 'none'}.")
     return kinds[name]
@@ -64,9 +64,8 @@ def kind_with(model: Model[Any], name: str) -> Kind:
 
 def map_named(model: Model[Any], evidence: Evidence, name: str) -> LabelledMap:
     kind, labels = evidence.kind, labels_of(model, evidence.kind, evidence.ids)
-    weights = {kind.name: evidence.attention, f"{kind.name}_personal": evidence.personal}.get(name)
-    if weights is not None:
-        return LabelledMap(kind, Map(name, "Attention"), weights, [labels], evidence.attention)
+    if name == kind.name and evidence.attention is not None:
+        return LabelledMap(kind, Map(name, "Attention"), evidence.attention, [labels], evidence.attention)
     for found in (one for one in labelled_maps(model, evidence) if one.declared.name == name):
         return found
     raise HeedError(f"With these settings, the model has no map {name!r}.")

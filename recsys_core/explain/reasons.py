@@ -1,7 +1,7 @@
-"""A recommendation's reason in a sentence or two, as it could be shown to its user.
+"""A recommendation's reason in a sentence, as it could be shown to its user.
 
-It leads with the part of the score that lifts the item furthest above a typical candidate. A part that is large for
-every item, such as a user's bias, ranks nothing higher, and so is never a reason.
+It leads with the piece that has the largest measured effect. Where most of the item's lead over a typical candidate is
+in a part that no piece moves, such as its popularity, the reason says that too.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from recsys_core.data.text import words_of
 from recsys_core.explain.effects import NOISE, Measured
 from recsys_core.explain.lists import is_filler
 from recsys_core.explain.naming import labels_of, listing, phrase
@@ -20,8 +19,8 @@ from recsys_core.models.base.evidence import ITEMS, USERS, WORDS, Piece
 from recsys_core.models.ops.transfer import to_numpy
 
 _CANDIDATES = 512  # evenly spread over the catalogue; their mean is the typical one
-_NOTABLE = 0.1  # of a part's lift: a piece that moves it less does not explain it
-_RUNNER_UP = 1 / 3  # of the first, for a second part or piece to be named
+_RUNNER_UP = 1 / 3  # of the largest effect, for a second piece to be named
+_TRIFLE = 0.01  # of the item's lead: a piece that adds less is no reason
 
 
 def typical_parts(scorer: Scorer[Any], user: int, edit: Edit) -> np.ndarray:
@@ -47,37 +46,31 @@ def reason_for(scorer: Scorer[Any], measured: Measured, typical: np.ndarray, edi
         return model.no_evidence
     if lifts.sum() <= NOISE:
         return "It scores no higher than a typical item does for this user."
-    said: list[Piece] = []
-    leading = [part for part in np.argsort(-lifts, kind="stable")[:2] if lifts[part] >= _RUNNER_UP * lifts.max()]
-    clauses = []
-    for part in leading:
-        pieces = _drivers(scorer, measured, part, lifts[part], said)[: 3 - len(leading)]
-        cause = model.causes.get(model.parts[part], f"of its {model.parts[part]}, to which no single piece adds much")
-        if pieces:
-            clauses.append(_clause(scorer, measured, pieces, edit))
-        elif not _drivers(scorer, measured, part, lifts[part], ()):  # or else its cause has just been named
-            clauses.append(cause)
-        said += pieces
-    return f"Because {clauses[0]}." if len(clauses) == 1 else f"Mostly because {clauses[0]}. Also because {clauses[1]}."
+
+    def cause(part: int) -> str:
+        return model.causes.get(model.parts[part], f"of its {model.parts[part]}, to which no single piece adds much")
+
+    pieces = _strongest(scorer, measured, max(NOISE, _TRIFLE * lifts.sum()))
+    if not pieces:
+        return f"Because {cause(int(lifts.argmax()))}."
+    reason = f"Because {_clause(scorer, measured, pieces, edit)}"
+    unmoved = lifts * (np.nan_to_num(np.abs(measured.by_part)).max(0) <= NOISE)
+    if unmoved.sum() > lifts.sum() / 2:
+        return f"{reason}, and above all because {cause(int(unmoved.argmax()))}."
+    return f"{reason}."
 
 
-def _drivers(scorer: Scorer[Any], measured: Measured, part: int, lift: float, said: Sequence[Piece]) -> list[Piece]:
-    """The pieces that raise this part most, and the whole score with it. No item is named twice."""
-    model = scorer.model
-    effects = np.where(measured.effects > NOISE, measured.by_part[:, part], 0)
-    floor = max(NOISE, _NOTABLE * lift * (len(model.parts) > 1 and model.parts[part] not in model.share_parts))
-    # The words of its title say only what the item is called.
-    title = model.vocabularies.get(WORDS, ()) and set(words_of(scorer.data.items["title"].iloc[measured.item]))
-    taken, found = {(model.kind_named(piece.kind).labels, piece.id) for piece in said}, list[int]()
-    for row in np.argsort(-effects, kind="stable")[: np.count_nonzero(effects > floor)]:
+def _strongest(scorer: Scorer[Any], measured: Measured, floor: float) -> list[Piece]:
+    """The piece with the largest effect, and the next if it comes near. No item is named twice."""
+    effects, found = np.nan_to_num(measured.effects), dict[tuple[str, int], Piece]()
+    for row in np.argsort(-effects, kind="stable"):
         piece = measured.pieces[row]
-        labels = model.kind_named(piece.kind).labels
-        if len(found) == 2 or (found and effects[row] < _RUNNER_UP * effects[found[0]]):
+        if len(found) == 2 or effects[row] <= floor:
             break
-        if (labels, piece.id) not in taken and not (labels == WORDS and model.vocabularies[WORDS][piece.id] in title):
-            taken.add((labels, piece.id))
-            found.append(row)
-    return [measured.pieces[row] for row in found]
+        if (kind := scorer.model.kind_named(piece.kind)).in_reasons:
+            found.setdefault((kind.labels, piece.id), piece)
+            floor = max(floor, _RUNNER_UP * effects[row])
+    return list(found.values())
 
 
 def _clause(scorer: Scorer[Any], measured: Measured, pieces: Sequence[Piece], edit: Edit) -> str:
@@ -94,40 +87,28 @@ def _told(scorer: Scorer[Any], measured: Measured, piece: Piece, edit: Edit) -> 
     kind = model.kind_named(piece.kind)
     [label] = labels_of(model, kind, [piece.id])
     if kind.labels == ITEMS and piece.id in past:
-        rating = _fact(scorer, measured.user, piece.id, "rating")
-        notes = [f"a close {kind.noun}"] * (kind.owner == "item")
-        notes += [f"though you rated it low, at {rating:g}"] * is_low(scorer.data, rating)
-        return "you took", f"“{label}”" + f" ({', '.join(notes)})" * bool(notes)
+        return "you took", f"“{label}”{_if_low(scorer, measured.user, piece.id, 'though you')}"
     if kind.shape == ("item", ITEMS):
         return "it is like", f"“{label}”"
     if kind.labels == USERS:
-        return (
-            f"your {kind.noun}",
-            f"{label}{_in_common(scorer, piece.id, past)} {_deed(scorer, piece.id, measured.item)}",
-        )
+        return f"your {kind.noun} {label}", _deed(scorer, piece.id, measured.item)
     if kind.shape == ("item", WORDS) and isinstance(scorer, ItemReader):
         count = np.isin(past, scorer.leaning_on(piece.id)[0]).sum()
-        return "it mentions", f"“{label}”" + f" (as {count:,} of your items {'does' if count == 1 else 'do'})" * bool(
-            count
-        )
+        shared = f" (as {count:,} of your items {'does' if count == 1 else 'do'})" if count else ""
+        return "it mentions", f"“{label}”{shared}"
     return "of", phrase(model, piece)
-
-
-def _in_common(scorer: Scorer[Any], other: int, past: np.ndarray) -> str:
-    """Who another user is, by the rarest item that both took."""
-    shared = np.intersect1d(scorer.history.of(other), past)
-    if not len(shared):
-        return ""
-    rarest = scorer.data.titles[shared[scorer.history.popularity[shared].argmin()]]
-    return f", who shares “{rarest}”{f' and {len(shared) - 1:,} more' * (len(shared) > 1)} with you,"
 
 
 def _deed(scorer: Scorer[Any], other: int, item: int) -> str:
     if item not in scorer.history.of(other):
         return "takes items like it"
     when = f" in {_fact(scorer, other, item, 'timestamp'):%B %Y}" if scorer.data.has_times else ""
-    rating = _fact(scorer, other, item, "rating")
-    return f"took it{when}" + f" (but rated it low, at {rating:g})" * is_low(scorer.data, rating)
+    return f"took it{when}{_if_low(scorer, other, item, 'but')}"
+
+
+def _if_low(scorer: Scorer[Any], user: int, item: int, opening: str) -> str:
+    rating = _fact(scorer, user, item, "rating")
+    return f" ({opening} rated it low, at {rating:g})" if is_low(scorer.data, rating) else ""
 
 
 def _fact(scorer: Scorer[Any], user: int, item: int, column: str) -> Any:

@@ -37,7 +37,8 @@ class Explanation:
     taken: bool  # it is in the history or was disliked, so no list shows it
     parts: pd.DataFrame  # `name`; `value`, which sum to the score; `lift`, over the part's value for a typical item
     base: float | None  # plus all the shares, it is the score; None for a model with no shares
-    # `kind`, `id`, `label`, `attention`, `personal`, `share`, `effect`, `flag`, `rating`, `date`, where it has them
+    # `kind`, `id`, `label`, `attention`, `personal`, `share`, `effect`, `flag`, `rating`, `date`, where it has them;
+    # then the terms of the attention's logit, where the model gives those
     evidence: pd.DataFrame
     reason: str
 
@@ -61,8 +62,11 @@ def receipt_of(scorer: Scorer[Any], measured: Measured, edit: Edit) -> Explanati
     model, user, item = scorer.model, measured.user, measured.item
     table = effects_table(scorer, [measured]).drop(columns=["user_id", "item_id"]).assign(flag=None)
     table = table.join(when_taken(model, user, measured.pieces))
-    for _, rows in table.groupby("kind"):
-        table.loc[rows.index, "flag"] = flags(rows["attention"].to_numpy(), rows["effect"].to_numpy())
+    for name, rows in table.dropna(subset="attention").groupby("kind"):
+        if not model.kind_named(str(name)).exact:
+            table.loc[rows.index, "flag"] = flags(rows["attention"].to_numpy(), rows["effect"].to_numpy())
+    for name in dict.fromkeys(name for evidence in measured.evidence for name in evidence.logit):
+        table[name] = np.concatenate([one.logit.get(name, np.full(len(one.ids), np.nan)) for one in measured.evidence])
     for found in (one for evidence in measured.evidence for one in labelled_maps(model, evidence)):
         if found.declared.in_receipt:
             weights = (dict(zip(found.ticks[0], piece, strict=True)) for piece in found.values.T.tolist())

@@ -139,10 +139,10 @@ def to_edit(what_if: WhatIf | None, model: Model[Any], user: int | None = None) 
     """Check the what-if against this model and its data. With no `user`, friends are not checked against them."""
     what_if, data = what_if or WhatIf(), model.data
     for field, cannot in _CANNOT.items():
-        if getattr(what_if, field) and field not in (*model.additions, *(kind.what_if for kind in model.kinds)):
+        if getattr(what_if, field) and field not in (*model.additions, *(kind.what_if for kind in model.all_kinds)):
             raise HeedError(f"This {model.title} run {cannot}." + f" {model.no_evidence}" * (not model.kinds))
     entries = [(model.kind_named(name), entry) for name, *entry in what_if.remove]
-    for kind in model.kinds:
+    for kind in model.all_kinds:
         own = getattr(what_if, kind.what_if) if kind.what_if else ()
         entries += [(kind, [entry] if isinstance(entry, str) else list(entry)) for entry in own]
     friends = tuple(data.user_number(friend) for friend in what_if.add_friends)

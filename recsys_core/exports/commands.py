@@ -4,6 +4,7 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.notes import command_line
 from recsys_core.models.base.config import Config, NeuralConfig, spelled, typed
 from recsys_core.models.base.registry import MODELS, ORIGINS, Origin, model_named
+from recsys_core.models.counted.settings import NO_NEW_COUNTS
 from recsys_core.store.runs import StoredRun
 from recsys_core.store.sweeps import Plan
 
@@ -20,9 +21,11 @@ def run_command(key: str, run: StoredRun) -> str:
     """The command that trains a listed run again, on its own copy of the data."""
     if run.model_type.name not in MODELS:
         return "# It was trained outside Heed."
+    if run.model_type.counted:
+        return f"# {NO_NEW_COUNTS}"
     config = run.config
-    if run.record.status != "finished" and isinstance(config, NeuralConfig) and len(run.epochs):
-        config = config.model_copy(update={"epochs": len(run.epochs)})  # it ends where the run was cut short
+    if run.record.status != "finished" and isinstance(config, NeuralConfig) and run.epochs_done:
+        config = config.model_copy(update={"epochs": run.epochs_done})  # it ends where the run was cut short
     return train_command(run.model_type.name, config, run.data, key, run.record.seed)
 
 

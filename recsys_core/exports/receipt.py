@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from recsys_core.explain.audit.verdicts import Audit, subject_of
+from recsys_core.explain.audit.verdicts import Audit, in_words, subject_of
 from recsys_core.explain.items import ItemWords
 from recsys_core.explain.naming import meaning_of_parts
 from recsys_core.explain.past import with_notes
@@ -15,7 +15,6 @@ from recsys_core.exports.html import render
 from recsys_core.exports.text import as_json
 from recsys_core.models.base.contract import Model
 from recsys_core.models.base.evidence import WORDS, Kind
-from recsys_core.plots.colours import WEIGHTS
 
 _MOST_ROWS = 40
 
@@ -48,24 +47,27 @@ def receipt_page(
 def _section(kind: Kind, pieces: pd.DataFrame, audit: Audit | None, words: ItemWords | None) -> dict[str, Any]:
     pieces = pieces.sort_values("effect", key=abs, ascending=False, kind="stable")
     shown = pieces.head(_MOST_ROWS)
-    rows = shown[["attention", "personal", "share", "effect"]].assign(note=shown["flag"].map(FLAGS))
+    rows = shown[["attention", "share", "effect"]].assign(note=shown["flag"].map(FLAGS))
     rows.insert(0, "", with_notes(shown["label"], shown))
     findings = [one for one in audit.kinds.values() if one.kind == kind.name] if audit else []
-    verdicts = [f"Audit of this attention ({subject_of(one, [kind]).lower()}): {one.verdict}." for one in findings]
-    shaded = [name for name in WEIGHTS if words and kind.shape == ("item", WORDS) and words.tokens[name].any()]
+    verdicts = [
+        f"Audit of this attention ({subject_of(one, [kind]).lower()}): {one.verdict}. {in_words(one)}"
+        for one in findings
+    ]
+    shaded = words is not None and kind.shape == ("item", WORDS) and words.tokens["attention"].any()
     return {
         "kind": kind,
         "verdicts": (verdicts or ["Audit of this attention: not run yet."]) * kind.attention,
-        "texts": {name: list(_spans(words, name)) for name in shaded if words},
+        "spans": list(_spans(words)) if words and shaded else [],
         "rows": rows.dropna(axis=1, how="all").rename(columns=str.title),
         "others": pieces["effect"].iloc[_MOST_ROWS:].dropna(),
     }
 
 
-def _spans(words: ItemWords, by: str) -> Iterator[tuple[str, str, float]]:
+def _spans(words: ItemWords) -> Iterator[tuple[str, str, float]]:
     """The whole text in stretches, each with its state and its shade."""
     tokens, done = words.tokens[words.tokens["attention"].notna() | words.tokens["removed"]], 0
-    for token, shade in zip(tokens.itertuples(), 0.7 * tokens[by] / tokens[by].max(), strict=True):
+    for token, shade in zip(tokens.itertuples(), 0.7 * tokens["attention"] / tokens["attention"].max(), strict=True):
         yield words.text[done : token.start], "", 0
         yield token.word, "removed" if token.removed else "read", shade
         done = token.end

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.errors import HeedError
-from recsys_core.explain.lists import top_of_each
 from recsys_core.insight.exposure import also_in, slots_of
 from recsys_core.insight.findings import counted, percent
 from recsys_core.insight.sampling import to_list
 from recsys_core.models.base.contract import Scorer
+from recsys_core.rank.ranking import rank_users
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,14 +49,14 @@ def diff_lists(old: Scorer[Any], new: Scorer[Any], k: int = 10) -> Diff:
             f"like {after.users[0]!r}."
         )
     users = to_list(shared, max(before.n_items, after.n_items))
-    sampled, was = len(users) < len(shared), top_of_each(old, users, k)[0]
+    sampled, was = len(users) < len(shared), rank_users(old, users, k).items
     users, was = after.users.get_indexer(before.users[users[was[:, 0] >= 0]]), was[was[:, 0] >= 0]
     if not len(users):
         raise HeedError("The old run has no list for any user who is in both runs.")
     # Items take the new run's numbers, and those that only the old run has come after them.
     gone = ~before.items.index.isin(after.items.index)
     ids, titles = after.items.index.append(before.items.index[gone]), np.append(after.titles, before.titles[gone])
-    was, now = np.append(ids.get_indexer(before.items.index), -1)[was], top_of_each(new, users, k)[0]
+    was, now = np.append(ids.get_indexer(before.items.index), -1)[was], rank_users(new, users, k).items
 
     left, entered = (was >= 0) & ~also_in(was, now), (now >= 0) & ~also_in(now, was)
     lengths, (rows, places) = (was >= 0).sum(1), np.nonzero(left)

@@ -13,14 +13,13 @@ import pandas as pd
 from scipy import sparse
 
 from recsys_core.data.text import STOP_WORDS, words_of
-from recsys_core.evaluation.ranking import best_items, finite
 from recsys_core.explain.items import reader_of
-from recsys_core.explain.lists import checked_k, top_of_each
 from recsys_core.explain.whatif import checked_text
 from recsys_core.insight.sampling import at_most
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.rank.ranking import best_of, checked_k, finite, rank_users
 
 MOST_USERS = 10_000
 _DEPTH = 10  # times k: the rivals that are kept for each user, since a text also moves the items that lean on it
@@ -36,7 +35,7 @@ class Reach:
         self.scorer, self.reader, self.k = scorer, reader_of(scorer)[0], checked_k(k)
         self.users = at_most(MOST_USERS, np.arange(scorer.data.n_users))
         self.reader.mean_scores()  # once for all users, which each item's audience can then draw on
-        self._rivals, self._scores = top_of_each(scorer, self.users, _DEPTH * k)
+        self._rivals, self._scores = rank_users(scorer, self.users, _DEPTH * k)
 
     def drafts(self, item: int, texts: Sequence[str]) -> pd.DataFrame:
         """`text`, its `reach`, the `users` who could be shown the item, and a `warning` if the text is unusual."""
@@ -51,7 +50,7 @@ class Reach:
     def words_to_try(self, item: int, text: str) -> pd.DataFrame:
         """`word`, the `text` with it in front, its `reach` and its `gain`, for the words that gain most."""
         margins = self._margins(item, [text])[0]
-        words = self._kindred_words(self.users[best_items(margins, 50)], text)
+        words = self._kindred_words(self.users[best_of(margins, 50)], text)
         texts = [f"{word} {text}".rstrip() for word in words]  # in front, since a long text is not read to its end
         # Sift them by the item's own score alone, and then measure the best in full.
         scores = self._audience(item, _edits(item, [text, *texts]))
@@ -116,7 +115,7 @@ class Reach:
         """Words of the items that these users favour, so that each has a chance of being true of this one."""
         history, vocabulary = self.scorer.history, self.reader.vocabulary
         favour = history.matrix[users].sum(0) / np.sqrt(history.popularity + 1)
-        kin = (vocabulary.read(self.scorer.data.texts[other]) for other in best_items(favour, _KIN))
+        kin = (vocabulary.read(self.scorer.data.texts[other]) for other in best_of(favour, _KIN))
         counts = Counter(vocabulary.words[number] for read in kin for number in dict.fromkeys(read.tolist()))
         have = {*words_of(text), *STOP_WORDS}
         return [word for word, _ in counts.most_common() if word not in have][:_TRIED]

@@ -6,16 +6,16 @@ from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+import torch
 
-from recsys_core.evaluation.ranking import best_items, finite
 from recsys_core.explain.effects import NOISE, measure
-from recsys_core.explain.lists import close_taken
 from recsys_core.explain.naming import named
 from recsys_core.insight.results import RECEIPT, Maybe, Result, Rows
 from recsys_core.models.base.contract import Scorer
-from recsys_core.models.base.edits import NO_EDIT
+from recsys_core.models.base.edits import NO_EDIT, Request
 from recsys_core.models.base.evidence import ITEMS, Kind, Piece
 from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.rank.ranking import Reading, finite, rank
 
 POOL = 5  # times k: the candidates that are ranked again. Taking every item's words away would cost too much
 _USERS = 200
@@ -75,23 +75,27 @@ class Profiler:
     def _measured(self, user: int) -> Profile:
         scorer, k = self.scorer, self.k
         parts = to_numpy(scorer.parts(user, [NO_EDIT], np.arange(scorer.data.n_items)))[0].astype(float)
-        scores = close_taken(parts.sum(0)[None], scorer, user, [NO_EDIT], None)[0]
-        pool, candidates = best_items(scores, POOL * k, scorer.precedence), np.flatnonzero(scores > -np.inf)
-        top = pool[:k]
 
-        def replaced(items: np.ndarray, anew: np.ndarray) -> float:
-            return float(1 - np.isin(items[best_items(anew, k, scorer.precedence[items])], top).mean())
+        def best(scores: np.ndarray, count: int = k) -> np.ndarray:
+            return rank(Reading(scorer, [Request(user)], torch.from_numpy(scores)[None]), count).of(0)
 
-        rests = (np.delete(parts, part, 0).sum(0)[candidates] for part in range(len(parts)))
+        def replaced(scores: np.ndarray) -> float:
+            return float(1 - np.isin(best(scores), top).mean())
+
+        pool = best(finite(parts.sum(0)), POOL * k)
+        top, candidates = pool[:k], np.setdiff1d(np.arange(scorer.data.n_items), scorer.history.seen_by(user))
+        rests = (np.delete(parts, part, 0).sum(0) for part in range(len(parts)))
         edits = [NO_EDIT.without(pieces) for pieces in self._pieces(user, pool)]
-        bare = finite(scorer.scores_under(user, edits, pool)) if edits else np.empty((0, len(pool)))
+        bare = np.full((len(edits), scorer.data.n_items), -np.inf)
+        if edits:
+            bare[:, pool] = finite(scorer.scores_under(user, edits, pool))
         some = _COSTLY_ITEMS if self._costly else k
         explained = np.random.default_rng(user).permutation(top)[: some if edits else 0].tolist()
         return Profile(
             user,
             leads=parts[:, top].mean(1) - parts[:, np.setdiff1d(candidates, top)].mean(1),
-            without_part=np.array([replaced(candidates, rest) if np.ptp(rest) > 0 else np.nan for rest in rests]),
-            without_kind=np.array([replaced(pool, anew) for anew in bare]),
+            without_part=np.array([replaced(rest) if np.ptp(rest[candidates]) > 0 else np.nan for rest in rests]),
+            without_kind=np.array([replaced(anew) for anew in bare]),
             shuffled=1 - k / len(pool),
             explained=len(explained),
             strongest=_strongest(scorer, user, explained),

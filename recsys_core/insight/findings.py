@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from recsys_core.explain.audit.verdicts import PERSONAL
+import pandas as pd
+
 from recsys_core.explain.naming import listing
 from recsys_core.insight.segments import FEWEST_USERS, SMALLEST_GAP
 
@@ -18,6 +19,7 @@ TITLES = {
     "checks": "Checks",
 }
 _GUIDES = {
+    "exact": "exact by construction",
     "faithful": "reliable",
     "partly faithful": "partly reliable",
     "no better than random": "no better than chance",
@@ -59,8 +61,17 @@ def _accuracy(report: "Report") -> str:
         caveat = f", though {weighed} if finds near the top of a list count for more"
     return (
         f"It is {opening} {_baseline(report)}: on average, a user's top {report.k} holds {percent(recall.value, True)} "
-        f"of the items that they went on to take, against {percent(recall.baseline, True)}{caveat}."
+        f"of the items that they went on to take, against {percent(recall.baseline, True)}{caveat}.{_training(report)}"
     )
+
+
+def _training(report: "Report") -> str:
+    if (found := report.untrained) is None:
+        return ""
+    figures = f"from {found.ndcg:.3f} to {found.ndcg + found.gain:.3f}"
+    if found.clear:
+        return f" Training raised its validation NDCG@10 {figures}."
+    return f" Beware that training added nothing: its validation NDCG@10 went {figures}, which is no clear gain."
 
 
 def _exposure(report: "Report") -> str:
@@ -135,16 +146,19 @@ def _trust(report: "Report") -> str:
         for verdict, guide in _GUIDES.items()
         if len(subjects := report.trust["subject"][report.trust["verdict"] == verdict])
     ]
-    return f"{opening} As a guide to what really drives a recommendation, that is {'; '.join(guides)}."
+    guide = f"As a guide to what really drives a recommendation, that is {'; '.join(guides)}."
+    return f"{opening} {guide}{_worth(report.trust)}"
+
+
+def _worth(trust: pd.DataFrame) -> str:
+    judged = trust.dropna(subset="low")
+    sides = {"ranks better": judged["low"] > 0, "ranks no better": judged["low"] <= 0}
+    said = [f"{how} for {_in_passing(list(judged['subject'][rows]))}" for how, rows in sides.items() if rows.any()]
+    return f" Against uniform weights, that attention {'; it '.join(said)}." if said else ""
 
 
 def _in_passing(subjects: list[str]) -> str:
-    """Subjects that end alike share their ending."""
-    endings = {PERSONAL: "as it weighs them for each user and item", "": "overall"}
-    nouns_by_ending: dict[str, list[str]] = {}
-    for nouns, _, detail in (subject.lower().partition(", ") for subject in subjects):
-        nouns_by_ending.setdefault(endings.get(detail, f"{detail} of the score"), []).append(nouns)
-    return ", and for ".join(f"{listing(nouns)} {ending}" for ending, nouns in nouns_by_ending.items())
+    return listing([subject.lower().replace(", in the", " in the") for subject in subjects])
 
 
 def _checks(report: "Report") -> str:

@@ -9,10 +9,10 @@ import pandas as pd
 from pydantic import Field, computed_field
 
 from recsys_core.data.dataset import Dataset
+from recsys_core.evaluation.controls import Gain
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.protocol import Ranks
 from recsys_core.explain.audit.verdicts import Audit, Verdict, subject_of
-from recsys_core.explain.lists import top_of_each
 from recsys_core.insight import checks, contrasts, findings, segments
 from recsys_core.insight.accuracy import Accuracy, accuracy
 from recsys_core.insight.drivers import Drivers, Profiler, drivers
@@ -21,9 +21,12 @@ from recsys_core.insight.results import Maybe, Result, Rows
 from recsys_core.insight.sampling import at_most, to_list
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.evidence import Kind
+from recsys_core.rank.ranking import rank_users
 
 _CONTRASTED, _USERS_OF_EACH = 3, 25  # the weakest segments whose explanations are measured, and their users
-_TRUST = Rows(subject=str, verdict=Verdict, attention=Maybe, effect=Maybe, random=Maybe)
+_TRUST = Rows(
+    subject=str, verdict=Verdict, attention=Maybe, effect=Maybe, random=Maybe, gain=Maybe, low=Maybe, high=Maybe
+)
 _SEGMENTS, _CHECKS = segments.ROWS, checks.ROWS
 
 
@@ -44,7 +47,8 @@ class Report(Result):
     exposure: Exposure
     segments: Annotated[pd.DataFrame, _SEGMENTS]
     drivers: Drivers | None  # adopted lists have none
-    # These two are filled in whenever a report is read. A model with no attention has no trust to report.
+    # These three are filled in whenever a report is read. A model with no attention has no trust to report.
+    untrained: Gain | None = None
     trust: Annotated[pd.DataFrame, _TRUST] | None = None
     checks: Annotated[pd.DataFrame, _CHECKS] = Field(default=[], validate_default=True)
 
@@ -102,7 +106,7 @@ def measure_report(
     progress(0.02)
     lists = {}
     for done, each in enumerate(dict.fromkeys([scorer, other.scorer, popularity]), 1):
-        lists[each] = top_of_each(each, users, k)[0]
+        lists[each] = rank_users(each, users, k).items
         progress(0.1 * done)
     found = segments.segments(run.ranks, other.ranks, data, k, by)
     weak = {row: found.members[row] for row in found.table.index[found.table["weak"] & (found.table["of"] == "users")]}
@@ -138,11 +142,14 @@ def measure_report(
 
 
 def trust_in(audit: Audit | None, kinds: Sequence[Kind]) -> pd.DataFrame | None:
-    """For each attention, its verdict and the mean fall of the score under three orders. Empty until it is audited."""
+    """For each attention: its verdict, the score's mean fall under three orders, and its gain over uniform weights.
+
+    It is empty until the run is audited.
+    """
     if not any(kind.attention for kind in kinds):
         return None
     rows = [
-        (subject_of(one, kinds), one.verdict, *(one.deletion.get(order) for order in ("attention", "effect", "random")))
+        {"subject": subject_of(one, kinds), "verdict": one.verdict, **one.deletion, **dict(one.uniform or {})}
         for one in (audit.kinds.values() if audit else ())
         if one.verdict != "no attention"
     ]

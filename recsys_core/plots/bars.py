@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsys_core.plots.colours import LOWERS, NEUTRAL, RAISES, WEIGHTS
+from recsys_core.plots.colours import ATTENTION, LOWERS, NEUTRAL, RAISES
 from recsys_core.plots.spec import WHOLE, Spec, axis_labels
 
 _ROW = 23
@@ -34,7 +34,7 @@ def columns_chart(table: pd.DataFrame, weights: Mapping[str, str], signed: Mappi
         zero, at = band + room - low * scale, band + room - 0.03
         for place, (row, label, value) in enumerate(zip(rows, table["label"], values, strict=True)):
             number = f"{value:.1%}" if name in weights else f"{value:+z.3f}"
-            colour = WEIGHTS[name.partition("_")[0]] if name in weights else _signed(value)
+            colour = ATTENTION if name in weights else _signed(value)
             if not np.isnan(value):
                 bars.append((place, *row, label, title, value, number, at, zero, zero + value * scale, colour))
     headings = {

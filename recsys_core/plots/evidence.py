@@ -22,7 +22,7 @@ from recsys_core.plots.spec import Figure
 MOST_ATTENDED, MOST_NEWEST = 16, 30
 Places = Mapping[str, int | None]  # by a map's axis: the place on show. Without one, it is the mean over that axis
 _READINGS = {
-    "attention": "Each row sums to 100%: where that candidate looks in the history.",
+    "attention": "Each row shows where that candidate looks in the history.",
     "share": "Each row adds up to what the history gives that candidate's score. Blue raises it, and orange lowers it.",
     "effect": "How far each candidate's score falls without that past item. Blue raises it, and orange lowers it.",
 }
@@ -30,17 +30,16 @@ _READINGS = {
 
 def evidence_figure(name: str, kind: Kind, pieces: pd.DataFrame, most: int = 8, effect_on: str = "the score") -> Figure:
     """`pieces` has `label`, `attention` and `effect`, and may have the other columns of a receipt's evidence."""
-    pieces = pieces.reindex(columns=["label", "attention", "personal", "share", "effect", "flag", "rating", "date"])
+    pieces = pieces.reindex(columns=["label", "attention", "share", "effect", "flag", "rating", "date"])
     noted = pieces.assign(label=with_notes(pieces["label"], pieces)).drop(columns=["rating", "date"])
-    shown = strongest(noted.astype({"flag": object}), ["effect", "personal", "attention"], most)
+    shown = strongest(noted.astype({"flag": object}), ["effect", "attention"], most)
     reading = f"Effect is how far {effect_on} falls without that {kind.noun}."
     if pieces["effect"].hasnans:
         reading += f" It is measured for the {pieces['effect'].count():,} most attended of {len(pieces):,}."
     reading += " ★ is the user's own rating." * bool(pieces["rating"].notna().any())
     for row in shown.dropna(subset="flag").head(1).itertuples():
         reading += f" ⚑ marks a disagreement, as for “{row.label.partition(NOTE)[0]}”: {FLAGS[row.flag]}."
-    weights = {"attention": "Attention", "personal": "Personal"}
-    chart = columns_chart(shown, weights, {"share": "Share", "effect": "Effect"})
+    chart = columns_chart(shown, {"attention": "Attention"}, {"share": "Share", "effect": "Effect"})
     return Figure(name, chart, reading, pieces.dropna(axis=1, how="all"))
 
 
@@ -49,14 +48,21 @@ def parts_figure(model: Model[Any], steps: pd.DataFrame) -> Figure:
     return Figure("parts", waterfall_chart(steps), reading, steps)
 
 
+def logit_figure(kind: Kind, pieces: pd.DataFrame) -> Figure:
+    """What the attention on the most attended pieces is made of."""
+    terms = {name: name.capitalize() for name in kind.logit_terms}
+    shown = pieces.assign(label=with_notes(pieces["label"], pieces)).nlargest(8, "attention")
+    numbers = pieces[["label", "attention", *terms]]
+    return Figure("logits", columns_chart(shown, {"attention": "Attention"}, terms), kind.logit_reading, numbers)
+
+
 def ring_of(pieces: pd.DataFrame) -> pd.DataFrame:
-    """Those that a graph has room for: the leaders in either attention, the most attended first."""
-    weights = pieces[["attention", "personal"]].max(axis=1).to_numpy(dtype=float)
-    return pieces.iloc[leading(weights, MOST_ATTENDED)].sort_values("attention", ascending=False, kind="stable")
+    """Those that a graph has room for, the most attended first."""
+    return pieces.dropna(subset="attention").nlargest(MOST_ATTENDED, "attention")
 
 
 def graph_figure(kind: Kind, centre: str, pieces: pd.DataFrame, outer: pd.DataFrame | None = None) -> Figure:
-    ring, numbers = ring_of(pieces), pieces[["id", "label", "attention", "personal"]].dropna(axis=1, how="all")
+    ring, numbers = ring_of(pieces), pieces[["id", "label", "attention"]]
     reading = "A thicker line is more attention."
     reading += f" Grey dots are the {kind.nouns}' own {kind.nouns}." * (outer is not None)
     reading += f" The {len(ring)} most attended of {len(pieces):,} are drawn." * (len(ring) < len(pieces))

@@ -5,55 +5,49 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsys_core.plots.colours import NEUTRAL, SERIES, WEIGHTS
+from recsys_core.plots.colours import ATTENTION, NEUTRAL, SERIES
 from recsys_core.plots.spec import WHOLE, Spec, field, only, shorten
 
-_NAMES = {"attention": "Attention", "personal": "Personal attention"}
 _ROW = 56  # pixels
-_COLUMNS = ["role", "label", "text", "pick", "x", "y", "x2", "y2", "side", "series", "value", "width"]
+_COLUMNS = ["role", "label", "text", "pick", "x", "y", "x2", "y2", "side", "value", "width"]
 
 
 def ego_graph(centre: str, ring: pd.DataFrame, outer: pd.DataFrame | None = None) -> Spec:
-    """`ring` has `id`, `label`, `attention` and maybe `personal`; `outer` also has `source`, the id that it hangs from.
+    """`ring` has `id`, `label` and `attention`; `outer` also has `source`, the id that it hangs from.
 
     The ring stands in two arcs, so that every name has a line of its own, and the centre's has the top.
     """
-    weights = [name for name in _NAMES if name in ring and ring[name].notna().any()]
-    levels, peak = -(-len(ring) // 2), max(ring[weights].max().max(), 1e-9)
+    levels, peak = -(-len(ring) // 2), max(ring["attention"].max(), 1e-9)
     middle, rows = (levels - 1) / 2, list[dict[str, Any]]()
     for place, node in enumerate(ring.to_dict("records")):
         side, y = 1 - 2 * (place % 2), place // 2
         x = side * (0.2 + 0.12 * np.sqrt(1 - ((y - middle) / (middle + 0.5)) ** 2))
         about = {"label": node["label"], "pick": node["id"], "x": x, "y": y, "side": side}
-        for order, name in enumerate(weights):
-            shift, width = 0.14 * (order - (len(weights) - 1) / 2), 0.6 + 7 * node[name] / peak
-            edge = {"y": y + shift, "x2": 0, "y2": middle + shift, "series": _NAMES[name], "value": node[name]}
-            rows += [about | edge | {"role": "edge", "width": width}] * bool(node[name] > 0)
-        shown = [name for name in weights if node[name] >= 0.005] or weights[:1]
-        numbers = ", ".join(f"{node[name]:.0%}{' personal' * (name == 'personal')}" for name in shown)
-        rows.append(about | {"role": "node", "text": numbers})
+        weight = node["attention"]
+        if weight > 0:
+            rows.append(
+                about | {"role": "edge", "x2": 0, "y2": middle, "value": weight, "width": 0.6 + 7 * weight / peak}
+            )
+        rows.append(about | {"role": "node", "text": f"{weight:.0%}" if weight >= 0.01 else f"{weight:.1%}"})
         beyond = [] if outer is None else outer[outer["source"] == node["id"]].to_dict("records")
         for order, far in enumerate(beyond):
             at = {"x": x + side * (0.42 - 0.11 * order), "y": y + 0.17 * order, "x2": x, "y2": y}
             rows.append(at | {"role": "outer", "label": far["label"], "pick": far["id"], "value": far["attention"]})
     rows.append({"role": "centre", "label": centre, "x": 0, "y": middle, "x2": 0, "y2": -0.8})
-    table = pd.DataFrame(rows, columns=_COLUMNS).astype({"text": object, "series": object})
+    table = pd.DataFrame(rows, columns=_COLUMNS).astype({"text": object})
     table = table.assign(name=table["label"].map(lambda label: shorten(label, 60)))
     table = table.assign(name_whole=table["label"].map(lambda label: shorten(label, WHOLE)))
-    return Spec(table, _spec(weights, levels))
+    return Spec(table, _spec(levels))
 
 
-def _spec(weights: list[str], levels: int) -> dict[str, Any]:
+def _spec(levels: int) -> dict[str, Any]:
     ends = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
-    scale = {"domain": [_NAMES[name] for name in weights], "range": [WEIGHTS[name] for name in weights]}
-    legend = {"orient": "bottom", "title": None, "symbolStrokeWidth": 4}
-    colour = {"field": "series", "type": "nominal", "scale": scale, "legend": legend}
     dot, name = {"type": "circle", "opacity": 1}, {"field": "name"}
     text = {"type": "text", "color": "currentColor", "fontSize": 12}
     outward = text | {"align": {"expr": "datum.side > 0 ? 'left' : 'right'"}, "dx": {"expr": "9 * datum.side"}}
     down = {"domain": [-1.1, levels - 0.5], "nice": False, "zero": False, "reverse": True}
     return {
-        "height": round(_ROW * (levels + 0.6)) + 40,
+        "height": round(_ROW * (levels + 0.6)),
         "autosize": {"type": "fit", "contains": "padding", "resize": True},
         "encoding": {
             "x": field("x", scale={"domain": [-1, 1]}, axis=None),
@@ -64,10 +58,13 @@ def _spec(weights: list[str], levels: int) -> dict[str, Any]:
             only("centre", {"type": "rule", "color": NEUTRAL, "strokeDash": [2, 3]}, **ends),
             only("outer", {"type": "rule", "color": NEUTRAL, "opacity": 0.4}, **ends),
             only(
-                "edge", {"type": "rule", "opacity": 0.7}, **ends, color=colour, strokeWidth=field("width", scale=None)
+                "edge",
+                {"type": "rule", "color": ATTENTION, "opacity": 0.7},
+                **ends,
+                strokeWidth=field("width", scale=None),
             ),
             only("outer", dot | {"size": 70, "color": NEUTRAL}),
-            only("node", dot | {"size": 300, "color": WEIGHTS["attention"]}),
+            only("node", dot | {"size": 300, "color": ATTENTION}),
             only("centre", dot | {"size": 700, "color": SERIES[0]}),
             only("node", outward | {"dy": -25, "limit": {"expr": "0.31 * width"}}, text=name),
             only("node", outward | {"dy": -11, "fontSize": 11, "opacity": 0.8}, text={"field": "text"}),

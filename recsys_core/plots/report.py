@@ -87,7 +87,7 @@ def _drivers(report: Report) -> Iterator[Figure]:
 
 
 def _trust(report: Report) -> Iterator[Figure]:
-    if report.trust is None or (table := report.trust.dropna()).empty:
+    if report.trust is None or (table := report.trust.dropna(subset=["attention", "effect", "random"])).empty:
         return
     series = {"attention": ("By attention", ATTENTION), "effect": ("By measured effect", RAISES)}
     series["random"] = ("At random", NEUTRAL)

@@ -76,7 +76,7 @@ def _glanced_at(folder: Path) -> StoredRun:
 
 def overview_table(library: Library) -> pd.DataFrame:
     rows = [
-        (record.name, run.model_type.title, record.dataset, run.status, record.valid.get("ndcg@10"))
+        (record.name, run.title, record.dataset, run.status, record.valid.get("ndcg@10"))
         for run in library.runs.values()
         for record in [run.record]
     ]

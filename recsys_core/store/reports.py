@@ -42,7 +42,7 @@ def read_report(run: StoredRun) -> Report | None:
 
 
 def write_report(folder: Path, report: Report) -> None:
-    write_text(folder / FILE, report.model_dump_json(exclude={"findings", "trust", "checks"}))
+    write_text(folder / FILE, report.model_dump_json(exclude={"findings", "untrained", "trust", "checks"}))
 
 
 def verify_report(run: StoredRun) -> None:

@@ -3,7 +3,7 @@
 import json
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -17,12 +17,14 @@ from recsys_core import __version__
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.limits import check_numbers
 from recsys_core.errors import HeedError
+from recsys_core.evaluation.controls import Gain, gain_over, rank_untrained
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.protocol import SUBSETS, Ranks, rank_held_out
 from recsys_core.explain.audit.verdicts import Audit
 from recsys_core.models.base.config import Config
-from recsys_core.models.base.contract import Model, Scorer
+from recsys_core.models.base.contract import Model, NeuralModel, Scorer
 from recsys_core.models.base.registry import ORIGINS, ModelType, Origin, model_of_run
+from recsys_core.models.counted.settings import as_stored
 from recsys_core.store import weights
 from recsys_core.store.activity import shown_status
 from recsys_core.store.datasets import read_dataset, write_dataset
@@ -30,6 +32,7 @@ from recsys_core.store.files import atomically, reading, refuse_existing, write_
 from recsys_core.store.record import Record, is_run, read_record, write_record
 
 DATA, EPOCHS, AUDIT, CHECKPOINT = "data", "history.json", "audit.json", "checkpoint.safetensors"
+UNTRAINED = "untrained"  # the name under which the ranks of epoch 0 are stored
 CPU = torch.device("cpu")
 
 
@@ -41,14 +44,34 @@ class StoredRun:
         read_record(folder)
 
     @cached_property
-    def model_type(self) -> ModelType:
+    def _as_stored(self) -> tuple[ModelType, dict[str, Any]]:
         """Looked up only when it is needed, so that a run whose plugin is absent still gives its stored figures."""
         record = self.record
-        return model_of_run(record.model, Origin(record.package, record.plugin))
+        return as_stored(model_of_run(record.model, Origin(record.package, record.plugin)), record.config)
+
+    @property
+    def model_type(self) -> ModelType:
+        return self._as_stored[0]
 
     @cached_property
     def config(self) -> Config:
-        return (config := self.model_type.config_type).checked(config.absent | self.record.config)
+        return self.model_type.config_type.checked(self._as_stored[1])
+
+    @property
+    def variant(self) -> str:
+        """What sets it apart from Heed's own training of its model."""
+        with suppress(HeedError):  # its plugin may be absent
+            return " + counts" if self.model_type.counted else self.config.variant
+        return ""
+
+    @property
+    def label(self) -> str:
+        return self.record.model + self.variant
+
+    @property
+    def title(self) -> str:
+        """The label, as a page spells it."""
+        return self.model_type.title + self.variant
 
     @property
     def record(self) -> Record:
@@ -87,9 +110,27 @@ class StoredRun:
 
     @property
     def epochs(self) -> pd.DataFrame:
-        """One row an epoch."""
+        """One row an epoch. Epoch 0 is the untrained model."""
         with reading(self.folder / EPOCHS) as path:
             return pd.DataFrame(json.loads(path.read_bytes()) if path.exists() else [])
+
+    @property
+    def epochs_done(self) -> int:
+        return int(max(self.epochs.get("epoch", [0])))
+
+    @cached_property
+    def untrained(self) -> Ranks | None:
+        """The control for a model that is trained by steps. Where it was not stored, it is made again from the seed."""
+        if stored := read_ranks(self.folder, UNTRAINED):
+            return stored
+        with suppress(HeedError):  # its plugin may be absent, or it may have been trained on every event
+            if issubclass(self.model_type, NeuralModel):
+                return rank_untrained(self.model, self.record.seed)
+        return None
+
+    @cached_property
+    def training_gain(self) -> Gain | None:
+        return gain_over(self.untrained, self.ranks("valid")) if self.untrained else None
 
     def ranks(self, on: str, protocol: str = "full") -> Ranks:
         """The stored evaluation where there is one, and a fresh one otherwise."""
@@ -105,7 +146,8 @@ class StoredRun:
     @property
     def audit(self) -> Audit | None:
         with reading(self.folder / AUDIT) as path:
-            return Audit.model_validate_json(path.read_bytes()) if path.exists() else None
+            audit = Audit.model_validate_json(path.read_bytes()) if path.exists() else None
+        return audit and audit.without_counts()
 
 
 @contextmanager
@@ -140,9 +182,9 @@ def ranks_file(folder: Path, on: str) -> Path:
     return folder / f"evaluation-{on}.json"
 
 
-def write_ranks(folder: Path, ranks: Ranks) -> None:
+def write_ranks(folder: Path, ranks: Ranks, name: str | None = None) -> None:
     stored = {"left_out": ranks.left_out, "coverage": ranks.coverage, "events": ranks.events.to_dict("list")}
-    write_text(ranks_file(folder, ranks.on), json.dumps(stored, separators=(",", ":")))
+    write_text(ranks_file(folder, name or ranks.on), json.dumps(stored, separators=(",", ":")))
 
 
 def read_ranks(folder: Path, on: str) -> Ranks | None:
@@ -152,7 +194,8 @@ def read_ranks(folder: Path, on: str) -> Ranks | None:
         stored = json.loads(path.read_bytes())
         events = pd.DataFrame(stored["events"])[["user", "item", "rank"]]
         check_numbers(events["rank"].to_numpy(), 0, MAX_K + 1)
-        return Ranks(on, "full", events, [float(share) for share in stored["coverage"]], int(stored["left_out"]))
+        coverage = [float(share) for share in stored["coverage"]]
+        return Ranks("valid" if on == UNTRAINED else on, "full", events, coverage, int(stored["left_out"]))
 
 
 def write_audit(folder: Path, audit: Audit) -> None:

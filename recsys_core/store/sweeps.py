@@ -11,6 +11,7 @@ from recsys_core import paths
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.models.base.registry import model_named
+from recsys_core.models.counted.settings import as_stored
 from recsys_core.store.activity import shown_status
 from recsys_core.store.datasets import check_format, read_dataset
 from recsys_core.store.files import reading, write_text
@@ -79,8 +80,8 @@ class StoredSweep:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         plan = self.record.plan
-        self.model_type = model_named(plan.model)
-        self.plan = plan.model_copy(update={"base": self.model_type.config_type.absent | plan.base})
+        self.model_type, base = as_stored(model_named(plan.model), plan.base)
+        self.plan = plan.model_copy(update={"base": base})
 
     @property
     def record(self) -> SweepRecord:

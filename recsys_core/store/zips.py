@@ -20,12 +20,12 @@ from recsys_core.errors import HeedError
 from recsys_core.evaluation.protocol import SUBSETS
 from recsys_core.store import datasets, record, reports, weights
 from recsys_core.store.files import reading
-from recsys_core.store.runs import AUDIT, CHECKPOINT, DATA, EPOCHS, StoredRun, ranks_file, read_ranks
+from recsys_core.store.runs import AUDIT, CHECKPOINT, DATA, EPOCHS, UNTRAINED, StoredRun, ranks_file, read_ranks
 
 # All that belongs to a run. Locks, marks and logs belong to one machine, and never travel.
 FILES = (
     *(record.FILE, weights.FILE, CHECKPOINT, EPOCHS, AUDIT, reports.FILE),
-    *(ranks_file(Path(), on).name for on in SUBSETS),
+    *(ranks_file(Path(), on).name for on in (*SUBSETS, UNTRAINED)),
     *(f"{DATA}/{name}" for name in datasets.FILES),
 )
 
@@ -94,11 +94,13 @@ def verify(run: StoredRun) -> None:
             raise ValueError("it describes other data than the run holds")
     with reading(run.folder / EPOCHS):
         TypeAdapter(list[_Epoch]).validate_python(run.epochs.to_dict("records"))
-    for on in SUBSETS:
+    for on in (*SUBSETS, UNTRAINED):
         with reading(ranks_file(run.folder, on)):
             if ranks := read_ranks(run.folder, on):
                 limits.check_numbers(ranks.events["user"].to_numpy(), 0, data.n_users)
                 limits.check_numbers(ranks.events["item"].to_numpy(), 0, data.n_items)
+    with reading(ranks_file(run.folder, UNTRAINED)):
+        _ = read_ranks(run.folder, UNTRAINED) and run.has_weights and run.training_gain
     _ = run.audit
     reports.verify_report(run)
     if (run.folder / CHECKPOINT).exists():

@@ -61,12 +61,9 @@ class ModelTests:
     def test_the_model_has_only_what_its_class_declares(self) -> None:
         model = self.specimen().scorer.model
         declared = {kind.name: kind for kind in self.model.kinds}
-        assert all(
-            kind.name in declared
-            and kind.attention <= declared[kind.name].attention
-            and kind.personal <= declared[kind.name].personal
-            for kind in model.kinds
-        ), "Declare every kind of evidence in the class's `kinds`. The constructor may only narrow them."
+        assert all(kind.name in declared and kind.attention <= declared[kind.name].attention for kind in model.kinds), (
+            "Declare every kind of evidence in the class's `kinds`. The constructor may only narrow them."
+        )
         assert set(model.share_parts) <= set(model.parts), "Each of `share_parts` must be one of `parts`."
         for kind in model.kinds:
             assert kind.labels in (ITEMS, USERS, *model.vocabularies), (
@@ -158,6 +155,10 @@ class ModelTests:
             )
             for evidence in found:
                 _check_evidence(scorer.model, evidence)
+            joint = sum(
+                np.asarray(one.attention).sum() for one in found if scorer.model.kind_named(one.kind.name).exact
+            )
+            assert not joint or np.isclose(joint, 1), "The attention on all the exact kinds must sum to 1 together."
 
     def test_the_shares_add_up_to_their_parts(self) -> None:
         scorer = self.specimen().scorer
@@ -235,7 +236,8 @@ class ModelTests:
                 f"parameter, a buffer or the optimizer. Derive a schedule from the epoch's `number`. {_REPEATS}"
             )
             losses = [None if np.isnan(loss) else loss for loss in run.epochs["loss"].astype(float)]
-            assert losses == [row["loss"] for row in specimen.trained.progress.epochs], why
+            trained = [loss for loss, epoch in zip(losses, run.epochs["epoch"], strict=True) if epoch]
+            assert trained == [row["loss"] for row in specimen.trained.progress.epochs], why
         _assert_same(opened.state_dict(), specimen.trained.model.state_dict(), why)
         assert torch.equal(_scores(opened), _scores(specimen.trained.model)), why
 
@@ -262,7 +264,7 @@ def _check_evidence(model: Model[Any], evidence: Evidence) -> None:
     assert (evidence.attention is not None) == kind.attention, (
         f"Give {kind.name!r} attention if, and only if, its kind says `attention=True`."
     )
-    for name in ("attention", "share", "personal", "counts"):
+    for name in ("attention", "share", "counts"):
         values = getattr(evidence, name)
         assert values is None or values.shape == (count,), f"The `{name}` of {kind.name!r} needs one number a piece."
     if not count:
@@ -278,8 +280,7 @@ def _check_evidence(model: Model[Any], evidence: Evidence) -> None:
             f"The map {name!r} is declared as {' x '.join(axes[name])}, but for {count} pieces it is {values.shape}."
         )
     for name, weights in {"attention": evidence.attention, **evidence.maps}.items():
-        may_be_empty = kind.personal and name == "attention"  # its pieces may all be personal ones
-        if weights is not None and (weights.any() or not may_be_empty):
+        if weights is not None and not (kind.exact and name == "attention"):
             why = (
                 f"The {name!r} of {kind.name!r} must be 0 or more, and sum to 1 over the pieces. Leave out the padding."
             )

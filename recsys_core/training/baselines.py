@@ -5,11 +5,11 @@ from typing import Any
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.protocol import Ranks, rank_held_out
-from recsys_core.models.base.contract import Model
+from recsys_core.models.base.contract import Model, new_model
 from recsys_core.models.base.registry import MODELS, REFERENCE, ModelType
 from recsys_core.store.runs import CPU, StoredRun
 from recsys_core.training.capacity import fitness
-from recsys_core.training.loop import Progress, new_model, train_epochs
+from recsys_core.training.loop import Progress, train_epochs
 
 
 def reference_model(data: Dataset) -> Model[Any]:

@@ -11,13 +11,13 @@ import torch
 
 from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.errors import HeedError, Wording, as_flag, cause_of
-from recsys_core.evaluation.ranking import users_at_once
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, NeuralModel
 from recsys_core.models.base.registry import trainable_models
+from recsys_core.rank.ranking import users_at_once
 from recsys_core.training.devices import pick_device
 
-_SCORE_COPIES = 8  # of a block of scores, with their parts and what the allocator keeps
+_SCORE_COPIES = 5  # of a block of scores, with their parts and what the allocator keeps
 _OPTIMIZER_CODE = 135e6  # bytes: the part of PyTorch that its first optimizer imports
 _ROOT = Path("/")
 # For versions 2 and 1: the files of the limit and the use, and the counts of cached files, which give way on demand.

@@ -24,7 +24,8 @@ def estimate(config: NeuralConfig, earlier: Iterable[StoredRun]) -> Estimate | N
 
 
 def epoch_seconds(run: StoredRun) -> float | None:
-    return float(epochs["seconds"].median()) if "seconds" in (epochs := run.epochs) else None
+    epochs = run.epochs
+    return float(epochs["seconds"][epochs["epoch"] > 0].median()) if run.epochs_done else None
 
 
 def in_words(seconds: float) -> str:

@@ -13,7 +13,9 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.splits import shortfall
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.protocol import SUBSETS, rank_all_held_out
+from recsys_core.models.base.contract import new_model
 from recsys_core.models.base.registry import model_named
+from recsys_core.models.counted.settings import NO_NEW_COUNTS
 from recsys_core.store import weights
 from recsys_core.store.activity import mark, stop_file, stoppable
 from recsys_core.store.files import clear_drafts, write_text
@@ -22,6 +24,7 @@ from recsys_core.store.runs import (
     AUDIT,
     CHECKPOINT,
     EPOCHS,
+    UNTRAINED,
     StoredRun,
     new_run,
     ranks_file,
@@ -31,7 +34,7 @@ from recsys_core.store.runs import (
 from recsys_core.training.capacity import check_job, explaining_memory
 from recsys_core.training.checkpoints import restore, write_checkpoint
 from recsys_core.training.devices import available_devices, pick_device
-from recsys_core.training.loop import Progress, new_model, train_epochs
+from recsys_core.training.loop import Progress, start_curve, train_epochs
 
 Watcher = Callable[[Mapping[str, Any], int], object]  # an epoch's row, and the most epochs
 MAX_SEED = 2**32 - 1
@@ -78,6 +81,8 @@ def fit_run(folder: Path, device: str | None = None, watch: Watcher = lambda *_:
     with stoppable(folder, "train", partial(update_record, folder)):
         if run.record.status == "finished":
             return
+        if run.model_type.counted and not (folder / CHECKPOINT).exists():
+            raise HeedError(NO_NEW_COUNTS, "Use `heed update` to train today's model with its settings.")
         usual = run.record.device if run.record.device in available_devices() else "auto"  # it may have travelled
         with explaining_memory(run.model_type, run.config, run.data):
             _fit(run, pick_device(device or usual), watch)
@@ -100,6 +105,8 @@ def _fit(run: StoredRun, device: torch.device, watch: Watcher) -> None:
     progress = restore(folder, model, optimizer)
     for stale in (*(ranks_file(folder, on) for on in SUBSETS), folder / AUDIT):
         stale.unlink(missing_ok=True)
+    if optimizer is not None and not progress.epochs:
+        write_ranks(folder, start_curve(model, progress), UNTRAINED)
 
     for row in train_epochs(model, optimizer, progress, record.seed, stop=stop_file(folder).exists):
         if progress.best_epoch == row["epoch"]:

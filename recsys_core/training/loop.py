@@ -10,15 +10,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from recsys_core.data.dataset import Dataset
-from recsys_core.evaluation.protocol import rank_held_out
-from recsys_core.evaluation.ranking import NotFiniteError
-from recsys_core.models.base.config import Config
+from recsys_core.evaluation.protocol import Ranks, quick_check
 from recsys_core.models.base.contract import Model
 from recsys_core.models.ops.seeding import seeded
+from recsys_core.rank.ranking import NotFiniteError
 
 WATCHED = "ndcg@10"
-VALID_USERS = 3000  # judged after each epoch; the stored evaluation has them all
 Weights = dict[str, Tensor]
 
 
@@ -26,20 +23,23 @@ Weights = dict[str, Tensor]
 class Progress:
     """How far training has come: all that a checkpoint needs besides the model and its optimizer."""
 
-    epochs: list[dict[str, Any]] = field(default_factory=list)  # one row an epoch
+    epochs: list[dict[str, Any]] = field(default_factory=list)  # one row an epoch, which may begin with epoch 0
     best_epoch: int = 0
     best: Weights = field(default_factory=dict)
     averaged: Weights = field(default_factory=dict)
     ending: str = ""  # why it ended: "converged", "epochs", "stopped" or "diverged"
 
+    @property
+    def curve(self) -> list[float]:
+        """What early stopping watches, from epoch 1. The untrained weights are never kept."""
+        return [row[WATCHED] for row in self.epochs if row["epoch"]]
 
-def new_model(
-    model_type: type[Model[Any]], config: Config, data: Dataset, seed: int, device: torch.device
-) -> Model[Any]:
-    with seeded(seed, 0):
-        model = model_type(config, data, model_type.choose_vocabularies(config, data)).to(device)
-        model.prepare()
-    return model
+
+def start_curve(model: Model[Any], progress: Progress) -> Ranks:
+    """Judge the untrained model, as epoch 0."""
+    ranks = quick_check(model.eval().scorer(model.data.train))
+    progress.epochs.append({"epoch": 0, "loss": None, **ranks.means([10]), "train_seconds": 0.0, "seconds": 0.0})
+    return ranks
 
 
 def train_epochs(
@@ -66,9 +66,9 @@ def train_epochs(
         try:
             loss = _epoch(model, optimizer, seed, number, stop)
             trained = time.perf_counter()
-            with _averaged(model, progress):
-                metrics = {} if exactly else rank_held_out(model, "valid", most_users=VALID_USERS).means([10])
-                if exactly or all(metrics[WATCHED] > row[WATCHED] for row in progress.epochs):
+            with _averaged(model, progress, number):
+                metrics = {} if exactly else quick_check(model.eval().scorer(model.data.train)).means([10])
+                if exactly or metrics[WATCHED] > max(progress.curve, default=-1):
                     progress.best_epoch = number
                     progress.best.clear()  # first, so that two copies are never held
                     progress.best.update({name: value.clone() for name, value in model.state_dict().items()})
@@ -123,7 +123,7 @@ def averageable(model: Model[Any]) -> Weights:
 
 
 @contextmanager
-def _averaged(model: Model[Any], progress: Progress) -> Iterator[None]:
+def _averaged(model: Model[Any], progress: Progress, number: int) -> Iterator[None]:
     """Bring the running average of the weights up to date, and lend it to the model."""
     if not model.averaging:
         yield
@@ -131,7 +131,7 @@ def _averaged(model: Model[Any], progress: Progress) -> Iterator[None]:
     parameters = averageable(model)
     own = {name: value.data for name, value in parameters.items()}
     # Early on, each epoch weighs as much as its number, which keeps the first from lingering.
-    step = max(1 - model.averaging, 2 / (len(progress.epochs) + 2))
+    step = max(1 - model.averaging, 2 / (number + 1))
     for name, value in parameters.items():
         value.data = progress.averaged.setdefault(name, own[name].clone()).lerp_(own[name], step)
     try:

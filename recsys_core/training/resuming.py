@@ -18,7 +18,7 @@ def check_same_job(
     """What is left out is taken from the run; what is given must match it."""
     record, config = run.record, run.model_type.config_type
     differences = {
-        "model": model_named(model) is not run.model_type,
+        "model": model_named(model).name != record.model,
         "data or split": data.fingerprint != record.fingerprint,
         "seed": seed not in (None, record.seed),
     }

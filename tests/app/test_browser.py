@@ -54,7 +54,7 @@ def test_a_cold_deep_link_opens_inside_the_app_and_every_page_draws(page):
     expect(page.get_by_test_id("stSidebar")).to_contain_text("GATE on Book club (simulated)")
     for name in ("Neighbours", "Recommendations", "Audit", "Curves", "Friends", "Cross-attention"):
         menu(page, name)
-        if name in ("Friends", "Cross-attention"):
+        if name == "Friends":  # Trio then has something for every page
             page.get_by_role("button", name="Switch to").click()
         settle(page)
         expect(page.locator(DRAWN).first).to_be_visible()

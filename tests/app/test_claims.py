@@ -21,8 +21,9 @@ from recsys_core.store.sweeps import own_sweeps
 from recsys_core.store.weights import write_weights
 from recsys_core.training.fitting import fit_run
 from recsys_core.training.sweeps.running import run_sweep
-from tests.app.driving import links, press, rerun, said, tables, visit
+from tests.app.driving import charts, errors, links, press, rerun, said, tables, visit
 from tests.fixtures.tiny import finished, planned, queued, scores
+from tests.store.test_formats import WITH_DATASET_2
 from tests.synthetic import village
 
 USER = "reader-003"
@@ -35,6 +36,8 @@ def verdicts(run, kind):
 @pytest.mark.parametrize(
     ("page", "run", "kind", "query"),
     [
+        ("words", "sample-trio", "word", {}),
+        ("friends", "sample-trio", "friend", {}),
         ("words", "sample-gate", "word", {}),
         ("neighbours", "sample-gate", "neighbor", {}),
         ("friends", "sample-arse", "friend", {}),
@@ -44,21 +47,45 @@ def verdicts(run, kind):
         ("recommendations", "sample-arse", "friend", {"other": "copy", "panel": "beside"}),
     ],
 )
-def test_personal_attention_stands_beside_the_papers_each_with_its_verdict(started, page, run, kind, query):
+def test_each_attention_stands_beside_its_effect_with_its_verdict(started, page, run, kind, query):
     shutil.copytree(heed.load_run(run).path, own_runs() / "copy")
     app, found = visit(page, run=run, user=USER, **query), verdicts(run, kind)
     drawn = {name.split()[0] for table in tables(app) if "measure" in table for name in table["measure"]}
-    assert {"Attention", "Personal", "Effect"} <= drawn and {one.personal for one in found} == {True, False}
+    assert {"Attention", "Effect"} <= drawn and found
     for one in found:
-        about = "personal attention" if one.personal else f"the “{one.part}” part" if one.part else "attention"
+        about = f"the “{one.part}” part" if one.part else "attention"
         assert f"{about}: {one.verdict}" in said(app)
 
 
-def test_the_audit_draws_both_attentions_curves_together():
-    app, found = visit("audit", run="sample-gate", probe="word_personal"), verdicts("sample-gate", "word")
+def test_the_audit_draws_curves_for_an_attention_that_was_tested_and_none_for_an_exact_one():
+    app, [found] = visit("audit", run="sample-trio", probe="word"), verdicts("sample-trio", "word")
     [sent] = app.get("vega_lite_chart")[0].proto.datasets
     curves = pa.ipc.open_stream(sent.data.data).read_pandas().groupby("series")["score"].agg(list)
-    assert [curves["attention"], curves["personal attention"]] == [one.curves["attention"].score for one in found]
+    assert curves["attention"] == found.curves["attention"].score and str(found.uniform) in said(app)
+    app = visit("audit", run="sample-trio", probe="history")
+    assert not charts(app) and "Past items: exact." in said(app) and "Training helped" in said(app)
+
+
+def test_a_receipt_shows_what_trios_attention_is_made_of():
+    app = visit("recommendations", run="sample-trio", user=USER, item="book-042")
+    app.session_state["logits"] = True
+    drawn = tables(rerun(app))[-1].pivot(index="place", columns="measure", values="value")
+    logits = drawn[["Likeness", "Counted", "Recency"]].sum(axis=1)
+    np.testing.assert_allclose(np.exp(logits - logits[0]), drawn["Attention"] / drawn["Attention"][0], rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["gate", "arse"])
+def test_a_run_with_counts_is_named_so_and_its_pages_say_that_training_added_nothing(started, name):
+    shutil.copytree(WITH_DATASET_2 / name, own_runs() / "old")
+    shutil.copytree(WITH_DATASET_2 / "sweep", own_sweeps() / "old")
+    pages = ("overview", "recommendations", "report", "audit", "curves", "train", "runs")
+    for page in (*pages, "neighbours" if name == "gate" else "friends"):
+        app = visit(page, run="old", user="u000", sweep="old")
+        assert f"{name.upper()} + counts" in said(app) and "ersonal att" not in said(app) and not errors(app), page
+        assert ("added nothing" in said(app)) >= (page in ("report", "curves")), page
+    assert "Run the audit" in [button.label for button in visit("audit", run="old").button]
+    press(visit("train", run="old"), "Start training")
+    assert StoredRun(started[0]).label == name and StoredRun(started[0]).config.width == 6
 
 
 def test_a_saved_receipt_has_every_verdict_the_what_if_in_words_and_the_removed_word():
@@ -66,12 +93,12 @@ def test_a_saved_receipt_has_every_verdict_the_what_if_in_words_and_the_removed_
     friend = arse.explain(USER, "book-042").evidence["id"][0]
     page = arse.explain_html(USER, "book-042", what_if=heed.WhatIf(mute_friends=friend)).partition("<details>")[0]
     shown = re.findall(r"Audit of this attention \(.*?\): ([a-z ]+)\.", page)
-    assert shown == [one.verdict for one in verdicts("sample-arse", "friend")] and "<th>Personal</th>" in page
+    assert shown == [one.verdict for one in verdicts("sample-arse", "friend")]
     assert f"friend {friend} muted" in page and "mute_friends" not in page
     item = gate.recommend(USER, 1)["item_id"][0]
     word = gate.words(item).dropna()["word"].iloc[-1]
     page = gate.explain_html(USER, item, what_if=heed.WhatIf(remove_words=[(item, word)]))
-    assert f"<del>{word}</del>" in page and "Shaded by personal attention" in page
+    assert f"<del>{word}</del>" in page and "Shaded by attention" in page
 
 
 def test_words_says_when_the_aspects_do_not_differ(started):
@@ -93,7 +120,7 @@ def test_the_seed_check_pairs_only_runs_that_differ_in_their_seed_alone(started)
     fit_run(started[0])
     app = visit("audit", run="mine")
     assert app.main.selectbox[0].options == ["mine, seed 1"]
-    assert "Words, by personal attention:" in said(app) and "accident of training" in said(app)
+    assert "Neighbours:" in said(app) and "accident of training" in said(app)
     app = visit("recommendations", run="mine", other="same-seed", panel="beside")
     app.session_state["agreement"] = True
     assert "no test of luck" in said(rerun(app))

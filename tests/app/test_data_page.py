@@ -244,7 +244,7 @@ def test_from_a_semicolon_file_to_an_explanation_with_the_titles_as_typed(page, 
         page.get_by_role("combobox", name=re.compile(rf"{label}$")).first.click()
         page.get_by_role("option", name=header, exact=True).click()
         expect(page.get_by_text("Choose the column for")).to_have_count(left)
-    page.get_by_role("button", name="Train all 7 models").click()
+    page.get_by_role("button", name="Train all 8 models").click()
 
     page.wait_for_url(re.compile(r"/train.*job="))
     [first] = parse_qs(urlparse(page.url).query)["job"]

@@ -63,12 +63,25 @@ def test_a_page_draws_its_charts(page, query, drawn):
     assert (charts(app), errors(app)) == (drawn, [])
 
 
+@pytest.mark.parametrize(("page", "drawn"), [("words", 1), ("neighbours", 2), ("friends", 3), ("cross-attention", 1)])
+def test_one_run_of_trio_has_something_for_every_page_of_attention(page, drawn):
+    app = visit(page, run="sample-trio", user="reader-003")
+    assert (charts(app), errors(app)) == (drawn, []) and "Not audited" not in said(app)
+
+
+def test_friends_opens_on_the_listed_item_that_attends_most_to_friends():
+    run = heed.load_run("sample-trio")
+    friends = run.effects(run.recommend("reader-003")).query("kind == 'friend'")
+    most = friends.groupby("item_id")["attention"].sum().idxmax()
+    assert visit("friends", run="sample-trio", user="reader-003").selectbox(key="url-item").value == most
+
+
 @pytest.mark.parametrize("page", APPLIES)
 def test_a_page_that_does_not_apply_says_why_and_offers_a_run(page):
     app = visit(page, run="sample-ease")
     assert "has no such attention" in said(app) and not charts(app)
     app.button[0].click()
-    assert charts(rerun(app)) and app.sidebar.selectbox[0].value == f"sample-{APPLIES[page]}"
+    assert charts(rerun(app)) and app.sidebar.selectbox[0].value == "sample-trio"
 
 
 @pytest.mark.parametrize(

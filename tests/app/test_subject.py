@@ -91,14 +91,14 @@ def test_the_words_page_shows_the_effects_of_the_receipt_that_led_to_it(gate):
     drawn = tables(app)[0].pivot(index="label", columns="measure", values="value")
     words = receipt.evidence.query("kind == 'word'").set_index("label").reindex(drawn.index).dropna(subset="effect")
     assert len(words) > 5 and score(app) == pytest.approx(receipt.score, abs=1e-3)
-    for measure in ("attention", "personal", "effect"):
+    for measure in ("attention", "effect"):
         assert list(drawn.loc[words.index, measure.capitalize()]) == pytest.approx(list(words[measure]), abs=1e-4)
     app.selectbox(key="url-user").select("(everyone)")
     assert "mean over the item's own" in said(rerun(app)) and "user" not in app.query_params
-    assert "Personal" not in set(tables(app)[0]["measure"]) and app.query_params["item"] == BOOK
+    assert app.query_params["item"] == BOOK
 
 
-@pytest.mark.parametrize("shade", ["attention", "personal", "effect", "aspect"])
+@pytest.mark.parametrize("shade", ["attention", "effect", "aspect"])
 def test_the_text_is_shaded_by_what_was_chosen(gate, shade):
     item = gate.recommend(USER, 1)["item_id"][0]
     app = visit("words", run="sample-gate", user=USER, item=item, shade=shade, place="2")
@@ -116,16 +116,16 @@ def test_a_typed_item_can_be_read_for_one_user():
     assert score(click(app, "words", effect["label"])) == pytest.approx(before - effect["value"], abs=1.5e-3)
 
 
-@pytest.mark.parametrize("user", [{}, {"user": USER}])
-def test_muting_a_neighbour_moves_the_score_on_its_page_by_its_effect(user):
-    app = visit("neighbours", run="sample-gate", item=BOOK, **user)
+@pytest.mark.parametrize(("run", "user"), [("gate", {}), ("gate", {"user": USER}), ("trio", {})])
+def test_muting_a_neighbour_moves_the_score_on_its_page_by_its_effect(run, user):
+    app = visit("neighbours", run=f"sample-{run}", item=BOOK, **user)
     graph, bars = tables(app)
     effect = bars.query("measure == 'Effect'").iloc[0]
     muted = next(row["id"] for row in given(app, "pieces-neighbor")["rows"] if row["title"] == effect["label"])
     before = score(app)
     assert score(click(app, "pieces-neighbor", muted)) == pytest.approx(before - effect["value"], abs=1.5e-3)
     assert list(graph.query("role == 'centre'")["name"]) == ["Alice Adams"] and f"(was {before:.3f})" in said(app)
-    assert set(graph["series"].dropna()) == {"Attention", *["Personal attention"] * bool(user)}
+    assert graph.query("role == 'edge'")["value"].sum() == pytest.approx(1)
 
 
 def test_a_cell_or_a_label_of_cross_attention_leads_to_a_receipt():

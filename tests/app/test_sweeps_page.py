@@ -70,7 +70,7 @@ def test_compare_opens_on_the_run_that_this_one_started_from(started):
     update_record(library.own_runs() / "changed", started_from="first")
     app, listed = visit("compare", run="changed"), library.list_runs().runs
     old, new = (listed[key].record.valid["ndcg@10"] for key in ("first", "changed"))
-    assert f"from {old:.4f} to {new:.4f}" in said(app) and charts(app) == 6
+    assert f"from {old:.4f} to {new:.4f}" in said(app) and charts(app) == 4
     assert re.findall(r"<td[^>]*>([^<]*)", said(app)) == ["rho", "5.0", "50.0"]
 
 

@@ -6,7 +6,6 @@ import pytest
 import torch
 
 from recsys_core.errors import HeedError
-from recsys_core.evaluation import ranking
 from recsys_core.evaluation.protocol import rank_held_out
 from recsys_core.evaluation.summary import by_activity, by_popularity, summarize
 from recsys_core.explain.audit.deletion import audit
@@ -14,6 +13,7 @@ from recsys_core.explain.counterfactuals import counterfactual
 from recsys_core.explain.lists import recommend, recommend_all
 from recsys_core.explain.receipts import contrast, explain
 from recsys_core.models.base.config import Config
+from recsys_core.models.base.contract import Scorer
 from recsys_core.models.baselines import Popularity
 from tests.synthetic import dataset, events_from, village
 from tests.variants import scrambled
@@ -77,7 +77,7 @@ def test_groups_by_activity_and_popularity_hold_their_own_means():
 def test_ranks_do_not_depend_on_the_blocks_that_users_are_scored_in(monkeypatch):
     model = scrambled("ease", village())
     whole = rank_held_out(model, "test")
-    monkeypatch.setattr(ranking, "_BLOCK_SCORES", 100)
+    monkeypatch.setattr(Scorer, "block_scores", 100)
     in_blocks = rank_held_out(model, "test")
     assert in_blocks.events.equals(whole.events)
     assert in_blocks.coverage == whole.coverage
@@ -91,9 +91,13 @@ def test_a_sample_of_users_is_the_same_each_time_and_leaves_nobody_else_counted_
 
 @pytest.mark.parametrize("protocol", ["full", "sampled"])
 @pytest.mark.parametrize("score", [0, 1, -1, 1e-40, 1e-20, 1e30, -1e30])
-def test_one_score_for_every_item_puts_the_held_out_item_last(score, protocol):
-    data = dataset(events_from([[5]] * 3, test=[[0], [4], [9]]), 3, 10)
-    assert list(rank_held_out(Fixed(data, [score] * 10), "test", protocol).events["rank"]) == [9, 9, 9]
+def test_a_held_out_item_that_ties_is_judged_where_the_list_has_it(score, protocol):
+    # Item 9 is the most popular after the 5 that everyone has, and the rest follow in their order.
+    data = dataset(events_from([[5], [5], [5], [5, 9]], test=[[0], [4], [9]]), 4, 10)
+    model = Fixed(data, [score] * 10)
+    assert list(rank_held_out(model, "test", protocol).events["rank"]) == [2, 6, 1]
+    listed = recommend_all(model.scorer(data.known), 10).set_index(["user_id", "item_id"])["rank"]
+    assert [listed["u000", "i000"], listed["u001", "i004"], listed["u002", "i009"]] == [2, 6, 1]
 
 
 def test_a_held_out_item_that_leads_by_a_millionth_keeps_its_lead():
@@ -166,7 +170,7 @@ def test_small_blocks_give_the_same_results_and_leave_no_array_behind(monkeypatc
         alive.append(len(tracemalloc.take_snapshot().filter_traces(arrays).traces))
         return scores(*arguments)
 
-    monkeypatch.setattr(ranking, "_BLOCK_SCORES", 3 * data.n_items)
+    monkeypatch.setattr(Scorer, "block_scores", 3 * data.n_items)
     monkeypatch.setattr(type(scorer), "scores", watched)
     for work, expected in (
         (lambda: recommend_all(scorer, 5), one_by_one),

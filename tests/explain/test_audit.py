@@ -9,7 +9,9 @@ from recsys_core.explain.audit.deletion import audit, sample_pairs
 from recsys_core.explain.audit.verdicts import judge
 from recsys_core.explain.effects import leave_one_out
 from recsys_core.models.base.edits import NO_EDIT
+from recsys_core.models.base.evidence import PAST_ITEMS
 from recsys_core.models.baselines import ItemToItemScorer
+from recsys_core.models.trio.scorer import TrioScorer
 from tests.models.plain import plain_of
 from tests.synthetic import dataset, events_from, village
 from tests.variants import scrambled, trained, village_scorer
@@ -93,10 +95,10 @@ def test_the_verdict_follows_the_stated_rule(attention, verdict):
 @pytest.mark.parametrize(
     ("variant", "attended", "unattended"),
     [
-        ("gate", ["word", "neighbor", "word_personal", "neighbor_personal"], ["history"]),
-        ("arse", ["friend", "friend_dynamic", "friend_personal"], ["history"]),
-        ("arse, dynamic alone", ["friend", "friend_personal"], ["history"]),
-        ("arse, mean of friends", ["friend_personal"], ["friend", "friend_dynamic", "history"]),
+        ("gate", ["word", "neighbor"], ["history"]),
+        ("arse", ["friend", "friend_dynamic"], ["history"]),
+        ("arse, dynamic alone", ["friend"], ["history"]),
+        ("arse, mean of friends", [], ["friend", "friend_dynamic", "history"]),
         ("carca", ["history"], ["attribute", "date_part"]),
         ("itemknn", [], ["history"]),
     ],
@@ -121,6 +123,42 @@ def test_each_kind_is_audited_against_its_own_part_of_the_score(variant, attende
         )
 
 
+def test_trios_attention_is_exact_and_no_test_is_claimed_for_it():
+    found = audit(village_scorer("trio"), 12).kinds
+    for name in ("history", "friend"):
+        assert (found[name].verdict, found[name].curves, found[name].lead) == ("exact", {}, None)
+        assert set(found[name].deletion.values()) == {None} and 0 < found[name].distance_from_uniform < 1
+    assert found["word"].verdict != "exact" and found["word"].curves
+
+
+def test_a_model_that_claims_exact_attention_but_shuffles_it_fails():
+    class Shuffled(TrioScorer):
+        def evidence(self, user, item, edit):
+            past, *rest = super().evidence(user, item, edit)
+            return [replace(past, attention=np.random.default_rng(user).permutation(past.attention)), *rest]
+
+    found = audit(Shuffled(village_scorer("trio").model, village().known), 16).kinds
+    assert (found["history"].verdict, found["friend"].verdict) == ("no better than random", "exact")
+
+
+def test_pieces_that_the_attention_was_not_offered_count_in_neither_its_distance_nor_its_agreement():
+    class Wider(Attending):
+        """The attention gets only the first three pieces."""
+
+        def evidence(self, user, item, edit):
+            (found,) = super().evidence(user, item, edit)
+            return [replace(found, attention=np.append(self.three, np.full(7, np.nan)))]
+
+    def wider(*three):
+        scorer = Wider(lambda effects, _: effects)
+        scorer.three, scorer.model.kinds = three, (PAST_ITEMS.but(attention=True),)
+        return scorer
+
+    assert audit(wider(1 / 3, 1 / 3, 1 / 3), 12).kinds["history"].distance_from_uniform == pytest.approx(0)
+    found = agreement(wider(0.5, 0.3, 0.2), wider(0.2, 0.3, 0.5), 4).iloc[0]
+    assert [found["attention_tau"], found["same_top"], found["same_top_by_chance"]] == pytest.approx([-1, 0, 1 / 3])
+
+
 def test_an_audit_repeats_with_its_seed():
     scorer = village_scorer("ease")
     assert audit(scorer, 12, seed=1) == audit(scorer, 12, seed=1)
@@ -135,16 +173,14 @@ def test_an_audit_that_cannot_run_says_why():
         audit(village_scorer("ease"), 0)
 
 
-@pytest.mark.parametrize("name", ["gate", "arse", "carca"])
+@pytest.mark.parametrize("name", ["trio", "gate", "arse", "carca"])
 def test_a_run_agrees_with_itself_fully_and_with_another_less(name):
     scorer, columns = village_scorer(name), ["attention_tau", "effect_tau", "same_top"]
     same = agreement(scorer, scorer, 6)
-    attends = scorer.model.attends
-    assert list(same.loc[~same["personal"], "kind"]) == [kind.name for kind in attends]
-    assert list(same.loc[same["personal"], "kind"]) == [kind.name for kind in attends if kind.personal]
+    assert list(same["kind"]) == [kind.name for kind in scorer.model.attends]
     np.testing.assert_allclose(same[columns].astype(float), 1)
     other = agreement(scorer, trained(name, village(), seed=7).scorer(village().known), 6)
-    assert other.loc[~other["personal"], columns].to_numpy().mean() < 0.8
+    assert other[columns].to_numpy().mean() < 0.8
 
 
 def test_runs_on_different_data_cannot_be_compared():

@@ -65,7 +65,7 @@ def test_mixed_edits_in_one_batch_equal_editing_the_plain_input(variant):
             np.testing.assert_allclose(parts, plain_parts(plain, user, edit)[:, items], err_msg=str(edit), **CLOSE)
 
 
-@pytest.mark.parametrize("variant", ["gate", "arse", "arse, dynamic alone", "carca", "carca, paper"])
+@pytest.mark.parametrize("variant", ["trio", "gate", "arse", "arse, dynamic alone", "carca", "carca, paper"])
 def test_attention_and_shares_under_mixed_edits_equal_the_plain_ones(variant):
     scorer, rng = village_scorer(variant, double=True), np.random.default_rng(1)
     plain = plain_of(scorer)

@@ -9,7 +9,7 @@ from recsys_core.explain.effects import leave_one_out
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import Piece
 from recsys_core.models.gate.refit import Refit
-from recsys_core.models.ops.pasts import edited_pasts, factored_pasts
+from recsys_core.models.ops.pasts import factored_pasts
 from recsys_core.paths import SAMPLE_RUNS
 from recsys_core.store.runs import StoredRun
 from tests.synthetic import HEAVY, NEW_USER, UNTOUCHED, village
@@ -50,7 +50,8 @@ def test_trying_each_past_item_takes_entries_in_proportion_to_the_history(start)
     assert len(pieces) > 10 and mix.nnz + rows.nnz <= 4 * len(singly)
     edits = [start.without(pieces[:1]), *singly, NO_EDIT, start.without(pieces[:2]), start.without(pieces)]
     mix, rows = factored_pasts(history, HEAVY, edits, weights)
-    np.testing.assert_array_equal((mix @ rows).toarray(), edited_pasts(history, HEAVY, edits, weights).toarray())
+    expected = [weights * np.isin(np.arange(history.n_items), edit.history(history.of(HEAVY))) for edit in edits]
+    np.testing.assert_array_equal((mix @ rows).toarray(), expected)
 
 
 @pytest.mark.parametrize("user", [HEAVY, NEW_USER])

@@ -42,21 +42,23 @@ class Planted(Scorer):
         return [Evidence(TAG, np.arange(2)), Evidence(PEER, np.array([1]))]
 
 
-PEER_TOOK = "your peer u001, who shares “Rare” and 1 more with you, took it in May 2019"
+PEER_TOOK = "your peer u001 took it in May 2019"
 
 
 @pytest.mark.parametrize(
     ("planted", "reason"),
     [
-        ({"fame": 5, "peers": 1}, "Because it is famous."),
-        ({"fame": 5, "peers": 3}, f"Mostly because it is famous. Also because {PEER_TOOK}."),
+        ({"fame": 5}, "Because it is famous."),
+        ({"fame": 5, "peers": 0.01}, "Because it is famous."),
+        ({"fame": 5, "peers": 3}, f"Because {PEER_TOOK}, and above all because it is famous."),
         ({"fame": 1, "peers": 5}, f"Because {PEER_TOOK}."),
-        ({"tags": (4, 1)}, "Because of the tag “heist”."),
+        ({"tags": (1, 4)}, "Because of the tag “heist”."),
+        ({"tags": (2, 2.1), "peers": 3}, f"Because {PEER_TOOK}, and because of the tag “heist”."),
         ({"fame": -5, "peers": 1}, "It scores no higher than a typical item does for this user."),
     ],
-    ids=["the largest part", "a close second", "a person", "not the title's word", "not recommended"],
+    ids=["no piece", "a trifle", "mostly no piece", "a person", "a tag", "not the largest part", "not recommended"],
 )
-def test_a_reason_leads_with_what_lifts_the_item_above_a_typical_one(planted, reason):
+def test_a_reason_leads_with_the_largest_effect(planted, reason):
     receipt = explain(Planted(**planted), 0, 3)
     assert receipt.reason == reason
     assert list(receipt.parts["lift"][:2]) == pytest.approx([0, planted.get("fame", 0) * 2 / 3])  # of 3 unseen items
@@ -78,7 +80,10 @@ def test_a_reason_names_only_evidence_that_raises_the_score(name):
         for item, reason in zip(items, reasons_for(scorer, measure(scorer, user, items)), strict=True):
             receipt = explain(scorer, user, item)
             assert receipt.reason == reason
-            for label in re.findall(r"“(.*?)”|(u\d{3})", re.sub(r"who shares “.*?”", "", reason)):
+            if first := re.search(r"“(.*?)”|(u\d{3})|of its (.*?)(?:,| and|\.$)", reason):
+                told = receipt.evidence[receipt.evidence["kind"] != "date_part"]
+                assert first[first.lastindex] == told["label"][told["effect"].idxmax()]
+            for label in re.findall(r"“(.*?)”|(u\d{3})", reason):
                 assert receipt.evidence["effect"][receipt.evidence["label"] == "".join(label)].max() > 0
                 named += 1
     assert named >= 4

@@ -40,10 +40,10 @@ def test_the_parts_and_the_base_plus_the_shares_each_sum_to_the_score(variant):
             assert receipt.base + receipt.evidence["share"].sum() == score
 
 
-@pytest.mark.parametrize("name", ["arse", "carca", "itemknn", "ease"])
+@pytest.mark.parametrize("name", ["trio", "arse", "carca", "itemknn", "ease"])
 def test_a_new_users_base_plus_shares_is_their_score(name):
     scorer = village_scorer(name, double=True)
-    edit = Edit(add_items=(3, 4, 5), add_friends=(1, 2) if name == "arse" else ())
+    edit = Edit(add_items=(3, 4, 5), add_friends=(1, 2) if name in ("trio", "arse") else ())
     receipt = explain(scorer, NEW_USER, 7, edit)
     assert receipt.user_id is None
     expected = plain_of(scorer).scores_under(NEW_USER, edit)[7]
@@ -137,13 +137,13 @@ def test_past_the_limit_only_the_most_attended_friends_get_an_effect(monkeypatch
     scorer = village_scorer("arse")
     whole = explain(scorer, HEAVY, 3).evidence
     monkeypatch.setattr("recsys_core.models.arse.scorer.FRIEND", scorer.model.kinds[0].but(budget=(3, 2)))
-    least = whole.loc[whole["kind"] == "friend", ["attention", "personal"]].max(axis=1).nsmallest(2).index
+    least = whole.loc[whole["kind"] == "friend", "attention"].nsmallest(2).index
     np.testing.assert_allclose(
         explain(scorer, HEAVY, 3).evidence["effect"], whole["effect"].mask(whole.index.isin(least)), atol=1e-5
     )
 
 
-@pytest.mark.parametrize("model", ["gate", "arse", "carca"])
+@pytest.mark.parametrize("model", ["trio", "gate", "arse", "carca"])
 def test_effects_measured_a_few_at_a_time_start_with_the_most_attended_and_end_the_same(model, monkeypatch):
     monkeypatch.setattr(effects, "_FEWEST", 3)
     scorer = village_scorer(model)
@@ -152,7 +152,7 @@ def test_effects_measured_a_few_at_a_time_start_with_the_most_attended_and_end_t
     assert (first.score, first.rank) == (pytest.approx(whole.score, abs=1e-5), whole.rank)
     assert f"{len(whole.evidence) - 3} to go" in first.reason and first.evidence["effect"].count() == 3
     attended = first.evidence[first.evidence["kind"] == scorer.model.attends[0].name]
-    assert not np.isnan(attended["effect"][attended[["attention", "personal"]].max(axis=1).idxmax()])
+    assert not np.isnan(attended["effect"][attended["attention"].idxmax()])
     while measuring.waiting:
         measuring.advance(0)
     last = receipt_of(scorer, measuring.of(WORDY), NO_EDIT)

@@ -45,5 +45,5 @@ def test_a_run_goes_on_training_on_the_other_device(tmp_path, name):
     for device, last in ((DEVICE, 2), ("cpu", 4), (DEVICE, None)):
         fit_run(folder, device, lambda row, _, last=last: row["epoch"] == last and stop_file(folder).touch())
     run = StoredRun(folder)
-    assert (run.status, run.record.device, list(run.epochs["epoch"])) == ("finished", DEVICE, [1, 2, 3, 4, 5, 6])
-    assert run.epochs["loss"].iloc[-1] < run.epochs["loss"].iloc[0]
+    assert (run.status, run.record.device, list(run.epochs["epoch"])) == ("finished", DEVICE, [0, 1, 2, 3, 4, 5, 6])
+    assert run.epochs["loss"].iloc[-1] < run.epochs["loss"].iloc[1]

@@ -46,13 +46,13 @@ def test_an_edit_comes_back_round_a_cycle_of_friends(length):
     histories = [list(range(user, user + 5)) for user in range(length)]
     cycle = [(user, (user + 1) % length) for user in range(length)]
     data = dataset(events_from(histories), length, 8, social=cycle)
-    scorer = scrambled("arse", data, slices=5, similar_items=0).double().scorer(data.train)
+    scorer = scrambled("arse", data, slices=5).double().scorer(data.train)
     plain, edit = plain_of(scorer), Edit(frozenset({Piece("history", 0)}))
     expected = plain.scores_under(0, edit)
     np.testing.assert_allclose(scorer.scores_under(0, [edit])[0], expected, rtol=0, atol=1e-12)
 
     # The same weights on a path give the effect without its echo, which is far above that tolerance.
-    path = untrained("arse", replace(data, social=data.social[:-1]), slices=5, similar_items=0).double()
+    path = untrained("arse", replace(data, social=data.social[:-1]), slices=5).double()
     path.load_state_dict(scorer.model.state_dict())
     unheard = plain_of(path.scorer(data.train))
     effects = [one.scores_under(0) - one.scores_under(0, edit) for one in (plain, unheard)]
@@ -81,9 +81,8 @@ def test_a_dead_outer_relu_leaves_every_weight_even():
     assert model.scorer(village().known).evidence(HEAVY, 0, NO_EDIT)[0].attention.tolist() == [0.25] * 4
 
 
-@pytest.mark.parametrize(("clock", "fashionable"), [("own", 2), ("end", 3)])
-def test_a_user_who_left_early_is_ranked_by_the_fashion_of_their_own_time(clock, fashionable):
-    histories, days = [[0], [2], [2], [1], [1], [1], [3], [3], [3]], range(9)
-    data = dataset(events_from(histories), 9, 4, days=days)
-    model = untrained("arse", data, slices=3, clock=clock)
-    assert model.scorer(data.train).parts(0, [NO_EDIT], np.arange(4))[0, -1].argmax() == fashionable
+@pytest.mark.parametrize(("clock", "slices"), [("own", 1), ("end", 3)])
+def test_a_user_who_left_early_is_ranked_in_their_own_time(clock, slices):
+    data = dataset(events_from([[0], [2], [2], [1], [1], [1], [3], [3], [3]]), 9, 4, days=range(9), social=[(0, 1)])
+    scorer = untrained("arse", data, slices=3, clock=clock).scorer(data.train)
+    assert len(scorer.evidence(0, 3, NO_EDIT)[0].ticks["slice"]) == slices

@@ -7,22 +7,24 @@ from recsys_core.models.base.registry import BUILT_IN, MODELS
 from recsys_core.store.runs import StoredRun
 from tests.store.test_formats import STORED
 from tests.synthetic import dataset, events_from, village
-from tests.variants import NEURAL
+
+PAPERS = ["gate", "arse", "carca"]
 
 
-@pytest.mark.parametrize("name", NEURAL)
+@pytest.mark.parametrize("name", PAPERS)
 def test_a_preset_names_every_setting_and_so_inherits_nothing(name):
     config = MODELS[name].config_type
     assert config.presets["paper"].keys() == config.model_fields.keys()
     assert dict(config.resolve(village(), preset="paper")) == config.presets["paper"]
 
 
-@pytest.mark.parametrize("name", NEURAL)
+@pytest.mark.parametrize("name", PAPERS)
 def test_every_setting_that_the_first_format_lacks_has_its_old_meaning(name):
     run = StoredRun(STORED / name)
     config = run.model_type.config_type
-    assert config.model_fields.keys() - run.record.config.keys() == config.absent.keys()
-    assert dict(run.config) == run.record.config | config.absent
+    assert MODELS[name].config_type.model_fields.keys() - run.record.config.keys() == config.absent.keys()
+    switched_off = {"personal_friends": False, "similar_items": 0} if run.model_type.counted else {}
+    assert dict(run.config) == run.record.config | config.absent | switched_off
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,19 @@ from itertools import islice
 import numpy as np
 import pytest
 import torch
+from scipy import sparse
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from recsys_core.models.base.edits import Edit
+from recsys_core.models.base.evidence import Piece
 from recsys_core.models.gate import model as gate
 from recsys_core.models.ops.transfer import packed
 from tests.synthetic import village
 from tests.variants import NEURAL_VARIANTS, NOISY, VARIANTS, untrained
+
+# Their batches are made on the device, in sizes that depend on its values, so they cannot run on the meta device.
+ON_THE_DEVICE = [variant for variant, (name, _) in VARIANTS.items() if name == "trio"]
 
 
 class OneDevice(TorchDispatchMode):
@@ -27,7 +33,7 @@ class OneDevice(TorchDispatchMode):
         return operation(*arguments, **options or {})
 
 
-@pytest.mark.parametrize("variant", NEURAL_VARIANTS)
+@pytest.mark.parametrize("variant", [one for one in NEURAL_VARIANTS if one not in ON_THE_DEVICE])
 def test_a_training_step_makes_one_copy_to_the_device_and_reads_nothing_back(variant, monkeypatch):
     model = untrained(variant, village(), **NOISY[VARIANTS[variant][0]])
     if isinstance(model, gate.Gate):  # read once an epoch, before its first step
@@ -39,6 +45,23 @@ def test_a_training_step_makes_one_copy_to_the_device_and_reads_nothing_back(var
             loss.backward()
     assert watched.copies == steps + getattr(model, "dynamic", False)  # ARSE's stored states take one more an epoch
     assert {loss.device.type, *(weights.grad.device.type for weights in model.parameters())} == {"meta"}
+
+
+@pytest.mark.parametrize("variant", ON_THE_DEVICE)
+def test_trio_makes_every_tensor_where_its_weights_are_and_needs_no_scipy_in_a_step_or_a_score(variant, monkeypatch):
+    model = untrained(variant, village(), **NOISY["trio"])
+    scorer, _ = model.scorer(village().known), model.batches.counts
+    edit = Edit(frozenset({Piece("word", 0, 3)}), (4,), (5,), ((3, "moon"),))
+    monkeypatch.setattr(sparse.csr_array, "__init__", None)
+    with torch.device("meta"), OneDevice():  # a tensor that is not told its device lands on the wrong one
+        found = [*model.train().epoch(1, np.random.default_rng(0))]
+        found += [
+            scorer.scores(np.arange(4)),
+            scorer.parts(0, [edit], np.arange(9)),
+            scorer.audience(3, [edit], np.arange(4)),
+        ]
+        scorer.evidence(0, 3, edit), scorer.read(3, edit)
+    assert {one.device.type for one in found} == {"cpu"}
 
 
 def test_the_check_notices_a_stray_host_tensor_and_a_read():

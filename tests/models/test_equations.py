@@ -30,7 +30,10 @@ OTHER_DATA = {"undated, unlinked": {"dated": False, "linked": False}, "interacti
 
 
 class FirstNegative(np.random.Generator):
-    """Where each target gets a negative of its own, it is item 0."""
+    """Where each target gets a negative of its own, it is item 0. Trio's shuffle leaves events in their order."""
+
+    def random(self, size):
+        return np.full(size, 0.5)
 
     def integers(self, high, size):
         return np.zeros(size, dtype=np.int64)
@@ -43,7 +46,9 @@ def assert_same_scores(scorer):
 def assert_same_gradients(model):
     names, weights = zip(*model.named_parameters(), strict=True)
     expected = plain_of(model.scorer(model.data.train)).loss()
-    (loss,) = model.train().epoch(1, FirstNegative(np.random.PCG64(0)))
+    losses = list(model.train().epoch(1, FirstNegative(np.random.PCG64(0))))
+    assert len(losses) == getattr(model.config, "folds", 1)
+    loss = sum(losses)
     torch.testing.assert_close(loss, expected, rtol=1e-6, atol=0)
     found, wanted = (
         dict(zip(names, torch.autograd.grad(one / expected.item(), weights, materialize_grads=True), strict=True))
@@ -86,7 +91,7 @@ def test_attention_and_shares_match_the_equations(variant):
             (evidence.kind.name, name): dict(zip(evidence.ids.tolist(), values.tolist(), strict=True))
             for evidence in scorer.evidence(user, item, NO_EDIT)
             for name, values in vars(evidence).items()
-            if name in ("attention", "personal", "share") and values is not None
+            if name in ("attention", "share") and values is not None
         }
         assert found == {key: pytest.approx(row, abs=1e-5) for key, row in plain.weights(user, item).items()}
 

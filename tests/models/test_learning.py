@@ -1,11 +1,14 @@
-"""Each neural model learns a pattern planted in its own signal, and loses it when that signal is shuffled."""
+"""Each neural model learns a pattern planted in its own signal.
+
+It must miss the pattern before it is trained, and when that signal is shuffled.
+"""
 
 import numpy as np
 import pytest
 
 from recsys_core.evaluation.protocol import rank_held_out
 from tests.synthetic import dataset, events_from
-from tests.variants import trained
+from tests.variants import trained, untrained
 
 
 def recall(model, k):
@@ -22,17 +25,21 @@ def themed_books(shuffled):
     return dataset(events_from(train, test=test), 48, 112, items={"text": texts})
 
 
-def cold_precision(shuffled):
-    """How often a reader's best cold item is of their theme. Chance is 1 in 8."""
-    data = themed_books(shuffled)
-    model = trained("gate", data, width=16, outer_width=24, neighbors="off", cold_dropout=0.5, epochs=120)
-    best = 96 + model.scorer(data.train).scores(np.arange(48))[:, 96:].argmax(1).numpy()
-    return np.mean(best % 8 == np.arange(48) % 8)
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("gate", {"outer_width": 24, "neighbors": "off", "epochs": 120}), ("trio", {"predict": "any", "epochs": 30})],
+)
+def test_cold_items_are_placed_by_their_words(name, settings):
+    def precision(make, shuffled):
+        """How often a reader's best cold item is of their theme. Chance is 1 in 8."""
+        data = themed_books(shuffled)
+        model = make(name, data, width=16, cold_dropout=0.5, **settings).eval()
+        best = 96 + model.scorer(data.train).scores(np.arange(48))[:, 96:].argmax(1).numpy()
+        return np.mean(best % 8 == np.arange(48) % 8)
 
-
-def test_gate_places_cold_items_by_their_words():
-    assert cold_precision(shuffled=False) > 0.85
-    assert cold_precision(shuffled=True) < 0.35
+    assert precision(trained, shuffled=False) > 0.85
+    assert precision(trained, shuffled=True) < 0.35
+    assert precision(untrained, shuffled=False) < 0.7  # random codes of equal words are a little alike
 
 
 def copying_friends(shuffled):
@@ -61,10 +68,18 @@ def test_arse_recommends_what_a_friend_took(branches):
         "slices": 3,
         "dropout": 0.3,
         "learning_rate": 0.03,
-        "epochs": 60,
+        "epochs": 100,
     }
     assert recall(trained("arse", copying_friends(shuffled=False), **settings), 3) > 0.7
     assert recall(trained("arse", copying_friends(shuffled=True), **settings), 3) < 0.3
+    assert recall(untrained("arse", copying_friends(shuffled=False), **settings), 3) < 0.3
+
+
+def test_trio_recommends_what_a_friend_took():
+    settings = {"predict": "later", "clock": "end", "learning_rate": 0.03, "epochs": 12, "trending": False}
+    assert recall(trained("trio", copying_friends(shuffled=False), **settings), 3) > 0.9
+    assert recall(trained("trio", copying_friends(shuffled=True), **settings), 3) < 0.3
+    assert recall(untrained("trio", copying_friends(shuffled=False), **settings), 3) < 0.7
 
 
 def chains(shuffled):
@@ -85,3 +100,25 @@ def test_carca_continues_from_the_last_item():
     settings |= {"learning_rate": 0.02, "batch_size": 512, "epochs": 20}
     assert recall(trained("carca", chains(shuffled=False), **settings), 1) > 0.8
     assert recall(trained("carca", chains(shuffled=True), **settings), 1) < 0.3
+    assert recall(untrained("carca", chains(shuffled=False), **settings), 1) < 0.3
+
+
+def walks(shuffled):
+    """Each step goes to an item's own successor, but for one in four, which goes anywhere. The last is held out."""
+    rng, train, test = np.random.default_rng(0), [], []
+    while len(train) < 200:
+        walk = [rng.integers(60)]
+        for _ in range(7):
+            walk.append(rng.integers(60) if rng.random() < 0.25 else (walk[-1] + 7) % 60)
+        if len({*walk, (walk[-1] + 7) % 60}) == 9:
+            train.append(rng.permutation(walk) if shuffled else walk)
+            test.append([(walk[-1] + 7) % 60])
+    return dataset(events_from(train, test=test), 200, 60)
+
+
+@pytest.mark.parametrize("alone", [{"counts": False}, {"likeness": False}], ids=["codes", "counts"])
+def test_trio_continues_from_the_last_item(alone):
+    settings = {"width": 24, "learning_rate": 0.03, "batch_size": 128, "epochs": 10, **alone}
+    assert recall(trained("trio", walks(shuffled=False), **settings), 1) > 0.8
+    assert recall(trained("trio", walks(shuffled=True), **settings), 1) < 0.4
+    assert recall(untrained("trio", walks(shuffled=False), **settings), 1) < 0.4

@@ -68,25 +68,16 @@ def test_a_chart_can_be_changed_joined_and_saved(tmp_path):
     assert all(text in (tmp_path / "both.svg").read_text() for text in ("Figure 1", "Alice Adams", "Effect"))
 
 
-@pytest.mark.parametrize("model", ["gate", "arse", "carca"])
+@pytest.mark.parametrize("model", ["trio", "gate", "arse", "carca"])
 def test_attention_equals_the_slow_transcriptions_weights(model, tmp_path):
     run = heed.load_run(finished(tmp_path / model, model))
     user, item = run.data.user_ids[HEAVY], run.data.item_ids[WORDY]
     stored = StoredRun(run.path)
     expected = plain_of(stored.model.double().scorer(stored.data.known)).weights(HEAVY, WORDY)
-    expected = {
-        name + "_personal" * (what == "personal"): row for (name, what), row in expected.items() if what != "share"
-    }
-    assert (
-        expected.keys()
-        == {
-            "gate": {"word", "word_personal", "neighbor", "neighbor_personal"},
-            "arse": {"friend", "friend_personal"},
-            "carca": {"history"},
-        }[model]
-    )
+    expected = {name: row for (name, what), row in expected.items() if what == "attention"}
+    assert expected.keys() == {kind.name for kind in stored.model_type.kinds if kind.attention}
     for name, weights in expected.items():
-        kind = stored.model.kind_named(name.removesuffix("_personal"))
+        kind = stored.model.kind_named(name)
         labelled = dict(zip(labels_of(stored.model, kind, list(weights)), weights.values(), strict=True))
         assert run.attention(name, user=user, item=item).iloc[0].to_dict() == pytest.approx(labelled, abs=1e-5)
 
@@ -98,7 +89,7 @@ def test_attention_equals_the_slow_transcriptions_weights(model, tmp_path):
         (lambda: sample("gate").plot.words("nothing"), "nothing"),
         (lambda: sample("carca").plot.cross_attention(USER, measure="luck"), "measure must be"),
         (lambda: sample("carca").plot.cross_attention(None), "no history"),
-        (lambda: sample("gate").attention("word_personal", item=BOOK), "user="),
+        (lambda: sample("trio").attention("history", item=BOOK), "user="),
         (lambda: heed.plot.curves("sample-gate"), "load_run"),
         (lambda: heed.plot.curves(sample("ease"), "luck"), "must be one of"),
         (lambda: heed.plot.curves(sample("ease"), by="epoch"), "trained in epochs"),

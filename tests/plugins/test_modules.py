@@ -7,8 +7,9 @@ import torch
 
 import recsys_core as heed
 from recsys_core import HeedError
+from recsys_core.models.base.contract import new_model
 from recsys_core.testing import ModelTests, village
-from recsys_core.training.loop import Progress, new_model, train_epochs
+from recsys_core.training.loop import Progress, train_epochs
 
 
 def check_stored(model, **settings):

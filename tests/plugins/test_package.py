@@ -66,7 +66,7 @@ def test_a_job_that_is_killed_and_resumed_has_the_weights_of_an_unbroken_run(sas
 
     unbroken = create_run(tmp_path / "unbroken", "sasrec", village(), settings, device="cpu")
     fit_run(
-        unbroken.folder, watch=lambda row, _: row["epoch"] == len(job.epochs) and stop_file(unbroken.folder).touch()
+        unbroken.folder, watch=lambda row, _: row["epoch"] == job.epochs_done and stop_file(unbroken.folder).touch()
     )
     for file in (weights.FILE, CHECKPOINT):
         torch.testing.assert_close(

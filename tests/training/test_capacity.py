@@ -77,7 +77,9 @@ def test_a_model_knows_its_steps(variant):
 
 def test_the_time_estimate_scales_the_epochs_of_the_nearest_run(tmp_path):
     far, near = (StoredRun(finished(tmp_path / str(rho), rho=rho)) for rho in (2, 9))
-    for run, seconds in ((far, [50]), (near, [9, 2, 2])):
-        (run.folder / EPOCHS).write_text(json.dumps([{"seconds": one} for one in seconds]))
+    for run, seconds in ((far, [50]), (near, [9, 2, 1])):
+        (run.folder / EPOCHS).write_text(
+            json.dumps([{"epoch": epoch, "seconds": one} for epoch, one in enumerate([0, *seconds])])
+        )
     config = near.config.model_copy(update={"epochs": 10, "patience": 2})
     assert estimates.estimate(config, [far, near]).span == (6, 20) and estimates.estimate(config, []) is None

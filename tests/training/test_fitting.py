@@ -13,6 +13,7 @@ import pytest
 import torch
 
 from recsys_core import HeedError
+from recsys_core.models.base.contract import new_model
 from recsys_core.models.base.registry import MODELS
 from recsys_core.paths import APP_ROOT
 from recsys_core.store import weights
@@ -22,7 +23,7 @@ from recsys_core.store.runs import CHECKPOINT, StoredRun
 from recsys_core.store.zips import verify
 from recsys_core.training import fitting
 from recsys_core.training.fitting import fit_run
-from recsys_core.training.loop import Progress, new_model, train_epochs
+from recsys_core.training.loop import Progress, train_epochs
 from tests.fixtures.tiny import files_of, finished, queued, scores
 from tests.synthetic import village
 from tests.variants import NEURAL
@@ -32,7 +33,7 @@ def outcome(folder):
     """All that must be the same for two runs, however often one was interrupted."""
     run = StoredRun(folder)
     tensors = weights.read_tensors(folder / weights.FILE)
-    history = run.epochs.drop(columns=["seconds", "train_seconds"]).to_dict("list")
+    history = run.epochs.drop(columns=["seconds", "train_seconds"]).fillna(-1).to_dict("list")
     return {name: value.tolist() for name, value in tensors.items()}, history, run.record.valid, run.status
 
 
@@ -63,19 +64,19 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, name, averaging):
         fit_run(folder, watch=at_epoch(1, interrupt))
     assert StoredRun(folder).status == "interrupted"
     fit_run(folder, watch=at_epoch(3, stop_file(folder).touch))
-    assert (StoredRun(folder).status, len(StoredRun(folder).epochs)) == ("stopped", 3)
+    assert (StoredRun(folder).status, StoredRun(folder).epochs_done) == ("stopped", 3)
     fit_run(folder)
     assert outcome(folder) == outcome(unbroken)
 
 
 def test_stop_keeps_the_best_weights_and_not_the_last(tmp_path):
-    judged = StoredRun(finished(tmp_path / "long", epochs=15, learning_rate=0.1)).epochs["ndcg@10"].to_numpy()
+    judged = StoredRun(finished(tmp_path / "long", epochs=15, learning_rate=0.1)).epochs["ndcg@10"].to_numpy()[1:]
     last = 1 + int(np.flatnonzero(judged < np.maximum.accumulate(judged))[0])
     best = 1 + int(judged[:last].argmax())
     folder = queued(tmp_path / "stopped", epochs=50, learning_rate=0.1)
     fit_run(folder, watch=at_epoch(last, stop_file(folder).touch))
     run = StoredRun(folder)
-    assert (run.status, run.record.best_epoch, len(run.epochs)) == ("stopped", best, last)
+    assert (run.status, run.record.best_epoch, run.epochs_done) == ("stopped", best, last)
     np.testing.assert_array_equal(scores(folder), scores(finished(tmp_path / "best", epochs=best, learning_rate=0.1)))
 
 
@@ -100,7 +101,7 @@ def test_training_killed_at_20_random_moments_leaves_20_runs_that_open_and_resum
         run = StoredRun(tmp_path / folder)
         assert (run.record.status, run.status) == ("running", "interrupted")
         verify(run)
-        reached.add(len(run.epochs))
+        reached.add(run.epochs_done)
         fit_run(run.folder)
         assert outcome(run.folder) == unbroken[name] and not list(run.folder.glob(".*.draft"))
     assert len(reached) >= 3

@@ -32,12 +32,12 @@ def validation(monkeypatch):
     def script(*figures):
         judged = []
 
-        def judge(model, on, **_):
-            assert on == "valid"
-            judged.append(snapshot(model))
+        def judge(scorer):
+            assert scorer.history is scorer.data.train
+            judged.append(snapshot(scorer.model))
             return SimpleNamespace(means=lambda _: {"ndcg@10": figures[len(judged) - 1]})
 
-        monkeypatch.setattr(loop, "rank_held_out", judge)
+        monkeypatch.setattr(loop, "quick_check", judge)
         return judged
 
     return script

@@ -11,16 +11,20 @@ from pages.components.widgets.clickable import word_heatmap
 from pages.components.widgets.figures import show
 from pages.components.widgets.text import Tone, notice, quiet
 from recsys_core.api.browsing import BrowsedRun
-from recsys_core.explain.audit.verdicts import MEANINGS, Finding
+from recsys_core.evaluation.controls import Gain, what_training_added
+from recsys_core.explain.audit.verdicts import Finding, in_words
 from recsys_core.explain.items import ItemWords
 from recsys_core.models.base.evidence import PIECES, Kind
 from recsys_core.plots.evidence import evidence_figure
 
-TONES: dict[str, Tone] = {"faithful": "good", "partly faithful": "warn", "no better than random": "bad"}
-_NEARLY_UNIFORM = 0.1
+TONES: dict[str, Tone] = {
+    "exact": "good",
+    "faithful": "good",
+    "partly faithful": "warn",
+    "no better than random": "bad",
+}
 _SHADES = {
     "attention": ("Attention", "Deeper violet is more attention."),
-    "personal": ("Personal", "Deeper pink is more personal attention: a word that this user's past items share."),
     "effect": ("Effect", "Blue raises the score; orange, dotted, lowers it."),
 }
 
@@ -38,9 +42,9 @@ def nothing_to_read(kind: Kind) -> None:
 
 def shaded_text(key: str, kind: Kind, words: ItemWords, on_click: Callable[[str], None]) -> None:
     """An item's text, shaded by the measure that the visitor chooses, or by one place along one of its maps."""
-    tokens, has = words.tokens, {"attention": kind.attention, "personal": words.words["personal"].notna().any()}
+    tokens = words.tokens
     finer = {axes[0]: one for one in words.maps if len(axes := one.declared.axes) == 1 and axes[0] != PIECES}
-    shades = {name: label for name, (label, _) in _SHADES.items() if has.get(name, True)}
+    shades = {name: label for name, (label, _) in _SHADES.items() if kind.attention or name != "attention"}
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html('<p class="heed-quiet">Shade by</p>', width="content")
         by = view.tabs("shade", shades | {axis: f"One {axis}" for axis in finer})
@@ -57,16 +61,21 @@ def shaded_text(key: str, kind: Kind, words: ItemWords, on_click: Callable[[str]
 
 
 def finding_notice(finding: Finding, lead: str) -> None:
-    flat = finding.distance_from_uniform is not None and finding.distance_from_uniform < _NEARLY_UNIFORM
-    text = MEANINGS[finding.verdict] + " The weights are also close to uniform." * flat
-    notice(text, TONES.get(finding.verdict, "info"), f"{lead}: {finding.verdict}.")
+    tone = TONES.get(finding.verdict, "info")
+    idle = tone == "good" and finding.uniform is not None and not finding.uniform.clear
+    notice(in_words(finding), "warn" if idle else tone, f"{lead}: {finding.verdict}.")
+
+
+def training_notice(gain: Gain | None, lead: str = "") -> None:
+    if gain:
+        notice(what_training_added(gain), "good" if gain.clear else "bad", lead)
 
 
 def findings_on(run: BrowsedRun, kind: Kind) -> dict[str, Finding]:
     """By what each is about."""
     audit = run.stored.audit if kind.attention else None
     return {
-        f"{'personal ' * one.personal}attention" + f" in the “{one.part}” part" * bool(one.part): one
+        "attention" + f" in the “{one.part}” part" * bool(one.part): one
         for one in (audit.kinds.values() if audit else ())
         if one.kind == kind.name
     }
@@ -75,9 +84,12 @@ def findings_on(run: BrowsedRun, kind: Kind) -> dict[str, Finding]:
 def verdict(run: BrowsedRun, kind: Kind) -> None:
     """What the audit says of each attention on this kind of evidence, and what else a reader must know of it."""
     found = findings_on(run, kind)
-    if kind.attention and not found:
+    if kind in run.about.attends and not found:
         notice("The Audit page checks whether this attention can be trusted.", "info", "Not audited yet.")
     for about, finding in found.items():
         finding_notice(finding, f"Audit of the {about}")
+    audit = run.stored.audit if found else None
+    if audit and audit.untrained and not audit.untrained.clear:
+        training_notice(audit.untrained)
     if kind.remark:
         quiet(kind.remark)

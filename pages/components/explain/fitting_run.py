@@ -19,7 +19,9 @@ def run_attending(shape: tuple[Owner, str], over: str) -> tuple[BrowsedRun, Kind
 
 def _offer_another(run: BrowsedRun, shape: tuple[Owner, str], over: str) -> NoReturn:
     def could(other: StoredRun) -> bool:
-        return any(kind.attention and kind.shape == shape for kind in other.model_type.kinds)
+        return any(
+            kind.attention and kind.shape == shape for kind in (*other.model_type.kinds, *other.model_type.item_kinds)
+        )
 
     why = "was trained without" if could(run.stored) else "is of a model that has no"
     why = f"“{run.name}” {why} such attention."
@@ -30,7 +32,7 @@ def _offer_another(run: BrowsedRun, shape: tuple[Owner, str], over: str) -> NoRe
     notice(f"This page shows attention over {over}. {why}")
     for key, other in (runs.same_data(run.stored) | runs.usable()).items():
         if could(other) and runs.opened(key).attended(*shape):
-            st.button(f"Switch to {other.model_type.title}", type="primary", on_click=subject.show_run, args=(key,))
+            st.button(f"Switch to {other.title}", type="primary", on_click=subject.show_run, args=(key,))
             name, dataset = other.record.name, other.record.dataset
             st.text(name if dataset in name else f"{name}, on {dataset}")
             break

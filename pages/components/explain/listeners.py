@@ -6,7 +6,6 @@ from pages.components.widgets.pickers import item_in_url, pick_item, pick_listen
 from pages.components.widgets.text import line
 from recsys_core import WhatIf
 from recsys_core.api.browsing import NEW_USER, BrowsedRun, starting_point
-from recsys_core.models.base.evidence import Kind
 
 
 def item_and_listener(run: BrowsedRun) -> tuple[str, str | None]:
@@ -22,7 +21,6 @@ def start_for(user: str | None, what_if: WhatIf) -> WhatIf:
     return starting_point(None, what_if) if user == NEW_USER else WhatIf()
 
 
-def score_line(score: float, before: float, audience: str, user: str | None, kind: Kind) -> None:
+def score_line(score: float, before: float, audience: str, user: str | None) -> None:
     whose = "This is for the chosen user." if user else f"This is the mean over {audience}."
-    hint = " Choose a user to see their personal attention." * (kind.personal and user is None)
-    line(whose + hint, f"Score {score:.3f}{f' (was {before:.3f})' * (score != before)}.")
+    line(whose, f"Score {score:.3f}{f' (was {before:.3f})' * (score != before)}.")

@@ -15,8 +15,6 @@ _TERMS = {
     "be negative.",
     "Attention.": "How the model divides 100% among words, neighbours, friends or past items before it blends them. "
     "It shows where the model looks, which need not be what moves the score.",
-    "Personal attention.": "A second way to divide that 100%, which depends on both the user and the item: on the "
-    "words, neighbours or friends that link the two. Only some models have it, and it is audited apart.",
     "Effect.": "The score minus the score without that one piece, measured by running the model again. Plus means "
     "that the piece raises the score. It is a fact about the model, not about the person.",
     "Share.": "A piece's own term in the sum that makes the score. Only some models have them.",

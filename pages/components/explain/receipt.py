@@ -22,6 +22,7 @@ from recsys_core.explain.receipts import Explanation
 from recsys_core.exports.text import as_csv, as_json
 from recsys_core.models.base.evidence import ITEMS, USERS, Kind
 from recsys_core.plots.bars import columns_chart
+from recsys_core.plots.evidence import logit_figure
 from recsys_core.plots.shortening import strongest
 
 
@@ -61,6 +62,10 @@ def _evidence(run: BrowsedRun, receipt: Explanation, kind: Kind, what_if: WhatIf
     elif kind.shape not in (("user", ITEMS), ("user", USERS)):  # those two are removed in the what-if panel
         every = (pieces_of(one, kind) for one in (run.receipt(user, item, starting_point(user, what_if)), receipt))
         whatif.piece_controls(kind, item, pd.concat(every).drop_duplicates("id"))
+    if kind.logit_terms and len(pieces := pieces_of(receipt, kind)):
+        with st.expander("What this attention is made of", key="logits", on_change="rerun") as box:
+            if box.open:
+                show(*logit_figure(kind, pieces))
     verdict(run, kind)
     if page := navigation.page_for(run, kind):
         navigation.link(page, f"More on the {navigation.PAGES[page][0]} page", item=item)

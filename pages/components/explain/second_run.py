@@ -75,15 +75,13 @@ def both_receipts(pair: Mapping[str, BrowsedRun], user: str | None, item: str, w
         return
     for name, pieces in both.groupby("kind", sort=False):
         noted = pieces.assign(label=with_notes(pieces["label"], pieces)).drop(columns=["rating", "date"])
-        personal = bool(noted[["personal", "personal_other"]].notna().any(axis=None))
-        for weight in ("attention", *["personal"] * personal):
-            weights, effects = (
-                {measure: f"{measure.capitalize()} {one}", f"{measure}_other": f"{measure.capitalize()} {two}"}
-                for measure in (weight, "effect")
-            )
-            chart = columns_chart(strongest(noted, [*weights, *effects], 8), weights, effects)
-            reading = f"Each {nouns[str(name)]} here is read by both runs. Each run scores on its own scale."
-            show(f"side-by-side-{name}-{weight}", chart, reading, pieces)
+        weights, effects = (
+            {measure: f"{measure.capitalize()} {one}", f"{measure}_other": f"{measure.capitalize()} {two}"}
+            for measure in ("attention", "effect")
+        )
+        chart = columns_chart(strongest(noted, [*weights, *effects], 8), weights, effects)
+        reading = f"Each {nouns[str(name)]} here is read by both runs. Each run scores on its own scale."
+        show(f"side-by-side-{name}", chart, reading, pieces)
         for label, run in pair.items():
             if (kind := run.about.kind_named(str(name))).attention:
                 found = "; ".join(f"{about}: {one.verdict}" for about, one in findings_on(run, kind).items())
@@ -100,7 +98,7 @@ def agreement_table(run: BrowsedRun, other: BrowsedRun) -> None:
             f"and their effects with {row.effect_tau:.2f}. They attend most to the same one "
             f"{row.same_top:.0%} of the time; "
             f"chance gives {row.same_top_by_chance:.0%}.",
-            f"{run.about.kind_named(row.kind).nouns.capitalize()}{', by personal attention' * row.personal}:",
+            f"{run.about.kind_named(row.kind).nouns.capitalize()}:",
         )
     with st.container(horizontal=True, wrap=False):
         luck = "Attention that changes with the seed is an accident of training."

@@ -114,7 +114,7 @@ def date_control(what_if: WhatIf) -> None:
 
     limits = date(1900, 1, 1), date(2199, 12, 31)
     day = min(max(datetime.fromisoformat(what_if.date.strip()).date(), limits[0]), limits[1]) if what_if.date else None
-    explained = "The date on which the candidates are offered. Left empty, it is that of the user's last event."
+    explained = "The date on which the candidates are offered. Left empty, the run chooses it from the data."
     st.date_input(
         "Ask on another date", None, *limits, format="YYYY-MM-DD", help=explained, **view.bound("date", day, chosen)
     )

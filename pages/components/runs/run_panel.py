@@ -23,7 +23,7 @@ def run_panel(key: str, run: StoredRun) -> None:
     record, status = run.record, run.status
     heading(record.name)
     quiet(
-        f"{run.model_type.title} on {record.dataset}, split {record.split}, seed {record.seed}. "
+        f"{run.title} on {record.dataset}, split {record.split}, seed {record.seed}. "
         f"Made on {record.created:%Y-%m-%d at %H:%M %Z}."
     )
     ending_notice(status, record.message)

@@ -24,4 +24,4 @@ def run_picker() -> None:
             "Run", list(usable), format_func=runs.labels().__getitem__, **view.bound("run", key, subject.show_run)
         )
         status = "" if run.status == "finished" else f" It is {run.status}: these are its best weights so far."
-        quiet(f"{run.model_type.title} on {run.record.dataset}. {run.model_type.summary}{status}")
+        quiet(f"{run.title} on {run.record.dataset}. {run.model_type.summary}{status}")

@@ -6,10 +6,11 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
+from pages.components.explain.evidence import training_notice
 from pages.components.shell import navigation, runs, subject, view
 from pages.components.widgets.figures import show
 from pages.components.widgets.text import Tone, heading, line, notice, showing_errors
-from recsys_core.api.comparing import change_between, detectable
+from recsys_core.api.comparing import change_between, detectable, training_gain
 from recsys_core.api.updating import remembered_diff
 from recsys_core.jobs import queue
 from recsys_core.models.base.registry import trainable_models
@@ -73,7 +74,7 @@ def job_panel(key: str) -> None:
 
 
 def _progress(run: StoredRun) -> None:
-    epochs, most = len(run.epochs), run.record.config.get("epochs")
+    epochs, most = run.epochs_done, run.record.config.get("epochs")
     doing = f"Training: {epochs} epoch{'s' * (epochs > 1)} done" if epochs else "Training: preparing"
     if most and (epoch := epoch_seconds(run)):
         doing += f", at most {in_words(epoch * (most - epochs))} left"
@@ -85,6 +86,8 @@ def _ending(key: str, run: StoredRun) -> None:
     record = run.record
     figures = f"Validation NDCG@10 {record.valid['ndcg@10']:.4f}, after {record.seconds:.0f} s." if record.valid else ""
     ending_notice(run.status, record.message, f"{figures} On {record.dataset}.")
+    if record.valid:
+        training_notice(training_gain(run))
     before = runs.same_data(run).get(record.started_from or "") if record.valid else None
     if before:
         _against(key, str(record.started_from))
@@ -126,9 +129,9 @@ def _curves(key: str, run: StoredRun) -> None:
     metrics = epochs.rename(columns=names).melt("epoch", list(names.values()), "series")
     left, right = st.columns(2)
     with left:
-        reading = f"Higher is better. The best NDCG@10 so far is at epoch {run.record.best_epoch}."
+        reading = f"Epoch 0 is the untrained model. The best NDCG@10 so far is at epoch {run.record.best_epoch}."
         show(f"metrics-{key}", chart(metrics, "value", "On validation"), reading, epochs)
     with right:
-        losses = epochs[["epoch", "loss"]].assign(series="Loss")
+        losses = epochs[["epoch", "loss"]].dropna().assign(series="Loss")
         reading = "If the loss falls on while validation does not rise, the model is memorising."
         show(f"loss-{key}", chart(losses, "loss", "Training loss"), reading, epochs)

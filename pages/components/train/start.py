@@ -48,8 +48,7 @@ class Start:
 
     @cached_property
     def tried(self) -> list[Tried]:
-        model, sweeps = self.model_type, list_sweeps()[0].values()
-        return tried_on(self.data.fingerprint, model.name, model.config_type, runs.records().values(), sweeps)
+        return tried_on(self.data.fingerprint, self.model_type, runs.records().values(), list_sweeps()[0].values())
 
     def sweep(self, plan: Plan, what: str) -> None:
         name = f"{what}: {self.model_type.title} on {self.data.name}"

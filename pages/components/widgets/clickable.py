@@ -11,7 +11,7 @@ import streamlit as st
 
 from pages.components.widgets.text import quiet
 from recsys_core.paths import APP_ROOT
-from recsys_core.plots.colours import LOWERS, RAISES, WEIGHTS, faded
+from recsys_core.plots.colours import ATTENTION, LOWERS, RAISES, faded
 
 _MOST_CHARACTERS = 12_000
 _MARKUP = {
@@ -54,9 +54,8 @@ def word_heatmap(
     peak, spans, done = max(np.nan_to_num(tokens[by].abs().max()), 1e-9), list[dict[str, str]](), 0
     for token in tokens.itertuples():
         value = np.nan_to_num(getattr(token, by))
-        colour = WEIGHTS.get(by) or (RAISES if value >= 0 else LOWERS)
-        weights = {name: getattr(token, name) for name in WEIGHTS}
-        weight = "".join(f"{name} {one:.1%}, " for name, one in weights.items() if not np.isnan(one))
+        colour = ATTENTION if by == "attention" else RAISES if value >= 0 else LOWERS
+        weight = "" if np.isnan(token.attention) else f"attention {token.attention:.1%}, "
         word = {
             "text": token.word,
             "term": token.spelling,

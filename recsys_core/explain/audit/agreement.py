@@ -14,8 +14,8 @@ PAIRS = 30
 
 
 def side_by_side(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    """The pieces in both tables of evidence. The second's `attention`, `personal` and `effect` end in `_other`."""
-    columns = ["kind", "id", "label", "attention", "personal", "effect"]
+    """The pieces in both tables of evidence. The second's `attention` and `effect` end in `_other`."""
+    columns = ["kind", "id", "label", "attention", "effect"]
     return first.filter([*columns, "rating", "date"]).merge(second[columns], on=columns[:3], suffixes=("", "_other"))
 
 
@@ -23,26 +23,25 @@ def agreement(first: Scorer[Any], second: Scorer[Any], pairs: int = PAIRS) -> pd
     """For each attention that both have: mean Kendall's tau between the runs, and how often the top piece is one."""
     if first.data.fingerprint != second.data.fingerprint:
         raise HeedError("These runs were trained on different data or splits, so they cannot be compared.")
-    kinds = [kind for kind in first.model.attends if kind in second.model.attends]
-    found: dict[tuple[str, str], list[pd.DataFrame]] = {
-        (kind.name, weight): [] for kind in kinds for weight in ("attention", *["personal"] * kind.personal)
-    }
-    for user, item in sample_pairs(first, pairs, np.random.default_rng(0)) if kinds else []:
+    kinds = {kind.name for kind in second.model.attends}
+    found: dict[str, list[pd.DataFrame]] = {kind.name: [] for kind in first.model.attends if kind.name in kinds}
+    for user, item in sample_pairs(first, pairs, np.random.default_rng(0)) if found else []:
         both = side_by_side(*(effects_table(one, measure(one, user, [item])) for one in (first, second)))
-        for (kind, weight), tables in found.items():
-            # Where a run puts no weight at all, there is no top piece to agree on.
-            if len(own := both[both["kind"] == kind]) >= 2 and own[[weight, f"{weight}_other"]].any().all():
+        offered = both.dropna(subset=["attention", "attention_other"])
+        for kind, tables in found.items():
+            own = offered[offered["kind"] == kind]
+            if len(own) >= 2 and own[["attention", "attention_other"]].any().all():  # or there is no top piece
                 tables.append(own)
     rows = [
         (
             kind,
-            weight == "personal",
             len(tables),
-            *(mean_of([tau(one[name], one[f"{name}_other"]) for one in tables]) for name in (weight, "effect")),
-            mean_of([one[weight].argmax() == one[f"{weight}_other"].argmax() for one in tables]),
-            mean_of([1 / max((one[weight] > 0).sum(), (one[f"{weight}_other"] > 0).sum()) for one in tables]),
+            *(mean_of([tau(one[name], one[f"{name}_other"]) for one in tables]) for name in ("attention", "effect")),
+            mean_of([one["attention"].argmax() == one["attention_other"].argmax() for one in tables]),
+            mean_of([1 / len(one) for one in tables]),
         )
-        for (kind, weight), tables in found.items()
+        for kind, tables in found.items()
     ]
-    columns = ["kind", "personal", "pairs", "attention_tau", "effect_tau", "same_top", "same_top_by_chance"]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(
+        rows, columns=["kind", "pairs", "attention_tau", "effect_tau", "same_top", "same_top_by_chance"]
+    )

@@ -1,25 +1,34 @@
-"""The audit: remove evidence in order of attention, and see whether the score falls faster than by chance."""
+"""The audit asks two questions of each attention.
+
+Is it faithful: does the score fall faster than by chance as evidence is removed in its order? And is it worth anything:
+does the model rank better with it than with uniform weights, and than it did untrained?
+"""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from recsys_core.data.dataset import Subset
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.ranking import rank_of
+from recsys_core.evaluation.controls import Gain, gain_over
+from recsys_core.evaluation.protocol import quick_check
 from recsys_core.explain.audit.verdicts import Audit, Curve, Finding, judge
-from recsys_core.explain.effects import leave_one_out, within_budget
-from recsys_core.explain.lists import close_taken, top_items
+from recsys_core.explain.effects import NOISE, leave_one_out, within_budget
+from recsys_core.explain.lists import top_items
 from recsys_core.models.base.contract import Scorer
-from recsys_core.models.base.edits import NO_EDIT
-from recsys_core.models.base.evidence import Evidence, Probe
+from recsys_core.models.base.edits import NO_EDIT, Request
+from recsys_core.models.base.evidence import Evidence, Kind, Probe
 from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.rank.ranking import Reading, rank_of
 
 ORDERS = ("attention", "share", "effect", "recency", "random")
 TENTHS = np.arange(11)
 PAIRS = 200
 _TOP, _POINTS = 10, 1500
+_REMOVING = 0.7  # of the work, for the progress bar. The rest is the controls
 
 
 @dataclass(frozen=True)
@@ -28,13 +37,17 @@ class _Trial:
 
     attention: np.ndarray | None
     even: np.ndarray  # what each piece would get from attention that prefers nothing
-    effects: np.ndarray
-    scores: dict[str, np.ndarray]  # by order: the change at each tenth
-    ranks: dict[str, np.ndarray]
+    effects: np.ndarray | None = None  # from here on, an exact attention has nothing
+    scores: dict[str, np.ndarray] = field(default_factory=dict)  # by order: the change at each tenth
+    ranks: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def audit(
-    scorer: Scorer[Any], pairs: int = PAIRS, seed: int = 0, progress: Callable[[float], object] = lambda _: None
+    scorer: Scorer[Any],
+    pairs: int = PAIRS,
+    seed: int = 0,
+    progress: Callable[[float], object] = lambda _: None,
+    untrained: Gain | None = None,
 ) -> Audit:
     if seed < 0:
         raise HeedError(f"{seed} cannot be a seed.", "{seed} must be 0 or more.")
@@ -43,16 +56,49 @@ def audit(
         raise HeedError(f"There is nothing to audit. {scorer.model.no_evidence}")
     trials: dict[str, list[_Trial]] = {probe.name: [] for probe in probes}
     sample = sample_pairs(scorer, pairs, rng)
+    exact = {
+        kind.name for kind in scorer.model.kinds if kind.exact and all(_is_exact(scorer, kind, *one) for one in sample)
+    }
     for done, (user, item) in enumerate(sample, 1):
         for evidence in scorer.evidence(user, item, NO_EDIT):
-            if len(evidence.ids) >= 2 and within_budget(evidence).all():
-                mine = [probe for probe in probes if probe.kind.name == evidence.kind.name]
+            mine = [probe for probe in probes if probe.kind.name == evidence.kind.name]
+            if np.count_nonzero(evidence.offered) < 2:
+                continue
+            if evidence.kind.name in exact:
+                for probe in mine:
+                    trials[probe.name].append(_Trial(evidence.attention, _even(evidence)))
+            elif within_budget(evidence).all():
                 for probe, trial in zip(mine, _try(scorer, user, item, evidence, mine, rng), strict=True):
                     trials[probe.name].append(trial)
-        progress(done / len(sample))
-    return Audit(
-        pairs=len(sample), seed=seed, kinds={probe.name: _finding(probe, trials[probe.name], rng) for probe in probes}
-    )
+        progress(_REMOVING * done / len(sample))
+    findings = {}
+    for done, (probe, uniform) in enumerate(zip(probes, _gains_over_uniform(scorer), strict=True), 1):
+        found = _finding(probe, trials[probe.name], rng)
+        verdict = "exact" if probe.kind.name in exact else found.verdict
+        findings[probe.name] = found.model_copy(update={"verdict": verdict, "uniform": uniform})
+        progress(_REMOVING + (1 - _REMOVING) * done / len(probes))
+    return Audit(pairs=len(sample), seed=seed, kinds=findings, untrained=untrained)
+
+
+def _is_exact(scorer: Scorer[Any], kind: Kind, user: int, item: int) -> bool:
+    """A model's claim is not taken on trust: the effects must rise with the attention."""
+    evidence = scorer.evidence(user, item, NO_EDIT)[scorer.model.kinds.index(kind)]
+    rows = np.flatnonzero(within_budget(evidence))
+    pieces = evidence.pieces(item)
+    rising = [pieces[row] for row in rows[np.argsort(np.asarray(evidence.attention)[rows])]]
+    effects = leave_one_out(scorer, user, [item], rising, NO_EDIT)[1].sum(1)[:, 0]
+    return bool((np.diff(effects) > -NOISE).all())
+
+
+def _gains_over_uniform(scorer: Scorer[Any]) -> Iterator[Gain | None]:
+    """For each probe. A run that was trained on every event has none left to judge by."""
+    model, data = scorer.model, scorer.data
+    judged = model.attends and data.train.lengths[data.held_out(Subset.VALID).nonzero()[0]].any()
+    trained = model.scorer(data.train) if judged else None
+    own = trained and quick_check(trained)
+    for probe in model.probes:
+        control = trained.with_uniform(probe.kind) if trained and model.kind_named(probe.kind.name).attention else None
+        yield gain_over(quick_check(control), own) if control and own else None
 
 
 def sample_pairs(scorer: Scorer[Any], count: int, rng: np.random.Generator) -> list[tuple[int, int]]:
@@ -89,18 +135,22 @@ def mean_of(values: Sequence[float | None]) -> float | None:
 def _try(
     scorer: Scorer[Any], user: int, item: int, evidence: Evidence, probes: list[Probe], rng: np.random.Generator
 ) -> Iterator[_Trial]:
-    model, pieces = scorer.model, evidence.pieces(item)
+    model, offered = scorer.model, evidence.offered
+    pieces = list(compress(evidence.pieces(item), offered))
     effects = leave_one_out(scorer, user, [item], pieces, NO_EDIT)[1][..., 0]  # piece x part
     # The random order also breaks every other order's ties, so equal weights come out exactly as random.
     shuffled, sizes = rng.permutation(len(pieces)), -(-TENTHS * len(pieces) // 10)
     followed = [np.array([probe.part in (None, part) for part in model.parts], dtype=float) for probe in probes]
 
+    def among_offered(values: np.ndarray | None) -> np.ndarray | None:
+        return None if values is None else values[offered]
+
     removals: dict[frozenset[int], int] = {}  # orders share many of their sets; each is scored once
     steps: list[dict[str, list[int]]] = []
     for probe, parts in zip(probes, followed, strict=True):
         keys = {
-            "attention": probe.weights_in(evidence),
-            "share": evidence.share if probe.part in (None, *model.share_parts) else None,
+            "attention": among_offered(probe.weights_in(evidence)),
+            "share": among_offered(evidence.share if probe.part in (None, *model.share_parts) else None),
             "effect": effects @ parts,
             "recency": np.arange(len(pieces)) if evidence.kind.in_order else None,
             "random": np.zeros(len(pieces)),
@@ -119,17 +169,21 @@ def _try(
 
     edits = [NO_EDIT.without(pieces[row] for row in rows) for rows in removals]
     everything = scorer.parts(user, edits, np.arange(scorer.data.n_items))
-    ranks = rank_of(close_taken(to_numpy(everything.sum(1)), scorer, user, edits, item), item, scorer.precedence)
-    counts = np.ones(len(pieces)) if evidence.counts is None else evidence.counts
+    ranks = rank_of(Reading.checked(scorer, [Request(user, edit) for edit in edits], everything.sum(1)), [item])[:, 0]
     for probe, parts, rows_by_order in zip(probes, followed, steps, strict=True):
         scores = to_numpy(everything[..., item]) @ parts
         yield _Trial(
-            probe.weights_in(evidence),
-            counts / counts.sum(),
+            among_offered(probe.weights_in(evidence)),
+            _even(evidence),
             effects @ parts,
             {name: scores[rows] - scores[rows[0]] for name, rows in rows_by_order.items()},
             {name: ranks[rows] for name, rows in rows_by_order.items()},
         )
+
+
+def _even(evidence: Evidence) -> np.ndarray:
+    counts = (np.ones(len(evidence.ids)) if evidence.counts is None else evidence.counts)[evidence.offered]
+    return counts / counts.sum()
 
 
 def _finding(probe: Probe, trials: list[_Trial], rng: np.random.Generator) -> Finding:
@@ -137,18 +191,23 @@ def _finding(probe: Probe, trials: list[_Trial], rng: np.random.Generator) -> Fi
     scores = {name: np.stack([trial.scores[name] for trial in trials]) for name in orders}
     areas = {name: np.trapezoid(curves, TENTHS / 10) for name, curves in scores.items()}
     verdict, lead, recovered = judge(areas)
-    weighed = [(trial.attention, trial) for trial in trials if trial.attention is not None]
-    points = [point for weights, trial in weighed for point in zip(weights * len(weights), trial.effects, strict=True)]
+    # One attention may span several kinds, so the weights of each are taken as a whole of their own.
+    weighed = [
+        (one.attention / one.attention.sum(), one)
+        for one in trials
+        if one.attention is not None and one.attention.any()
+    ]
+    measured = [(weights, trial.effects) for weights, trial in weighed if trial.effects is not None]
+    points = [point for weights, effects in measured for point in zip(weights * len(weights), effects, strict=True)]
     return Finding(
         kind=probe.kind.name,
         part=probe.part,
-        personal=probe.weights == "personal",
         pairs=len(trials),
         verdict=verdict,
         deletion={name: float(areas[name].mean()) if name in areas else None for name in ORDERS},
         lead=lead,
         recovered=recovered,
-        kendall_tau=mean_of([tau(weights, np.abs(trial.effects)) for weights, trial in weighed]),
+        kendall_tau=mean_of([tau(weights, np.abs(effects)) for weights, effects in measured]),
         distance_from_uniform=mean_of(
             [np.abs(weights - trial.even).sum() / 2 / (1 - trial.even.min()) for weights, trial in weighed]
         ),

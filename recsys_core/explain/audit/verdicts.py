@@ -1,25 +1,27 @@
 """What an audit found, and the rule that turns it into a verdict."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
+from recsys_core.evaluation.controls import Gain, what_attention_adds
 from recsys_core.evaluation.metrics import interval
 from recsys_core.models.base.evidence import Kind
 
-Verdict = Literal["faithful", "partly faithful", "no better than random", "no attention", "too few pairs"]
+Verdict = Literal["exact", "faithful", "partly faithful", "no better than random", "no attention", "too few pairs"]
 MEANINGS: dict[Verdict, str] = {
+    "exact": "A piece's attention is its share of the score by construction, so there is no faithfulness to test.",
     "faithful": "Removing what it attends to lowers the score about as fast as removing by measured effect.",
     "partly faithful": "It beats a random order, but misses much of what moves the score. Read the effects.",
     "no better than random": "Its weights do not say what raises the score. Go by the effects alone.",
     "no attention": "The model puts no attention on this evidence, so only its effects are measured.",
     "too few pairs": "Too few recommendations have two or more such pieces to judge by.",
 }
-PERSONAL = "by personal attention"
 FEWEST_PAIRS = 10
+_NEARLY_UNIFORM = 0.1
 FAITHFUL = 2 / 3  # of the effect order's lead over random
 
 
@@ -35,7 +37,7 @@ class Finding(BaseModel):
     model_config = ConfigDict(frozen=True)
     kind: str
     part: str | None  # the part of the score that was followed; None is all of it
-    personal: bool = False  # whether the weights were the personal attention
+    personal: bool = Field(default=False, exclude=True)  # a stored finding about a count, which is not shown
     pairs: int
     verdict: Verdict
     deletion: dict[str, float | None]  # by order: the area under its curve. Lower finds what raises the score sooner.
@@ -43,6 +45,7 @@ class Finding(BaseModel):
     recovered: float | None = None  # attention's lead over random, as a share of the effect order's
     kendall_tau: float | None = None  # mean, between attention and the size of the effect
     distance_from_uniform: float | None = None  # 0 is all alike, and 1 is all on one piece
+    uniform: Gain | None = None  # over the same model with this attention made uniform
     curves: dict[str, Curve] = {}
     points: list[tuple[float, float]] = []  # a sample of (attention over an even split, effect)
 
@@ -52,6 +55,15 @@ class Audit(BaseModel):
     pairs: int
     seed: int
     kinds: dict[str, Finding]
+    untrained: Gain | None = None
+
+    @property
+    def has_controls(self) -> bool:
+        """An audit that an earlier release stored has none."""
+        return "untrained" in self.model_fields_set
+
+    def without_counts(self) -> Self:
+        return self.model_copy(update={"kinds": {name: one for name, one in self.kinds.items() if not one.personal}})
 
 
 def judge(areas: dict[str, np.ndarray]) -> tuple[Verdict, tuple[float, float] | None, float | None]:
@@ -80,4 +92,15 @@ def curves_table(finding: Finding) -> pd.DataFrame:
 def subject_of(finding: Finding, kinds: Sequence[Kind]) -> str:
     """What a finding is about, as a heading."""
     nouns = next((kind.nouns for kind in kinds if kind.name == finding.kind), finding.kind).capitalize()
-    return nouns + f", {PERSONAL}" * finding.personal + f", in the “{finding.part}” part" * bool(finding.part)
+    return nouns + f", in the “{finding.part}” part" * bool(finding.part)
+
+
+def in_words(finding: Finding) -> str:
+    """The answers to both questions: whether it is faithful, and whether it is worth anything."""
+    flat = finding.distance_from_uniform is not None and finding.distance_from_uniform < _NEARLY_UNIFORM
+    said = [MEANINGS[finding.verdict]]
+    if flat:
+        said.append("The weights are close to uniform.")
+    if finding.uniform:
+        said.append(what_attention_adds(finding.uniform))
+    return " ".join(said)

@@ -1,6 +1,6 @@
 """The evidence that ARSE gives, and what the pages say about it."""
 
-from recsys_core.models.base.evidence import PAST_ITEMS, USERS, Kind, Map
+from recsys_core.models.base.evidence import FRIENDS, PAST_ITEMS, Map
 
 BY_SLICE = Map(
     "slice",
@@ -13,52 +13,38 @@ BY_SLICE = Map(
 LATEST = Map(
     "dynamic", "Latest dynamic attention", (), "This is the weight in the latest slice that affects the score."
 )
-FRIEND = Kind(
-    "friend",
-    "friend",
-    USERS,
+FRIEND = FRIENDS.but(
     attention=True,
-    personal=True,
     maps=(BY_SLICE, LATEST),
     remark="Muting a friend hands their attention to the others, so a friend's effect is not their share. "
-    "Attention is the same for every item. Personal attention keeps only the friends who took this item, and "
-    "favours those who took it lately.",
-    phrase="friend {label}",
-    what_if="mute_friends",
+    "Attention is the same for every item.",
     budget=(500, 250),  # each friend's effect takes a pass over all the friends
 )
 HISTORY = PAST_ITEMS.but(
-    remark="A past item acts through the dynamic state, and through its likeness to this item, which is its share. "
-    "The user's own taste was fitted, and stays."
+    remark="A past item acts through the dynamic state. The user's own taste was fitted, and stays."
 )
 
-OWN, FRIENDS, DYNAMIC, BIAS = "own taste", "friends", "dynamic state", "item bias"
-TOOK, ALIKE = "friends who took it", "similar past items"
+OWN, BORROWED, DYNAMIC, BIAS = "own taste", "friends", "dynamic state", "item bias"
 MEANINGS = {
-    FRIENDS: "how well it fits the tastes of the user's friends",
-    ALIKE: "how many users it shares with this user's past items",
+    BORROWED: "how well it fits the tastes of the user's friends",
     DYNAMIC: "what the user and their friends took lately",
     BIAS: "its popularity, the same for all users",
 }
 CAUSES = {
     OWN: "it suits your lasting taste",
-    FRIENDS: "it suits your friends' tastes",
+    BORROWED: "it suits your friends' tastes",
     DYNAMIC: "it follows on from what you and your friends took lately",
-    TOOK: "several of your friends took it",
-    ALIKE: "you took many items that are like it",
-    BIAS: "it is popular at the moment",
+    BIAS: "it is popular",
 }
 
 SUMMARY = "Listens to a user's friends, for lasting taste and for what is current."
 LESSON = (
     "ARSE keeps two pictures of a user: a lasting taste, and a state that moves on with each slice of time. Each "
-    "borrows from the user's friends, and attention decides how much from whom. An item is also raised where trusted "
-    "friends took it, and where it is like the user's past items."
+    "borrows from the user's friends, and attention decides how much from whom."
 )
 STAGES = (
     (("The friends' lasting tastes", None), ("The friends' states, slice by slice", None)),
     (("Static: weigh the friends once", FRIEND), ("Dynamic: weigh them in each slice", FRIEND)),
     (("Add the user's own taste", None), ("An LSTM reads that with the user's items", None)),
-    (("Both meet the item", None), ("Friends who took it", FRIEND), ("Similar past items, and its bias", None)),
-    (("Their sum is the score", None),),
+    (("Both meet the item, and their sum is the score", None),),
 )

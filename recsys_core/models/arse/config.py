@@ -11,7 +11,6 @@ from recsys_core.models.base.config import (
     Negatives,
     NeuralConfig,
     Patience,
-    SimilarItems,
     WeightDecay,
     clock_for,
     described,
@@ -25,14 +24,10 @@ class ArseConfig(NeuralConfig):
         Literal["both", "dynamic", "static"], described("Both parts, or the paper's DARSE or SARSE alone.")
     ] = "both"
     tied: Annotated[bool, described("Use one vector an item in both parts (w = q).")] = True
-    item_bias: Annotated[
-        Literal["trending", "by_slice", "learned", "off"],
-        described(
-            "A bias per item: the log of its recent events in each slice, or one learned number. "
-            "Only trending goes on counting after training."
-        ),
-    ] = "trending"
-    slices: Annotated[int, described("Slices of time, each with as many training events.", 3, 24)] = 5
+    item_bias: Annotated[Literal["learned", "off"], described("Learn a bias for each item. The paper has none.")] = (
+        "off"
+    )
+    slices: Annotated[int, described("Slices of time, each with as many training events.", 3, 24)] = 10
     slice_by: Annotated[
         Literal["time", "position"],
         described("Cut the calendar, or each user's own history. With no timestamps it is always position."),
@@ -65,13 +60,8 @@ class ArseConfig(NeuralConfig):
         int, described("Training steps of the graph autoencoder.", 1, 2000, log=True, group="Friends")
     ] = 100
 
-    personal_friends: Annotated[
-        bool, described("Raise an item that the user's friends took, by their attention.", group="Personal attention")
-    ] = True
-    similar_items: SimilarItems = 200
-
-    epochs: Epochs = 30
-    patience: Patience = 6
+    epochs: Epochs = 80
+    patience: Patience = 15
     learning_rate: LearningRate = 0.008
     weight_decay: WeightDecay = 0.5
     averaging: Averaging = 0.8
@@ -96,10 +86,10 @@ class ArseConfig(NeuralConfig):
         ),
     ] = 0.5
 
-    absent: ClassVar[dict[str, Any]] = {"personal_friends": False, "similar_items": 0, "clock": "end"}
+    absent: ClassVar[dict[str, Any]] = {"clock": "end"}
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": {
-            **absent,
+            "clock": "end",
             "width": 64,
             "branches": "both",
             "tied": False,
@@ -142,8 +132,6 @@ class ArseConfig(NeuralConfig):
         "attention_output": "Last step of the attention",
         "graph_width": "Size of a place among friends",
         "graph_steps": "Steps to learn the friendships",
-        "personal_friends": "Favour what friends took",
-        "similar_items": "Similar items kept",
         "through_time": "Learn across all slices",
         "batch_size": "Examples in a step",
         "loss": "What training aims at",
@@ -152,8 +140,6 @@ class ArseConfig(NeuralConfig):
         "taste_dropout": "Share of own tastes hidden",
     }
     ablations: ClassVar[dict[str, dict[str, Any]]] = {
-        "no personal attention": {"personal_friends": False},
-        "no similar items": {"similar_items": 0},
         "static alone": {"branches": "static"},
         "dynamic alone": {"branches": "dynamic"},
         "mean of friends": {"social": "mean"},
@@ -176,7 +162,8 @@ class ArseConfig(NeuralConfig):
         stride = min(max(batch_size / 512, 1), 4) ** 0.5
         return {
             "clock": clock_for(data),
-            "similar_items": min(200, data.n_items),
+            # More slices rank better, but an effect travels one hop a slice, which on a large graph takes seconds.
+            "slices": 10 if len(data.social) <= 20_000 else 5,
             "batch_size": batch_size,
             "learning_rate": round(0.008 * stride, 3),
             "weight_decay": round(0.5 / stride, 2),

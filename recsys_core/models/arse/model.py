@@ -8,13 +8,13 @@ from torch import Tensor
 
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.models.arse import about
-from recsys_core.models.arse.about import ALIKE, BIAS, DYNAMIC, FRIEND, FRIENDS, HISTORY, LATEST, OWN, TOOK
+from recsys_core.models.arse.about import BIAS, BORROWED, DYNAMIC, FRIEND, HISTORY, LATEST, OWN
 from recsys_core.models.arse.batches import ArseBatches
 from recsys_core.models.arse.config import ArseConfig
 from recsys_core.models.arse.graph import fit_places
 from recsys_core.models.arse.network import ArseNetwork
 from recsys_core.models.arse.scorer import ArseScorer
-from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies
+from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies, present
 from recsys_core.models.base.evidence import Kind, Probe
 from recsys_core.models.ops.bags import Bags
 from recsys_core.models.ops.transfer import on_host, send, ship
@@ -30,12 +30,12 @@ class Arse(NeuralModel[ArseConfig], ArseNetwork):
         social = config.social != "off" and len(data.social) > 0
         super().__init__(config, data, vocabularies, config, data.n_users, data.n_items, social)
         self.batches = ArseBatches(config, data)
-        parts = {OWN: self.static, FRIENDS: self.static and social, TOOK: self.meets_friends, DYNAMIC: self.dynamic}
-        parts |= {ALIKE: self.meets_items, BIAS: config.item_bias != "off"}
-        self.parts = tuple(part for part, on in parts.items() if on)
-        self.share_parts = tuple(part for part in self.parts if part in (FRIENDS, TOOK, ALIKE))
-        friends = FRIEND.but(attention=config.social == "attention", personal=self.meets_friends)
-        self.kinds = (*[friends] * social, *[HISTORY] * (self.dynamic or self.meets_items))
+        borrows = self.static and social
+        self.parts = present(
+            {OWN: self.static, BORROWED: borrows, DYNAMIC: self.dynamic, BIAS: config.item_bias != "off"}
+        )
+        self.share_parts = present({BORROWED: borrows})
+        self.kinds = present({FRIEND.but(attention=config.social == "attention"): social, HISTORY: self.dynamic})
         self.additions = ("add_items", "add_friends") if self.social else ("add_items",)
 
     @classmethod
@@ -54,37 +54,23 @@ class Arse(NeuralModel[ArseConfig], ArseNetwork):
             "Lower width.": WEIGHT_COPIES * weights + 12 * data.n_users * d,
             "Lower slices or width.": 6 * pairs * d + 10 * len(data.train.items) * config.slices,
             "Set through_time=false." if config.through_time else "Lower batch_size or negatives.": batch * per_pair,
-            "Lower similar_items.": 10 * data.n_items * config.similar_items,
             "Lower attention_width.": edges * (4 * config.attention_width * kept + 16),
         }
 
     @property
     def probes(self) -> tuple[Probe, ...]:
-        """The paper's attentions are each checked against their own part, and the personal one against the whole."""
-        probes = []
-        if self.social and self.static:
-            probes.append(Probe("friend", FRIEND, FRIENDS))
-        if self.social and self.dynamic:
-            probes.append(Probe("friend_dynamic" if self.static else "friend", FRIEND, DYNAMIC, LATEST))
-        return (*probes, *(probe for probe in super().probes if probe.name != FRIEND.name))
+        """Each of the two attentions is checked against its own part of the score."""
+        static = Probe("friend", FRIEND.but(logits=("static_attention.out.",)), BORROWED)
+        name = "friend_dynamic" if self.static else "friend"
+        dynamic = Probe(name, FRIEND.but(logits=("dynamic_attention.out.",)), DYNAMIC, LATEST)
+        own = present({static: self.social and self.static, dynamic: self.social and self.dynamic})
+        return (*own, *(probe for probe in super().probes if probe.name != FRIEND.name))
 
     def prepare(self) -> None:
         if self.attends:
             self.places.copy_(fit_places(self.batches.follows, self.places, self.config.graph_steps))
-        if self.config.item_bias == "learned":
-            popularity = np.log1p(self.data.train.popularity)
-            self.item_bias.data.copy_(self.tensor(popularity - popularity.mean()))
-        elif self.config.item_bias != "off":
-            self.slice_bias.copy_(self.tensor(self.batches.timeline.fashion()))
-        if self.meets_items:
-            self.similar.fill(self.batches.likeness.ids, self.batches.likeness.strengths)
         # A first batch builds tables, which would distort the first epoch's time.
         self.batches.batch(self.batches.pairs[:1], np.random.default_rng(0), on_host(self.places))
-
-    def check_weights(self) -> None:
-        super().check_weights()
-        if self.meets_items:
-            self.similar.check()
 
     @property
     def steps(self) -> int:

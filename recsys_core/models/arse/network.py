@@ -10,7 +10,6 @@ from torch.nn import functional as F
 from recsys_core.models.arse.config import ArseConfig
 from recsys_core.models.ops.bags import Bags
 from recsys_core.models.ops.negatives import log_loss, log_total, softmax_loss
-from recsys_core.models.ops.personal import Boost, Nearest
 
 Vectors = Float[Tensor, "user width"]
 Table = Float[Tensor, "row width"]  # some users and all of their friends
@@ -30,19 +29,8 @@ class Circle(NamedTuple):
     friends: Bags
 
 
-class Took(NamedTuple):
-    """The events in which a pair's friend took one of its candidates."""
-
-    edges: Int[Tensor, " event"]
-    candidates: Int[Tensor, " event"]
-    weights: Float[Tensor, " event"]
-
-
 class Batch(NamedTuple):
-    """Pairs of a user and a slice t, each with the items of slice t + 1, which h^t has not read.
-
-    The personal parts have few weights, so their candidates are the targets and then only every so many rivals.
-    """
+    """Pairs of a user and a slice t, each with the items of slice t + 1, which h^t has not read."""
 
     slices: Int[Tensor, " pair"]
     circle: Circle
@@ -50,9 +38,6 @@ class Batch(NamedTuple):
     targets: Bags
     rivals: Int[Tensor, " rival"]
     ruled_out: Float[Tensor, "pair rival"]
-    stride: int
-    took: Took | None
-    alike: Float[Tensor, " candidate"] | None  # its likeness to the user's past items
 
 
 class FriendAttention(nn.Module):
@@ -83,7 +68,6 @@ class ArseNetwork(nn.Module):
     """Tables over users have one spare row: the new user, whose taste and place are zero."""
 
     places: Places  # e
-    slice_bias: Float[Tensor, "slice item"]
 
     def __init__(self, config: ArseConfig, n_users: int, n_items: int, social: bool) -> None:
         super().__init__()
@@ -103,13 +87,6 @@ class ArseNetwork(nn.Module):
                 self.static_attention = FriendAttention(config)  # beta
         if config.item_bias == "learned":
             self.item_bias = nn.Parameter(torch.zeros(n_items))
-        elif config.item_bias != "off":
-            self.register_buffer("slice_bias", torch.zeros(config.slices, n_items))
-        self.meets_friends, self.meets_items = config.personal_friends and social, config.similar_items > 0
-        if self.meets_friends:
-            self.friend_boost = Boost(g=1, c=10)
-        if self.meets_items:
-            self.similar, self.item_boost = Nearest(n_items, config.similar_items), Boost(g=3.5, c=60)
 
     @property
     def static_items(self) -> Float[Tensor, "item width"]:  # w
@@ -117,8 +94,6 @@ class ArseNetwork(nn.Module):
 
     @property
     def biases(self) -> Float[Tensor, "slice item"]:
-        if self.config.item_bias in ("trending", "by_slice"):
-            return self.slice_bias
         items = self.static_items if self.static else self.dynamic_items
         bias = self.item_bias if self.config.item_bias == "learned" else items.new_zeros(len(items))
         return bias.expand(self.config.slices, -1)
@@ -159,10 +134,6 @@ class ArseNetwork(nn.Module):
             edges = self.static_attention(tastes, self.places[rows], own, edges)
         return tastes.index_select(0, own), edges @ tastes, edges.weights
 
-    def trust(self, circle: Circle) -> Float[Tensor, " edge"]:
-        """beta, or an even split where there is no static part."""
-        return self.static_tastes(circle)[2] if self.static else circle.friends.softmax(0 * circle.friends.weights)
-
     def joined(self, vectors: list[Vectors]) -> Float[Tensor, "user joined"]:
         """The users' static and dynamic vectors, as far as the model has them, as one for `item_vectors`."""
         return sum(vectors[1:], vectors[0]) if self.config.tied else torch.cat(vectors, -1)
@@ -173,14 +144,10 @@ class ArseNetwork(nn.Module):
         return torch.cat([table.index_select(0, items) for table in tables[: 2 - self.config.tied]], -1)
 
     def forward(self, batch: Batch, state: Vectors | None) -> Float[Tensor, ""]:
-        """The targets' mean loss under the paper's score, given each pair's h^t, plus that under the personal parts.
-
-        Each must explain the events alone. Trained as one sum, the network learns only what the counts leave over,
-        which is mostly noise.
-        """
-        config, true, vectors, beta = self.config, batch.targets, [], None
+        """The targets' mean loss, given each pair's h^t."""
+        config, true, vectors = self.config, batch.targets, []
         if self.static:
-            own, heard, beta = self.static_tastes(batch.circle)
+            own, heard, _ = self.static_tastes(batch.circle)
             vectors.append(own * batch.shown / (1 - config.taste_dropout) + heard)
         if state is not None:
             vectors.append(state * (batch.slices > 0)[:, None])  # h^0 is zero
@@ -191,21 +158,7 @@ class ArseNetwork(nn.Module):
         bias = self.biases.flatten().index_select(0, batch.slices[true.rows] * self.biases.shape[1] + true.columns)
         positive = (vector.index_select(0, true.rows) * taken).sum(-1) + bias
         offsets = batch.ruled_out + self.biases.index_select(1, batch.rivals).index_select(0, batch.slices)
-        loss = self._loss(true, positive, torch.addmm(offsets, vector, offered.T))
-
-        offsets, parts = offsets[:, :: batch.stride], [] if batch.alike is None else [self.item_boost(batch.alike)]
-        if (took := batch.took) is not None:
-            terms = (self.trust(batch.circle) if beta is None else beta).index_select(0, took.edges) * took.weights
-            totals = terms.new_zeros(len(bias) + offsets.numel()).index_add_(0, took.candidates, terms)
-            parts.append(self.friend_boost(totals))
-        if not parts:
-            return loss
-        positive, negative = sum(parts[1:], parts[0]).split([len(bias), offsets.numel()])
-        return loss + self._loss(true, positive + bias, negative.view_as(offsets) + offsets)
-
-    def _loss(
-        self, true: Bags, positive: Float[Tensor, " target"], negative: Float[Tensor, "pair rival"]
-    ) -> Float[Tensor, ""]:
+        negative = torch.addmm(offsets, vector, offered.T)
         if self.config.loss == "softmax":
             losses = softmax_loss(positive, log_total(negative).index_select(0, true.rows))
         else:

@@ -11,8 +11,6 @@ from recsys_core.models.arse.config import ArseConfig
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.ops.pasts import Pasts, factored_pasts, weights_by_item
 
-_BIAS_CARRY = 0.3  # the weight that a slice's events keep in the next slice's bias
-
 
 def by_calendar(config: ArseConfig, data: Dataset) -> bool:
     return config.slice_by == "time" and data.has_times
@@ -67,21 +65,6 @@ class Timeline:
         """The user's pool in a slice, under each edit."""
         weights, ages = weights_by_item(self.history, user, self.history.weights), t - self.slices_by_item(user)
         return factored_pasts(self.history, user, edits, faded(weights, ages, self.config.carry)).as_shares()
-
-    def takings(self, t: int) -> sparse.csr_array:
-        """Users x items: each event, faded by its age in slice t. A later one has not faded."""
-        weights = faded(self.history.weights, (t - self.slices).clip(0), self.config.carry)
-        return sparse.csr_array((weights, (self.history.users, self.history.items)), self.shape)
-
-    def fashion(self) -> np.ndarray:
-        """Slice x item. What was in fashion is put down to this, so that users' vectors learn only their own taste."""
-        history, counts = self.history, [np.zeros(self.shape[1])]
-        for t in range(1, self.config.slices + 1):
-            counts.append(
-                _BIAS_CARRY * counts[-1]
-                + np.bincount(history.items, history.weights * (self.slices == t), self.shape[1])
-            )
-        return np.log1p(counts[1:])
 
 
 def faded(weights: np.ndarray, age: np.ndarray, carry: float) -> np.ndarray:

@@ -119,6 +119,16 @@ class Config(BaseModel):
         choices = get_args(cls.model_fields[name].annotation)
         return next((one for one in choices if str(one).lower() == str(value).strip().lower()), value)
 
+    @property
+    def variant(self) -> str:
+        """What a label adds for the paper's preset: its switches as published, and its numbers too or else adjusted."""
+        paper, fields = self.presets.get("paper", {}), type(self).model_fields
+        switches = [name for name, value in paper.items() if isinstance(value, bool | str)]
+        changed = {name for name, value in paper.items() if getattr(self, name) != value} - {"epochs", "patience"}
+        if changed & set(switches) or all(paper[name] == fields[name].default for name in switches):
+            return ""
+        return " (paper, adjusted)" if changed else " (paper)"
+
     @classmethod
     def scaled_to(cls, data: Dataset) -> dict[str, Any]:
         """The defaults that depend on the size of the data."""
@@ -187,16 +197,6 @@ Averaging = Annotated[
         0.0,
         0.95,
         group="Training",
-    ),
-]
-SimilarItems = Annotated[
-    int,
-    described(
-        "Items with shared users that each item keeps, to find among a user's past items.",
-        0,
-        1000,
-        log=True,
-        group="Personal attention",
     ),
 ]
 Clock = Annotated[

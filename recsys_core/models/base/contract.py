@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor, nn
+from torch.optim.optimizer import ParamsT
 
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.data.text import Vocabulary
@@ -17,6 +19,7 @@ from recsys_core.models.base.config import Config, NeuralConfig
 from recsys_core.models.base.edits import NO_EDIT, Addition, Edit
 from recsys_core.models.base.evidence import Evidence, Kind, Owner, Probe
 from recsys_core.models.ops.bags import Bags
+from recsys_core.models.ops.seeding import seeded
 from recsys_core.models.ops.transfer import send, to_numpy
 
 WEIGHT_COPIES = 8  # in training: itself, two gradients, Adam's two moments, the average, the best, and one being saved
@@ -24,6 +27,12 @@ Vocabularies = Mapping[str, Sequence[str]]
 ConfigT = TypeVar("ConfigT", bound=Config)
 NeuralConfigT = TypeVar("NeuralConfigT", bound=NeuralConfig)
 ModelT = TypeVar("ModelT", bound="Model[Any]")
+T = TypeVar("T")
+
+
+def present(things: Mapping[T, object]) -> tuple[T, ...]:
+    """The parts or kinds that a model has under its settings, in order."""
+    return tuple(thing for thing, on in things.items() if on)
 
 
 class Model(nn.Module, ABC, Generic[ConfigT]):
@@ -44,11 +53,13 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
     baseline: ClassVar[bool] = False  # whether it is offered beside every run, to compare with
     no_evidence: ClassVar[str] = "This model scores from no evidence."  # said where `kinds` is empty
     lists_only: ClassVar[bool] = False  # it scores only the items in its lists, and every other at -inf
+    counted: ClassVar[bool] = False  # it is that of stored runs with counted parts, and no new run can have it
 
     # The class declares all that the model can have. Its constructor narrows these to what the settings leave.
     parts: tuple[str, ...] = ("score",)  # the named terms whose sum is the score
     share_parts: tuple[str, ...] = ()  # those that the shares add up to, where there are shares
     kinds: tuple[Kind, ...] = ()
+    item_kinds: tuple[Kind, ...] = ()  # those that an `ItemReader` gives besides, and that no receipt lists
     additions: tuple[Addition, ...] = ("add_items",)  # the edits that it accepts, besides removals
 
     def __init__(self, config: ConfigT, data: Dataset, vocabularies: Vocabularies, *layout: Any) -> None:
@@ -117,22 +128,25 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
 
     @property
     def probes(self) -> tuple[Probe, ...]:
-        personal = (Probe(f"{kind.name}_personal", kind, weights="personal") for kind in self.kinds if kind.personal)
-        return (*(Probe(kind.name, kind) for kind in self.kinds), *personal)
+        return tuple(Probe(kind.name, kind) for kind in self.kinds)
 
     @property
     def attends(self) -> tuple[Kind, ...]:
         return tuple(kind for kind in self.kinds if kind.attention)
 
+    @property
+    def all_kinds(self) -> tuple[Kind, ...]:
+        return *self.kinds, *self.item_kinds
+
     def kind_named(self, name: str) -> Kind:
-        for kind in self.kinds:
+        for kind in self.all_kinds:
             if kind.name == name:
                 return kind
-        have = ", ".join(kind.name for kind in self.kinds) or "none"
+        have = ", ".join(kind.name for kind in self.all_kinds) or "none"
         raise HeedError(f"This run has no evidence of kind {name!r}. It has: {have}.")
 
     def kind_shaped(self, owner: Owner, labels: str) -> Kind | None:
-        return next((kind for kind in self.kinds if kind.shape == (owner, labels)), None)
+        return next((kind for kind in self.all_kinds if kind.shape == (owner, labels)), None)
 
     @property
     def fitted(self) -> dict[str, float]:
@@ -169,8 +183,11 @@ class NeuralModel(Model[NeuralConfigT]):
         return self.config.averaging
 
     def optimizer(self) -> torch.optim.Optimizer:
+        return self.adam(self.parameters())
+
+    def adam(self, parameters: ParamsT) -> torch.optim.Optimizer:
         return torch.optim.Adam(
-            self.parameters(),
+            parameters,
             lr=self.config.learning_rate,
             weight_decay=self.config.weight_decay,
             decoupled_weight_decay=self.config.decoupled_decay,
@@ -178,11 +195,21 @@ class NeuralModel(Model[NeuralConfigT]):
         )
 
 
+def new_model(model_type: type[ModelT], config: Config, data: Dataset, seed: int, device: torch.device) -> ModelT:
+    """Ready for its first epoch. The same seed gives the same model."""
+    with seeded(seed, 0):
+        model = model_type(config, data, model_type.choose_vocabularies(config, data)).to(device)
+        model.prepare()
+    return model
+
+
 class Scorer(ABC, Generic[ModelT]):
     """Fixed weights over fixed histories. It never changes, so threads can share it.
 
     User number `n_users` is the new user, who has no history and no friends until an edit adds them.
     """
+
+    block_scores: ClassVar[int] = 2**23  # users x items: how many to ask of `scores` at once, on a CPU
 
     def __init__(self, model: ModelT, history: Histories) -> None:
         self.model, self.history, self.data = model, history, model.data
@@ -208,6 +235,17 @@ class Scorer(ABC, Generic[ModelT]):
     def evidence_of_each(self, user: int, items: Sequence[int], edit: Edit) -> list[list[Evidence]]:
         """`evidence` for several items. A model that can share work between them does so here."""
         return [self.evidence(user, item, edit) for item in items]
+
+    def with_uniform(self, kind: Kind) -> "Scorer[Any] | None":
+        """A control, in which this attention weighs all its pieces alike. None if the kind does not say how."""
+        if not kind.logits:
+            return None
+        shared = {id(value): value for name, value in vars(self.model).items() if not name.startswith("_")}
+        twin = deepcopy(self.model, shared)  # its tensors, and not its data
+        for name, weights in twin.named_parameters():
+            if name.startswith(kind.logits):
+                weights.data.zero_()
+        return twin.scorer(self.history)
 
     def scores_under(self, user: int, edits: Sequence[Edit], items: np.ndarray | None = None) -> np.ndarray:
         """Edit x item; by default over the whole catalogue."""

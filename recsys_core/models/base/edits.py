@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,11 @@ class Edit:
         """The items that lose a piece of this kind, or -1 for the user."""
         return {piece.of for piece in self.removed if piece.kind == kind.name}
 
+    @property
+    def changed_items(self) -> set[int]:
+        """Those that lose a piece of their own, or get another text."""
+        return {piece.of for piece in self.removed if piece.of >= 0}.union(item for item, _ in self.texts)
+
     def kept(self, kind: Kind, ids: np.ndarray, of: int = -1, added: tuple[int, ...] = ()) -> np.ndarray:
         """What becomes of these pieces: those kept, in order, then those added. `of` is the item that owns them."""
         if added:
@@ -44,6 +49,13 @@ class Edit:
 
 
 NO_EDIT = Edit()
+
+
+class Request(NamedTuple):
+    """Whose list is wanted. A what-if is another request."""
+
+    user: int
+    edit: Edit = NO_EDIT
 
 
 def not_among(ids: np.ndarray, removed: list[int]) -> np.ndarray:

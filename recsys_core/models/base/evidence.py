@@ -45,7 +45,10 @@ class Kind:
     labels: str  # what its pieces number: ITEMS, USERS, or one of the model's vocabularies
     owner: Owner = "user"  # whose input the pieces are: the user's, or the scored item's
     attention: bool = False
-    personal: bool = False  # whether it also has a weight that depends on both the user and the item
+    logits: tuple[str, ...] = ()  # the weights that make its attention uniform when they are 0, as their names begin
+    logit_terms: tuple[str, ...] = ()  # the names in its evidence's `logit`
+    logit_reading: str = ""
+    exact: bool = False  # whether a piece's attention is its share of one part, by construction
     maps: tuple[Map, ...] = ()
     gauges: tuple[Gauge, ...] = ()
     remark: str = ""  # what a reader must know to read it rightly
@@ -55,6 +58,7 @@ class Kind:
     what_if: str | None = None  # the field of `WhatIf` that removes a piece, if it has one of its own
     budget: tuple[int, int] | None = None  # past the first number of pieces, only the second number get an effect
     in_counterfactuals: bool = True  # off for what could not have been otherwise, such as a film's genre
+    in_reasons: bool = True  # off for what moves every item's score much alike, such as the date
 
     def but(self, **changes: Any) -> Self:
         return replace(self, **changes)
@@ -73,6 +77,15 @@ class Kind:
 
 
 PAST_ITEMS = Kind("history", "past item", ITEMS, phrase="past item “{label}”", in_order=True, what_if="remove_items")
+FRIENDS = Kind("friend", "friend", USERS, phrase="friend {label}", what_if="mute_friends")
+TEXT = Kind("word", "word", WORDS, "item", what_if="remove_words")
+NEIGHBORS = Kind("neighbor", "neighbour", ITEMS, "item", phrase="its neighbour “{label}”", what_if="mute_neighbors")
+ATTRIBUTES = Kind("attribute", "attribute", "attribute labels", "item", phrase="its {label}", in_counterfactuals=False)
+TEXT_IN_GATE = Gauge(
+    "text",
+    "Text's part of the gate",
+    "The gate mixes what describes the item with what was learned from its users. Near 0%, the words hardly matter.",
+)
 
 
 class Piece(NamedTuple):
@@ -89,13 +102,19 @@ class Evidence:
 
     kind: Kind
     ids: np.ndarray
-    attention: np.ndarray | None = None
+    attention: np.ndarray | None = None  # NaN for a piece that the attention was not offered
     share: np.ndarray | None = None
     maps: Mapping[str, np.ndarray] = field(default_factory=dict)  # by the names that its kind declares
     ticks: Mapping[str, Sequence[str]] = field(default_factory=dict)  # names along a map's axis, if not numbers
     gauges: Mapping[str, float] = field(default_factory=dict)
     counts: np.ndarray | None = None  # how often each piece occurs, if not once
-    personal: np.ndarray | None = None
+    logit: Mapping[str, np.ndarray] = field(default_factory=dict)  # by name: the terms of the attention's logit
+    personal: np.ndarray | None = None  # each piece's fraction of a counted part, which only stored runs have
+
+    @property
+    def offered(self) -> np.ndarray:
+        """Which pieces its attention, if it has any, could choose among."""
+        return np.ones(len(self.ids), dtype=bool) if self.attention is None else ~np.isnan(self.attention)
 
     def pieces(self, item: int) -> list[Piece]:
         of = item if self.kind.owner == "item" else -1
@@ -109,9 +128,7 @@ class Probe:
     name: str
     kind: Kind
     part: str | None = None  # None is the whole score
-    weights: Map | Literal["attention", "personal"] = "attention"  # a map has no further axis
+    weights: Map | None = None  # a map with no further axis, if they are not the attention
 
     def weights_in(self, evidence: Evidence) -> np.ndarray | None:
-        return (
-            evidence.maps.get(self.weights.name) if isinstance(self.weights, Map) else getattr(evidence, self.weights)
-        )
+        return evidence.attention if self.weights is None else evidence.maps.get(self.weights.name)

@@ -22,6 +22,7 @@ from recsys_core.models.baselines import Ease, ItemKnn, Popularity, Trending
 from recsys_core.models.carca.model import Carca
 from recsys_core.models.gate.model import Gate
 from recsys_core.models.outside.adopted import Adopted
+from recsys_core.models.trio.model import Trio
 
 ENTRY_POINTS = "heed.models"
 PLUGINS = "HEED_PLUGINS"  # in the environment, so that jobs inherit them
@@ -36,7 +37,7 @@ class Origin(NamedTuple):
     plugin: str = ""
 
 
-BUILT_IN: tuple[ModelType, ...] = (Gate, Arse, Carca, Popularity, Trending, ItemKnn, Ease)
+BUILT_IN: tuple[ModelType, ...] = (Trio, Gate, Arse, Carca, Popularity, Trending, ItemKnn, Ease)
 REFERENCE = Popularity  # it costs next to nothing, so it stands beside every run
 MODELS = {model.name: model for model in BUILT_IN}  # those that can be trained
 TRAINED_ELSEWHERE: dict[str, ModelType] = {Adopted.name: Adopted}

@@ -1,6 +1,6 @@
 """The evidence that CARCA gives, and what the pages say about it."""
 
-from recsys_core.models.base.evidence import PAST_ITEMS, PIECES, Kind, Map
+from recsys_core.models.base.evidence import ATTRIBUTES, PAST_ITEMS, PIECES, Kind, Map
 
 BY_HEAD = Map("head", "Heads", ("head",), "Each head is its own attention, and a past item's attention is their mean.")
 SELF_ATTENTION = Map(
@@ -11,18 +11,13 @@ SELF_ATTENTION = Map(
 )
 HISTORY = PAST_ITEMS.but(
     attention=True,
+    logits=("cross.key.", "cross.distance"),
     maps=(BY_HEAD, SELF_ATTENTION),
     remark="Self-attention has already mixed earlier items into each position, and removing an item moves the older "
     "ones closer. So a position's share is not that item's effect.",
 )
-ATTRIBUTE = Kind(
-    "attribute",
-    "attribute",
-    "attribute labels",
-    "item",
-    remark="An attribute's effect is what the score loses when this candidate lacks it. Its whole text counts as one.",
-    phrase="its {label}",
-    in_counterfactuals=False,
+ATTRIBUTE = ATTRIBUTES.but(
+    remark="An attribute's effect is what the score loses when this candidate lacks it. Its whole text counts as one."
 )
 DATE_PART = Kind(
     "date_part",
@@ -32,6 +27,7 @@ DATE_PART = Kind(
     "Much of such an effect is the same for every item, and so changes no rank.",
     phrase="the {label}",
     in_counterfactuals=False,
+    in_reasons=False,
 )
 
 PAST, BIAS = "past items", "bias"

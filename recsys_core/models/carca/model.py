@@ -1,13 +1,12 @@
 """CARCA as Heed's contract asks for it."""
 
-import json
 from collections.abc import Iterator
 
 import numpy as np
 from torch import Tensor
 
 from recsys_core.data.dataset import Dataset, Histories
-from recsys_core.data.features import DATE_FEATURES, choose_features
+from recsys_core.data.features import DATE_FEATURES, choose_features, feature_labels
 from recsys_core.data.text import choose_words
 from recsys_core.errors import HeedError
 from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies
@@ -42,9 +41,8 @@ class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
         texts = data.items["text"].iloc[trained]
         attributes = choose_features(data.attributes.iloc[trained]) if config.attributes else []
         words = choose_words(texts, size=config.text_words, min_texts=2, skip_stop_words=True)
-        labels = [column if value is None else f"{column} ({value})" for column, value in map(json.loads, attributes)]
         return {
-            about.ATTRIBUTE.labels: labels + ["text"] * bool(words),
+            about.ATTRIBUTE.labels: feature_labels(attributes) + ["text"] * bool(words),
             about.DATE_PART.labels: list(DATE_PARTS) * (config.context and data.has_times),
             "attributes": attributes,
             "words": words,

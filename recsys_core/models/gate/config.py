@@ -11,8 +11,8 @@ from recsys_core.models.base.config import (
     LearningRate,
     NeuralConfig,
     Patience,
-    SimilarItems,
     WeightDecay,
+    clock_for,
     described,
     power_of_two,
 )
@@ -68,38 +68,7 @@ class GateConfig(NeuralConfig):
         float, described("Cosine that an unlinked neighbour must pass.", 0, 1, group="Neighbours")
     ] = 0.1
 
-    personal_neighbors: Annotated[
-        bool, described("Raise an item whose neighbours the user took.", group="Personal attention")
-    ] = True
-    personal_words: Annotated[
-        bool,
-        described(
-            "Raise an item whose words are unusually common in the user's past items.", group="Personal attention"
-        ),
-    ] = True
-    similar_items: SimilarItems = 128
-    taken_weight: Annotated[
-        float,
-        described(
-            "How far the neighbours that a user took outweigh the rest of the score.",
-            0.1,
-            10,
-            log=True,
-            group="Personal attention",
-        ),
-    ] = 2.0
-    personal_recency: Annotated[
-        float,
-        described(
-            "As recency, for the past items that meet an item's neighbours.",
-            0,
-            500,
-            log=True,
-            group="Personal attention",
-        ),
-    ] = 0.0
-
-    epochs: Epochs = 30
+    epochs: Epochs = 60
     patience: Patience = 6
     learning_rate: LearningRate = 0.005
     weight_decay: WeightDecay = 0.5
@@ -121,16 +90,8 @@ class GateConfig(NeuralConfig):
         described("Most users in a step's loss; past it they are sampled.", 64, 1_000_000, log=True, group="Training"),
     ] = 8192
 
-    absent: ClassVar[dict[str, Any]] = {
-        "personal_neighbors": False,
-        "personal_words": False,
-        "similar_items": 0,
-        "taken_weight": 1,
-        "personal_recency": 0,
-    }
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": {
-            **absent,
             "width": 50,
             "outer_width": 100,
             "rho": 20,
@@ -179,11 +140,6 @@ class GateConfig(NeuralConfig):
         "neighbors": "Source of neighbours",
         "max_neighbors": "Neighbours of an item",
         "min_similarity": "Likeness that a neighbour needs",
-        "personal_neighbors": "Favour neighbours of past items",
-        "personal_words": "Favour familiar words",
-        "similar_items": "Similar items kept",
-        "personal_recency": "Personal favour for recent items",
-        "taken_weight": "Weight of neighbours taken",
         "batch_size": "Items in a step",
         "dropout": "Share of users hidden",
         "visible_weight": "Weight of users not hidden",
@@ -191,8 +147,6 @@ class GateConfig(NeuralConfig):
         "sampled_users": "Users in a step",
     }
     ablations: ClassVar[dict[str, dict[str, Any]]] = {
-        "no personal attention": {"personal_neighbors": False, "personal_words": False},
-        "no personal words": {"personal_words": False},
         "no words": {"fusion": "ratings"},
         "mean of words": {"pooling": "mean"},
         "concatenation": {"fusion": "concat"},
@@ -220,10 +174,6 @@ class GateConfig(NeuralConfig):
         in_order = data.has_times and data.split not in ("random", "items")
         return {
             "batch_size": power_of_two(data.n_items / 16, 32, 1024),  # about sixteen steps an epoch
-            "recency": 10 * in_order,
-            "personal_recency": 50 * in_order,
-            # Shared users say more about an event that is held out at random than about the next one.
-            "taken_weight": 2 if in_order or data.split == "items" else 4,
+            "recency": (40 if clock_for(data) == "own" else 10) if in_order else 0,
             "sampled_users": power_of_two(data.n_users / 24, 2048, 8192),
-            "similar_items": 0 if data.split == "items" else min(128, data.n_items),  # a new item shares no users
         }

@@ -8,7 +8,7 @@ from torch import Tensor
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.data.limits import check_numbers
 from recsys_core.data.text import Vocabulary, choose_words
-from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies
+from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies, present
 from recsys_core.models.base.evidence import Kind
 from recsys_core.models.gate import about
 from recsys_core.models.gate.batches import GateBatches, slots_for
@@ -28,12 +28,11 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
         sizes = data.n_users, data.n_items, len(vocabularies["words"]), len(data.train.items), slots_for(config, data)
         super().__init__(config, data, vocabularies, config, *sizes)
         self.batches = GateBatches(config, data, Vocabulary(vocabularies["words"], config.max_words))
-        words = about.WORD.but(attention=config.pooling == "attention", personal=self.meets_words)
-        neighbors = about.NEIGHBOR.but(personal=self.meets_neighbors)
-        self.kinds = (*[words] * self.reads_words, *[neighbors] * self.has_neighbors, about.HISTORY)
+        words = about.WORD.but(attention=config.pooling == "attention")
+        kinds = {words: self.reads_words, about.NEIGHBOR: self.has_neighbors, about.HISTORY: True}
+        parts = {about.OWN: True, about.NEIGHBORHOOD: self.has_neighbors, about.BIAS: True}
+        self.kinds, self.parts = present(kinds), present(parts)
         self.additions = ("add_items", "texts") if self.reads_words else ("add_items",)
-        self.share_parts = (about.TAKEN,) * self.meets_neighbors + (about.LIKED,) * self.meets_words
-        self.parts = (about.OWN, *[about.NEIGHBORHOOD] * self.has_neighbors, *self.share_parts, about.BIAS)
 
     @classmethod
     def choose_vocabularies(cls, config: GateConfig, data: Dataset) -> Vocabularies:
@@ -61,9 +60,6 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
         return {
             "Lower outer_width.": WEIGHT_COPIES * weights + 6 * data.n_items * config.outer_width,
             "Lower width.": config.width * (WEIGHT_COPIES * (vocabulary + 4 * config.width) + 3 * decoded * slots),
-            "Lower similar_items.": 10 * data.n_items * config.similar_items * config.personal_neighbors,
-            "Lower max_words, or set personal_words=false.": config.personal_words
-            * (4 * len(data.train.items) * words + vocabulary * 1024),
             "Lower batch_size or sampled_users.": 6 * batch * min(data.n_users, config.sampled_users)
             + 2 * (encoded + positives) * config.outer_width,
             "Lower d_a or max_words.": 2 * (data.n_items + encoded) * words * config.d_a,
@@ -72,14 +68,10 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
     def check_weights(self) -> None:
         super().check_weights()
         check_numbers(to_numpy(self.neighbors), -1, self.data.n_items)
-        if self.meets_neighbors:
-            self.similar.check()
 
     def prepare(self) -> None:
         if self.has_neighbors:
             self.neighbors.copy_(self.tensor(np.concatenate(list(self.batches.find_neighbors()))))
-        if self.meets_neighbors:
-            self.similar.fill(self.batches.circles.ids, self.batches.circles.strengths)
         next(self._batches(np.random.default_rng(0)))  # it builds tables, which would distort the first epoch's time
 
     @property

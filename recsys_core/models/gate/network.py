@@ -11,22 +11,10 @@ from torch.nn import functional as F
 
 from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.ops.bags import Bags, masked_softmax
-from recsys_core.models.ops.personal import Boost, Nearest
 
 Codes = Float[Tensor, "item width"]
 Hidden = Float[Tensor, "item outer_width"]
 Slots = Int[Tensor, "item slot"]  # an item's neighbours, with -1 for none
-
-
-class Met(NamedTuple):
-    """How a user's past meets an item: for the batch's events, and then for its items against a few users.
-
-    What an event itself put into its own figures is left out of them.
-    """
-
-    taken: tuple[Float[Tensor, " event"], Float[Tensor, "item few"]] | None
-    lifts: tuple[Bags, Float[Tensor, "word few"]] | None  # the bags are events x the entries of the texts
-    entries: int  # how many of those are the batch's own
 
 
 class Batch(NamedTuple):
@@ -34,9 +22,8 @@ class Batch(NamedTuple):
     texts: Bags
     neighbors: Slots
     confidence: Float[Tensor, " event"]  # C, for the entries of `ratings` that are the batch's own
-    users: Int[Tensor, " user"]  # everyone, or a sample that stands for them. `met` has the first few
+    users: Int[Tensor, " user"]  # everyone, or a sample that stands for them
     untaken: Bool[Tensor, "item user"]
-    met: Met
 
 
 class GateNetwork(nn.Module):
@@ -63,15 +50,7 @@ class GateNetwork(nn.Module):
         if not config.tied:
             self.users_out = nn.Parameter(torch.randn(n_users, outer) * 0.05)  # W4
         density = (n_events + 1) / (n_users * n_items + 2)
-        self.prior = min(math.log(density * config.rho), 0.0)
-        self.user_bias = nn.Parameter(torch.full((n_users,), self.prior))
-        self.meets_neighbors = config.personal_neighbors and self.has_neighbors
-        self.meets_words = config.personal_words and self.reads_words
-        if self.meets_neighbors:
-            self.similar = Nearest(n_items, config.similar_items)
-            self.neighbor_boost = Boost(g=3, c=150, weight=config.taken_weight)
-        if self.meets_words:
-            self.word_boost = Boost(g=2, c=0.5)
+        self.user_bias = nn.Parameter(torch.full((n_users,), min(math.log(density * config.rho), 0.0)))
 
     @property
     def tastes(self) -> Float[Tensor, "user outer_width"]:  # W4
@@ -95,13 +74,11 @@ class GateNetwork(nn.Module):
         totals = (texts @ raised).index_select(0, texts.rows)
         return raised.index_select(0, texts.columns) * texts.weights[:, None] / totals
 
-    def fuse_text(
-        self, from_ratings: Codes, texts: Bags, attention: Float[Tensor, "entry aspect"] | None = None
-    ) -> tuple[Codes, Codes | None]:
+    def fuse_text(self, from_ratings: Codes, texts: Bags) -> tuple[Codes, Codes | None]:
         """z_g and the gate G, from z_r and the items' word counts."""
         if not self.reads_words:
             return from_ratings, None
-        attention = self.attend_to_words(texts) if attention is None else attention
+        attention = self.attend_to_words(texts)
         weights = attention[:, 0] if self.config.pooling == "mean" else attention @ self.aspect_mix
         from_text = torch.tanh(texts.weighted(weights) @ self.words)  # z_c
         fused = self.fuse(torch.cat([from_ratings, from_text], -1))
@@ -122,43 +99,14 @@ class GateNetwork(nn.Module):
         neighborhood = (attention[..., None] * around).sum(1)  # z_n
         return [*hidden, torch.tanh(self.expand(neighborhood))], attention
 
-    def personal(self, taken: Tensor | None, liked: Tensor | None, alone: bool = False) -> list[Tensor]:
-        """Heed's two further parts: from the neighbours that a user took, and from the words of their items."""
-        totals = ("neighbor_boost", taken), ("word_boost", liked)
-        return [self.get_submodule(boost)(total, alone) for boost, total in totals if total is not None]
-
     def forward(self, batch: Batch) -> Float[Tensor, ""]:
-        """The loss of the paper's score, plus that of the personal parts.
-
-        Each must explain the events alone. Trained as one sum, the network learns only what the counts leave over,
-        which is mostly noise.
-        """
-        attention = self.attend_to_words(batch.texts) if self.reads_words else None
-        codes, _ = self.fuse_text(self.encode_ratings(batch.ratings), batch.texts, attention)
+        """The weighted squared error of the batch's columns, summed."""
+        codes, _ = self.fuse_text(self.encode_ratings(batch.ratings), batch.texts)
         parts, _ = self.decode(codes[: len(batch.neighbors)], codes, batch.neighbors)
         hidden, true = sum(parts[1:], parts[0]), batch.ratings.first(len(batch.neighbors), len(batch.confidence))
         positive = (hidden.index_select(0, true.rows) * self.tastes.index_select(0, true.columns)).sum(-1)
+        positive = positive + self.user_bias.index_select(0, true.columns)
         tastes, bias = self.tastes.index_select(0, batch.users), self.user_bias.index_select(0, batch.users)
-        loss = self._error(
-            batch, positive + self.user_bias.index_select(0, true.columns), torch.addmm(bias, hidden, tastes.T)
-        )
-
-        taken, liked = batch.met.taken or (None, None), list[Tensor | None]([None, None])
-        if attention is not None and batch.met.lifts:
-            words = batch.texts.first(len(hidden), batch.met.entries).weighted(attention[: batch.met.entries].mean(1))
-            liked = [(batch.met.lifts[0] @ words.weights[:, None])[:, 0], words @ batch.met.lifts[1]]
-        if not (self.meets_neighbors or self.meets_words):
-            return loss
-        positive, negative = (
-            torch.stack(self.personal(near, words, alone=True)).sum(0) for near, words in zip(taken, liked, strict=True)
-        )
-        level = self.prior - negative.mean()  # the parts are never negative, and most users take no given item
-        return loss + self._error(batch, positive + level, negative + level)
-
-    def _error(
-        self, batch: Batch, positive: Float[Tensor, " event"], negative: Float[Tensor, "item user"]
-    ) -> Float[Tensor, ""]:
-        """The weighted squared error of the batch's columns, summed."""
-        errors = (torch.sigmoid(negative) * batch.untaken[:, : negative.shape[1]]).flatten()
-        stands_for = len(self.tastes) / negative.shape[1]
+        errors = (torch.sigmoid(torch.addmm(bias, hidden, tastes.T)) * batch.untaken).flatten()
+        stands_for = len(self.tastes) / len(batch.users)
         return (batch.confidence * torch.sigmoid(-positive) ** 2).sum() + errors @ errors * stands_for

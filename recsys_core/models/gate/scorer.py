@@ -1,8 +1,8 @@
 """GATE's scores and evidence. An edit recomputes only the items that it reaches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property
 
 import numpy as np
 import torch
@@ -12,17 +12,14 @@ from torch import Tensor
 from recsys_core.data.dataset import Histories
 from recsys_core.models.base.contract import ItemReader, Model, Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit, not_among
-from recsys_core.models.base.evidence import Evidence
-from recsys_core.models.gate.about import ASPECTS, ASPECTS_APART, HISTORY, NEIGHBOR, TEXT_IN_GATE, WORD
+from recsys_core.models.base.evidence import TEXT_IN_GATE, Evidence
+from recsys_core.models.gate.about import ASPECTS, ASPECTS_APART, HISTORY, NEIGHBOR, WORD
 from recsys_core.models.gate.batches import GateBatches
 from recsys_core.models.gate.config import GateConfig
-from recsys_core.models.gate.meeting import Meeting, Offers
 from recsys_core.models.gate.network import GateNetwork
 from recsys_core.models.gate.refit import Refit
 from recsys_core.models.ops.bags import row_of
 from recsys_core.models.ops.transfer import to_numpy
-
-_MEAN_ITEMS, _BLOCK_USERS = 512, 2048
 
 
 class GateScorer(Scorer[Model[GateConfig]], ItemReader):
@@ -41,7 +38,6 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         self.hidden = torch.cat([torch.stack(network.decode(own, self.codes, near)[0], 1) for own, near in blocks])
         self.summed = self.hidden[:-1].sum(1)
         self.trained_rows = torch.cat([network.tastes, network.user_bias[:, None]], 1)
-        self.meeting = Meeting(network, batches, history)
         self._last = -1, self.trained_rows[0]
 
     @cached_property
@@ -77,8 +73,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
     @torch.no_grad()
     def scores(self, users: np.ndarray) -> Tensor:
         rows = self._rows(users)
-        scores = torch.addmm(rows[:, -1:], rows[:, :-1], self.summed.T)
-        return reduce(Tensor.add_, self.meeting.parts(self.meeting.pasts[users]), scores)
+        return torch.addmm(rows[:, -1:], rows[:, :-1], self.summed.T)
 
     @torch.no_grad()
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
@@ -93,34 +88,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         parts = (rows[:, :-1] @ chosen.flatten(0, 1).T).unflatten(1, chosen.shape[:2]).mT
         edit, place, hidden, _ = self._reached(edits, items)
         parts[edit, :, place] = (hidden * rows[edit, None, :-1]).sum(-1)
-        personal = [part[:, None] for part in self._personal(user, edits, pasts, past_of, items)]
-        return torch.cat([parts, *personal, rows[:, -1, None, None].expand(-1, 1, len(items))], 1)
-
-    def _personal(
-        self, user: int, edits: Sequence[Edit], pasts: list[Edit], past_of: np.ndarray, items: np.ndarray
-    ) -> list[Tensor]:
-        """Edit x item, for each personal part."""
-        if not self.model.share_parts:
-            return []
-        meeting, whole = self.meeting, np.array_equal(items, np.arange(self.data.n_items))
-        parts = [part[past_of] for part in meeting.parts_under(user, pasts, None if whole else meeting.offers(items))]
-        changed = [
-            (number, place)
-            for number, edit in enumerate(edits)
-            for item in edit.owners(WORD) | edit.owners(NEIGHBOR) | dict(edit.texts).keys()
-            for place in np.flatnonzero(items == item)
-        ]
-        if changed:
-            numbers, places = np.array(changed).T
-            offers = self._offers([(edits[number], int(items[place])) for number, place in changed])
-            used, rows = np.unique(past_of[numbers], return_inverse=True)
-            theirs = meeting.pasts_under(user, [pasts[one] for one in used])[rows if len(used) > 1 else [0]]
-            for part, values in zip(parts, meeting.paired(theirs, offers), strict=True):
-                part[numbers, places] = values
-        return parts
-
-    def _offers(self, pairs: Sequence[tuple[Edit, int]]) -> Offers:
-        return self.meeting.offers_under(pairs, self._counts(pairs))
+        return torch.cat([parts, rows[:, -1, None, None].expand(-1, 1, len(items))], 1)
 
     @torch.no_grad()
     def audience(self, item: int, edits: Sequence[Edit], users: np.ndarray) -> Tensor:
@@ -129,57 +97,19 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         hidden[edit] = changed.sum(1)
         at_hand = len(users) == self.data.n_users or "_all_rows" in vars(self)
         rows = self._all_rows[users] if at_hand else self._rows(users)
-        personal = torch.cat(list(self._by_blocks(users, self._offers([(one, item) for one in edits]))))
-        return hidden @ rows[:, :-1].T + rows[:, -1] + personal.T
+        return hidden @ rows[:, :-1].T + rows[:, -1]
 
     def mean_scores(self) -> Tensor:
-        return self._all_rows[:, :-1] @ self.summed.mean(0) + self._all_rows[:, -1] + self._mean_personal
-
-    @cached_property
-    @torch.no_grad()
-    def _mean_personal(self) -> Tensor:
-        """These parts are not linear, so on a large catalogue an even sample of the items stands for it."""
-        offers = self.meeting.offers(np.arange(0, self.data.n_items, -(-self.data.n_items // _MEAN_ITEMS)))
-        return torch.cat([block.mean(1) for block in self._by_blocks(np.arange(self.data.n_users), offers)])
-
-    def _by_blocks(self, users: np.ndarray, offers: Offers) -> Iterator[Tensor]:
-        """User x offer: the sum of the personal parts."""
-        for block in np.array_split(users, len(users) // _BLOCK_USERS + 1):
-            yield sum(self.meeting.parts(self.meeting.pasts[block], offers), self.summed.new_zeros(len(block), 1))
+        return self._all_rows[:, :-1] @ self.summed.mean(0) + self._all_rows[:, -1]
 
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
-        return self.evidence_of_each(user, [item], edit)[0]
-
-    @torch.no_grad()
-    def evidence_of_each(self, user: int, items: Sequence[int], edit: Edit) -> list[list[Evidence]]:
-        pasts = self.meeting.pasts_under(user, [edit])
-        terms = self.meeting.terms(pasts, self._offers([(edit, item) for item in items]))
-        past = Evidence(HISTORY, edit.history(self.history.of(user)))
-        rows = (Offers(*(None if one is None else one[row : row + 1] for one in terms)) for row in range(len(items)))
-        return [[*self._met(item, edit, *row), past] for item, row in zip(items, rows, strict=True)]
-
-    def _met(
-        self, item: int, edit: Edit, taken: sparse.csr_array | None, liked: sparse.csr_array | None
-    ) -> list[Evidence]:
-        """An item's own evidence, with the personal attention from its row of each of the `terms`."""
-        found = {one.kind.name: one for one in self.read(item, edit)}
-        if liked is not None:
-            personal, share = self.network.word_boost.split(liked.toarray()[0, found[WORD.name].ids])
-            found[WORD.name] = replace(found[WORD.name], personal=personal, share=share)
-        if taken is not None:
-            # Those of the wider circle that the user took come last, and get none of the paper's attention.
-            near = found[NEIGHBOR.name]
-            ids = np.append(near.ids, np.setdiff1d(taken.indices[taken.data > 0], near.ids))
-            personal, share = self.network.neighbor_boost.split(taken.toarray()[0, ids])
-            attention = np.append(np.asarray(near.attention), np.zeros(len(ids) - len(near.ids)))
-            found[NEIGHBOR.name] = Evidence(NEIGHBOR, ids, attention, share, personal=personal)
-        return list(found.values())
+        return [*self.read(item, edit), Evidence(HISTORY, edit.history(self.history.of(user)))]
 
     @torch.no_grad()
     def read(self, item: int, edit: Edit) -> list[Evidence]:
         network, found = self.network, []
         if network.reads_words:
-            counts = self._counts([(edit, item)])
+            counts = self.word_counts([(edit, item)])
             _, gate = network.fuse_text(self.from_ratings[[item]], texts := self.model.bags(counts))
             gauges = {} if gate is None else {TEXT_IN_GATE.name: 1 - float(gate.mean())}
             words = Evidence(WORD, row_of(counts, 0), gauges=gauges, counts=counts.data)
@@ -201,7 +131,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         texts = self.model.bags(self.batches.word_counts[items])
         return items, to_numpy(self.network.attend_to_words(texts).mean(1)[texts.columns == word])
 
-    def _counts(self, texts: Sequence[tuple[Edit, int]]) -> sparse.csr_array:
+    def word_counts(self, texts: Sequence[tuple[Edit, int]]) -> sparse.csr_array:
         """The word counts of each item under its edit."""
         read: dict[str, np.ndarray] = {}
         kept = []
@@ -247,7 +177,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         codes = self.codes
         if retyped:
             from_ratings = self.from_ratings[[item for _, item in retyped]]
-            codes = torch.cat([codes, self.network.fuse_text(from_ratings, model.bags(self._counts(retyped)))[0]])
+            codes = torch.cat([codes, self.network.fuse_text(from_ratings, model.bags(self.word_counts(retyped)))[0]])
         rows = model.tensor(np.array(sources, dtype=np.int64).reshape(len(pairs), 1 + around.shape[1]))
         hidden, attention = self.network.decode(codes[rows[:, 0]], codes, rows[:, 1:])
         numbers, places = model.tensor(np.array(pairs, dtype=np.int64).reshape(-1, 2)).T

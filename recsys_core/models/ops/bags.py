@@ -27,12 +27,42 @@ class Bags:
         parts = rows, matrix.indices.astype(np.int64), matrix.data, matrix.indptr.astype(np.int64)
         return cls(*(send(part, like) for part in parts))
 
+    @classmethod
+    def of_lengths(cls, lengths: Tensor, columns: Tensor, weights: Tensor) -> "Bags":
+        rows = torch.repeat_interleave(lengths, output_size=len(columns))
+        return cls(rows, columns, weights, F.pad(lengths.cumsum(0), (1, 0)))
+
+    @property
+    def lengths(self) -> Tensor:
+        return self.offsets.diff()
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
     def first(self, rows: int, entries: int) -> "Bags":
         """The first rows. The caller counts their entries, so that nothing is read back from the device."""
         return Bags(self.rows[:entries], self.columns[:entries], self.weights[:entries], self.offsets[: rows + 1])
+
+    def spans(self, starts: Tensor, lengths: Tensor) -> "Bags":
+        """A row for each run of consecutive entries."""
+        entries = runs_of(starts, lengths)
+        return Bags.of_lengths(lengths, self.columns[entries], self.weights[entries])
+
+    def take(self, rows: Tensor) -> "Bags":
+        return self.spans(self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows])
+
+    def where(self, kept: Tensor) -> "Bags":
+        """The entries that a mask keeps."""
+        lengths = torch.bincount(self.rows[kept], minlength=len(self))
+        return Bags.of_lengths(lengths, self.columns[kept], self.weights[kept])
+
+    def above(self, other: "Bags") -> "Bags":
+        both = ((self.lengths, other.lengths), (self.columns, other.columns), (self.weights, other.weights))
+        return Bags.of_lengths(*map(torch.cat, both))
+
+    def apart(self) -> "Bags":
+        """Each entry in a row of its own."""
+        return Bags.of_lengths(torch.ones_like(self.columns), self.columns, self.weights)
 
     def weighted(self, weights: Tensor) -> "Bags":
         return replace(self, weights=weights)
@@ -72,10 +102,10 @@ def as_shares(matrix: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((matrix.data / totals, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def spans(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Runs of consecutive numbers, end to end: the run that each belongs to, and the numbers."""
-    runs = np.repeat(np.arange(len(starts)), lengths)
-    return runs, np.arange(len(runs)) + (starts - (np.cumsum(lengths) - lengths))[runs]
+def runs_of(starts: Tensor, lengths: Tensor) -> Tensor:
+    """Runs of consecutive numbers, end to end."""
+    shifts = torch.repeat_interleave(starts - (lengths.cumsum(0) - lengths), lengths)
+    return shifts + torch.arange(len(shifts), device=shifts.device)
 
 
 def row_of(matrix: sparse.csr_array, row: int) -> np.ndarray:

@@ -19,13 +19,6 @@ def weights_by_item(history: Histories, user: int, weights: np.ndarray, added: f
     return by_item
 
 
-def edited_pasts(history: Histories, user: int, edits: Sequence[Edit], by_item: np.ndarray) -> sparse.csr_array:
-    """Edits x items."""
-    rows = from_lists([edit.history(history.of(user)) for edit in edits], history.n_items)
-    rows.data = by_item[rows.indices]
-    return rows
-
-
 class Pasts(NamedTuple):
     """Edits x items, as `mix @ rows`. Trying each of n past items in turn then takes n entries, not n squared."""
 
@@ -38,7 +31,7 @@ class Pasts(NamedTuple):
 
 
 def factored_pasts(history: Histories, user: int, edits: Sequence[Edit], by_item: np.ndarray) -> Pasts:
-    """`edited_pasts`. An edit that takes one item from the first edit's past is that past, less that item."""
+    """The user's past under each edit. An edit that takes one item from the first is the first, less that item."""
     first, rows = edits[0], [edits[0].history(history.of(user))]
     gone = set(first.removed_ids(PAST_ITEMS))
     # Taking away an item that outweighs all the others would leave mostly rounding.

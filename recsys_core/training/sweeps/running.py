@@ -10,6 +10,7 @@ from pathlib import Path
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.models.base.registry import model_named
+from recsys_core.models.counted.settings import NO_NEW_COUNTS
 from recsys_core.store.activity import is_busy_elsewhere, stop_file, stoppable
 from recsys_core.store.datasets import write_dataset
 from recsys_core.store.files import atomically, refuse_existing
@@ -71,6 +72,7 @@ def run_sweep(
     with stoppable(folder, "sweep", sweep.update):
         if sweep.record.status == "finished":
             return
+        refuse_counted(sweep)
         sweep.update(status="running", message="")
         with _pool(sweep, device, ray) as pool:
             _run_trials(sweep, pool, watch)
@@ -90,10 +92,16 @@ def as_run(sweep: StoredSweep, trial: Trial, device: str = "auto") -> Path:
     """The run with this trial's settings and seed, created and queued unless it is there."""
     folder, record = run_folder(sweep, trial), sweep.record
     if not is_run(folder):
+        refuse_counted(sweep)
         name = f"{sweep.model_type.title}, {trial.label or f'trial {trial.number} of a search'}, on {record.dataset}"
         settings = sweep.plan.base | trial.changes
         create_run(folder, sweep.plan.model, sweep.data, settings, seed=trial.seed, device=device, name=name)
     return folder
+
+
+def refuse_counted(sweep: StoredSweep) -> None:
+    if sweep.model_type.counted:
+        raise HeedError(f"This sweep can be read, but can train no more. {NO_NEW_COUNTS}", "Start a new sweep.")
 
 
 def _pool(sweep: StoredSweep, device: str, ray: str | None) -> AbstractContextManager[Pool]:

@@ -9,10 +9,11 @@ import torch
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import cause_of
 from recsys_core.evaluation.protocol import rank_held_out
+from recsys_core.models.base.contract import new_model
 from recsys_core.models.base.registry import model_named
 from recsys_core.store.sweeps import Plan, Trial
 from recsys_core.training.capacity import check_job, explaining_memory
-from recsys_core.training.loop import WATCHED, Progress, new_model, train_epochs
+from recsys_core.training.loop import Progress, train_epochs
 
 Stop = Callable[[], bool]
 
@@ -24,9 +25,8 @@ def run_trial(
     model_type, progress, started = model_named(plan.model), Progress(), time.perf_counter()
 
     def ended(status: str, **result: object) -> Trial:
-        curve = [row[WATCHED] for row in progress.epochs]
         spent = time.perf_counter() - started
-        return trial.model_copy(update={"status": status, "curve": curve, "seconds": spent, **result})
+        return trial.model_copy(update={"status": status, "curve": progress.curve, "seconds": spent, **result})
 
     try:
         config = model_type.config_type.checked(plan.base | trial.changes)
@@ -34,8 +34,7 @@ def run_trial(
         with explaining_memory(model_type, config, data):
             model = new_model(model_type, config, data, trial.seed, device)
             for row in train_epochs(model, model.optimizer(), progress, trial.seed, stop=stop):
-                best = progress.epochs[progress.best_epoch - 1][WATCHED]
-                if row["epoch"] <= len(bar) and best < bar[row["epoch"] - 1]:
+                if row["epoch"] <= len(bar) and max(progress.curve) < bar[row["epoch"] - 1]:
                     return ended("pruned")
             if progress.ending == "stopped":
                 return trial

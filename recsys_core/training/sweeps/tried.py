@@ -8,6 +8,8 @@ import pandas as pd
 from pydantic import BaseModel, TypeAdapter
 
 from recsys_core.models.base.config import Config
+from recsys_core.models.base.registry import ModelType
+from recsys_core.models.counted.settings import as_stored
 from recsys_core.paths import SAMPLE_RUNS
 from recsys_core.store.record import Record
 from recsys_core.store.sweeps import Settings, StoredSweep, Trial
@@ -46,11 +48,12 @@ def leading_settings(config: type[Config]) -> list[str]:
 
 
 def tried_on(
-    fingerprint: str, model: str, config: type[Config], records: Iterable[Record], sweeps: Iterable[StoredSweep]
+    fingerprint: str, model_type: ModelType, records: Iterable[Record], sweeps: Iterable[StoredSweep]
 ) -> list[Tried]:
     """Only what finished counts. A trial that was opened as a run counts once."""
+    model = model_type.name
     found = [
-        Tried(config.absent | record.config, record.seed, record.valid[WATCHED])
+        Tried(record.config, record.seed, record.valid[WATCHED])
         for record in records
         if (record.fingerprint, record.model, record.status) == (fingerprint, model, "finished") and record.valid
     ]
@@ -59,8 +62,10 @@ def tried_on(
         studies.append(Study(model=model, fingerprint=fingerprint, base=sweep.plan.base, trials=sweep.trials))
     for study in studies:
         finished = (trial for trial in study.trials if trial.status == "finished")
-        found += [Tried(config.absent | study.base | one.changes, one.seed, one.valid[WATCHED]) for one in finished]
-    complete = (one for one in reversed(found) if one.settings.keys() == config.model_fields.keys())
+        found += [Tried(study.base | one.changes, one.seed, one.valid[WATCHED]) for one in finished]
+    stored = ((*as_stored(model_type, one.settings), one) for one in reversed(found))
+    fields = model_type.config_type.model_fields.keys()
+    complete = (one._replace(settings=own) for its, own, one in stored if its is model_type and own.keys() == fields)
     return list({(frozenset(one.settings.items()), one.seed): one for one in complete}.values())
 
 

@@ -9,8 +9,10 @@ from tests.models.plain.arse import PlainArse
 from tests.models.plain.baselines import PlainEase, PlainItemKnn, PlainPopularity, PlainTrending
 from tests.models.plain.carca import PlainCarca
 from tests.models.plain.gate import PlainGate
+from tests.models.plain.trio import PlainTrio
 
 PLAIN = {
+    "trio": PlainTrio,
     "gate": PlainGate,
     "arse": PlainArse,
     "carca": PlainCarca,

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
@@ -10,7 +9,7 @@ from torch.nn import functional as F
 
 from recsys_core.data.dataset import Subset
 from recsys_core.models.base.edits import NO_EDIT
-from tests.models.plain.dense import Transcription, against_all, boost, edited, padded, softmax_over, split
+from tests.models.plain.dense import Transcription, against_all, edited, padded, softmax_over
 
 
 @dataclass
@@ -30,7 +29,6 @@ class PlainArse(Transcription):
         self.friends = [[] for _ in range(self.data.n_users + 1)]
         for user, friend in self.data.social.tolist():
             self.friends[user].append(friend)
-        self.beta = lru_cache(1)(lambda lists: self.tastes(lists)[1])
         self.trained = self.cut_into_slices()
         self.slices = [dict(trained) for trained in self.trained]
         for user, item, row in zip(history.users.tolist(), history.items.tolist(), history.rows, strict=True):
@@ -110,47 +108,8 @@ class PlainArse(Transcription):
         beta = self.attend("static_attention", p, friends, real)
         return p, beta, beta[..., None] * p[friends]
 
-    def fashion(self, slices):
-        """Slice x item: log(1 + its events so far, each at 0.3 to the power of its age in slices)."""
-        counts = np.zeros((self.config.slices + 1, self.data.n_items))
-        for user, item, when in ((user, *event) for user, row in enumerate(slices) for event in row.items()):
-            counts[when:, item] += self.weight(user, item) * 0.3 ** np.arange(len(counts) - when)
-        logs = torch.tensor(np.log1p(counts))
-        return (logs.float() if self.config.item_bias == "by_slice" else logs).to(self.model.places)  # as it is stored
-
-    @cached_property
-    def bias_by_slice(self):
-        return self.fashion(self.slices if self.config.item_bias == "trending" else self.trained)
-
-    def takings(self, user, slices, t, later=False):
-        """Over the catalogue: a user's events up to slice t, faded. With `later`, the rest too, as new."""
-        row = self.model.places.new_zeros(self.data.n_items)
-        for item, when in slices[user].items():
-            row[item] = self.weight(user, item) * self.config.carry ** max(t - when, 0) * (later or when <= t)
-        return row
-
-    def terms(self, user, slices, friend_lists, t, training=False):
-        """By personal part: its layer, and its terms as item x piece."""
-        terms, friends = {}, friend_lists[user]
-        if self.config.personal_friends and self.social:
-            took = [self.takings(friend, slices, t, later=not training) for friend in friends]
-            beta = (
-                self.beta(tuple(map(tuple, friend_lists)))[user, : len(friends)]
-                if self.static
-                else 1 / max(len(friends), 1)
-            )
-            took = torch.stack(took, 1) if friends else self.model.places.new_zeros(self.data.n_items, 0)
-            terms["friends who took it"] = self.model.friend_boost, took * beta
-        if self.config.similar_items:
-            past, alike = (
-                self.takings(user, slices, t),
-                self.likeness(user if training else None),
-            )
-            terms["similar past items"] = self.model.item_boost, alike.to(past) * past / past.sum().clamp(min=1e-30)
-        return terms
-
-    def personal(self, *inputs, **options):
-        return {name: boost(layer, terms.sum(1)) for name, (layer, terms) in self.terms(*inputs, **options).items()}
+    def bias(self, slices):
+        return self.model.item_bias
 
     def logits(self, users, state, friend_lists, slices):
         """By the paper's parts, and the bias: user x item."""
@@ -163,45 +122,34 @@ class PlainArse(Transcription):
         if self.dynamic:
             parts["dynamic state"] = state @ model.dynamic_items.T
         if self.config.item_bias != "off":
-            bias = model.item_bias if self.config.item_bias == "learned" else self.bias_by_slice[slices]
-            parts["item bias"] = bias.expand(len(users), -1)
+            parts["item bias"] = self.bias(slices).expand(len(users), -1)
         return parts
 
     def parts(self, inputs):
         user, clock = inputs.user, self.clocks[inputs.user]
         state = self.states(inputs.slices, inputs.friends)[0][clock][[user]] if self.dynamic else None
-        parts = {name: part[0] for name, part in self.logits([user], state, inputs.friends, clock).items()}
-        return parts | self.personal(user, inputs.slices, inputs.friends, clock)
+        return {name: part[0] for name, part in self.logits([user], state, inputs.friends, clock).items()}
 
     def scores(self, users):
         clocks = torch.tensor(self.clocks)[users]
         state = torch.stack(self.states(self.slices, self.friends)[0])[clocks, users] if self.dynamic else None
-        scores = sum(self.logits(users, state, self.friends, clocks).values())
-        personal = (self.personal(user, self.slices, self.friends, self.clocks[user]) for user in users)
-        return torch.stack([sum(parts.values(), row) for parts, row in zip(personal, scores, strict=True)])
+        return sum(self.logits(users, state, self.friends, clocks).values())
 
     def loss(self):
-        """Each event in slice t + 1 is scored from h^t, and again from the personal parts of slices up to t."""
+        """Each event in slice t + 1 is scored from h^t."""
         events = [(user, item, t) for user, row in enumerate(self.trained) for item, t in row.items()]
         users, items, slices = torch.tensor(events).T
         state = None
         if self.dynamic:
             h, _ = self.states(self.trained, self.friends, detach=not self.config.through_time)
             state = torch.stack(h)[slices - 1, users]
-        parts = self.logits(users, state, self.friends, slices)
-        experts = [sum(parts.values())]
-        personal = [self.personal(user, self.trained, self.friends, t - 1, training=True) for user, _, t in events]
-        if personal[0]:
-            experts.append(torch.stack([sum(one.values()) for one in personal]) + parts.get("item bias", 0))
+        logits = sum(self.logits(users, state, self.friends, slices).values())
         open_to = torch.tensor(self.data.train.matrix.toarray() == 0)[users]
-        weights, total = torch.tensor([self.weight(user, item) for user, item, _ in events]), 0
-        for logits in experts:
-            positive = logits[torch.arange(len(items)), items]
-            if self.config.loss == "softmax":
-                total += (weights * against_all(positive, logits, open_to)).mean()
-            else:
-                total -= (weights * (F.logsigmoid(positive) + (F.logsigmoid(-logits) * open_to).mean(1))).mean()
-        return total
+        weights = torch.tensor([self.weight(user, item) for user, item, _ in events])
+        positive = logits[torch.arange(len(items)), items]
+        if self.config.loss == "softmax":
+            return (weights * against_all(positive, logits, open_to)).mean()
+        return -(weights * (F.logsigmoid(positive) + (F.logsigmoid(-logits) * open_to).mean(1))).mean()
 
     def alphas(self, user, edit=NO_EDIT):
         """Slice x friend."""
@@ -211,7 +159,7 @@ class PlainArse(Transcription):
         ]
 
     def weights(self, user, item, edit=NO_EDIT):
-        """By (kind, "attention", "personal" or "share"): each piece's value."""
+        """By (kind, "attention" or "share"): each piece's value."""
         inputs, found = self.inputs(user, edit), {}
         if self.social and self.static:
             _, beta, heard = self.tastes(inputs.friends)
@@ -220,15 +168,5 @@ class PlainArse(Transcription):
             found = {"attention": self.alphas(user, edit)[-1]}
         if self.config.social == "mean":
             found.pop("attention", None)
-        friends, terms = inputs.friends[user], self.terms(user, inputs.slices, inputs.friends, self.clocks[user])
-        if "friends who took it" in terms:
-            layer, took = terms["friends who took it"]
-            personal = split(layer, took[item])
-            found |= personal | {"share": personal["share"] + (found["share"][: len(friends)] if self.static else 0)}
-        found = {("friend", name): dict(zip(friends, row.tolist(), strict=False)) for name, row in found.items()}
-        if "similar past items" in terms:
-            layer, alike = terms["similar past items"]
-            found["history", "share"] = {
-                past: split(layer, alike[item])["share"][past].item() for past in inputs.slices[user]
-            }
-        return found
+        friends = inputs.friends[user]
+        return {("friend", name): dict(zip(friends, row.tolist(), strict=False)) for name, row in found.items()}

@@ -1,15 +1,13 @@
 """GATE, with a dense column of users and a padded row of tokens for each item."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import torch
-from torch.nn import functional as F
 
 from recsys_core.data.text import words_of
 from recsys_core.models.base.edits import NO_EDIT
-from tests.models.plain.dense import Transcription, boost, edited, padded, softmax_over, split
+from tests.models.plain.dense import Transcription, edited, padded, softmax_over
 
 
 @dataclass
@@ -100,80 +98,6 @@ class PlainGate(Transcription):
         z_n = torch.einsum("ij,ijh->ih", a, z_g[ids])
         return {**hidden, "neighbourhood": torch.tanh(model.expand(z_n))}, a
 
-    def past(self, user, items):
-        """Over the catalogue: each item's share of the user's past, with more for the newest."""
-        ages, past = (
-            {item: age for age, item in enumerate(self.history.of(user)[::-1])},
-            torch.zeros_like(self.ratings[1:, 0]),
-        )
-        for item in items:
-            past[item] = self.weight(user, item) * (
-                1 + self.config.personal_recency * 2 ** (-float(ages.get(item, 0)) / 3)
-            )
-        return past / past.sum().clamp(min=1e-30)
-
-    def regression(self, without):
-        """Item x neighbour: each item's users on those of its most similar items, solved afresh without one user."""
-        train = self.data.train
-        x = torch.tensor(train.weighted.toarray() / train.lengths.clip(1)[:, None] ** 0.25)
-        penalty, weights = 15 + 0.5 * (x**2).sum(0), torch.zeros_like(self.likeness())
-        x = x[[user for user in range(len(x)) if user != without]]
-        for item, near in enumerate(self.likeness() > 0):
-            gram = x[:, near].T @ x[:, near] + penalty[near].diag()
-            weights[item, near] = torch.linalg.solve(gram, x[:, near].T @ x[:, item])
-        return weights
-
-    def strengths(self, muted=(), without=None):
-        """Item, the new one last, x neighbour."""
-        found = vars(self).setdefault("regressions", {})
-        if without not in found:
-            found[without] = self.regression(without).clamp(min=0) + 0.15 * self.likeness(without)
-        strengths = F.pad(found[without], (0, 0, 0, 1)).to(self.ratings)
-        if self.config.neighbors != "similar":
-            strengths[tuple(self.data.links.T.copy())] += 0.015
-        for pair in muted:
-            strengths[pair] = 0
-        return strengths
-
-    @cached_property
-    def lifts(self):
-        """Item x word: 1 over the word's share of all events, plus 0.01, where the item has it."""
-        has = torch.tensor([[word in row for word in range(len(self.numbers))] for row in self.tokens[:-1]]).to(
-            self.ratings
-        )
-        return has / (has[self.data.train.items].mean(0) + 0.01)
-
-    def by_word(self, items, tokens):
-        """Item x word: the attention, over all aspects and occurrences."""
-        ids, _ = padded([tokens[item] for item in items])
-        return (self.codes(items, tokens)[1].mean(1)[..., None] * F.one_hot(ids, len(self.numbers))).sum(1)
-
-    def terms(self, past, items, tokens, muted=(), without=None):
-        """By personal part: its layer, and its terms as item x piece."""
-        terms, even = {}, past.sign() / (past.count_nonzero() + (without is not None)).clamp(min=1)
-        if self.config.personal_neighbors and self.config.neighbors != "off":
-            terms["neighbours taken"] = self.model.neighbor_boost, self.strengths(muted, without)[items] * past
-        if self.config.personal_words and self.numbers:
-            terms["familiar words"] = self.model.word_boost, self.by_word(items, tokens) * (even @ self.lifts)
-        return terms
-
-    def personal(self, *inputs, alone=False, **options):
-        found = self.terms(*inputs, **options)
-        return {name: boost(layer, terms.sum(1), alone) for name, (layer, terms) in found.items()}
-
-    def personal_logits(self, items):
-        """Item x user. An event is first taken out of its user's past, and that user out of the likeness."""
-        pasts = [self.past(user, self.data.train.of(user).tolist()) for user in range(self.data.n_users)]
-        whole = torch.stack([sum(self.personal(past, items, self.tokens, alone=True).values()) for past in pasts], 1)
-        logits = whole.clone()
-        for row, user in self.ratings[items].nonzero().tolist():
-            others = pasts[user] * (torch.arange(self.data.n_items) != items[row])
-            logits[row, user] = sum(
-                self.personal(others, [items[row]], self.tokens, alone=True, without=user).values()
-            )[0]
-        density = (len(self.data.train.items) + 1) / (self.data.n_users * self.data.n_items + 2)
-        return logits - whole.mean() + min(math.log(density * self.config.rho), 0)
-
     @property
     def w4(self):
         return self.model.users_in if self.config.tied else self.model.users_out
@@ -184,8 +108,7 @@ class PlainGate(Transcription):
         logits = sum(part @ self.w4.T for part in hidden.values()) + self.model.user_bias
         r, visible = self.ratings[items].sign(), self.shown[items].sign()
         confidence = (1 - r) + self.confidence[items, :-1] * (r - visible + self.config.visible_weight * visible)
-        experts = [logits, self.personal_logits(items)] if self.model.share_parts else [logits]
-        return sum((confidence * (r - torch.sigmoid(one)) ** 2).sum() for one in experts)
+        return (confidence * (r - torch.sigmoid(logits)) ** 2).sum()
 
     @cached_property
     def x(self):
@@ -229,21 +152,13 @@ class PlainGate(Transcription):
     def parts(self, inputs, items=None):
         items = list(range(self.data.n_items)) if items is None else items
         row, (hidden, _) = self.row(inputs.user, inputs.history), self.hidden(items, inputs.tokens, inputs.neighbors)
-        personal = self.personal(self.past(inputs.user, inputs.history), items, inputs.tokens, inputs.muted)
-        return (
-            {name: part @ row[:-1] for name, part in hidden.items()}
-            | personal
-            | {"user bias": row[-1].expand(len(items))}
-        )
+        return {name: part @ row[:-1] for name, part in hidden.items()} | {"user bias": row[-1].expand(len(items))}
 
     def scores(self, users):
-        pasts, items = [self.history.of(user).tolist() for user in users], list(range(self.data.n_items))
-        rows = torch.stack([self.row(user, past) for user, past in zip(users, pasts, strict=True)])
-        personal = (self.personal(self.past(*one), items, self.tokens) for one in zip(users, pasts, strict=True))
-        return torch.stack([sum(parts.values(), row) for parts, row in zip(personal, rows @ self.x.T, strict=True)])
+        return torch.stack([self.row(user, self.history.of(user).tolist()) for user in users]) @ self.x.T
 
     def weights(self, user, item, edit=NO_EDIT):
-        """By (kind, "attention", "personal" or "share"): each piece's value."""
+        """By (kind, "attention"): each piece's value."""
         inputs, found = self.inputs(user, edit), {}
         if self.numbers and self.config.pooling == "attention":
             by_word = found["word", "attention"] = dict.fromkeys(inputs.tokens[item], 0.0)
@@ -253,15 +168,4 @@ class PlainGate(Transcription):
         if self.config.neighbors != "off":
             a = self.hidden([item], inputs.tokens, inputs.neighbors)[1][0]
             found["neighbor", "attention"] = dict(zip(inputs.neighbors[item], a.tolist(), strict=False))
-        terms = self.terms(self.past(user, inputs.history), [item], inputs.tokens, inputs.muted)
-        for part, (layer, [row]) in terms.items():
-            kind, ids = (
-                ("word", inputs.tokens[item]) if part == "familiar words" else ("neighbor", inputs.neighbors[item])
-            )
-            ids = [*ids, *row.nonzero()[:, 0].tolist()]
-            found |= {
-                (kind, name): {one: values[one].item() for one in ids} for name, values in split(layer, row).items()
-            }
-            if kind == "neighbor":
-                found[kind, "attention"] = dict.fromkeys(ids, 0.0) | found[kind, "attention"]
         return found

@@ -1,0 +1,142 @@
+"""Trio as Heed's contract asks for it."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from recsys_core.data.dataset import Dataset, Histories
+from recsys_core.data.features import choose_features, encode_features, feature_labels
+from recsys_core.data.limits import check_numbers
+from recsys_core.data.text import Vocabulary, choose_words
+from recsys_core.errors import HeedError
+from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies, present
+from recsys_core.models.base.edits import Addition
+from recsys_core.models.base.evidence import WORDS, Kind
+from recsys_core.models.ops.bags import Bags, with_spare_row
+from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.trio import about
+from recsys_core.models.trio.about import ATTRIBUTE, EVIDENCE, FRIEND, HISTORY, NEIGHBOR, POPULARITY, TREND, WORD
+from recsys_core.models.trio.batches import TrioBatches
+from recsys_core.models.trio.config import TrioConfig
+from recsys_core.models.trio.counts import count
+from recsys_core.models.trio.network import Catalogue, TrioNetwork
+from recsys_core.models.trio.scorer import TrioScorer
+from recsys_core.models.trio.timeline import is_dated
+
+_TABLES, _CODE_LAYERS = ("ids", "words", "attributes"), ("turn", "gate.")
+
+
+class Trio(NeuralModel[TrioConfig], TrioNetwork):
+    name, title, config_type = "trio", "Trio", TrioConfig
+    summary, lesson, stages = about.SUMMARY, about.LESSON, about.STAGES
+    meanings, causes = about.MEANINGS, about.CAUSES
+    kinds: tuple[Kind, ...] = (HISTORY, FRIEND, WORD, ATTRIBUTE)
+    item_kinds, share_parts = (NEIGHBOR,), (EVIDENCE,)
+
+    def __init__(self, config: TrioConfig, data: Dataset, vocabularies: Vocabularies) -> None:
+        social, dated = config.friends and len(data.social) > 0, is_dated(config, data)
+        sizes = data.n_items, len(vocabularies[WORDS]), len(vocabularies["attributes"])
+        super().__init__(config, data, vocabularies, config, *sizes, social, config.trending and dated)
+        self.vocabulary = Vocabulary(vocabularies[WORDS], config.max_words)
+        words = WORD.but(attention=config.pooling == "attention")
+        self.kinds = present({HISTORY: True, FRIEND: social, words: self.reads_words, ATTRIBUTE: self.has_attributes})
+        self.parts = present({EVIDENCE: True, POPULARITY: True, TREND: self.trending})
+        additions: dict[Addition, bool] = {
+            "add_items": True,
+            "add_friends": social,
+            "texts": self.reads_words,
+            "date": dated and (social or self.trending),
+        }
+        self.additions = present(additions)
+
+    @classmethod
+    def choose_vocabularies(cls, config: TrioConfig, data: Dataset) -> Vocabularies:
+        trained = np.flatnonzero(data.train.popularity * config.likeness)
+        words = choose_words(
+            (data.texts[item] for item in trained), size=config.vocabulary, min_texts=2, skip_stop_words=True
+        )
+        attributes = choose_features(data.attributes.iloc[trained]) if config.attributes and config.likeness else []
+        return {WORDS: words, "attributes": attributes, ATTRIBUTE.labels: feature_labels(attributes)}
+
+    @classmethod
+    def lacks(cls, data: Dataset) -> list[str]:
+        missing = {
+            "No item has a text or a title, so Trio trains without words.": not any(data.texts),
+            "There is no social table, so Trio trains without friends.": not len(data.social),
+        }
+        return list(present(missing))
+
+    @classmethod
+    def check(cls, config: TrioConfig, data: Dataset) -> None:
+        if data.train.lengths.max() < 2:
+            raise HeedError("Trio learns one item from another, and no user has two training events. Add more data.")
+
+    @classmethod
+    def footprint(cls, config: TrioConfig, data: Dataset) -> dict[str, float]:
+        candidates = min(config.negatives + config.batch_size, data.n_items)
+        return {
+            "Lower width.": WEIGHT_COPIES * config.width * (data.n_items + config.vocabulary + 3 * config.width),
+            "Lower neighbors or folds.": 4.5 * (config.folds + 2) * data.n_items * config.neighbors * config.counts,
+            "Lower ridge_users.": 3 * min(config.ridge_users, data.n_users) ** 2 * config.counts,
+            "Lower batch_size or negatives.": 20 * candidates * min(4 * config.batch_size, data.n_items),
+        }
+
+    def check_weights(self) -> None:
+        super().check_weights()
+        check_numbers(to_numpy(self.neighbors), 0, self.data.n_items + 1)
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        """The stored items, and then a new one that has nothing."""
+        data = self.data
+        attributes = encode_features(
+            data.attributes, self.vocabularies["attributes"], np.flatnonzero(data.train.popularity)
+        )
+        numbers = self.tensor(np.arange(data.n_items + 1))
+        return Catalogue(numbers, self.words_of([*data.texts, ""]), self.bags(with_spare_row(attributes)))
+
+    def words_of(self, texts: Sequence[str]) -> Bags:
+        read = [self.vocabulary.read(text if self.reads_words else "") for text in texts]
+        lengths, words = (
+            np.array([len(one) for one in read], dtype=np.int64),
+            np.concatenate([np.empty(0, np.int64), *read]),
+        )
+        return Bags.of_lengths(self.tensor(lengths), self.tensor(words), self.tensor(np.ones(len(words))))
+
+    @cached_property
+    def batches(self) -> TrioBatches:
+        return TrioBatches(self.config, self.data, self.catalogue, self.gain.detach())
+
+    def prepare(self) -> None:
+        for stored, table in zip(
+            self.counts, count(self.config, self.data, np.ones(self.data.n_users, bool)), strict=True
+        ):
+            stored.copy_(table)
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        """The few weights outside the codes cannot overfit, and would lose their meaning if they decayed."""
+        config, named = self.config, dict(self.named_parameters())
+        tables = [named.pop(name) for name in list(named) if name in _TABLES]
+        layers = [named.pop(name) for name in list(named) if name.startswith(_CODE_LAYERS)]
+        groups: list[dict[str, Any]] = [
+            {"params": tables},
+            {"params": layers, "lr": 0.3 * config.learning_rate},
+            {"params": list(named.values()), "weight_decay": 0.0},
+        ]
+        return self.adam([group for group in groups if group["params"]])
+
+    @property
+    def steps(self) -> int:
+        return int(self.batches.steps_by_fold.sum())
+
+    def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
+        with torch.no_grad():  # a batch's friends have taken most of the catalogue, which is too much for each step
+            every_code = self.encode(self.catalogue).codes
+        return (self(batch, every_code) for batch in self.batches.epoch(rng))
+
+    def scorer(self, history: Histories) -> TrioScorer:
+        return TrioScorer(self, history)
