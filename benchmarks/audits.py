@@ -27,7 +27,7 @@ def main() -> None:
         if wanted(model, data):
             run = trained(model, data)
             started = time.perf_counter()
-            found = audit(run.scorer, untrained=run.training_gain)
+            found = audit(run.judged, untrained=run.training_gain)
             seconds[f"{model} on {data}"] = time.perf_counter() - started
             write_audit(run.folder, found)
             for name, finding in found.kinds.items():

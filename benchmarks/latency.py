@@ -35,7 +35,7 @@ def main() -> None:
         if not wanted(model, data):
             continue
         run, rng = trained(model, data), np.random.default_rng(0)
-        scorer, seconds, sizes = run.scorer, [], []
+        scorer, seconds, sizes = run.today, [], []
         pairs = sample_pairs(scorer, PAIRS + 1, rng)
         receipts.explain(scorer, *pairs.pop())  # warm
         for user, item in pairs:

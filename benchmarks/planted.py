@@ -44,7 +44,9 @@ def main() -> None:
     events["seen"] = pd.MultiIndex.from_frame(events[["source", "item_id"]]).isin(pd.MultiIndex.from_frame(trained))
     for model, cause in CAUSES:
         kind = KINDS[cause]
-        found = outcomes(heed.load_run(f"sample-{model}"), events.query("split == 'test' and cause == @cause"), kind)
+        found = outcomes(
+            heed.load_run(f"sample-{model}", as_judged=True), events.query("split == 'test' and cause == @cause"), kind
+        )
         groups = {cause: found}
         if kind == "friend":  # the friend's own reading of the book may be held out too
             groups[f"{cause}, whose reading is in train"] = found[found[:, -1] == 1]

@@ -92,7 +92,7 @@ def control_per_user(runs: Iterable[StoredRun], kind: Kind | None = None) -> np.
         if kind is None:
             scorer = new_model(run.model_type, run.config, run.data, run.record.seed, CPU).eval().scorer(run.data.known)
         else:
-            scorer = run.scorer.with_uniform(kind) or sys.exit(f"{kind.name} cannot be made uniform.")
+            scorer = run.judged.with_uniform(kind) or sys.exit(f"{kind.name} cannot be made uniform.")
         return rank_with(scorer, "test").per_user("ndcg")[:, 9]
 
     return np.array([judged(run) for run in runs])

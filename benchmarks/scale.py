@@ -21,7 +21,7 @@ def measure(model: str, name: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         run = heed.train(model, data, Path(scratch, "run"), settings={"epochs": 1}, device="cpu", progress=False)
         browsed, item = BrowsedRun(StoredRun(run.path)), data.items.index[0]
-        scorer, some = browsed.stored.scorer, np.random.default_rng(1).permutation(data.n_users)[:SAMPLED]
+        scorer, some = browsed.stored.today, np.random.default_rng(1).permutation(data.n_users)[:SAMPLED]
         seconds, lists = timed(browsed.recommend_all)
         everyone = f"{seconds:.0f}"
         if lists.attrs["note"]:

@@ -14,7 +14,15 @@ from pages.components.widgets.pickers import choose
 from pages.components.widgets.text import Tone, line, notice, page_title, plain_table, quiet
 from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun
-from recsys_core.api.comparing import change_between, epochs_of, settings_apart, stacked, stored_ranks, unfinished
+from recsys_core.api.comparing import (
+    change_between,
+    data_of,
+    epochs_of,
+    settings_apart,
+    stacked,
+    stored_ranks,
+    unfinished,
+)
 from recsys_core.api.updating import remembered_diff
 from recsys_core.insight.diff import Diff
 from recsys_core.plots.lines import lines_chart
@@ -116,6 +124,7 @@ page_title("Compare", "What did a change do? The run in the sidebar is “after�
 after = runs.current_run()
 before = pick_before(after)
 for name, run in (("Before", before), ("After", after)):
+    line(data_of(run.stored), f"{name}:")
     if how := unfinished(run.stored, run.stored.record):
         notice(f"“{run.name}” is {how}, so these are only its best weights so far.", "warn", f"{name}:")
 if before.stored.record.fingerprint == after.stored.record.fingerprint:

@@ -35,6 +35,17 @@ def listed_row(entry: pd.Series, chosen: str, held_out: set[str], edited: bool) 
     )
 
 
+def footnote(run: BrowsedRun, top: pd.DataFrame, held_out: set[str]) -> str:
+    if top.empty:
+        return "The lists have none for this user." if run.about.lists_only else "This user has seen every item."
+    if not run.as_judged:
+        return "This is the list for today. It has nothing that the user took, disliked or returned."
+    if not held_out:
+        return "This user has no held-out items to find."
+    found = top["item_id"].isin(held_out).sum()
+    return f"✓ marks an item that the user went on to take, hidden from the model: {found} of {len(held_out)} found."
+
+
 def controls(run: BrowsedRun, user: str | None, what_if: WhatIf) -> None:
     whatif.history_controls(run, user, what_if)
     if run.about.kind_shaped("user", USERS):
@@ -80,14 +91,8 @@ def page() -> None:
         if rows:
             row_list("list", "Recommendations", rows, subject.show_item, opens="opened")
         with st.container(horizontal=True, wrap=False):
-            hits = (
-                "✓ marks an item that the user went on to take, hidden from the model: "
-                f"{top['item_id'].isin(held_out).sum()} of {len(held_out)} found."
-            )
-            hits = hits if held_out else "This user has no held-out items to find."
-            empty = "The lists have none for this user." if run.about.lists_only else "This user has seen every item."
-            quiet(hits if rows else empty)
-            download("recommendations", top.assign(hit=top["item_id"].isin(held_out)))
+            quiet(footnote(run, top, held_out))
+            download("recommendations", top.assign(hit=top["item_id"].isin(held_out)) if run.as_judged else top)
         fell = moves[moves["rank"].gt(k).fillna(False)]
         if len(fell):
             line("", "Fell out of the list")

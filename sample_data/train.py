@@ -39,7 +39,7 @@ def train_runs() -> None:
         folder = heed.train(name, "sample", SAMPLE_RUNS / name, settings=SETTINGS.get(name), device="cpu").path
         update_record(folder, name=f"{model_type.title} (sample)")
         if (run := StoredRun(folder)).model.probes:
-            write_audit(folder, audit(run.scorer, untrained=run.training_gain))
+            write_audit(folder, audit(run.judged, untrained=run.training_gain))
         write_report(folder, measured(run, Request()))
         for lock in folder.glob(".*"):
             lock.unlink()

@@ -174,7 +174,7 @@ def test_the_sampled_protocol_says_so(heed):
         ("evaluate sample-gate -k 51", "from 1 to 50"),
         ("inspect nowhere", "nowhere"),
         ("inspect no-items.csv", "item_id"),
-        ("train bert --data sample --out run", "Choose from: gate"),
+        ("train bert --data sample --out run", "Choose from: trio"),
         ("train gate --data sample --out run --set rho=0", "rho must be a number from 1 to 500"),
         ("train gate --data sample --out run --set rho=nan", "rho must be"),
         ("train gate --data sample --out run --set roh=5", "Did you mean rho?"),

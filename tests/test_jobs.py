@@ -40,7 +40,7 @@ def test_jobs_take_turns_in_order_and_a_stopped_one_keeps_its_weights(tmp_path, 
     assert (first.status, second.status, second.has_weights) == ("running", "queued", False)
     queue.stop(first.folder)
     assert [process.wait() for process in launched] == [0, 0]
-    assert (first.status, second.status) == ("stopped", "finished") and first.scorer
+    assert (first.status, second.status) == ("stopped", "finished") and first.judged
     assert (first.folder / "run.json").stat().st_mtime_ns < second.version
 
 

@@ -20,7 +20,7 @@ from recsys_core.explain import choices, items, lists, past
 from recsys_core.explain.audit.agreement import agreement
 from recsys_core.explain.candidates import CandidateMaps, candidate_maps
 from recsys_core.explain.effects import Measuring
-from recsys_core.explain.maps import LabelledMap, labelled_maps
+from recsys_core.explain.maps import LabelledMap, labelled_maps, noted_labels
 from recsys_core.explain.naming import user_number
 from recsys_core.explain.reasons import reasons_for
 from recsys_core.explain.receipts import Explanation, receipt_of
@@ -74,13 +74,13 @@ class BrowsedRun(Run):
 
     def attended(self, owner: Owner, labels: str) -> Kind | None:
         """The kind of evidence of this shape, if it has attention that a page of its own can show."""
-        kind = items.reads(self._stored.scorer, labels) if owner == "item" else self.about.kind_shaped(owner, labels)
+        kind = items.reads(self._lister, labels) if owner == "item" else self.about.kind_shaped(owner, labels)
         return kind if kind and kind.attention else None
 
     @property
     def text_kind(self) -> Kind | None:
         """The kind of evidence that can be shown on an item's text."""
-        return items.reads(self._stored.scorer, WORDS)
+        return items.reads(self._lister, WORDS)
 
     def takes(self, what_if: WhatIf, user: str | None = None) -> bool:
         with suppress(HeedError):
@@ -102,7 +102,7 @@ class BrowsedRun(Run):
                     self.check(WhatIf(**alone), user)
                     kept[field] = [*kept.get(field, ()), entry] if many else entry
                 except HeedError as error:
-                    reasons.append(str(error))
+                    reasons.append(error.cause)
         return WhatIf(**kept), " ".join(list(dict.fromkeys(reasons))[:3])
 
     def check(self, what_if: WhatIf, user: str | None = None) -> None:
@@ -143,7 +143,7 @@ class BrowsedRun(Run):
 
     @remembered
     def events(self, user: str | None) -> pd.DataFrame:
-        return past.events_of(self.about.data, user_number(self.data, user))
+        return past.events_of(self._lister, user_number(self.data, user))
 
     def friends(self, user: str | None) -> list[str]:
         social = self.data.social
@@ -174,7 +174,7 @@ class BrowsedRun(Run):
     def movers(self, user: str | None, k: int, what_if: WhatIf) -> pd.DataFrame:
         """The top k before or after the what-if, each with both ranks."""
         (number, edit), before = self._request(user, what_if), self._request(user, starting_point(user, what_if))[1]
-        return lists.movers(self._stored.scorer, number, k, edit, before)
+        return lists.movers(self._lister, number, k, edit, before)
 
     def reasons(self, measuring: Measuring, chosen: Iterable[str]) -> list[str]:
         return self._reasons(measuring, tuple(chosen), measuring.waiting)
@@ -187,7 +187,7 @@ class BrowsedRun(Run):
     def maps(self, kind: Kind, user: str | None, item: str, what_if: WhatIf) -> list[LabelledMap]:
         number, edit = self._request(user, what_if)
         found = self._scorer.evidence(number, self._item(item), edit)[self.about.kinds.index(kind)]
-        return labelled_maps(self.about, found, number)
+        return labelled_maps(self.about, found, noted_labels(self._scorer, kind, found.ids, number))
 
     @remembered
     def candidates(self, kind: Kind, user: str | None, k: int, what_if: WhatIf) -> CandidateMaps | None:

@@ -14,7 +14,7 @@ from recsys_core.evaluation.paired import Difference, paired_difference
 from recsys_core.evaluation.protocol import Ranks
 from recsys_core.explain.audit.verdicts import subject_of
 from recsys_core.models.base.contract import NeuralModel
-from recsys_core.models.base.registry import REFERENCE
+from recsys_core.models.base.registry import MODELS, REFERENCE
 from recsys_core.store.record import Record
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.baselines import reference_ranks
@@ -124,6 +124,16 @@ def epochs_of(runs: Mapping[str, StoredRun]) -> pd.DataFrame | None:
         tables.setdefault(name, pd.DataFrame({"epoch": span, **ranks.means([10])}))
     table = stacked(tables).rename(columns={"recall@10": "recall", "ndcg@10": "ndcg"})
     return table[["series", "epoch", "loss", "recall", "ndcg"]]
+
+
+def data_of(run: StoredRun) -> str:
+    """In a sentence: its events, their dates, and how many of them it learned from."""
+    data = run.data
+    dates = ""
+    if data.has_times:
+        dates = f" from {data.events['timestamp'].min():%Y-%m-%d} to {data.events['timestamp'].max():%Y-%m-%d}"
+    learned = "" if run.model_type.name not in MODELS else f" It learned from {len(run.model.data.train.rows):,}."
+    return f"{len(data.events):,} events of {data.name}{dates}, with the split “{data.split}”.{learned}"
 
 
 def settings_apart(before: StoredRun, after: StoredRun) -> pd.DataFrame:

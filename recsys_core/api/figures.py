@@ -48,8 +48,8 @@ def score_parts(run: BrowsedRun, receipt: Explanation) -> Figure:
 class Plots:
     """The pages' charts, as Altair charts: change one as you like, and `save` it as SVG, PNG or PDF."""
 
-    def __init__(self, stored: StoredRun) -> None:
-        self._run = BrowsedRun(stored)
+    def __init__(self, stored: StoredRun, as_judged: bool) -> None:
+        self._run = BrowsedRun(stored, as_judged)
 
     def words(self, item: str, *, user: str | None = None, what_if: WhatIf | None = None) -> Any:
         """An item's leading words, with attention beside effect. With a user, the effects are on their score."""

@@ -52,7 +52,7 @@ def report_html(run: StoredRun, report: Report) -> str:
 
     record = run.record
     about = f"{run.title} on {record.dataset}, trained on {record.created:%Y-%m-%d} with seed {record.seed}."
-    return report_page(report, run.scorer, record.name, f"{about} {caveats(run)}".strip())
+    return report_page(report, run.judged, record.name, f"{about} {caveats(run)}".strip())
 
 
 def caveats(run: StoredRun) -> str:
@@ -95,11 +95,16 @@ def submit_report(run: StoredRun, request: Request) -> None:
 
 
 def answers(report: Report, run: StoredRun, request: Request) -> bool:
-    return (report.k, tuple(report.by), report.baseline) == (request.k, request.by, baseline_for(run, request))
+    """A report of an earlier version does not: its verdicts may differ, and it lacks some tables."""
+    asked = (report.k, tuple(report.by), report.baseline) == (request.k, request.by, baseline_for(run, request))
+    return asked and report.unchecked is not None
 
 
 def _stored_for(run: StoredRun, request: Request) -> Report | None:
+    """A wrapped function has no weights to tell whether it has changed, so it is measured afresh each time."""
     baseline_for(run, request)
+    if any(reports.is_weightless(one) for one in (run, StoredRun(request.versus or run.folder))):
+        return None
     report = last_report(run)[0]
     return report if report and answers(report, run, request) else None
 

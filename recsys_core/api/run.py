@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from recsys_core.api import display, reporting, wording
 from recsys_core.data.dataset import Dataset
@@ -20,7 +21,7 @@ from recsys_core.explain import counterfactuals, effects, items, lists, maps, re
 from recsys_core.explain.audit import deletion
 from recsys_core.explain.audit.verdicts import Audit
 from recsys_core.explain.naming import user_number
-from recsys_core.explain.whatif import WhatIf, to_edit
+from recsys_core.explain.whatif import WhatIf, check_removals, to_edit
 from recsys_core.exports.receipt import receipt_page
 from recsys_core.insight.report import Report
 from recsys_core.models.base.contract import Scorer
@@ -39,8 +40,8 @@ class Run:
 
     _needs_someone = True  # a new user with nothing at all is most likely a forgotten argument
 
-    def __init__(self, stored: StoredRun) -> None:
-        self._stored = stored
+    def __init__(self, stored: StoredRun, as_judged: bool = False) -> None:
+        self._stored, self.as_judged = stored, as_judged
 
     def __repr__(self) -> str:
         return f"<Run {self.label} at {str(self.path)!r}, {self._stored.status}>"
@@ -52,7 +53,7 @@ class Run:
     def plot(self) -> "Plots":
         from recsys_core.api.figures import Plots  # which loads Altair
 
-        return Plots(self._stored)
+        return Plots(self._stored, self.as_judged)
 
     @property
     def path(self) -> Path:
@@ -104,7 +105,7 @@ class Run:
                     "Later events are ranked among all items.", "With {future}, leave out {on} and {protocol}."
                 )
             later, said = later_events(self.data, future)
-            ranks, more = rank_future(self._stored.scorer, later)
+            ranks, more = rank_future(self._stored.today, later)
             print_warnings([*said, *more])
         else:
             ranks = self._stored.ranks(on, protocol)
@@ -112,16 +113,25 @@ class Run:
         return display.Evaluation(**vars(found))
 
     def recommend(
-        self, user: str | None = None, k: int = 10, *, history: Sequence[str] = (), what_if: WhatIf | None = None
+        self,
+        user: str | None = None,
+        k: int = 10,
+        *,
+        history: Sequence[str] = (),
+        what_if: WhatIf | None = None,
+        exclude: Sequence[str] = (),
     ) -> pd.DataFrame:
-        """The top k for a user, or for a new one with this `history`, oldest first."""
+        """The top k for a user, or for a new one with this `history`, oldest first. No item of `exclude` is in it."""
         if added := WhatIf(add_items=history).add_items:  # type: ignore[arg-type]
             what_if = replace(what_if or WhatIf(), add_items=added + (what_if.add_items if what_if else ()))
         number, edit = self._request(user, what_if)
-        return lists.recommend(self._stored.scorer, number, k, edit)
+        return self._marked(lists.recommend(self._lister, number, k, edit, self._items(exclude)))
 
-    def recommend_all(self, k: int = 10) -> pd.DataFrame:
-        return lists.recommend_all(self._stored.scorer, k)
+    def recommend_all(self, k: int = 10, *, exclude: Sequence[str] = ()) -> pd.DataFrame:
+        return self._marked(lists.recommend_all(self._lister, k, self._items(exclude)))
+
+    def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
+        return lists.with_hits(table, self._lister.data) if self.as_judged else table
 
     def explain(self, user: str | None, item: str, *, what_if: WhatIf | None = None) -> receipts.Explanation:
         """The receipt for any item, recommended or not."""
@@ -201,12 +211,12 @@ class Run:
     def audit(self, pairs: int = deletion.PAIRS, *, seed: int = 0, progress: bool = False) -> Audit:
         """Check the attention against its effects. The result is stored with the run, for the app to show."""
         stored = self._stored.audit
-        wanted = min(pairs, len(deletion.eligible_users(self._stored.scorer)))
+        wanted = min(pairs, len(deletion.eligible_users(self._stored.judged)))
         if stored is not None and stored.has_controls and (stored.pairs, stored.seed) == (wanted, seed):
             return stored
         with progress_bar("Auditing", progress) as show:
             found = deletion.audit(
-                self._stored.scorer, pairs, seed, lambda done: show(done, 1, ""), self._stored.training_gain
+                self._stored.judged, pairs, seed, lambda done: show(done, 1, ""), self._stored.training_gain
             )
         if not library.is_sample(self._stored) and (
             stored is None or not stored.has_controls or found.pairs >= stored.pairs
@@ -241,17 +251,27 @@ class Run:
         return wording.reach(self._scorer, item, drafts, k)
 
     @property
+    def _lister(self) -> Scorer[Any]:
+        return self._stored.judged if self.as_judged else self._stored.today
+
+    @property
     def _scorer(self) -> Scorer[Any]:
         """For explaining, which takes a score for any item."""
         if self._stored.model_type.lists_only:
             raise HeedError(self._stored.model_type.no_evidence)
-        return self._stored.scorer
+        return self._lister
 
     def _item(self, item: str) -> int:
         return self.data.item_number(item)
+
+    def _items(self, items: Sequence[str]) -> list[int]:
+        return [self._item(item) for item in (items if is_list_like(items) else [str(items)])]
 
     def _request(self, user: str | None, what_if: WhatIf | None) -> tuple[int, Edit]:
         if user is None and self._needs_someone and not (what_if and (what_if.add_items or what_if.add_friends)):
             raise HeedError("There is nobody to ask for.", "Name a {user}, or give a new user's {history}.")
         number = user_number(self.data, user)
-        return number, to_edit(what_if, self._stored.model, number)
+        edit = to_edit(what_if, self._stored.model, number)
+        if user is not None or edit.add_items or edit.add_friends:
+            check_removals(edit, self._lister, number)
+        return number, edit

@@ -21,9 +21,12 @@ PathLike = str | os.PathLike[str]
 Data: TypeAlias = Dataset | pd.DataFrame | PathLike
 
 
-def load_run(path: PathLike, *, device: str = "cpu") -> Run:
-    """Open a run's folder. "sample-trio", "sample-gate" and the like name the built-in runs."""
-    return Run(StoredRun(library.folder_named(path), pick_device(device)))
+def load_run(path: PathLike, *, device: str = "cpu", as_judged: bool = False) -> Run:
+    """Open a run's folder. "sample-trio", "sample-gate" and the like name the built-in runs.
+
+    Its lists and receipts read all that is known of a user. `as_judged` hides the test period, as the metrics do.
+    """
+    return Run(StoredRun(library.folder_named(path), pick_device(device)), as_judged)
 
 
 def train(

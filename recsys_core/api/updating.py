@@ -50,7 +50,7 @@ def diff(old: Run, new: Run, k: int = 10) -> Diff:
     """How every user's top k changed. Users and items are matched by id, so the runs need no shared data or split."""
     if not (isinstance(old, Run) and isinstance(new, Run)):
         raise HeedError("diff takes two runs. Open each with load_run.")
-    return diff_lists(old._stored.scorer, new._stored.scorer, k)
+    return diff_lists(old._lister, new._lister, k)
 
 
 remembered_diff = lru_cache(maxsize=2)(diff)  # for the pages, whose runs are opened anew when their weights change

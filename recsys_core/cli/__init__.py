@@ -4,6 +4,7 @@ Each command imports the core when it runs, so that `heed --help` does not wait 
 """
 
 import functools
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -73,4 +74,8 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments, prog_name="heed")
     except HeedError as error:
         warn(str(error), "Error")
+        sys.exit(2)
+    except OSError as error:
+        warn(f"{error.filename or 'Cannot write the output'}: {error.strerror}.", "Error")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails in turn
         sys.exit(2)

@@ -1,12 +1,13 @@
 """The commands that question a trained run."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 import recsys_core as heed
-from recsys_core.cli.options import Device, RunName, grouped, what_if_options
+from recsys_core.cli.options import AsJudged, Device, RunName, commas, grouped, what_if_options
 from recsys_core.cli.output import Json, check_new_table, print_json, print_table, say, warn, write_table
 from recsys_core.cli.reporting import print_words_overall, reach_in_words
 from recsys_core.errors import HeedError
@@ -22,9 +23,11 @@ def recommend(
     user: User = None,
     everyone: Annotated[bool, Option("--all", help="Recommend for every user.")] = False,
     k: Annotated[int, Option("-k", help="Items in a list.")] = 10,
+    exclude: Annotated[str | None, Option(metavar="ID,ID", help="Items to keep out of the lists.")] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write the lists to a .csv, .json or .parquet file.")
     ] = None,
+    as_judged: AsJudged = False,
     device: Device = "cpu",
     json: Json = False,
 ) -> None:
@@ -32,8 +35,9 @@ def recommend(
     if everyone and (user is not None or what_if):
         raise HeedError("--all takes no user and no what-if. Leave out one or the other.")
     check_new_table(out)
-    opened = heed.load_run(run, device=device)
-    table = opened.recommend_all(k) if everyone else opened.recommend(user, k, what_if=what_if)
+    opened = heed.load_run(run, device=device, as_judged=as_judged)
+    listed = opened.recommend_all if everyone else partial(opened.recommend, user, what_if=what_if)
+    table = listed(k, exclude=commas(exclude))
     if out:
         write_table(table, out)
     if json:
@@ -58,6 +62,7 @@ def explain(
     html: Annotated[
         Path | None, Option(metavar="FILE", help="Also write the receipt as a page that opens offline.")
     ] = None,
+    as_judged: AsJudged = False,
     device: Device = "cpu",
     json: Json = False,
 ) -> None:
@@ -69,7 +74,7 @@ def explain(
 
     if html:
         refuse_existing(html)
-    opened = heed.load_run(run, device=device)
+    opened = heed.load_run(run, device=device, as_judged=as_judged)
     receipt = opened.explain(user, item, what_if=what_if)
     contrast = None if versus is None else opened.contrast(user, item, versus, what_if=what_if)
     found = opened.counterfactual(user, item, k, what_if=what_if) if counterfactual else None
@@ -109,13 +114,14 @@ def words(
     ] = None,
     every: Annotated[bool, Option("--all", help="Give each word's means over the whole catalogue.")] = False,
     by: Annotated[str | None, Option(metavar="COLUMN", help="With --all: within each value of an item column.")] = None,
+    as_judged: AsJudged = False,
     device: Device = "cpu",
     json: Json = False,
 ) -> None:
     """Show the attention on each word of an item, or of all items, beside its effect."""
     if (item, text, user) != (None, None, None) if every else by is not None:
         raise HeedError("--all takes no item, text or user, and --by goes with --all.")
-    opened = heed.load_run(run, device=device)
+    opened = heed.load_run(run, device=device, as_judged=as_judged)
     if every:
         print_words_overall(opened, by, json)
         return

@@ -17,6 +17,7 @@ ModelName = Annotated[
     str, Argument(metavar="MODEL", help="trio, gate, arse, carca, popularity, trending, itemknn, ease, or a plugin's.")
 ]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]|mps", help="auto takes a GPU where there is one.")]
+AsJudged = Annotated[bool, Option("--as-judged", help="Hide the test period, as the metrics do.")]
 Preset = Annotated[str | None, Option(metavar="paper", help="Start from the model as published.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a hyperparameter.")]
 

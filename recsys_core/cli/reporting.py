@@ -19,7 +19,7 @@ def report(
         str | None, Option(metavar="RUN", help="The baseline: a run on the same data. Popularity, if left out.")
     ] = None,
     by: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Also seek weak segments in a column of the items or users.")
+        list[str] | None, Option(metavar="COLUMN", help="Break it down by a column of the items or the users.")
     ] = None,
     require: Annotated[
         list[str] | None, Option(metavar="CHECK", help='Exit with 1 unless this holds, as in "coverage@10>0.2".')
@@ -46,8 +46,8 @@ def report(
     for section, finding in () if json else found.findings.items():
         say(f"{TITLES[section].upper()}\n{finding}\n")
         more = details(found, section)
-        if more.table is not None:
-            print_table(more.table)
+        for table in more.tables:
+            print_table(table)
             say("")
         for heading, links in more.links.items():
             rows = (f"  {one.title}: {one.detail} (user {one.user_id}, item {one.item_id})" for one in links)

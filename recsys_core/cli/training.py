@@ -9,7 +9,6 @@ import recsys_core as heed
 from recsys_core.cli.data import data_options, file_lines
 from recsys_core.cli.options import Data, Device, ModelName, Preset, RunName, Settings, grouped, pairs
 from recsys_core.cli.output import Json, check_new_table, print_json, print_table, say, warn, write_table
-from recsys_core.data.notes import command_line
 
 
 @grouped("options", data_options)
@@ -76,13 +75,13 @@ def update(
 ) -> None:
     """Train a run again on newer data, with the same settings and reading options but for those given."""
     from recsys_core.api import updating
+    from recsys_core.exports.commands import resume_command
 
     old = heed.load_run(run)
     try:
         new = updating.update(old, data, out, options, device)
     except KeyboardInterrupt:
-        again = command_line(["heed", "train", old.model, "--data", str(out), "--out", str(out), "--resume"])
-        warn(f"Interrupted. To go on: {again}", "")
+        warn(f"Interrupted. To go on: {resume_command(old.model, out)}", "")
         raise Exit(130) from None
     _say_saved(new)
     for label, dataset in (("Before", old.data), ("Now", new.data)):

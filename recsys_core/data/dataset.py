@@ -73,6 +73,7 @@ class Histories:
     n_items: int
     damped: np.ndarray | None = None  # each event's weight, if the data has any
     disliked: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int64))  # (user, item) pairs
+    at_end: bool = False  # everyone is ranked at the end of the data, whatever a model's `clock` says
 
     def span(self, user: int) -> slice:
         """Where a user's events lie. The user one past the last is the new user, who has none."""
@@ -116,6 +117,9 @@ class Histories:
         """One user's row of `seen`, as item numbers. The new user has seen nothing."""
         starts = self.seen.indptr
         return self.seen.indices[starts[user] : starts[min(user + 1, len(starts) - 1)]].astype(np.int64)
+
+    def disliked_by(self, user: int) -> np.ndarray:
+        return np.setdiff1d(self.seen_by(user), self.of(user))
 
     @cached_property
     def popularity(self) -> np.ndarray:
@@ -208,16 +212,18 @@ class Dataset:
 
     @cached_property
     def train(self) -> Histories:
-        """What a model learns from, and the history behind validation figures. It knows no held-out dislike."""
-        return self._histories(Subset.TRAIN, self.dislikes[self.dislikes["subset"] == Subset.TRAIN])
+        """What a model learns from, and the history behind validation figures."""
+        return self._histories(Subset.TRAIN)
 
     @cached_property
     def known(self) -> Histories:
-        """Train and valid together: the history behind test figures, recommendations and explanations.
+        """Train and valid together: the history behind test figures."""
+        return self._histories(Subset.VALID)
 
-        It has seen every dislike, of whichever subset, so that none is ever recommended back.
-        """
-        return self._histories(Subset.VALID, self.dislikes)
+    @cached_property
+    def today(self) -> Histories:
+        """All that is known of each user: the history behind recommendations and their receipts."""
+        return replace(self._histories(Subset.TEST), at_end=True)
 
     def matrix(self, histories: Sequence[Sequence[str]] | None = None) -> sparse.csr_matrix:
         """For other libraries: users x items, with a one for each training event. Or a row for each history given."""
@@ -305,17 +311,20 @@ class Dataset:
         dislikes = self.dislikes[chosen(self.dislikes)].reset_index(drop=True)
         return replace(self, events=events, context=context, dislikes=dislikes)
 
-    def _histories(self, last: Subset, dislikes: pd.DataFrame) -> Histories:
-        users = self.events["user"].to_numpy()
-        rows = np.flatnonzero(self.events["subset"].to_numpy() <= last)
+    def _histories(self, last: Subset) -> Histories:
+        """A dislike or a return cancels its event, from the subset in which it became known."""
+        users, items = (self.events[name].to_numpy(dtype=np.int64) for name in ("user", "item"))
+        disliked = self.dislikes.loc[self.dislikes["subset"] <= last, ["user", "item"]].to_numpy(dtype=np.int64)
+        cancelled = np.isin(users * self.n_items + items, disliked @ [self.n_items, 1])
+        rows = np.flatnonzero((self.events["subset"].to_numpy() <= last) & ~cancelled)
         rows = rows[np.argsort(users[rows], kind="stable")]
         return Histories(
             starts=np.searchsorted(users[rows], np.arange(self.n_users + 1)),
-            items=self.events["item"].to_numpy(dtype=np.int64)[rows],
+            items=items[rows],
             rows=rows,
             n_items=self.n_items,
             damped=self._damped()[rows] if self.has_weights else None,
-            disliked=dislikes[["user", "item"]].to_numpy(dtype=np.int64),
+            disliked=disliked,
         )
 
     def _damped(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Ranking metrics. Each is per user first; every mean is a mean of such a table."""
 
 import numpy as np
+import scipy
 
 MAX_K = 50
 METRICS = {
@@ -12,6 +13,7 @@ METRICS = {
     "map": "MAP",
 }
 _RESAMPLES = 1000
+_FEWEST_TO_RESAMPLE = 10  # values that are not 0, and values that are not 1
 
 
 def by_k(metric: str, hits: np.ndarray, held_out: np.ndarray) -> np.ndarray:
@@ -42,3 +44,17 @@ def interval(values: np.ndarray) -> np.ndarray:
         weights = np.stack([np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(50)])
         means.append(weights @ values / count)
     return np.quantile(np.concatenate(means), [0.025, 0.975], axis=0)
+
+
+def share_interval(shares: np.ndarray) -> np.ndarray:
+    """As `interval`, for values from 0 to 1. With hardly any hits, or misses, a bootstrap is too sure of itself."""
+    at_edge = np.minimum((shares > 0).sum(0), (shares < 1).sum(0)) < _FEWEST_TO_RESAMPLE
+    return np.where(at_edge, wilson_interval(shares), interval(shares))
+
+
+def wilson_interval(shares: np.ndarray) -> np.ndarray:
+    """Wilson's 95% interval of the mean over the first axis, for as many coin tosses as would vary this much."""
+    mean, variance, z = shares.mean(0), shares.var(0), scipy.stats.norm.isf(0.025)
+    tosses = len(shares) * np.where(variance > 1e-12, mean * (1 - mean) / np.maximum(variance, 1e-12), 1)
+    centre, half = mean + z**2 / (2 * tosses), z * np.sqrt(mean * (1 - mean) / tosses + z**2 / (4 * tosses**2))
+    return (np.stack([centre - half, centre + half]) / (1 + z**2 / tosses)).clip(0, 1).round(12)

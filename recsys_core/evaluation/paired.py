@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import interval
 from recsys_core.evaluation.protocol import Ranks
+
+_FEW = 50  # users whose figure changed: a bootstrap of fewer is too sure of itself
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,4 +41,13 @@ def paired_difference(before: Ranks, after: Ranks, data: Dataset, metric: str = 
 def paired_change(users: pd.Index | pd.Series | np.ndarray, old: np.ndarray, new: np.ndarray) -> Difference:
     table = pd.DataFrame({"user_id": users, "before": old, "after": new, "change": new - old})
     low, high = interval(new - old).tolist()
+    if _could_be_chance((new - old)[new != old]):
+        low, high = min(low, 0.0), max(high, 0.0)
     return Difference(float((new - old).mean()), low, high, table.sort_values("change", ascending=False, kind="stable"))
+
+
+def _could_be_chance(changes: np.ndarray) -> bool:
+    """Whether a few users' changes fail the test that flips their signs. Under six can never pass it."""
+    if not 6 <= len(changes) < _FEW:
+        return len(changes) < 6
+    return bool(scipy.stats.permutation_test((changes,), np.mean, permutation_type="samples", rng=0).pvalue > 0.05)

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.metrics import MAX_K, METRICS, by_k, interval
+from recsys_core.evaluation.metrics import MAX_K, METRICS, by_k, share_interval
 from recsys_core.models.base.contract import Model, Scorer
 from recsys_core.rank.ranking import Reading, rank, read_users
 
@@ -63,7 +63,7 @@ class Ranks:
             mean, (low, high) = np.array(self.coverage), np.full((2, MAX_K), np.nan)
         else:
             values = self.per_user(metric)
-            mean, (low, high) = values.mean(0), interval(values)
+            mean, (low, high) = values.mean(0), share_interval(values)
         return pd.DataFrame({"k": np.arange(1, MAX_K + 1), "mean": mean, "low": low, "high": high})
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.controls import Gain
-from recsys_core.evaluation.metrics import MAX_K, METRICS, interval
+from recsys_core.evaluation.metrics import MAX_K, METRICS, share_interval
 from recsys_core.evaluation.protocol import Ranks
 
 KS = (1, 5, 10, 20, 50)
@@ -24,7 +24,7 @@ class Evaluation:
     users: int
     left_out: int  # users with a held-out item and no history
     metrics: dict[str, float]  # "recall@10", "ndcg@10", ...
-    intervals: dict[str, tuple[float, float]]  # 95%, by bootstrap over users
+    intervals: dict[str, tuple[float, float]]  # 95%, over users
     per_user: pd.DataFrame
     untrained: Gain | None  # always on validation. None for a model that is not trained by steps
 
@@ -36,7 +36,8 @@ def summarize(
         raise HeedError(f"Each k must be from 1 to {MAX_K}, not {list(ks)}.")
     curves = {metric: ranks.per_user(metric) for metric in METRICS}
     table = pd.DataFrame({f"{metric}@{k}": curve[:, k - 1] for metric, curve in curves.items() for k in ks})
-    bounds = {name: (low, high) for name, (low, high) in zip(table, interval(table.to_numpy()).T.tolist(), strict=True)}
+    lows, highs = share_interval(table.to_numpy()).tolist()
+    bounds = dict(zip(table, zip(lows, highs, strict=True), strict=True))
     table.insert(0, "user_id", data.users[ranks.users])
     return Evaluation(
         model,
@@ -78,5 +79,5 @@ def _in_quarters(sizes: np.ndarray, values: np.ndarray) -> pd.DataFrame:
     for quarter in np.unique(quarters):
         within, size = values[quarters == quarter], sizes[quarters == quarter]
         label = f"{size.min()}" if size.min() == size.max() else f"{size.min()}–{size.max()}"
-        rows.append((label, len(within), within.mean(), *interval(within)))
+        rows.append((label, len(within), within.mean(), *share_interval(within)))
     return pd.DataFrame(rows, columns=["group", "count", "mean", "low", "high"])

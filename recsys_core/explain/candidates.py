@@ -42,7 +42,8 @@ def candidate_maps(scorer: Scorer[Any], kind: Kind, user: int, k: int, edit: Edi
         return table
 
     candidates = [f"{rank}. {scorer.data.titles[one.item]}" for rank, one in enumerate(measured, 1)]
-    pieces, maps = noted_labels(model, kind, list(columns), user), labelled_maps(model, found[0], user)
+    pieces = noted_labels(scorer, kind, list(columns), user)
+    maps = labelled_maps(model, found[0], noted_labels(scorer, kind, found[0].ids, user))
     rows = {name: [getattr(one, name) for one in found] for name in ("attention", "share")}
     rows["effect"] = [one.effects[[piece.kind == kind.name for piece in one.pieces]] for one in measured]
     split = [one for one in maps if len(one.declared.axes) == 1 and PIECES not in one.declared.axes]

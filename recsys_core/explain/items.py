@@ -123,8 +123,8 @@ def likely_users(scorer: Scorer[Any], item: int, k: int, edit: Edit = NO_EDIT) -
     """
     (reader, _), data = reader_of(scorer), scorer.data
     scores, lifts = _lifts(reader, scorer, item, edit)
-    lifts[_users_of(scorer, item)] = -np.inf
-    lifts[data.dislikes["user"][data.dislikes["item"] == item]] = -np.inf
+    disliked = scorer.history.disliked
+    lifts[np.append(_users_of(scorer, item), disliked[disliked[:, 1] == item, 0])] = -np.inf
     users = best_of(lifts, k)
     recent = [", ".join(data.titles[scorer.history.of(user)[:-4:-1]]) for user in users]
     return pd.DataFrame(

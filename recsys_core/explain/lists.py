@@ -1,11 +1,13 @@
 """Recommendation lists, as stored or under an edit."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.explain.naming import user_id
 from recsys_core.models.base.contract import Scorer, Shortlister
 from recsys_core.models.base.edits import NO_EDIT, Edit
@@ -16,8 +18,10 @@ _MANY_PAIRS, _CHECKED_USERS = 10**9, 500
 _KEPT = 0.994  # on the checked users, so that 99% holds for all
 
 
-def recommend(scorer: Scorer[Any], user: int, k: int, edit: Edit = NO_EDIT) -> pd.DataFrame:
-    return _table(scorer, [user_id(scorer.data, user)], rank(read(scorer, user, [edit]), k))
+def recommend(
+    scorer: Scorer[Any], user: int, k: int, edit: Edit = NO_EDIT, excluded: Sequence[int] = ()
+) -> pd.DataFrame:
+    return _table(scorer, [user_id(scorer.data, user)], rank(read(scorer, user, [edit]).without(excluded), k))
 
 
 def top_items(scorer: Scorer[Any], user: int, k: int, edit: Edit = NO_EDIT) -> np.ndarray:
@@ -29,10 +33,11 @@ def ranks_under(scorer: Scorer[Any], user: int, item: int, edits: list[Edit]) ->
     return rank_of(read(scorer, user, edits), [item])[:, 0].tolist()
 
 
-def recommend_all(scorer: Scorer[Any], k: int) -> pd.DataFrame:
+def recommend_all(scorer: Scorer[Any], k: int, excluded: Sequence[int] = ()) -> pd.DataFrame:
     """Where the lists come from a shortlist, `attrs["note"]` says so."""
-    score, note = _shortlist(scorer, checked_k(k))
-    table = _table(scorer, list(scorer.data.users), rank_users(scorer, np.arange(scorer.data.n_users), k, score))
+    score, note = _shortlist(scorer, checked_k(k) + len(excluded))
+    lists = rank_users(scorer, np.arange(scorer.data.n_users), k, score, excluded)
+    table = _table(scorer, list(scorer.data.users), lists)
     table.attrs["note"] = note
     return table
 
@@ -68,6 +73,13 @@ def movers(scorer: Scorer[Any], user: int, k: int, edit: Edit, start: Edit = NO_
         table[f"rank{suffix}"], table[f"score{suffix}"] = pd.array(ranks, dtype="Int64"), scores
         table.loc[np.isinf(scores), [f"rank{suffix}", f"score{suffix}"]] = None
     return table
+
+
+def with_hits(table: pd.DataFrame, data: Dataset) -> pd.DataFrame:
+    """`hit` marks an item that the user went on to take in the test period."""
+    test = data.events[data.events["subset"] == Subset.TEST]
+    taken = pd.MultiIndex.from_arrays([data.users[test["user"]], data.items.index[test["item"]]])
+    return table.assign(hit=pd.MultiIndex.from_frame(table[["user_id", "item_id"]]).isin(taken))
 
 
 def is_filler(scorer: Scorer[Any], scores: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 from recsys_core.errors import HeedError
 from recsys_core.explain.naming import labels_of
 from recsys_core.explain.past import when_taken, with_notes
-from recsys_core.models.base.contract import Model
+from recsys_core.models.base.contract import Model, Scorer
 from recsys_core.models.base.evidence import PIECES, Evidence, Kind, Map, Piece
 
 
@@ -33,18 +33,18 @@ class LabelledMap:
         return pd.DataFrame(values, index, pd.Index(pieces, name=self.kind.noun))
 
 
-def noted_labels(model: Model[Any], kind: Kind, numbers: Sequence[int] | np.ndarray, user: int) -> list[str]:
+def noted_labels(scorer: Scorer[Any], kind: Kind, numbers: Sequence[int] | np.ndarray, user: int) -> list[str]:
     """The pieces' labels, with the rating and date of those that the user took."""
-    facts = when_taken(model, user, [Piece(kind.name, number) for number in numbers])
-    return with_notes(labels_of(model, kind, numbers), facts)
+    facts = when_taken(scorer, user, [Piece(kind.name, number) for number in numbers])
+    return with_notes(labels_of(scorer.model, kind, numbers), facts)
 
 
-def labelled_maps(model: Model[Any], evidence: Evidence, user: int | None = None) -> list[LabelledMap]:
-    """Those of its kind's maps that this evidence has. With a user, past items are `noted_labels`."""
+def labelled_maps(model: Model[Any], evidence: Evidence, labels: list[str] | None = None) -> list[LabelledMap]:
+    """Those of its kind's maps that this evidence has. `labels` stand in for the pieces' own."""
     kind, found = evidence.kind, []
     for declared in (one for one in kind.maps if one.name in evidence.maps):
-        values, ids = np.asarray(evidence.maps[declared.name]), evidence.ids
-        pieces = labels_of(model, kind, ids) if user is None else noted_labels(model, kind, ids, user)
+        values = np.asarray(evidence.maps[declared.name])
+        pieces = labels or labels_of(model, kind, evidence.ids)
         ticks = [
             pieces if axis == PIECES else list(evidence.ticks.get(axis) or (f"{axis} {n + 1}" for n in range(size)))
             for axis, size in zip((*declared.axes, PIECES), values.shape, strict=True)

@@ -7,29 +7,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsys_core.data.dataset import Dataset, Subset
-from recsys_core.models.base.contract import Model
+from recsys_core.data.dataset import Dataset
+from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.evidence import ITEMS, Piece
 
 NOTE = "\u2003"  # between a label and its note, so that a chart can cut the label and keep the note
 
 
-def events_of(data: Dataset, user: int) -> pd.DataFrame:
-    """A user's events and dislikes, newest first. `held_out` marks the events that the model was not shown."""
+def events_of(scorer: Scorer[Any], user: int) -> pd.DataFrame:
+    """A user's events and dislikes, newest first. `held_out` marks those that this scorer is not shown."""
+    data, history = scorer.data, scorer.history
     liked, disliked = (table[table["user"] == user] for table in (data.events, data.dislikes))
+    disliked = disliked[disliked["item"].isin(history.disliked_by(user))]
+    liked = liked[~liked["item"].isin(disliked["item"])]
     events = pd.concat([liked.assign(disliked=False), *[disliked.assign(disliked=True)] * bool(len(disliked))])
     events = events.sort_values("timestamp", kind="stable") if data.has_times else events
     table = pd.DataFrame({"item_id": data.items.index[events["item"]], "title": data.titles[events["item"]]})
-    flags = {"disliked": events["disliked"], "held_out": (events["subset"] == Subset.TEST) & ~events["disliked"]}
+    flags = {"disliked": events["disliked"], "held_out": ~events["item"].isin(history.seen_by(user))}
     return table.join(_facts(events)).assign(**{name: flag.to_numpy() for name, flag in flags.items()}).iloc[::-1]
 
 
-def when_taken(model: Model[Any], user: int, pieces: Sequence[Piece]) -> pd.DataFrame:
+def when_taken(scorer: Scorer[Any], user: int, pieces: Sequence[Piece]) -> pd.DataFrame:
     """`rating` and `date` for each piece that is an item in the user's history, and nothing for the others."""
-    known, of_items = model.data.known, {kind.name for kind in model.kinds if kind.labels == ITEMS}
-    places = pd.Index(known.of(user)).get_indexer([piece.id if piece.kind in of_items else -1 for piece in pieces])
-    rows = known.rows[known.span(user)][places[places >= 0]]
-    return _facts(model.data.events.iloc[rows]).set_axis(np.flatnonzero(places >= 0)).reindex(range(len(pieces)))
+    history, of_items = scorer.history, {kind.name for kind in scorer.model.kinds if kind.labels == ITEMS}
+    places = pd.Index(history.of(user)).get_indexer([piece.id if piece.kind in of_items else -1 for piece in pieces])
+    rows = history.rows[history.span(user)][places[places >= 0]]
+    return _facts(scorer.data.events.iloc[rows]).set_axis(np.flatnonzero(places >= 0)).reindex(range(len(pieces)))
 
 
 def notes(table: pd.DataFrame) -> list[str]:

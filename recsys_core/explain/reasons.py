@@ -61,13 +61,18 @@ def reason_for(scorer: Scorer[Any], measured: Measured, typical: np.ndarray, edi
 
 
 def _strongest(scorer: Scorer[Any], measured: Measured, floor: float) -> list[Piece]:
-    """The piece with the largest effect, and the next if it comes near. No item is named twice."""
+    """The piece with the largest effect, and the next if it comes near.
+
+    No item is named twice, and none that the user disliked or returned is named at all.
+    """
+    disliked = {(ITEMS, item) for item in scorer.history.disliked_by(measured.user).tolist()}
     effects, found = np.nan_to_num(measured.effects), dict[tuple[str, int], Piece]()
     for row in np.argsort(-effects, kind="stable"):
         piece = measured.pieces[row]
         if len(found) == 2 or effects[row] <= floor:
             break
-        if (kind := scorer.model.kind_named(piece.kind)).in_reasons:
+        kind = scorer.model.kind_named(piece.kind)
+        if kind.in_reasons and (kind.labels, piece.id) not in disliked:
             found.setdefault((kind.labels, piece.id), piece)
             floor = max(floor, _RUNNER_UP * effects[row])
     return list(found.values())

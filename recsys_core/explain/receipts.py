@@ -34,7 +34,7 @@ class Explanation:
     title: str
     score: float
     rank: int  # among the items that the user has not taken
-    taken: bool  # it is in the history or was disliked, so no list shows it
+    taken: bool  # it is in the history, or was disliked or returned, so no list shows it
     parts: pd.DataFrame  # `name`; `value`, which sum to the score; `lift`, over the part's value for a typical item
     base: float | None  # plus all the shares, it is the score; None for a model with no shares
     # `kind`, `id`, `label`, `attention`, `personal`, `share`, `effect`, `flag`, `rating`, `date`, where it has them;
@@ -61,7 +61,7 @@ def explain(scorer: Scorer[Any], user: int, item: int, edit: Edit = NO_EDIT) -> 
 def receipt_of(scorer: Scorer[Any], measured: Measured, edit: Edit) -> Explanation:
     model, user, item = scorer.model, measured.user, measured.item
     table = effects_table(scorer, [measured]).drop(columns=["user_id", "item_id"]).assign(flag=None)
-    table = table.join(when_taken(model, user, measured.pieces))
+    table = table.join(when_taken(scorer, user, measured.pieces))
     for name, rows in table.dropna(subset="attention").groupby("kind"):
         if not model.kind_named(str(name)).exact:
             table.loc[rows.index, "flag"] = flags(rows["attention"].to_numpy(), rows["effect"].to_numpy())
@@ -101,7 +101,7 @@ def contrast(scorer: Scorer[Any], user: int, item: int, other: int, edit: Edit =
 
     owners = [None if piece.of < 0 else ids[piece.of] for piece in pieces]
     evidence = named(scorer.model, pieces).assign(of=owners, **sides(by_part.sum(1)))
-    evidence = evidence.join(when_taken(scorer.model, user, pieces))
+    evidence = evidence.join(when_taken(scorer, user, pieces))
     named_parts = pd.DataFrame({"name": scorer.model.parts, **sides(parts)})
     return Contrast(str(ids[item]), str(ids[other]), float(named_parts["gap"].sum()), named_parts, evidence)
 

@@ -13,7 +13,7 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.limits import TEXT
 from recsys_core.errors import HeedError
 from recsys_core.explain.naming import ids_of, number_of
-from recsys_core.models.base.contract import Model
+from recsys_core.models.base.contract import Model, Scorer
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import Kind, Piece
 
@@ -155,6 +155,22 @@ def to_edit(what_if: WhatIf | None, model: Model[Any], user: int | None = None) 
         tuple((data.item_number(item), checked_text(text)) for item, text in what_if.texts),
         None if not what_if.date else _instant(what_if.date),
     )
+
+
+def check_removals(edit: Edit, scorer: Scorer[Any], user: int) -> None:
+    """To remove what the user does not have would change nothing, and look as if it had been tried."""
+    data = scorer.data
+    past = {*scorer.history.of(user).tolist(), *edit.add_items}
+    friends = {*data.social[data.social[:, 0] == user, 1].tolist(), *edit.add_friends}
+    for piece in sorted(edit.removed):
+        field = scorer.model.kind_named(piece.kind).what_if
+        if field == "remove_items" and piece.id not in past:
+            raise HeedError(
+                f"“{data.titles[piece.id]}” is not in this user's past, so there is nothing to remove.",
+                "To keep an item out of a list, use {exclude}.",
+            )
+        if field == "mute_friends" and piece.id not in friends:
+            raise HeedError(f"This user does not follow {data.user_names[piece.id]}, so there is nobody to mute.")
 
 
 def _piece(model: Model[Any], kind: Kind, *entry: str) -> Piece:

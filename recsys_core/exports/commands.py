@@ -1,5 +1,7 @@
 """The shell commands that train a run, or make a sweep, again."""
 
+from pathlib import Path
+
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.notes import command_line
 from recsys_core.models.base.config import Config, NeuralConfig, spelled, typed
@@ -40,6 +42,10 @@ def sweep_command(plan: Plan, data: Dataset, source: str) -> str:
         options += [*["--ablate"] * (not plan.vary), "--seeds", str(plan.seeds)]
     start = [*_heed(plan.model), "sweep", plan.model, "--data", source, "--out", "new-sweep", "--seed", str(plan.seed)]
     return command_line([*start, *options])
+
+
+def resume_command(model: str, folder: Path) -> str:
+    return command_line([*_heed(model), "train", model, "--data", str(folder), "--out", str(folder), "--resume"])
 
 
 def _heed(model: str) -> list[str]:

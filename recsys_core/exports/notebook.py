@@ -25,6 +25,6 @@ def report_cell(report: Report) -> str:
         blocks.append(Markup("<b>{}.</b> {}").format(TITLES[section], finding))
         for figure in figures(report, section):
             blocks += [Markup(picture(figure.chart).decode()), figure.reading]  # Vega has escaped every label
-        if (table := details(report, section).table) is not None:
+        for table in details(report, section).tables:
             blocks.append(table)
     return cell(f"Report on the top {report.k}, beside {report.baseline.name}", blocks)

@@ -33,13 +33,13 @@ def word_effects(scorer: Scorer[Any], item: int) -> pd.DataFrame:
 def words_overall(effects: pd.DataFrame, data: Dataset, by: str | None = None) -> pd.DataFrame:
     """Each word's means over its items, the most helpful first. With `by`, the same within each `group` of items."""
     if by is None:
-        return _means(effects)
+        return _means(effects.assign(group=""))[COLUMNS]
     check_columns([by], list(data.attributes), "the items")
-    tables = [
-        _means(effects[mask[effects["item"]]]).assign(group=value)
-        for value, mask in values_of(data.attributes[by]).items()
-    ]
-    return pd.concat([_means(effects[:0]).assign(group=""), *tables], ignore_index=True)[["group", *COLUMNS]]
+    masks = values_of(data.attributes[by])
+    within = [effects[mask[effects["item"]]].assign(group=value) for value, mask in masks.items()]
+    table = _means(pd.concat([effects[:0].assign(group=""), *within]))
+    order = pd.Index(list(masks)).get_indexer(table["group"]).argsort(kind="stable")
+    return table.iloc[order].reset_index(drop=True)[["group", *COLUMNS]]
 
 
 def extremes(table: pd.DataFrame, each: int) -> pd.DataFrame:
@@ -69,11 +69,16 @@ def items_behind(effects: pd.DataFrame, data: Dataset, word: str, by: str | None
 
 
 def _means(effects: pd.DataFrame) -> pd.DataFrame:
-    """The interval is Student's, over the items: most words have too few for a bootstrap."""
-    table = effects.groupby("word", as_index=False).agg(
+    """The interval is Student's, over the items: most words have too few for a bootstrap.
+
+    It is widened for the number of rows, so that about one in twenty of those that leave out 0 does so by chance.
+    """
+    table = effects.groupby(["group", "word"], as_index=False).agg(
         items=("effect", "size"), attention=("attention", "mean"), effect=("effect", "mean"), error=("effect", "sem")
     )
     table = table[table["items"] >= FEWEST_ITEMS]
-    half = scipy.stats.t.isf(0.025, table["items"] - 1) * table["error"]
+    chances = 2 * scipy.stats.t.sf((table["effect"] / table["error"]).abs().fillna(0), table["items"] - 1)
+    found = int((scipy.stats.false_discovery_control(chances) <= 0.05).sum())
+    half = scipy.stats.t.isf(0.025 * max(found, 1) / max(len(table), 1), table["items"] - 1) * table["error"]
     table = table.assign(low=table["effect"] - half, high=table["effect"] + half)
-    return table.sort_values("effect", ascending=False, kind="stable", ignore_index=True)[COLUMNS]
+    return table.sort_values("effect", ascending=False, kind="stable", ignore_index=True)

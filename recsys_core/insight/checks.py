@@ -11,10 +11,10 @@ from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import MAX_K, METRICS
 from recsys_core.evaluation.protocol import Ranks
 from recsys_core.insight.exposure import Spread
-from recsys_core.insight.results import Rows
+from recsys_core.insight.results import Maybe, Rows
 
 FIGURES = (*Spread.model_fields, "head_events", "weak_segments", "gain", "gain_low")
-ROWS = Rows(require=str, value=float, passed=bool)
+ROWS = Rows(require=str, value=Maybe, passed=bool)
 _AT_K = (*METRICS, "coverage")
 _SIGNS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, ">": operator.gt, "<": operator.lt}
 _FORM = re.compile(
@@ -51,4 +51,4 @@ def checked(requirements: Iterable[Requirement], figures: Mapping[str, float], r
     for text, figure, k, sign, bound in requirements:
         value = float(figures[figure] if k is None else ranks.means([k])[f"{figure}@{k}"])
         rows.append((text, value, _SIGNS[sign](value, bound)))
-    return pd.DataFrame(rows, columns=list(ROWS.columns)).astype(ROWS.columns)
+    return pd.DataFrame(rows, columns=list(ROWS.columns)).astype(ROWS.columns | {"value": float})

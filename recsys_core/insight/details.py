@@ -9,6 +9,8 @@ from recsys_core.explain.audit.verdicts import MEANINGS
 from recsys_core.insight.findings import counted, percent, shortfall
 from recsys_core.insight.report import Report
 
+_MOST_GROUPS = 40
+
 
 class Link(NamedTuple):
     title: str
@@ -19,16 +21,16 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Details:
-    table: pd.DataFrame | None
+    tables: list[pd.DataFrame]
     links: dict[str, list[Link]]  # by heading. Each leads to a receipt
 
 
 def details(report: Report, section: str) -> Details:
-    tables = {"accuracy": _accuracy, "exposure": _exposure, "trust": _trust, "checks": _checks}
+    tables = {"accuracy": [_accuracy], "exposure": [_exposure, _groups], "trust": [_trust], "checks": [_checks]}
     links = {"exposure": _items, "segments": _weak, "drivers": _pieces}
     named = links[section](report) if section in links else {}
-    table = tables[section](report) if section in tables else None
-    return Details(table, {heading: rows for heading, rows in named.items() if rows})
+    made = [table for make in tables.get(section, ()) if len(table := make(report))]
+    return Details(made, {heading: rows for heading, rows in named.items() if rows})
 
 
 def _accuracy(report: Report) -> pd.DataFrame:
@@ -61,9 +63,20 @@ def _exposure(report: Report) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Measure", "This run", "Baseline", "What users took"])
 
 
-def _trust(report: Report) -> pd.DataFrame | None:
-    if report.trust is None or report.trust.empty:
-        return None
+def _groups(report: Report) -> pd.DataFrame:
+    groups = report.exposure.groups
+    rows = [
+        (f"{one.column}: {one.value}", f"{one.items:,}", percent(one.slots), percent(one.events))
+        for one in groups.head(_MOST_GROUPS).itertuples()
+    ]
+    if len(groups) > _MOST_GROUPS:
+        rows.append((f"and {len(groups) - _MOST_GROUPS:,} more, which the JSON lists", "", "", ""))
+    return pd.DataFrame(rows, columns=["The least shown first", "Items", "Of recommendations", "Of events"])
+
+
+def _trust(report: Report) -> pd.DataFrame:
+    if report.trust is None:
+        return pd.DataFrame()
     table = report.trust[["subject", "verdict"]].assign(meaning=report.trust["verdict"].map(MEANINGS))
     return table.set_axis(["Attention on", "The audit's verdict", "What that means"], axis=1)
 

@@ -1,15 +1,19 @@
 """Which items fill the lists. A slot is one place in one user's top k; lists are user x rank, padded with -1."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from recsys_core.data.dataset import Dataset, Subset
+from recsys_core.insight.groups import labelled
 from recsys_core.insight.results import RECEIPT, Result, Rows
 
 BANDS = (1, 5, 20, 50, 100)  # per cent of the catalogue, most popular first. The first is the head
 _NAMED = 10
+_GROUPS = Rows(column=str, value=str, items=int, events=float, slots=float)  # the last two are shares of all
 
 
 class Spread(Result):
@@ -36,10 +40,17 @@ class Exposure(Spread):
     bands: Annotated[pd.DataFrame, Rows(first=int, last=int, events=float, slots=float, baseline=float)]
     over_exposed: Annotated[pd.DataFrame, Rows(title=str, lists=int, events=int, expected=float, **RECEIPT)]
     popular_never_shown: Annotated[pd.DataFrame, Rows(title=str, events=int, place=int, **RECEIPT)]
+    # Every value of the item columns that were asked for. The one that is shown least for its events comes first.
+    groups: Annotated[pd.DataFrame, _GROUPS] = Field(default=[], validate_default=True)
 
 
 def exposure(
-    data: Dataset, users: np.ndarray, lists: np.ndarray, baseline: np.ndarray, most_popular: np.ndarray
+    data: Dataset,
+    users: np.ndarray,
+    lists: np.ndarray,
+    baseline: np.ndarray,
+    most_popular: np.ndarray,
+    by: Sequence[str] = (),
 ) -> Exposure:
     """From the same users' lists by the run, by its baseline and by popularity."""
     events, slots, order = data.train.popularity, slots_of(lists, data.n_items), _by_popularity(data)
@@ -69,7 +80,19 @@ def exposure(
         popular_never_shown=_named(data, order[hidden], [_passed_over(data, item) for item in order[hidden]]).assign(
             place=hidden + 1
         ),
+        groups=_by_value(data, by, slots),
     )
+
+
+def _by_value(data: Dataset, by: Sequence[str], slots: np.ndarray) -> pd.DataFrame:
+    """They are ordered by shortfall over spread, so that neither a huge value nor a tiny one leads by size alone."""
+    each = pd.DataFrame({"items": 1, "events": _shares(data.train.popularity), "slots": _shares(slots)})
+    values = {column: labelled(data.attributes[column]) for column in by if column in data.attributes}
+    if not values:
+        return pd.DataFrame(columns=list(_GROUPS.columns))
+    sums = {column: each.loc[found.index].groupby(found.to_numpy()).sum() for column, found in values.items()}
+    table = pd.concat(sums, names=["column", "value"]).reset_index()
+    return table.iloc[np.argsort(np.sqrt(table["slots"]) - np.sqrt(table["events"]), kind="stable")]
 
 
 def slots_of(lists: np.ndarray, n_items: int) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from recsys_core.explain.naming import listing
+from recsys_core.insight.groups import MOST_VALUES
 from recsys_core.insight.segments import FEWEST_USERS, SMALLEST_GAP
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ _NEXT_TO_NOTHING = 0.05  # of a list
 
 def opening_sentences(report: "Report") -> dict[str, str]:
     """By section. One that has nothing to say is left out."""
-    sentences = (say(report) for say in (_accuracy, _exposure, _segments, _drivers, _trust, _checks))
+    sentences = (say(report) for say in (_accuracy, _exposure, _weak_and_unchecked, _drivers, _trust, _checks))
     return {name: sentence for name, sentence in zip(TITLES, sentences, strict=True) if sentence}
 
 
@@ -76,6 +77,8 @@ def _training(report: "Report") -> str:
 
 def _exposure(report: "Report") -> str:
     found = report.exposure
+    if not found.slots:
+        return "Every list is empty."
     items, single = found.shown + found.never_shown, found.head_items == 1
     head = "The most popular item gets" if single else f"The {found.head_items:,} most popular items get"
     nobody = f"none of the {found.users:,} users sampled" if found.sampled else "nobody"
@@ -84,8 +87,31 @@ def _exposure(report: "Report") -> str:
     room = f" (the lists have room for only {found.slots:,})" * (found.slots < items)
     return (
         f"{head} {percent(found.head_slots)} of all recommendations, against {percent(found.head_events)} of what "
-        f"users took, and {hidden}{room}."
+        f"users took, and {hidden}{room}.{_neglected(found.groups)}"
     )
+
+
+def _neglected(groups: pd.DataFrame) -> str:
+    said = [
+        f"{one.column} “{one.value}” ({percent(one.slots)} of recommendations, {percent(one.events)} of events)"
+        for one in groups[groups["slots"] < groups["events"] / 2].head(3).itertuples()
+    ]
+    return f" It shows far less than users took of {listing(said)}." if said else ""
+
+
+def _unchecked(report: "Report") -> str:
+    said = [
+        f"{counted(len(values), 'value')} of {column}, {'such as ' * (len(values) > 3)}"
+        + listing([f"“{value}”" for value in values[:3]])
+        for column, values in (report.unchecked or {}).items()
+        if values
+    ]
+    why = f"A value is checked if it has {FEWEST_USERS} users and is among the {MOST_VALUES} commonest of its column"
+    return f" {why}, which leaves out {'; and '.join(said)}." if said else ""
+
+
+def _weak_and_unchecked(report: "Report") -> str:
+    return _segments(report) + _unchecked(report)
 
 
 def _segments(report: "Report") -> str:

@@ -21,6 +21,7 @@ class Group(NamedTuple):
     label: str  # a plural, as a sentence names it
     of: Literal["users", "items"]
     members: np.ndarray  # a mask over all the users, or all the items
+    value: str = ""  # of the column that it was chosen by
 
 
 def columns_of(data: Dataset) -> list[str]:
@@ -34,17 +35,29 @@ def check_columns(wanted: Sequence[str], have: Sequence[str], whose: str) -> Non
             raise HeedError(f"There is no column {column!r} of {whose}. {others}", "Change {by}, or leave it out.")
 
 
+def labelled(column: pd.Series) -> pd.Series:
+    """Each row's values, under its number: a number's quarter, or both values of a cell such as `a|b`."""
+    if not pd.api.types.is_numeric_dtype(column):
+        return categories(column)
+    numbers = column.to_numpy(dtype=float)
+    known = np.isfinite(numbers)
+    few = np.unique(numbers[known])
+    masks = [numbers == one for one in few] if len(few) <= 4 else _quarters(numbers, known)
+    return pd.concat([pd.Series(dtype=str), *(pd.Series(_span(numbers[mask]), np.flatnonzero(mask)) for mask in masks)])
+
+
 def values_of(column: pd.Series) -> dict[str, np.ndarray]:
-    """A mask for each common value, or for each quarter of a number. A cell such as `a|b` has both values."""
-    if pd.api.types.is_numeric_dtype(column):
-        numbers = column.to_numpy(dtype=float)
-        known = np.isfinite(numbers)
-        if len(few := np.unique(numbers[known])) <= 4:
-            return {_span(few[[at]]): numbers == few[at] for at in range(len(few))}
-        return {_span(numbers[mask]): mask for mask in _quarters(numbers, known)}
-    found = categories(column)
+    """A mask for each common value, or for each quarter of a number."""
+    found = labelled(column)
     common = found.value_counts().sort_index().sort_values(ascending=False, kind="stable").index[:MOST_VALUES]
-    return {value: np.isin(np.arange(len(column)), found.index[found == value]) for value in common}
+    values = found.unique() if pd.api.types.is_numeric_dtype(column) else common
+    return {value: np.isin(np.arange(len(column)), found.index[found == value]) for value in values}
+
+
+def all_values(data: Dataset, column: str) -> list[str]:
+    """Of the items' or the users' column, the commonest first."""
+    tables = (table for table in (data.attributes, data.user_attributes) if column in table)
+    return list(pd.concat(labelled(table[column]) for table in tables).value_counts().index)
 
 
 def groups(data: Dataset, judged: np.ndarray, by: Sequence[str]) -> Iterator[Group]:
@@ -73,12 +86,12 @@ def groups(data: Dataset, judged: np.ndarray, by: Sequence[str]) -> Iterator[Gro
     for column in by:
         if column in data.user_attributes:
             for value, mask in values_of(data.user_attributes[column]).items():
-                yield Group(column, f"users with {column} “{value}”", "users", mask)
+                yield Group(column, f"users with {column} “{value}”", "users", mask, value)
         if column in data.attributes and (values := values_of(data.attributes[column])):
             leaning = _leaning(data, list(values.values()))
             for place, (value, mask) in enumerate(values.items()):
-                yield Group(column, f"users who favour {column} “{value}”", "users", leaning == place)
-                yield Group(column, f"items with {column} “{value}”", "items", mask)
+                yield Group(column, f"users who favour {column} “{value}”", "users", leaning == place, value)
+                yield Group(column, f"items with {column} “{value}”", "items", mask, value)
 
 
 def _leaning(data: Dataset, masks: list[np.ndarray]) -> np.ndarray:

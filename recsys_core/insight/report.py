@@ -46,6 +46,7 @@ class Report(Result):
     accuracy: Accuracy
     exposure: Exposure
     segments: Annotated[pd.DataFrame, _SEGMENTS]
+    unchecked: dict[str, list[str]] | None = None  # by column: values in no segment. None in earlier versions' reports
     drivers: Drivers | None  # adopted lists have none
     # These three are filled in whenever a report is read. A model with no attention has no trust to report.
     untrained: Gain | None = None
@@ -68,10 +69,11 @@ class Report(Result):
 
     @property
     def figures(self) -> dict[str, Any]:
-        """Those that a requirement can name."""
+        """Those that a requirement can name. Empty lists have no spread, so they meet no requirement on it."""
         ndcg = self.accuracy.ndcg
         more = {"weak_segments": self.segments["weak"].sum(), "gain": ndcg.value - ndcg.baseline, "gain_low": ndcg.low}
-        return dict(self.exposure) | more
+        undefined = () if self.exposure.slots else ("gini", "head_slots", "novelty", "similarity", "popular")
+        return dict(self.exposure) | more | dict.fromkeys(undefined, np.nan)
 
     @property
     def receipts(self) -> list[tuple[str, str]]:
@@ -135,8 +137,9 @@ def measure_report(
         by=list(by),
         baseline=baseline,
         accuracy=accuracy(run.ranks, other.ranks, data, k),
-        exposure=exposure(scorer.data, users, lists[scorer], lists[other.scorer], lists[popularity]),
+        exposure=exposure(scorer.data, users, lists[scorer], lists[other.scorer], lists[popularity], by),
         segments=found.table,
+        unchecked=found.unchecked,
         drivers=drivers(scorer, [*map(profiler.of, sample.tolist())], k) if len(sample) else None,
     )
 

@@ -12,8 +12,9 @@ import pandas as pd
 import scipy
 
 from recsys_core.data.dataset import Dataset
+from recsys_core.evaluation.metrics import wilson_interval
 from recsys_core.evaluation.protocol import Ranks
-from recsys_core.insight.groups import Group, groups
+from recsys_core.insight.groups import Group, all_values, groups
 from recsys_core.insight.results import RECEIPT, Rows
 
 FEWEST_USERS = 30  # in a segment, and outside it
@@ -39,11 +40,12 @@ ROWS = Rows(
 class Segments:
     table: pd.DataFrame  # the weak ones first, and the weakest of them first
     members: list[np.ndarray]  # each row's users, or its items
+    unchecked: dict[str, list[str]]  # by column: the values that are in no row
 
 
 def segments(ranks: Ranks, baseline: Ranks, data: Dataset, k: int, by: Sequence[str] = ()) -> Segments:
     own, theirs = (_Events.of(one, k) for one in (ranks, baseline))
-    rows, members, errors = [], [], []
+    rows, members, errors, checked = [], [], [], set()
     for group in groups(data, ranks.users, by):
         inside = own.within(group)
         mine, rest = own.recalls(inside), own.recalls(~inside)
@@ -52,18 +54,20 @@ def segments(ranks: Ranks, baseline: Ranks, data: Dataset, k: int, by: Sequence[
         example = np.flatnonzero(inside)[own.found[inside].argmin()]
         rows.append(
             (
-                *(group.by, group.label, group.of, len(mine), mine.mean(), *_interval(mine)),
+                *(group.by, group.label, group.of, len(mine), mine.mean(), *wilson_interval(mine)),
                 *(theirs.recalls(theirs.within(group)).mean(), rest.mean(), 0.0, False, ""),
                 *(data.users[own.users[example]], data.items.index[own.items[example]]),
             )
         )
         members.append(np.unique(own.users[inside]) if group.of == "users" else np.flatnonzero(group.members))
+        checked.add((group.by, group.value))
         errors.append(_error_of_gap(mine, rest))
     table = pd.DataFrame(rows, columns=list(ROWS.columns))
     table["margin"] = scipy.stats.norm.isf(0.025 / max(len(rows), 1)) * np.array(errors)
     table["weak"] = table["others"] - table["recall"] > np.maximum(table["margin"], SMALLEST_GAP * table["others"])
     order = np.argsort((table["recall"] / table["others"]).where(table["weak"], 1).to_numpy(float), kind="stable")
-    return Segments(table.iloc[order].reset_index(drop=True), [members[row] for row in order])
+    unchecked = {name: [one for one in all_values(data, name) if (name, one) not in checked] for name in by}
+    return Segments(table.iloc[order].reset_index(drop=True), [members[row] for row in order], unchecked)
 
 
 class _Events(NamedTuple):
@@ -92,11 +96,3 @@ def _error_of_gap(first: np.ndarray, second: np.ndarray) -> float:
     separate = first.var(ddof=1) / len(first) + second.var(ddof=1) / len(second)
     pooled = np.concatenate([first, second]).var(ddof=1) * (1 / len(first) + 1 / len(second))
     return float(np.sqrt(max(separate, pooled)))
-
-
-def _interval(shares: np.ndarray) -> tuple[float, float]:
-    """Wilson's, for as many coin tosses as would vary this much. A bootstrap would give no hits an interval of 0."""
-    mean, variance, z = shares.mean(), shares.var(), scipy.stats.norm.isf(0.025)
-    tosses = len(shares) * (mean * (1 - mean) / variance if variance > 1e-12 else 1)
-    centre, half = mean + z**2 / (2 * tosses), z * np.sqrt(mean * (1 - mean) / tosses + z**2 / (4 * tosses**2))
-    return max((centre - half) / (1 + z**2 / tosses), 0), min((centre + half) / (1 + z**2 / tosses), 1)

@@ -40,11 +40,11 @@ def measured(
     run: StoredRun, request: Request, progress: Callable[[float], object] = lambda _: None, *, effects: bool = True
 ) -> Report:
     baseline, digest, data = baseline_for(run, request), weights_digest(run), run.data
-    own, served = Judged(run.scorer, run.ranks("test")), run.scorer.data
+    own, served = Judged(run.judged, run.ranks("test")), run.judged.data
     popularity = reference_model(served).scorer(served.known)
     if request.versus is not None:
         versus = StoredRun(request.versus, run.device)
-        other = Judged(versus.scorer, versus.ranks("test"))
+        other = Judged(versus.judged, versus.ranks("test"))
     else:
         model: Model[Any] = Chance(Config(), data, {}) if baseline.kind == "random" else reference_model(data)
         lists = model.scorer(served.known) if baseline.kind == "random" else popularity

@@ -16,7 +16,7 @@ from recsys_core.training.sweeps.running import run_sweep
 def _audit(folder: Path) -> None:
     run = StoredRun(folder, app_device())
     with working_on(folder, "audit"):
-        found = audit(run.scorer, progress=lambda done: mark(folder, "audit", done=done), untrained=run.training_gain)
+        found = audit(run.judged, progress=lambda done: mark(folder, "audit", done=done), untrained=run.training_gain)
         write_audit(folder, found)
 
 

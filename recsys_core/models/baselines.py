@@ -111,7 +111,7 @@ class Trending(Model[TrendingConfig]):
 
     def scorer(self, history: Histories) -> "PopularityScorer":
         """It counts all the known events, up to the end of the period in which a user's own last one falls."""
-        days, periods = _days(self.data, history), _PERIODS if self.config.clock == "own" else 1
+        days, periods = _days(self.data, history), _PERIODS if self.config.clock == "own" and not history.at_end else 1
         ends = np.sort(days)[(np.arange(1, periods + 1) * len(days) - 1) // periods]
         period, clocks = np.searchsorted(ends, days), np.full(self.data.n_users + 1, periods - 1)
         clocks[history.users] = 0

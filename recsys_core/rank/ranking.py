@@ -56,6 +56,11 @@ class Reading:
         """With only the items that a mask allows, for all requests or for each."""
         return replace(self, scores=self.scores.masked_fill(~allowed, -torch.inf))
 
+    def without(self, items: Sequence[int]) -> Self:
+        if not len(items):
+            return self
+        return replace(self, scores=self.scores.index_fill(1, self.scorer.model.tensor(np.array(items)), -torch.inf))
+
     def open_scores(self) -> Tensor:
         """At -inf on what the user has seen or added, even where an edit removes it."""
         history, scores = self.scorer.history, self.scores.clone()
@@ -101,10 +106,12 @@ def rank(reading: Reading, k: int) -> Lists:
     return lists
 
 
-def rank_users(scorer: Scorer[Any], users: np.ndarray, k: int, score: Score | None = None) -> Lists:
+def rank_users(
+    scorer: Scorer[Any], users: np.ndarray, k: int, score: Score | None = None, excluded: Sequence[int] = ()
+) -> Lists:
     lists = Lists.empty(len(users), min(checked_k(k), scorer.data.n_items))
     for block, reading in read_users(scorer, users, score):
-        lists.items[block], lists.scores[block] = rank(reading, k)
+        lists.items[block], lists.scores[block] = rank(reading.without(excluded), k)
     return lists
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock
 from pydantic import ValidationError
 from safetensors import SafetensorError
 
@@ -20,33 +21,55 @@ _PAUSES = [0.01 * 1.3**attempt for attempt in range(22)]  # 10 seconds in all, f
 
 
 @contextmanager
-def atomically(target: Path, *, new: bool = False) -> Iterator[Path]:
-    """Yield a hidden path beside `target` to write a file or a folder at. It then takes the target's place.
+def scratch(beside: Path) -> Iterator[Path]:
+    """Yield a hidden path beside another, and remove whatever is there at the end.
 
-    A folder never replaces one that holds anything. A `new` file replaces none, even one that came meanwhile.
+    It is locked while it is in use, so that the next write in that folder can clear it if this process is killed.
     """
-    draft = target.with_name(f".{target.name[:40]}.{uuid.uuid4().hex[:8]}.draft")  # a name has at most 255 bytes
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+    draft = beside.with_name(f".{beside.name[:40]}.{uuid.uuid4().hex[:8]}.draft")  # a name has at most 255 bytes
+    beside.parent.mkdir(parents=True, exist_ok=True)
+    for stale in beside.parent.glob(".*.draft"):
+        with suppress(OSError), _holding(stale):  # one that is still being written times out
+            pass
+    with _holding(draft):
         yield draft
-        try:
-            if draft.is_file():
-                with draft.open("rb+") as file:
-                    os.fsync(file.fileno())
-                if new:
-                    target.touch(exist_ok=False)  # of two commands, only one can create it
-            elif target.is_dir():
-                target.rmdir()  # fails unless it is empty
-            _replace(draft, target)
-        except OSError as error:
-            if error.errno in (errno.EEXIST, errno.ENOTEMPTY):
-                raise _taken(target) from error
-            raise
-    except (OSError, SafetensorError) as error:
-        raise HeedError(f"Cannot write {target}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+@contextmanager
+def _holding(draft: Path) -> Iterator[None]:
+    lock = FileLock(f"{draft}.lock", timeout=0)
+    lock.acquire()
+    try:
+        yield
     finally:
         with suppress(OSError):  # the first error is the one to report
             _remove(draft)
+        lock.release()
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+
+
+@contextmanager
+def atomically(target: Path, *, new: bool = False) -> Iterator[Path]:
+    """Yield a hidden path beside `target` to write a file or a folder at. It then takes the target's place.
+
+    A folder never replaces one that holds anything, and nor does a `new` file, even one that came meanwhile.
+    """
+    try:
+        with scratch(target) as draft:
+            yield draft
+            if draft.is_file():
+                with draft.open("rb+") as file:
+                    os.fsync(file.fileno())
+            if new or draft.is_dir():
+                refuse_existing(target)
+            if draft.is_dir() and target.exists():
+                (target.rmdir if target.is_dir() else target.unlink)()
+            _replace(draft, target)
+    except (OSError, SafetensorError) as error:
+        if getattr(error, "errno", None) == errno.ENOTEMPTY:
+            raise _taken(target) from error
+        raise HeedError(f"Cannot write {target}: {getattr(error, 'strerror', None) or error}.") from error
 
 
 def _replace(draft: Path, target: Path) -> None:
@@ -65,7 +88,10 @@ def write_text(target: Path, text: str, *, new: bool = False) -> None:
 
 
 def refuse_existing(target: Path) -> None:
-    if target.exists() and not (target.is_dir() and not any(target.iterdir())):
+    """An empty file or folder holds nothing to lose, and may be what a killed command left."""
+    if not target.exists() or (target.is_file() and not target.stat().st_size):
+        return
+    if not target.is_dir() or any(target.iterdir()):
         raise _taken(target)
 
 
@@ -73,20 +99,13 @@ def _taken(target: Path) -> HeedError:
     return HeedError(f"{target} already exists, and Heed overwrites nothing. Choose another name.")
 
 
-def clear_drafts(folder: Path) -> None:
-    """Remove what a killed writer left."""
-    for draft in folder.glob(".*.draft"):
-        _remove(draft)
-
-
 def discard(folder: Path) -> None:
     """Delete a folder. It is hidden first, so that nobody sees half of it."""
-    hidden = folder.with_name(f".{uuid.uuid4().hex}.deleted")
     try:
-        folder.rename(hidden)
+        with scratch(folder) as hidden:
+            folder.rename(hidden)
     except OSError as error:
         raise HeedError(f"Cannot delete {folder}: {error.strerror}.") from error
-    _remove(hidden)
 
 
 def _remove(path: Path) -> None:

@@ -43,7 +43,7 @@ def shortcuts() -> Path:
 
 def list_runs() -> Library:
     runs, unreadable = {}, {}
-    for key, folder in _folders().items():
+    for key, folder in all_folders().items():
         try:
             runs[key] = _glanced_at(folder)
         except HeedError as error:
@@ -52,7 +52,7 @@ def list_runs() -> Library:
     return Library({key: runs[key] for key in order}, unreadable)
 
 
-def _folders() -> dict[str, Path]:
+def all_folders() -> dict[str, Path]:
     load_plugins()  # first, since one may wrap a function, which adds a run
     samples = {f"{SAMPLE_PREFIX}{model.name}": paths.SAMPLE_RUNS / model.name for model in BUILT_IN}
     return own_folders() | {key: folder for key, folder in samples.items() if is_run(folder)}
@@ -91,7 +91,7 @@ def folder_named(name: str | os.PathLike[str]) -> Path:
     folder = paths.usable(name)
     if holds_run(folder):
         return unpacked(folder)
-    return folder if folder.exists() else _folders().get(str(name), folder)
+    return folder if folder.exists() else all_folders().get(str(name), folder)
 
 
 def is_stored(source: Any) -> bool:

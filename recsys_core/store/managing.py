@@ -1,6 +1,6 @@
 """Changing the list of runs: adding one, naming one, deleting one."""
 
-import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -8,8 +8,9 @@ from recsys_core import paths
 from recsys_core.errors import HeedError
 from recsys_core.store import library, prepared, zips
 from recsys_core.store.activity import TASKS, arranging, is_active
-from recsys_core.store.files import discard
-from recsys_core.store.record import update_record
+from recsys_core.store.files import discard, scratch
+from recsys_core.store.record import read_record, update_record
+from recsys_core.store.runs import StoredRun
 from recsys_core.store.sweeps import StoredSweep
 
 MOST_NAME, MOST_NOTE = 100, 2000  # characters
@@ -18,9 +19,9 @@ MOST_NAME, MOST_NOTE = 100, 2000  # characters
 def add_zip(archive: Path | IO[bytes], name: str) -> str:
     """Copy a zipped run into the list, once it has been seen to open. Returns its key."""
     try:
-        library.own_runs().mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".", dir=library.own_runs()) as scratch:
-            run = zips.unpack(archive, name, Path(scratch))
+        with scratch(library.own_runs() / "upload") as folder:
+            folder.mkdir()
+            run = zips.unpack(archive, name, folder)
             key = library.new_key(run.record.name)
             run.folder.rename(library.own_runs() / key)
     except OSError as error:
@@ -34,6 +35,35 @@ def add_path(typed: str) -> str:
     if not typed.strip() or not path.exists():
         raise HeedError(f"There is no folder or zip {typed!r} on this machine.")
     return add_zip(path, path.name) if zips.holds_run(path) else library.open_by_path(path)
+
+
+def keep_one_copy(key: str) -> tuple[str, str]:
+    """After a run is added: the key to show, and what became of it. A good upload replaces a damaged copy."""
+    folders = library.all_folders()
+    record = read_record(folders[key])
+    for twin, folder in folders.items():
+        with suppress(HeedError):  # a record that cannot be read is nobody's twin
+            old = read_record(folder)
+            named = {"name": old.name, "note": old.note}
+            if twin != key and record.model_copy(update=named) == old:
+                break
+    else:
+        return key, f"“{record.name}” is added."
+    if _is_whole(folder):
+        delete(key)
+        return twin, f"That run is here already, as “{old.name}”."
+    if lives_elsewhere(key):
+        return key, f"“{record.name}” is added, beside its damaged copy."
+    delete(twin)
+    update_record(folders[key].rename(library.own_runs() / twin), **named)
+    return twin, f"It replaces the damaged copy of “{old.name}”."
+
+
+def _is_whole(folder: Path) -> bool:
+    with suppress(HeedError):
+        zips.verify(StoredRun(folder))
+        return True
+    return False
 
 
 def describe(key: str, name: str, note: str) -> None:

@@ -11,7 +11,7 @@ from recsys_core.errors import HeedError
 from recsys_core.store.datasets import check_format
 from recsys_core.store.files import reading, write_text
 
-FORMAT = 1
+FORMAT = 2
 FILE = "run.json"
 Status = Literal["queued", "running", "finished", "stopped", "failed"]
 

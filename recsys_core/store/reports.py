@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
+from safetensors import safe_open
 
 from recsys_core.insight.report import Report
 from recsys_core.store import weights
@@ -23,8 +24,17 @@ class Request(BaseModel):
     versus: Path | None = None
 
 
+def is_weightless(run: StoredRun) -> bool:
+    if not run.has_weights:
+        return False
+    with reading(run.folder / weights.FILE) as path, safe_open(path, "pt") as file:
+        return not file.keys()
+
+
 def weights_digest(run: StoredRun) -> str:
-    """Of their contents, since a copy or a zip changes a file's times."""
+    """Of their contents, since a copy or a zip changes a file's times. A wrapped function's name holds its own."""
+    if is_weightless(run):
+        return run.record.model
     return _digest(run.folder / weights.FILE, run.version) if run.has_weights else ""
 
 

@@ -4,6 +4,7 @@ import json
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -105,8 +106,16 @@ class StoredRun:
         )
 
     @cached_property
-    def scorer(self) -> Scorer[Any]:
-        return self.model.scorer(self.model.data.known)
+    def today(self) -> Scorer[Any]:
+        """It reads all that is known of each user."""
+        return self.model.scorer(self.model.data.today)
+
+    @cached_property
+    def judged(self) -> Scorer[Any]:
+        """It gives the lists behind the test figures. Those of format 1 left out the test period's dislikes too."""
+        data = self.model.data
+        history = replace(data.known, disliked=data.today.disliked) if self.record.format == 1 else data.known
+        return self.model.scorer(history)
 
     @property
     def epochs(self) -> pd.DataFrame:

@@ -18,8 +18,8 @@ from recsys_core.models.base.registry import model_named
 from recsys_core.models.counted.settings import NO_NEW_COUNTS
 from recsys_core.store import weights
 from recsys_core.store.activity import mark, stop_file, stoppable
-from recsys_core.store.files import clear_drafts, write_text
-from recsys_core.store.record import update_record
+from recsys_core.store.files import write_text
+from recsys_core.store.record import FORMAT, update_record
 from recsys_core.store.runs import (
     AUDIT,
     CHECKPOINT,
@@ -90,8 +90,7 @@ def fit_run(folder: Path, device: str | None = None, watch: Watcher = lambda *_:
 
 def _fit(run: StoredRun, device: torch.device, watch: Watcher) -> None:
     folder, record, started = run.folder, run.record, time.perf_counter()
-    clear_drafts(folder)
-    update_record(folder, status="running", message="", device=str(device))
+    update_record(folder, format=FORMAT, status="running", message="", device=str(device))
 
     def note(**changes: Any) -> None:
         update_record(folder, seconds=record.seconds + time.perf_counter() - started, **changes)

@@ -18,7 +18,7 @@ from tests.variants import village_scorer
 
 @pytest.fixture(scope="module")
 def scorer():
-    return StoredRun(SAMPLE_RUNS / "carca").scorer
+    return StoredRun(SAMPLE_RUNS / "carca").judged
 
 
 def test_a_shortlist_has_the_true_scores_and_puts_every_other_item_lower(scorer):

@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
+from recsys_core.evaluation.metrics import wilson_interval
 from recsys_core.evaluation.protocol import rank_held_out
 from recsys_core.insight.contrasts import popularity_trait, what_differs
 from recsys_core.insight.groups import values_of
-from recsys_core.insight.segments import _interval, segments
+from recsys_core.insight.segments import segments
 from tests.insight.planted import EACH, clubs
 from tests.variants import trained
 
@@ -57,7 +58,7 @@ def test_with_no_weak_segment_none_is_named_in_19_of_20_seeds():
 @pytest.mark.parametrize("hits", [0, 7])
 def test_the_interval_of_single_events_is_wilsons(hits):
     expected = binomtest(hits, 40).proportion_ci(method="wilson")
-    assert _interval((np.arange(40) < hits).astype(float)) == pytest.approx(tuple(expected))
+    assert wilson_interval((np.arange(40) < hits).astype(float)) == pytest.approx(tuple(expected))
 
 
 def test_a_trait_that_differs_is_put_into_words():

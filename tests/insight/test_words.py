@@ -57,7 +57,7 @@ def test_reach_is_the_number_of_lists_that_hold_the_item_under_the_draft(tiny):
 
 def test_each_word_to_try_was_measured_on_this_item():
     run = heed.load_run("sample-gate")
-    editor, own = Editor(run._stored.scorer), run.data.texts[run.data.item_number("book-042")]
+    editor, own = Editor(run._stored.judged), run.data.texts[run.data.item_number("book-042")]
     words = editor.words_to_try("book-042", own)
     measured = editor.drafts("book-042", tuple(f"{word} {own}" for word in words["word"]))["reach"]
     assert measured[0] == (run.recommend_all(10)["item_id"] == "book-042").sum()

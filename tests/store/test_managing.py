@@ -84,7 +84,7 @@ def test_an_unreadable_run_is_listed_with_its_reason_while_others_open(listed, h
     (broken / file).write_bytes(change((broken / file).read_bytes()))
     found = library.list_runs()
     assert reason in found.unreadable["broken"] and str(home) not in found.unreadable["broken"]
-    assert found.runs["mine"].scorer
+    assert found.runs["mine"].judged
     managing.delete("broken")
     assert library.list_runs().unreadable == {}
 

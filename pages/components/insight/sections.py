@@ -25,8 +25,8 @@ def section(report: Report, name: str) -> None:
     for figure in figures(report, name):
         show(*figure)
     more = details(report, name)
-    if more.table is not None:
-        plain_table(more.table)
+    for table in more.tables:
+        plain_table(table)
     columns = st.columns(len(more.links), gap="medium") if more.links else []
     for place, (column, (heading, links)) in enumerate(zip(columns, more.links.items(), strict=True)):
         with column:
@@ -42,6 +42,6 @@ def _opener(links: Sequence[Link]) -> Callable[[str], None]:
 
     def clicked(row: str) -> None:
         if link := by_row.get(row):
-            navigation.later("recommendations", user=link.user_id, item=link.item_id, whatif=None)
+            navigation.later("recommendations", user=link.user_id, item=link.item_id, whatif=None, judged="1")
 
     return clicked

@@ -91,21 +91,15 @@ def adding() -> None:
 
 
 def _add(add: Callable[[], str]) -> None:
-    before = runs.records()
     try:
         with st.spinner("Checking the run"):
-            key = add()
+            key, outcome = managing.keep_one_copy(add())
     except HeedError as error:
         notice(str(error), "bad")
         return
-    record = runs.refresh_library().runs[key].record
-    named = {"name": record.name, "note": record.note}
-    twin = next((other for other, one in before.items() if one.model_copy(update=named) == record), None)
-    if twin not in (None, key):
-        managing.delete(key)
-    view.put(chosen=twin or key)
+    view.put(chosen=key)
     st.session_state["_runs_added"] = st.session_state.get("_runs_added", 0) + 1
-    _announce(f"That run is here already, as “{before[twin].name}”." if twin else f"“{record.name}” is added.")
+    _announce(outcome)
 
 
 def _announce(what: str) -> None:

@@ -62,12 +62,14 @@ def labels() -> dict[str, str]:
 
 def opened(key: str) -> BrowsedRun:
     run = library().runs[key]
-    return _opened(run.folder, run.version)
+    return _opened(run.folder, run.version)[bool(view.get("judged"))]
 
 
 @lru_cache(maxsize=6)
-def _opened(folder: Path, version: int) -> BrowsedRun:
-    return BrowsedRun(StoredRun(folder, app_device()))
+def _opened(folder: Path, version: int) -> tuple[BrowsedRun, BrowsedRun]:
+    """As of today, and as judged. They share one model."""
+    stored = StoredRun(folder, app_device())
+    return BrowsedRun(stored), BrowsedRun(stored, as_judged=True)
 
 
 def current_key() -> str:

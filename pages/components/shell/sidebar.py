@@ -5,6 +5,11 @@ import streamlit as st
 from pages.components.shell import runs, subject, view
 from pages.components.widgets.text import notice, quiet
 
+_AS_JUDGED = (
+    "Lists and receipts read all that is known of a user. Switch this on to hide the test period, as the metrics do, "
+    "and to see which of the hidden items each list found."
+)
+
 
 def run_picker() -> None:
     listed = runs.refresh_library()
@@ -25,3 +30,4 @@ def run_picker() -> None:
         )
         status = "" if run.status == "finished" else f" It is {run.status}: these are its best weights so far."
         quiet(f"{run.title} on {run.record.dataset}. {run.model_type.summary}{status}")
+        view.switch("As judged", "judged", help=_AS_JUDGED)

@@ -13,7 +13,7 @@ from pages.components.shell import overflow
 from pages.components.widgets.text import notice
 
 # These follow the visitor from page to page. Any other parameter belongs to one page.
-SHARED = ("run", "user", "item", "whatif")
+SHARED = ("run", "user", "item", "whatif", "judged")
 
 
 def arrive(page: str) -> None:
@@ -132,6 +132,10 @@ def whole(name: str, low: int, high: int, default: int | None) -> Any:
     """The whole number that the URL names, if it is within bounds."""
     text = get(name) or ""
     return int(text) if text.isdecimal() and len(text) < 20 and low <= int(text) <= high else default
+
+
+def switch(label: str, name: str, **look: Any) -> None:
+    st.toggle(label, **bound(name, bool(get(name)), lambda on: put(**{name: "1" if on else None})), **look)
 
 
 def slider(label: str, name: str, low: int, high: int, default: int) -> int:

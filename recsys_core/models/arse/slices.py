@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from recsys_core.data.dataset import Dataset, Histories, Subset
+from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.models.arse.config import ArseConfig
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.ops.pasts import Pasts, factored_pasts, weights_by_item
@@ -31,13 +31,14 @@ def slice_labels(config: ArseConfig, data: Dataset) -> list[str]:
 
 def slices_of(config: ArseConfig, data: Dataset, history: Histories) -> np.ndarray:
     """Each event's slice. Whatever came after training falls in the last, unless each user has their own clock."""
-    trained = data.events["subset"].to_numpy()[history.rows] == Subset.TRAIN
+    train, slices = data.train, np.full(len(data.events), config.slices)
     if by_calendar(config, data):
-        slices = 1 + np.searchsorted(slice_ends(config, data)[:-1], data.events["timestamp"].to_numpy()[history.rows])
+        rows = history.rows if config.clock == "own" else train.rows
+        slices[rows] = 1 + np.searchsorted(slice_ends(config, data)[:-1], data.events["timestamp"].to_numpy()[rows])
     else:
-        later = data.train.starts[history.users + 1] - np.cumsum(trained)
-        slices = config.slices - later * config.slices // data.train.lengths[history.users].clip(1)
-    return np.where(trained | (config.clock == "own" and by_calendar(config, data)), slices, config.slices)
+        later = train.starts[train.users + 1] - 1 - np.arange(len(train.rows))
+        slices[train.rows] -= later * config.slices // train.lengths[train.users]
+    return slices[history.rows]
 
 
 class Timeline:
@@ -47,7 +48,7 @@ class Timeline:
         self.config, self.history, self.shape = config, history, (data.n_users + 1, data.n_items)
         self.slices = slices_of(config, data, history)
         self.clocks = np.full(data.n_users + 1, config.slices)  # the slice in which each user is ranked
-        if config.clock == "own":
+        if config.clock == "own" and not history.at_end:
             self.clocks[history.users] = 1
             np.maximum.at(self.clocks, history.users, self.slices)
 

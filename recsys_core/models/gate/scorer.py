@@ -49,10 +49,15 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
     def _all_rows(self) -> Tensor:
         return torch.cat([self._rows(users) for users in np.array_split(np.arange(self.data.n_users), 16)])
 
+    @cached_property
+    def _moved(self) -> np.ndarray:
+        """For each user, whether their history differs from the one that was trained on."""
+        return (self.history.matrix != self.data.train.matrix).sum(1) > 0
+
     def _rows(self, users: np.ndarray) -> Tensor:
         """User x (width + 1). Events that came after training enter through the refit."""
         rows, train = self.trained_rows[self.model.tensor(users)], self.data.train
-        moved = np.flatnonzero(self.history.lengths[users] != train.lengths[users])
+        moved = np.flatnonzero(self._moved[users])
         if len(moved):
             now, before = (self.refit.from_nothing(users[moved], history) for history in (self.history, train))
             rows[moved] += (self.refit.gain * (now - before)).to(rows)

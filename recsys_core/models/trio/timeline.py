@@ -55,7 +55,8 @@ class Timeline:
     def now(self, users: Int[Tensor, " user"]) -> Int[Tensor, " user"]:
         """When each is ranked."""
         first, last = self.events.offsets[users], self.events.offsets[users + 1] - 1
-        return torch.where((last >= first) & (self.config.clock == "own"), self.moments[last] + 1, self.end)
+        own = self.config.clock == "own" and not self.history.at_end
+        return torch.where((last >= first) & own, self.moments[last] + 1, self.end)
 
     def period_of(self, moments: Tensor) -> Tensor:
         """How many periods have ended by each."""
