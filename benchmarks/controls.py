@@ -7,16 +7,21 @@ from recsys_core.evaluation.paired import paired_change
 from recsys_core.models.trio.about import HISTORY
 from recsys_core.models.trio.config import TrioConfig
 
-DATA = ("citeulike", "movielens", "beauty")
+# The counts alone have so few weights that one seed does.
+TRAINED = {
+    "citeulike": {"counts alone": SEEDS[:1]},
+    "movielens": {"counts alone": SEEDS[:1], "no counts": SEEDS},
+    "beauty": {"counts alone": SEEDS[:1]},
+}
 
 
 def main() -> None:
     print_header("Data", "Control", "NDCG@10", "Trio's gain (95% interval)")
-    for data in (data for data in DATA if wanted("trio", data)):
+    for data in (data for data in TRAINED if wanted("trio", data)):
         runs = [trained("trio", data, seed=seed) for seed in SEEDS]
         controls = {"uniform attention": control_per_user(runs, HISTORY)}
-        for label in ("counts alone", "no counts"):
-            controls[label] = per_user(trained("trio", data, TrioConfig.ablations[label], seed) for seed in SEEDS)
+        for label, seeds in TRAINED[data].items():
+            controls[label] = per_user(trained("trio", data, TrioConfig.ablations[label], seed) for seed in seeds)
         whole = per_user(runs).mean(0)
         for label, ndcg in controls.items():
             print_row([data, label, f"{ndcg.mean():.4f}", paired_change(np.arange(len(whole)), ndcg.mean(0), whole)])

@@ -2,6 +2,9 @@ import json
 import re
 import shlex
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -238,3 +241,11 @@ def test_the_manual_names_every_command_and_flag():
         manual = reference + tuning * (name == "sweep")
         flags = [flag for option in command.params for flag in option.opts if flag.startswith("-")]
         assert f"| `{name}" in reference and [flag for flag in flags if not re.search(rf"{flag}\b", manual)] == []
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="There is no device that is always full")
+def test_a_full_disk_under_stdout_gets_one_message():
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "recsys_core.cli", "inspect", "sample"]
+        ended = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert (ended.returncode, ended.stderr) == (2, "Error: Cannot write the output: No space left on device.\n")

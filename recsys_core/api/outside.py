@@ -76,7 +76,7 @@ def adopt(
 def _signature(model: Model[Any], judged: list[Ranks]) -> str:
     """Tells a function from one that ranks otherwise, or on another scale, but not from itself rounded otherwise."""
     data = model.data
-    scale = model.scorer(data.known).scores(judged[0].users[:1]).abs().max()
+    scale = model.scorer(data.known).scores(judged[0].users[:1]).nan_to_num(neginf=0).abs().max()
     digest = hashlib.sha256(f"{model.title} {data.digest} {scale:.3g}".encode())
     for ranks in judged:
         digest.update(ranks.events.to_numpy(np.int64).tobytes() + np.array(ranks.coverage).tobytes())

@@ -60,6 +60,7 @@ def explain(scorer: Scorer[Any], user: int, item: int, edit: Edit = NO_EDIT) -> 
 
 def receipt_of(scorer: Scorer[Any], measured: Measured, edit: Edit) -> Explanation:
     model, user, item = scorer.model, measured.user, measured.item
+    _refuse_barred(scorer, user, [item], edit)
     table = effects_table(scorer, [measured]).drop(columns=["user_id", "item_id"]).assign(flag=None)
     table = table.join(when_taken(scorer, user, measured.pieces))
     for name, rows in table.dropna(subset="attention").groupby("kind"):
@@ -92,6 +93,7 @@ def receipt_of(scorer: Scorer[Any], measured: Measured, edit: Edit) -> Explanati
 def contrast(scorer: Scorer[Any], user: int, item: int, other: int, edit: Edit = NO_EDIT) -> Contrast:
     if item == other:
         raise HeedError("Choose two different items to compare.")
+    _refuse_barred(scorer, user, [item, other], edit)
     pieces = list(dict.fromkeys(piece for one in (item, other) for piece in pieces_behind(scorer, user, one, edit)))
     parts, by_part = leave_one_out(scorer, user, [item, other], pieces, edit)
     ids = scorer.data.items.index
@@ -104,6 +106,14 @@ def contrast(scorer: Scorer[Any], user: int, item: int, other: int, edit: Edit =
     evidence = evidence.join(when_taken(scorer, user, pieces))
     named_parts = pd.DataFrame({"name": scorer.model.parts, **sides(parts)})
     return Contrast(str(ids[item]), str(ids[other]), float(named_parts["gap"].sum()), named_parts, evidence)
+
+
+def _refuse_barred(scorer: Scorer[Any], user: int, items: list[int], edit: Edit) -> None:
+    if scorer.model.bars_items:
+        for item in np.compress(scorer.totals(user, [edit])[0, items].isneginf().tolist(), items):
+            raise HeedError(
+                f"The model never recommends “{scorer.data.titles[item]}” to this user, so it has no score to explain."
+            )
 
 
 def flags(attention: np.ndarray, effects: np.ndarray) -> list[str | None]:

@@ -48,7 +48,7 @@ class Reading:
 
     @classmethod
     def checked(cls, scorer: Scorer[Any], requests: Sequence[Request], scores: Tensor) -> Self:
-        if not (scorer.model.lists_only or scores.sum(1).isfinite().all()):
+        if not (scorer.model.bars_items or scores.sum(1).isfinite().all()):
             raise NotFiniteError
         return cls(scorer, requests, scores.detach())
 
@@ -73,8 +73,7 @@ class Reading:
 @torch.no_grad()
 def read(scorer: Scorer[Any], user: int, edits: Sequence[Edit] = (NO_EDIT,)) -> Reading:
     """One user's scores under each edit."""
-    scores = scorer.parts(user, edits, np.arange(scorer.data.n_items)).sum(1)
-    return Reading.checked(scorer, [Request(user, edit) for edit in edits], scores)
+    return Reading.checked(scorer, [Request(user, edit) for edit in edits], scorer.totals(user, edits))
 
 
 def read_users(scorer: Scorer[Any], users: np.ndarray, score: Score | None = None) -> Iterator[tuple[slice, Reading]]:

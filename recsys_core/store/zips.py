@@ -107,5 +107,5 @@ def verify(run: StoredRun) -> None:
         weights.read_about(run.folder / CHECKPOINT)
     if run.has_weights or run.record.status == "finished":
         with reading(run.folder / weights.FILE), torch.no_grad():
-            if not (run.judged.scores(np.zeros(1, dtype=np.int64)).isfinite().all() or run.model.lists_only):
+            if not (run.judged.scores(np.zeros(1, dtype=np.int64)).isfinite().all() or run.model.bars_items):
                 raise ValueError("its scores are not finite")

@@ -144,7 +144,7 @@ def test_the_papers_settings_reach_the_command():
         ("words", {"mode": "word", "word": "SEA"}, "items have it"),
         ("neighbours", {"item": f"i{UNLINKED:03}"}, "no neighbours"),
         ("friends", {"user": f"u{FRIENDLESS:03}"}, "listens to nobody"),
-        ("cross-attention", {"user": f"u{TEST_ONLY:03}"}, "no history to attend to"),
+        ("cross-attention", {"user": f"u{TEST_ONLY:03}", "judged": "1"}, "no history to attend to"),
         ("audit", {}, "Not audited yet"),
         ("curves", {}, "Simple models"),
     ],

@@ -1,6 +1,7 @@
 import os
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from recsys_core.paths import APP_ROOT
 from recsys_core.store import library
 from tests.app.driving import charts, errors, said, visit
 from tests.app.serving import serving
-from tests.synthetic import N_ITEMS, village
+from tests.synthetic import N_ITEMS, dataset, events_from, village
 
 WEIGHTS = np.random.default_rng(0).normal(size=(N_ITEMS, N_ITEMS))
 
@@ -32,7 +33,7 @@ def linear(users, histories):
 
 
 def test_a_linear_functions_effects_are_its_weights_and_a_counterfactual_holds():
-    run, past = heed.wrap(linear, village()), village().known.of(0)
+    run, past = heed.wrap(linear, village()), village().today.of(0)
     top = run.recommend("u000", 3)
     item = village().item_number(top["item_id"][0])
     receipt = run.explain("u000", top["item_id"][0])
@@ -66,9 +67,11 @@ def broken(users, histories):
     [
         (lambda users, histories: linear(users, histories).T[:5], r"an array of shape \(5, \d+\).*data.item_ids"),
         (lambda users, histories: None, "returned a NoneType"),
-        (lambda users, histories: [["a"] * N_ITEMS] * len(users), "returned a list"),
+        (lambda users, histories: [["a"] * N_ITEMS] * len(users), "ids or other text, not scores"),
         (lambda users, histories: linear(users, histories) * np.nan, "NaN for user 'u000' and item 'i000'"),
-        (lambda users, histories: linear(users, histories) - np.inf, "-inf .* need not mask"),
+        (lambda users, histories: linear(users, histories) + np.inf, "inf for user 'u000'"),
+        (lambda users, histories: pd.DataFrame(linear(users, histories)).add_prefix("x"), "not distinct item ids"),
+        (lambda users, histories: pd.DataFrame(linear(users, histories)).add_prefix("x", 0), "not the users"),
         (lambda users, histories: np.random.default_rng().random((len(users), N_ITEMS)), "same thing twice"),
         (broken, "The function broken .* raised KeyError: 'u000'"),
     ],
@@ -77,6 +80,49 @@ def test_a_fault_in_the_function_gets_a_message_that_names_it_and_leaves_no_run(
     with pytest.raises(heed.HeedError, match=message) as error:
         heed.wrap(score, village(), name="Mine")
     assert "“Mine”" in str(error.value) and library.own_folders() == {}
+
+
+def labelled(users, histories):
+    return pd.DataFrame(linear(users, histories), index=users, columns=village().item_ids)
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        lambda *asked: labelled(*asked).iloc[:, ::-1].assign(discontinued=9.0),
+        lambda *asked: labelled(*asked).sort_index(ascending=False, kind="stable"),
+        lambda *asked: [row.sort_values() for _, row in labelled(*asked).iterrows()],
+        lambda *asked: labelled(*asked).iloc[:, ::-1].to_dict("records"),
+        lambda *asked: pd.DataFrame(linear(*asked)),
+        lambda *asked: list(torch.tensor(linear(*asked), requires_grad=True)),
+    ],
+    ids=["columns", "rows", "sorted series", "dicts", "no labels", "tensors"],
+)
+def test_scores_are_read_by_their_labels_in_any_container(score):
+    plain, run = heed.wrap(linear, village()), heed.wrap(score, village())
+    assert run.evaluate().metrics == plain.evaluate().metrics
+    pd.testing.assert_frame_equal(run.explain("u001", "i003").evidence, plain.explain("u001", "i003").evidence)
+
+
+def test_ranked_numeric_ids_are_not_taken_for_scores():
+    data = dataset(events_from([[0], [1]], [[1], [2]], [[3], [3]]), 2, 4)
+    data = replace(data, items=data.items.set_axis(["10", "11", "12", "13"]))
+    with pytest.raises(heed.HeedError, match="ids, not scores"):
+        heed.wrap(lambda users, _: [[12, 10, 13, 11]] * len(users), data)
+
+
+@pytest.mark.parametrize("never", [-1e9, np.finfo(np.float32).min, -np.inf])
+def test_barring_most_items_hides_no_effect(never):
+    barred = np.arange(N_ITEMS) % 3 > 0
+    run = heed.wrap(lambda *asked: np.where(barred, never, linear(*asked)), village())
+    top = run.recommend("u000", N_ITEMS)["item_id"]
+    effects = WEIGHTS[village().today.of(0), village().item_number(top[0])]
+    np.testing.assert_allclose(run.explain("u000", top[0]).evidence["effect"], effects)
+    assert not run.warnings and run.report().findings
+    if never == -np.inf:
+        assert not barred[village().items.index.get_indexer(top)].any()
+        with pytest.raises(heed.HeedError, match="never recommends"):
+            run.explain("u000", "i001")
 
 
 def test_a_function_that_ignores_the_history_is_said_to_and_shows_no_effects():

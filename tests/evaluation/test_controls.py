@@ -23,7 +23,7 @@ def ranks(users, places):
 
 
 def test_a_gain_is_paired_over_the_controls_users():
-    found = gain_over(ranks([1, 3], [3, 0]), ranks([0, 1, 2, 3], [9, 1, 9, 3]))
+    found = gain_over(ranks(range(1, 16, 2), [3, 0] * 4), ranks(range(16), [9, 1, 9, 3] * 4))
     assert [found.ndcg, found.gain, found.low, found.high] == pytest.approx([0.25, 0.5, 0.5, 0.5])
 
 

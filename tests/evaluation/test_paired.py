@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 
 from recsys_core import HeedError
-from recsys_core.evaluation.paired import paired_difference
+from recsys_core.evaluation.paired import paired_change, paired_difference
 from recsys_core.evaluation.protocol import Ranks
 from tests.synthetic import dataset
 
@@ -45,3 +46,15 @@ def test_runs_that_differ_only_by_luck_are_told_apart_about_one_time_in_twenty()
 def test_figures_on_other_users_or_another_subset_are_not_paired(other):
     with pytest.raises(HeedError, match="cannot be paired"):
         paired_difference(ranked(some_ranks(0)), other, DATA)
+
+
+@pytest.mark.parametrize(
+    ("gainers", "verdict"), [(4, "no clear difference"), (5, "no clear difference"), (6, "better")]
+)
+def test_a_few_users_who_gain_against_none_count_as_so_many_coin_tosses(gainers, verdict):
+    assert paired_change(DATA.users, np.zeros(USERS), 1.0 * (np.arange(USERS) < gainers)).verdict == verdict
+
+
+def test_a_run_with_no_hits_has_wilsons_interval():
+    at_10 = ranked(np.zeros(USERS, int)).curve("recall").iloc[9]
+    assert (at_10["low"], at_10["high"]) == pytest.approx(binomtest(0, USERS).proportion_ci(method="wilson"))

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from recsys_core.errors import HeedError
+from recsys_core.evaluation.metrics import wilson_interval
 from recsys_core.evaluation.protocol import rank_held_out
 from recsys_core.evaluation.summary import by_activity, by_popularity, summarize
 from recsys_core.explain.audit.deletion import audit
@@ -58,7 +59,7 @@ def test_the_summary_is_a_mean_over_users_and_counts_those_left_out():
     assert list(found.per_user["ndcg@10"]) == pytest.approx([0.6309, 0.6714], abs=5e-5)
     assert list(found.per_user["recall@10"]) == pytest.approx([1, 0.6667], abs=5e-5)
     assert found.metrics["ndcg@10"] == pytest.approx(0.6511, abs=1e-4)
-    assert found.intervals["recall@10"] == pytest.approx((2 / 3, 1))
+    assert found.intervals["recall@10"] == pytest.approx(wilson_interval(np.array([1, 2 / 3])))
 
 
 def test_coverage_is_the_share_of_the_catalogue_in_anyones_list():

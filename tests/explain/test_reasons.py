@@ -128,7 +128,7 @@ def test_a_dislike_stays_in_the_history_and_out_of_every_list():
         == list(everyone.query("user_id == 'u000'")["item_id"])
         == ["i003", "i004"]
     )
-    assert events_of(data, 0)[["item_id", "disliked"]].to_numpy().tolist() == [
+    assert events_of(scorer, 0)[["item_id", "disliked"]].to_numpy().tolist() == [
         ["i001", False],
         ["i002", True],
         ["i000", False],

@@ -13,7 +13,7 @@ from tests.insight.planted import clubs
 
 @pytest.fixture(scope="module")
 def club():
-    run = heed.load_run("sample-ease")
+    run = heed.load_run("sample-ease", as_judged=True)
     return run, run.report(), run.recommend_all(10)
 
 
@@ -29,7 +29,7 @@ def test_each_figure_equals_pandas_on_every_users_list(club):
     head = events.sort_values(ascending=False, kind="stable").index[: math.ceil(len(events) / 100)]
     gaps = np.abs(slots.to_numpy()[:, None] - slots.to_numpy())
     sets = lists.groupby("user_id")["item_id"].agg(set)
-    popular = heed.load_run("sample-popularity").recommend_all(10)
+    popular = heed.load_run("sample-popularity", as_judged=True).recommend_all(10)
     expected = {
         "shown": (slots > 0).sum(),
         "never_shown": (slots == 0).sum(),

@@ -4,12 +4,15 @@ import shutil
 from dataclasses import replace
 from html.parser import HTMLParser
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import recsys_core as heed
 from recsys_core import cli
 from recsys_core.api import reporting
 from recsys_core.jobs import queue, tasks
+from recsys_core.models.base import registry
 from recsys_core.paths import SAMPLE_RUNS
 from recsys_core.store import managing, reports, weights, zips
 from tests.fixtures.tiny import edited, files_of, zipped
@@ -151,3 +154,33 @@ def test_the_html_file_fetches_nothing_keeps_titles_as_typed_and_holds_its_recei
     first = report.exposure.over_exposed.iloc[0]
     assert first["title"].startswith(HOSTILE) and first["title"] in page.texts
     assert run.explain(first["user_id"], first["item_id"]).reason in map(str.strip, page.texts)
+
+
+def test_every_value_has_its_exposure_and_those_too_rare_to_judge_are_named(tmp_path):
+    data = clubs(users=120, shelf=[f"s{item % 40}" for item in range(210)])
+    run = heed.train("popularity", data, tmp_path / "run", progress=False)
+    report, shelves = run.report(by="shelf"), data.items["shelf"]
+    groups = report.exposure.groups.set_index("value")
+    slots = shelves[heed.load_run(run.path, as_judged=True).recommend_all(10)["item_id"]].value_counts(normalize=True)
+    events = shelves.iloc[data.train.items].value_counts(normalize=True)
+    assert groups["events"].to_dict() == pytest.approx(events.to_dict()) and len(groups) == 40
+    assert groups["slots"][groups["slots"] > 0].to_dict() == pytest.approx(slots.to_dict())
+    assert f"far less than users took of shelf “{groups.index[0]}” (0%" in report.findings["exposure"]
+    assert "leaves out 40 values of shelf" in report.findings["segments"]
+
+
+def test_a_report_against_a_wrapped_function_is_never_an_earlier_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr(registry, "TRAINED_ELSEWHERE", dict(registry.TRAINED_ELSEWHERE))
+    data = clubs(users=60)
+    run = heed.train("popularity", data, tmp_path / "run", progress=False)
+    for seed in (0, 1):
+        scores = np.random.default_rng(seed).random(data.n_items)
+        other = heed.wrap(lambda users, _, own=scores: [own] * len(users), data, "Mine", tmp_path / str(seed))
+        assert run.report(versus=other).accuracy.ndcg.baseline == pytest.approx(other.evaluate().metrics["ndcg@10"])
+
+
+def test_empty_lists_meet_no_requirement_on_their_spread(tmp_path):
+    data = clubs(users=60)
+    seen = {"user_id": [data.user_ids[0]], "item_id": [data.item_ids[data.train.of(0)[0]]]}
+    report = heed.adopt(pd.DataFrame(seen), data, tmp_path / "run").report(require="gini<0.99")
+    assert not report.passed and report.findings["exposure"] == "Every list is empty."

@@ -8,8 +8,10 @@ from scipy import stats
 import recsys_core as heed
 from recsys_core import WhatIf, cli
 from recsys_core.api.wording import Editor
+from recsys_core.insight.catalogue import words_overall
 from recsys_core.paths import SAMPLE_TABLES
 from tests.fixtures.tiny import finished
+from tests.synthetic import village
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +31,9 @@ def test_a_row_is_the_mean_over_the_items_that_have_the_word(tiny, capsys):
         readings[readings["word"].str.lower() == "sea"].groupby("item").agg({"attention": "sum", "effect": "first"})
     )
     row = tiny.words_overall().set_index("word").loc["sea"]
-    interval = stats.ttest_1samp(of_sea["effect"], 0).confidence_interval()
+    table = tiny.words_overall()
+    clear = max((table["low"] * table["high"] > 0).sum(), 1)
+    interval = stats.ttest_1samp(of_sea["effect"], 0).confidence_interval(1 - 0.05 * clear / len(table))
     assert row.tolist() == pytest.approx([len(of_sea), *of_sea.mean(), *interval], abs=1e-5)
 
     with pytest.raises(SystemExit):
@@ -39,6 +43,13 @@ def test_a_row_is_the_mean_over_the_items_that_have_the_word(tiny, capsys):
     within = readings["item"].isin(tiny.data.items.index[tiny.data.items["genre"].str.contains(first["group"])])
     effects = readings[within & (readings["word"].str.lower() == first["word"])].groupby("item")["effect"].first()
     assert (first["items"], first["effect"]) == pytest.approx((len(effects), effects.mean()), abs=1e-5)
+
+
+def test_of_a_thousand_words_of_noise_none_is_clear_while_a_real_one_is():
+    words = np.repeat(np.arange(1000), 20)
+    effects = np.random.default_rng(0).normal(size=len(words)) + 3 * (words == 7)
+    table = words_overall(pd.DataFrame({"item": 0, "word": words, "attention": 0.1, "effect": effects}), village())
+    assert list(table["word"][table["low"] * table["high"] > 0]) == [7]
 
 
 def reached(run, item, text, k):
@@ -57,7 +68,7 @@ def test_reach_is_the_number_of_lists_that_hold_the_item_under_the_draft(tiny):
 
 def test_each_word_to_try_was_measured_on_this_item():
     run = heed.load_run("sample-gate")
-    editor, own = Editor(run._stored.judged), run.data.texts[run.data.item_number("book-042")]
+    editor, own = Editor(run._stored.today), run.data.texts[run.data.item_number("book-042")]
     words = editor.words_to_try("book-042", own)
     measured = editor.drafts("book-042", tuple(f"{word} {own}" for word in words["word"]))["reach"]
     assert measured[0] == (run.recommend_all(10)["item_id"] == "book-042").sum()

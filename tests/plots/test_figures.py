@@ -73,7 +73,7 @@ def test_attention_equals_the_slow_transcriptions_weights(model, tmp_path):
     run = heed.load_run(finished(tmp_path / model, model))
     user, item = run.data.user_ids[HEAVY], run.data.item_ids[WORDY]
     stored = StoredRun(run.path)
-    expected = plain_of(stored.model.double().scorer(stored.data.known)).weights(HEAVY, WORDY)
+    expected = plain_of(stored.model.double().scorer(stored.data.today)).weights(HEAVY, WORDY)
     expected = {name: row for (name, what), row in expected.items() if what == "attention"}
     assert expected.keys() == {kind.name for kind in stored.model_type.kinds if kind.attention}
     for name, weights in expected.items():

@@ -8,6 +8,7 @@ import pytest
 import recsys_core as heed
 from recsys_core import HeedError
 from recsys_core.cli import main
+from recsys_core.exports.commands import resume_command
 from recsys_core.jobs import submitting
 from recsys_core.models.base.registry import BUILT_IN, add_plugins, model_named, trainable_models
 from recsys_core.plugin import Config, Model, register
@@ -61,6 +62,7 @@ def test_a_file_or_a_module_adds_its_model_to_the_commands(tmp_path, capsys, res
     sys.modules.pop("my_module", None)
     code, out, error = command(capsys, "--plugin", plugin, "evaluate", "run", "--json")
     assert code == 0 and json.loads(out)[0]["model"] == "mine" and "Hello" in error
+    assert resume_command("mine", tmp_path / "run").startswith("heed --plugin ")
     restart()
     code, _, error = command(capsys, "recommend", "run", "--user", "reader-003")
     assert code == 2 and "was made with my_module" in error and "--plugin" in error

@@ -20,7 +20,7 @@ EXPECTED = json.loads((STORED / "expected.json").read_text())
 @pytest.mark.parametrize("model", ["gate", "arse", "carca", "popularity", "itemknn", "ease"])
 def test_a_version_1_run_opens_with_the_same_scores(model):
     verify(StoredRun(STORED / model))
-    run, expected = heed.load_run(STORED / model), EXPECTED[model]
+    run, expected = heed.load_run(STORED / model, as_judged=True), EXPECTED[model]
     assert list(run.recommend_all(3)["score"]) == pytest.approx(expected["scores"], abs=1e-4)
     assert list(run.explain("u000", "i000").evidence["effect"]) == pytest.approx(expected["effects"], abs=1e-4)
     assert run.evaluate().metrics["ndcg@10"] == pytest.approx(expected["ndcg@10"])
@@ -48,7 +48,7 @@ EXPECTED_2 = json.loads((WITH_DATASET_2 / "expected.json").read_text())
 @pytest.mark.parametrize("name", EXPECTED_2)
 def test_a_run_with_a_version_2_dataset_scores_and_explains_as_it_did(name):
     verify(StoredRun(WITH_DATASET_2 / name))
-    run, expected = heed.load_run(WITH_DATASET_2 / name), EXPECTED_2[name]
+    run, expected = heed.load_run(WITH_DATASET_2 / name, as_judged=True), EXPECTED_2[name]
     receipt = run.explain("u000", expected["item"])
     measured = {
         "scores": lambda: run.recommend_all(3)["score"],

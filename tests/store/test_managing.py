@@ -6,6 +6,7 @@ import pytest
 from recsys_core import HeedError
 from recsys_core.store import library, managing, prepared
 from recsys_core.store.activity import mark
+from recsys_core.store.files import scratch, write_text
 from recsys_core.store.record import read_record, update_record
 from tests.fixtures.tiny import edited, files_of
 from tests.synthetic import village
@@ -102,3 +103,23 @@ def test_only_so_many_datasets_are_kept(monkeypatch):
     monkeypatch.setattr(prepared, "MOST_DATASETS", 2)
     keys = [prepared.keep_dataset(village()) for _ in range(3)]
     assert [bool(prepared.find_dataset(key)) for key in keys] == [False, True, True]
+
+
+def test_a_good_upload_replaces_a_damaged_copy_and_keeps_its_name(original, listed):
+    managing.describe("mine", "My run", "")
+    (listed / "data/events.parquet").write_bytes(b"cut")
+    for outcome in ("replaces the damaged copy of “My run”", "here already"):
+        shutil.copytree(original, library.own_runs() / "upload")
+        key, said = managing.keep_one_copy("upload")
+        assert (key, list(library.own_folders())) == ("mine", ["mine"]) and outcome in said
+        assert library.list_runs().runs["mine"].data.fingerprint == village().fingerprint
+
+
+def test_a_write_clears_what_a_killed_one_left_and_spares_one_under_way(tmp_path):
+    (left := tmp_path / ".lists.csv.0123abcd.draft").write_text("histories")
+    (tmp_path / "lists.csv").touch()
+    with scratch(tmp_path / "other") as live:
+        live.write_text("half")
+        write_text(tmp_path / "lists.csv", "whole", new=True)
+        assert live.exists() and not left.exists()
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"lists.csv": "whole"}

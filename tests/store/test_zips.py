@@ -108,7 +108,7 @@ DAMAGE = {
     "no record": ("run.json", None, "holds no run.json"),
     "cut-off record": ("run.json", lambda content: content[:40], "run.json cannot be read"),
     "a list for a record": ("run.json", lambda _: b"[]", "run.json cannot be read"),
-    "newer run": ("run.json", lambda content: edited(content, format=2), "format 2, from a newer Heed"),
+    "newer run": ("run.json", lambda content: edited(content, format=99), "format 99, from a newer Heed"),
     "unknown model": ("run.json", lambda content: edited(content, model="bert"), "no model 'bert'"),
     "absurd config": ("run.json", lambda content: edited(content, config={"width": 10**9}), "width must be"),
     "newer data": ("data/dataset.json", lambda content: edited(content, format=99), "format 99, from a newer Heed"),

@@ -52,7 +52,8 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
     causes: ClassVar[Mapping[str, str]] = {}  # by part: what follows "Because" where no single piece explains it
     baseline: ClassVar[bool] = False  # whether it is offered beside every run, to compare with
     no_evidence: ClassVar[str] = "This model scores from no evidence."  # said where `kinds` is empty
-    lists_only: ClassVar[bool] = False  # it scores only the items in its lists, and every other at -inf
+    bars_items: ClassVar[bool] = False  # it may score an item at -inf, which means never
+    lists_only: ClassVar[bool] = False  # it bars every item but those in its lists
     counted: ClassVar[bool] = False  # it is that of stored runs with counted parts, and no new run can have it
 
     # The class declares all that the model can have. Its constructor narrows these to what the settings leave.
@@ -229,8 +230,11 @@ class Scorer(ABC, Generic[ModelT]):
 
     def scores(self, users: np.ndarray) -> Tensor:
         """User x item, over the whole catalogue. A model that can score many users at once does so here."""
-        items = np.arange(self.data.n_items)
-        return torch.cat([self.parts(user, [NO_EDIT], items).sum(1) for user in users.tolist()])
+        return torch.cat([self.totals(user, [NO_EDIT]) for user in users.tolist()])
+
+    def totals(self, user: int, edits: Sequence[Edit]) -> Tensor:
+        """Edit x item, over the whole catalogue: what a list is ranked by."""
+        return self.parts(user, edits, np.arange(self.data.n_items)).sum(1)
 
     def evidence_of_each(self, user: int, items: Sequence[int], edit: Edit) -> list[list[Evidence]]:
         """`evidence` for several items. A model that can share work between them does so here."""

@@ -26,7 +26,7 @@ class Adopted(Model[AdoptedConfig]):
         "These lists were made by another system, so Heed can judge them but cannot say why an item is in one. "
         "For receipts, wrap that system's scoring function."
     )
-    lists_only, additions = True, ()
+    bars_items, lists_only, additions = True, True, ()
     starts: Tensor  # user + 1: where each list begins
     items: Tensor
     scores: Tensor  # they fall along each list

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor
 
 from recsys_core.data.dataset import Dataset, Histories
@@ -14,6 +13,7 @@ from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, Scorer
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import PAST_ITEMS, Evidence
+from recsys_core.models.outside.scores import as_scores
 
 Score = Callable[[list[str | None], list[list[str]]], Any]
 
@@ -22,13 +22,14 @@ HISTORY = PAST_ITEMS.but(
 )
 _BLOCK_SCORES = 2**23  # asked for in one call
 _PROBED_USERS = 32
-_ROUNDING = 1e-5  # of the largest score: batches of another size may differ by this much
+_ROUNDING = 1e-4  # of a typical score: batches of another size may differ by this much
 
 
 class Wrapped(Model[Config]):
     """Each function gets a subclass of its own, from `wrapping`."""
 
     summary = "This is a scoring function from another library."
+    bars_items = True
     function: ClassVar[Score]
     label: ClassVar[str]  # what messages call it
 
@@ -40,7 +41,7 @@ class Wrapped(Model[Config]):
 
     def call(self, users: Sequence[int], histories: Sequence[np.ndarray]) -> np.ndarray:
         """Request x item, checked."""
-        data, wanted = self.data, (len(users), self.data.n_items)
+        data = self.data
         ids = [None if user == data.n_users else data.users[user] for user in users]
         try:
             given = type(self).function(ids, [list(data.items.index[history]) for history in histories])
@@ -50,41 +51,33 @@ class Wrapped(Model[Config]):
             )
             cause = f"{self.label} raised {type(error).__name__}: {error}".rstrip(".")
             raise HeedError(f"{cause}." + f" The request included {asked}." * bool(asked)) from error
-        try:
-            dense: Any = given.toarray() if sparse.issparse(given) else given
-            scores = np.asarray(dense.detach().cpu().double() if isinstance(dense, Tensor) else dense).astype(float)
-        except (TypeError, ValueError):
-            scores = np.empty(())
-        if scores.shape != wanted:
-            found = f"an array of shape {scores.shape}" if scores.ndim else f"a {type(given).__name__}"
-            raise HeedError(
-                f"{self.label} returned {found}, where Heed needs numbers of shape {wanted}: one row for each request, "
-                "and one column for each of data.item_ids."
-            )
-        for row, item in np.argwhere(~np.isfinite(scores))[:1]:
-            raise HeedError(
-                f"{self.label} returned {'NaN' if np.isnan(scores[row, item]) else scores[row, item]} for user "
-                f"{ids[row]!r} and item {data.items.index[item]!r}. Every score must be finite. Heed leaves out the "
-                "items that a user has seen, so the function need not mask them."
-            )
-        return scores
+        return as_scores(given, ids, data, self.label)
 
 
 class WrappedScorer(Scorer[Wrapped]):
     def scores(self, users: np.ndarray) -> Tensor:
         return torch.from_numpy(self.model.call(users.tolist(), [self.history.of(user) for user in users]))
 
+    def totals(self, user: int, edits: Sequence[Edit]) -> Tensor:
+        return torch.cat(list(self._blocks(user, edits)))
+
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
-        histories, size = (
-            [edit.history(self.history.of(user)) for edit in edits],
-            _BLOCK_SCORES // self.data.n_items + 1,
-        )
-        blocks = (histories[first : first + size] for first in range(0, len(edits), size))
-        scores = np.concatenate([self.model.call([user] * len(block), block)[:, items] for block in blocks])
-        return torch.from_numpy(scores)[:, None]
+        """A barred item counts as the lowest score of its row, so that every effect is finite."""
+        return torch.cat([_floored(block)[:, None, items] for block in self._blocks(user, edits)])
+
+    def _blocks(self, user: int, edits: Sequence[Edit]) -> Iterator[Tensor]:
+        size = _BLOCK_SCORES // self.data.n_items + 1
+        for first in range(0, len(edits), size):
+            histories = [edit.history(self.history.of(user)) for edit in edits[first : first + size]]
+            yield torch.from_numpy(self.model.call([user] * len(histories), histories))
 
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
         return [Evidence(kind, edit.history(self.history.of(user))) for kind in self.model.kinds]
+
+
+def _floored(scores: Tensor) -> Tensor:
+    lowest = scores.nan_to_num(neginf=torch.inf).amin(1, keepdim=True)
+    return scores.maximum(lowest.nan_to_num(posinf=0))
 
 
 def wrapping(score: Score, data: Dataset, name: str) -> Wrapped:
@@ -111,9 +104,12 @@ def _reads_history(model: Wrapped) -> bool:
     users = np.unique(by_length[np.linspace(0, len(by_length) - 1, _PROBED_USERS).astype(int)]).tolist()
     histories = [known.of(user) for user in users]
     before = model.call(users, histories)
+    # A number that stands for "never", such as -1e9, counts once here, however many items have it.
+    sizes = np.abs(np.unique(before[np.isfinite(before)]))
+    typical = np.quantile(sizes, 0.25) if len(sizes) else 0.0
 
     def differs(shortened: list[np.ndarray]) -> bool:
-        return bool((np.abs(model.call(users, shortened) - before) > _ROUNDING * np.abs(before).max()).any())
+        return not np.allclose(model.call(users, shortened), before, atol=_ROUNDING * typical)
 
     if differs(histories):
         raise HeedError(
