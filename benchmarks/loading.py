@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.real import alone, peak_gigabytes
-from recsys_core.data.load import load_data
+from recsys_core.ingest.load import load_data
 
 
 def simulate(path: Path, rows: int) -> None:

@@ -17,9 +17,9 @@ import pandas as pd
 
 from benchmarks.real import PUBLISHED
 from recsys_core import HeedError, load_data
-from recsys_core.data.known.importing import download
-from recsys_core.data.read.archives import unpack
-from recsys_core.data.read.sources import read_source
+from recsys_core.ingest.importing import download
+from recsys_core.ingest.read.archives import unpack
+from recsys_core.ingest.sources import read_source
 from recsys_core.store.files import atomically, refuse_existing
 
 Tables = dict[str, pd.DataFrame]

@@ -16,6 +16,7 @@ from pages.components.train.once import once
 from pages.components.widgets.text import notice, page_title, quiet
 from pages.components.widgets.wording import as_control
 from recsys_core import HeedError
+from recsys_core.data.options import DataOptions
 from recsys_core.exports.data_options import commands
 from recsys_core.jobs import submitting
 from recsys_core.store.prepared import keep_dataset
@@ -39,9 +40,9 @@ if records is None:
 
 st.subheader("Filter and split", anchor=False)
 filters = profile.pick_filters(origin.choices, records)
-options = reading | mapping | filters
+options = DataOptions.of(**reading, **mapping, **filters)
 try:
-    prepared = remembered("prepared", (origin.identity, options), partial(profile.Prepared.of, records, **filters))
+    prepared = remembered("prepared", (origin.identity, options), partial(profile.Prepared.of, records, options))
 except HeedError as error:
     notice(error.worded(as_control), "bad")
     view.stop()

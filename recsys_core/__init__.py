@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from recsys_core.api.run import Run
     from recsys_core.api.training import load_run, train
     from recsys_core.api.updating import diff
-    from recsys_core.data.load import load_data
     from recsys_core.explain.whatif import WhatIf
+    from recsys_core.ingest.load import load_data
     from recsys_core.models.base.registry import register
 
 __version__ = "0.1.0"
@@ -36,7 +36,7 @@ _HOMES = {
     "adopt": "api.outside",
     "compare": "api.comparison",
     "diff": "api.updating",
-    "load_data": "data.load",
+    "load_data": "ingest.load",
     "load_run": "api.training",
     "register": "models.base.registry",
     "train": "api.training",

@@ -1,6 +1,6 @@
 """Write docs/settings.md from the models' configs: `python -m scripts.settings_page`."""
 
-from recsys_core.data.load import load_data
+from recsys_core.ingest.load import load_data
 from recsys_core.models.base.config import spelled
 from recsys_core.models.base.registry import MODELS
 from recsys_core.paths import APP_ROOT

@@ -14,6 +14,7 @@ from recsys_core.paths import APP_ROOT, SAMPLE_RUNS
 
 LAYERS = [
     "data",
+    "ingest",
     "models",
     "evaluation",
     "explain",

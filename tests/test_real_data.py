@@ -10,7 +10,7 @@ import pytest
 import recsys_core as heed
 from benchmarks import splits
 from benchmarks.real import published, real_data
-from recsys_core.data.known.importing import import_data
+from recsys_core.ingest.importing import import_data
 
 pytestmark = pytest.mark.skipif("HEED_REAL_DATA" not in os.environ, reason="HEED_REAL_DATA is not set")
 

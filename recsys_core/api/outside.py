@@ -10,9 +10,10 @@ import pandas as pd
 from recsys_core import paths
 from recsys_core.api.run import Run
 from recsys_core.api.training import Data, PathLike
-from recsys_core.data.read.sources import read_source
+from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.protocol import Ranks, rank_all_held_out
+from recsys_core.ingest.sources import read_source
 from recsys_core.models.base import registry
 from recsys_core.models.base.contract import Model
 from recsys_core.models.outside.adopted import Adopted
@@ -64,7 +65,7 @@ def adopt(
     refuse_unjudgeable(dataset)
     if not isinstance(lists, pd.DataFrame) and paths.usable(lists).is_dir():
         raise HeedError(f"{lists} is a folder. Give the file that holds the lists.")
-    source = read_source(lists if isinstance(lists, pd.DataFrame) else Path(lists), encoding=encoding)
+    source = read_source(lists if isinstance(lists, pd.DataFrame) else Path(lists), DataOptions.of(encoding=encoding))
     found = read_lists(source.tables["interactions"], dataset)
     model = Adopted.of(dataset, *(found.entries[column].to_numpy() for column in ("user", "item", "score")))
     name = name or (Adopted.title if out is None else Path(out).resolve().name)

@@ -12,8 +12,6 @@ from pandas.api.types import is_list_like
 
 from recsys_core.api import display, reporting, wording
 from recsys_core.data.dataset import Dataset
-from recsys_core.data.newer import later_events
-from recsys_core.data.read.sources import Inputs
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.future import rank_future
 from recsys_core.evaluation.summary import KS, Evaluation, summarize
@@ -23,6 +21,8 @@ from recsys_core.explain.audit.verdicts import Audit
 from recsys_core.explain.naming import user_number
 from recsys_core.explain.whatif import WhatIf, check_removals, to_edit
 from recsys_core.exports.receipt import receipt_page
+from recsys_core.ingest.newer import later_events
+from recsys_core.ingest.sources import Inputs
 from recsys_core.insight.report import Report
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import Edit

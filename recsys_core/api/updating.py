@@ -7,8 +7,8 @@ from typing import Any
 
 from recsys_core.api.run import Run
 from recsys_core.api.training import train
-from recsys_core.data.newer import NOT_KEPT, options_like
 from recsys_core.errors import HeedError
+from recsys_core.ingest.newer import NOT_KEPT, options_like
 from recsys_core.insight.diff import Diff, diff_lists
 from recsys_core.models.base.config import spelled
 from recsys_core.models.base.registry import trainable_models

@@ -1,78 +1,55 @@
 """The data options, and the commands that read data and train nothing."""
 
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import asdict, fields
+from functools import partial
+from inspect import Parameter, Signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_origin
 
 from typer import Argument, Option
 
 from recsys_core.cli.options import DATA_HELP, commas, grouped, pairs
 from recsys_core.cli.output import Json, print_json, say, warn
 from recsys_core.data.notes import counted
+from recsys_core.data.options import DataOptions
 
 if TYPE_CHECKING:
     from recsys_core.data.dataset import Report
 
 
-def reading_options(
-    table: Annotated[
-        list[str] | None, Option(metavar="FILE=TABLE", help="Say which table a file or a FILE:SHEET is.")
-    ] = None,
-    header: Annotated[
-        list[str] | None, Option(metavar="[FILE=]A,B,C", help="Column names, for the interactions or a file with none.")
-    ] = None,
-    encoding: Annotated[
-        list[str] | None, Option(metavar="[FILE=]NAME", help="Of one text file, or of them all, if not UTF-8.")
-    ] = None,
-) -> dict[str, Any]:
-    """The arguments of `read_source` that were given."""
-    options = {
-        "tables": pairs("--table", table),
-        "header": {file: commas(names) for file, names in _by_file(header).items()},
-        "encoding": _by_file(encoding),
-    }
-    return {name: value for name, value in options.items() if value}
+def _as_flags(*names: str) -> Callable[..., dict[str, Any]]:
+    """For `grouped`: takes these fields of `DataOptions` as flags, and returns those that were given."""
+
+    def gather(**given: Any) -> dict[str, Any]:
+        options = {name.removeprefix("data_"): value for name, value in given.items() if value not in (None, [])}
+        return {name: _PARSERS[name](value) if name in _PARSERS else value for name, value in options.items()}
+
+    parameters = []
+    for name in names:
+        about = _FIELDS[name].metadata
+        kind: Any = list[str] if get_origin(_FIELDS[name].type) in (list, dict) else _FIELDS[name].type
+        flag = Option(about["flag"], metavar=about["metavar"] or None, help=about["help"])
+        annotation = Annotated[kind | None, flag]
+        parameters.append(Parameter(f"data_{name}", Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    gather.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    return gather
 
 
-def _by_file(entries: list[str] | None) -> dict[str, str]:
+def _by_file(entries: list[str]) -> dict[str, str]:
     """An entry that names no file is under ""."""
-    return {file.strip(): value.strip() for file, _, value in (entry.rpartition("=") for entry in entries or ())}
+    return {file.strip(): value.strip() for file, _, value in (entry.rpartition("=") for entry in entries)}
 
 
-@grouped("reading", reading_options)
-def data_options(
-    reading: dict[str, Any],
-    split: Annotated[
-        str | None, Option(metavar="given|temporal|last|random|items|none", help="Heed chooses if left out.")
-    ] = None,
-    split_seed: Annotated[int | None, Option(min=0, help="For the random and items splits.")] = None,
-    min_rating: Annotated[float | None, Option(help="Keep the rows rated this or higher.")] = None,
-    dislike_below: Annotated[
-        float | None, Option(help="Rows rated lower are dislikes: not learned from, and never recommended back.")
-    ] = None,
-    core: Annotated[int | None, Option(help="Keep the users and items with at least this many events.")] = None,
-    context: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Keep a column as each event's context.")
-    ] = None,
-    column: Annotated[list[str] | None, Option(metavar="ROLE=HEADER", help="Say which column plays a role.")] = None,
-    keep: Annotated[
-        list[str] | None, Option(metavar="TEST", help='Keep the rows that pass COLUMN=A,B or "COLUMN>0".')
-    ] = None,
-    day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 03/04/2021.")] = None,
-) -> dict[str, Any]:
-    """The arguments of `load_data` that were given."""
-    options = {
-        "split": split,
-        "seed": split_seed,
-        "min_rating": min_rating,
-        "dislike_below": dislike_below,
-        "core": core,
-        "context": context or None,
-        "columns": pairs("--column", column) or None,
-        "keep": keep or None,
-        "day_first": day_first,
-    }
-    return reading | {name: value for name, value in options.items() if value is not None}
+_FIELDS = {option.name: option for option in fields(DataOptions)}
+_PARSERS: dict[str, Callable[[list[str]], Any]] = {
+    "tables": partial(pairs, "--table"),
+    "columns": partial(pairs, "--column"),
+    "encoding": _by_file,
+    "header": lambda entries: {file: commas(names) for file, names in _by_file(entries).items()},
+}
+reading_options = _as_flags("tables", "header", "encoding")
+data_options = _as_flags(*_FIELDS)
 
 
 def file_lines(report: "Report") -> list[str]:
@@ -134,7 +111,7 @@ def import_(
     reading: dict[str, Any],
 ) -> None:
     """Turn a known format or a public dataset into Heed's tables."""
-    from recsys_core.data.known.importing import import_data
+    from recsys_core.ingest.importing import import_data
 
     imported = import_data(source, out, **reading)
     if imported.licence:

@@ -30,13 +30,13 @@ def adopt(
     json: Json = False,
 ) -> None:
     """Judge another system's lists, as a run."""
-    from recsys_core.data.read.options import Reading, file_key
+    from recsys_core.data.options import DataOptions, file_key
     from recsys_core.store.library import dataset_at, is_stored
     from recsys_core.store.record import read_record
 
     # --encoding speaks of the lists' file too. A run's data is read already, so there a bare name is the lists' alone.
     encodings = options.pop("encoding", {})
-    own = Reading.of(None, None, encodings).encoding(lists.name)
+    own = DataOptions.of(encoding=encodings).encoding_of(lists.name)
     taken = {file_key(lists.name), *[""] * is_stored(data)}
     if rest := {file: code for file, code in encodings.items() if file_key(file) not in taken}:
         options["encoding"] = rest

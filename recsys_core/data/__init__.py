@@ -1,1 +1,1 @@
-"""From files to a `Dataset`: reading, checks, splits, text and features."""
+"""A dataset in memory: its tables, splits, text and features. Nothing here touches a file."""

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from recsys_core.data.notes import FileUse, Note, quoted
+from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
 
 
@@ -20,24 +21,6 @@ class Subset(IntEnum):
     TRAIN = 0
     VALID = 1
     TEST = 2
-
-
-@dataclass(frozen=True)
-class Options:
-    """The arguments of `load_data` that the data was read with, so that newer files can be read alike."""
-
-    tables: dict[str, str] = field(default_factory=dict)
-    header: dict[str, list[str]] = field(default_factory=dict)
-    encoding: dict[str, str] = field(default_factory=dict)
-    columns: dict[str, str] = field(default_factory=dict)
-    context: list[str] = field(default_factory=list)
-    keep: list[str] = field(default_factory=list)
-    day_first: bool | None = None
-    split: str | None = None
-    seed: int = 0
-    min_rating: float | None = None
-    dislike_below: float | None = None
-    core: int | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +38,7 @@ class Report:
     split_reason: str = ""
     files: list[FileUse] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
-    options: Options | None = None  # earlier versions did not keep them
+    options: DataOptions | None = None  # earlier versions did not keep them
 
     @property
     def warnings(self) -> list[str]:

@@ -1,5 +1,7 @@
 """What loading has to say: refusals, warnings, and what became of each file."""
 
+import csv
+import io
 import os
 import re
 import shlex
@@ -120,6 +122,13 @@ def listed(names: Iterable[str], most: int) -> str:
     """The first few, and how many are left."""
     names = list(names)
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def with_commas(values: Iterable[str]) -> str:
+    """A list as it is typed in an option. An entry that holds a comma goes in quotes."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(values)
+    return line.getvalue()
 
 
 def as_typed(argument: str) -> str:

@@ -1,44 +1,34 @@
 """The options of `load_data`, as the command line spells them."""
 
-import csv
-import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
-from recsys_core.data.notes import command_line
-from recsys_core.data.read.options import as_list
-
-_PLAIN = {
-    "min_rating": "--min-rating",
-    "dislike_below": "--dislike-below",
-    "core": "--core",
-    "split": "--split",
-    "seed": "--split-seed",
-}
+from recsys_core.data.notes import command_line, with_commas
+from recsys_core.data.options import DataOptions
 
 
-def flags(options: Mapping[str, Any]) -> list[str]:
+def flags(options: DataOptions) -> list[str]:
     """The flags for the options that are set."""
-    pairs = [("--table", f"{file}={table}") for file, table in (options.get("tables") or {}).items()]
-    pairs += [("--column", f"{role}={header}") for role, header in (options.get("columns") or {}).items()]
-    pairs += [(f"--{name}", value) for name in ("keep", "context") for value in as_list(options.get(name))]
-    for name, spell in (("header", _with_commas), ("encoding", str)):
-        given = options.get(name)
-        for file, value in (given if isinstance(given, Mapping) else {"": given}).items():
-            pairs += [(f"--{name}", f"{file}={spell(value)}" if file else spell(value))] if value else []
-    pairs += [(flag, str(options[name])) for name, flag in _PLAIN.items() if options.get(name) is not None]
-    order = {True: ["--day-first"], False: ["--month-first"], None: []}[options.get("day_first")]
-    return [part for pair in pairs for part in pair] + order
+    words, given = [], options.given
+    for option in fields(options):
+        value, flag = given.get(option.name), option.metadata["flag"]
+        if isinstance(value, bool):
+            words.append(flag.split("/")[0 if value else 1])
+        elif value is not None:
+            words += [word for entry in _entries(value) for word in (flag, entry)]
+    return words
 
 
-def commands(source: str, options: Mapping[str, Any], models: Sequence[str]) -> str:
+def commands(source: str, options: DataOptions, models: Sequence[str]) -> str:
     """One line that inspects the data with these options, and one that trains each model on it."""
     lines = [["heed", "inspect", source]]
     lines += [["heed", "train", model, "--out", f"runs/{model}", "--data", source] for model in models]
     return "\n".join(command_line([*line, *flags(options)]) for line in lines)
 
 
-def _with_commas(names: str | Sequence[str]) -> str:
-    line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(names.split(",") if isinstance(names, str) else names)
-    return line.getvalue()
+def _entries(value: Any) -> list[str]:
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [str(value)]
+    spelt = {key: with_commas(entry) if isinstance(entry, list) else entry for key, entry in value.items()}
+    return [entry if key in ("", "interactions") else f"{key}={entry}" for key, entry in spelt.items()]

@@ -15,9 +15,9 @@ import torch
 from pydantic import BaseModel, TypeAdapter
 
 from recsys_core.data import limits
-from recsys_core.data.read import archives
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.protocol import SUBSETS
+from recsys_core.ingest.read import archives
 from recsys_core.store import datasets, record, reports, weights
 from recsys_core.store.files import reading
 from recsys_core.store.runs import AUDIT, CHECKPOINT, DATA, EPOCHS, UNTRAINED, StoredRun, ranks_file, read_ranks

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from recsys_core.cli import main
-from recsys_core.data.known import importing
+from recsys_core.ingest import importing
 from recsys_core.jobs import queue
 from recsys_core.models.base.registry import MODELS
 from recsys_core.paths import APP_ROOT
@@ -124,7 +124,7 @@ def test_monthly_files_each_take_an_encoding_and_choices_last_as_long_as_their_f
     assert "02.csv is not utf-8" in errors(uploaded({"02.csv": month(2)}, app))[0]
     [picker for picker in app.selectbox if picker.label == "Encoding"][1].set_value("cp1252")
     assert sizes(rerun(app)) == ["12", "7", "60"] and control(app, "Time").value == ""
-    assert '--column timestamp= --keep "Quantity>0" --encoding 01.csv=cp1252 --encoding 02.csv' in app.code[-1].value
+    assert '01.csv=cp1252 --encoding 02.csv=cp1252 --column timestamp= --keep "Quantity>0"' in app.code[-1].value
 
     for remove in [button for button in app.button if button.label == "Remove"]:
         remove.click()

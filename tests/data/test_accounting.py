@@ -8,8 +8,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from recsys_core.cli import main
-from recsys_core.data.load import load_data
 from recsys_core.errors import HeedError
+from recsys_core.ingest.load import load_data
 from tests.data.conftest import note, taken
 
 

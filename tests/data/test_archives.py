@@ -11,9 +11,9 @@ import pytest
 from pyarrow import parquet
 
 from recsys_core.data import limits
-from recsys_core.data.load import load_data
-from recsys_core.data.read.archives import unpack
 from recsys_core.errors import HeedError
+from recsys_core.ingest.load import load_data
+from recsys_core.ingest.read.archives import unpack
 
 TABLE = "user_id,item_id\na,1\nb,2\nc,three\n"
 

@@ -1,9 +1,9 @@
 import pytest
 
-from recsys_core.data.load import load_data
-from recsys_core.data.parse.columns import propose_columns
-from recsys_core.data.read.sources import read_source
 from recsys_core.errors import HeedError
+from recsys_core.ingest.load import load_data
+from recsys_core.ingest.parse.columns import propose_columns
+from recsys_core.ingest.sources import read_source
 
 
 @pytest.mark.parametrize(

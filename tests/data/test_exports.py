@@ -10,8 +10,8 @@ import pytest
 
 from recsys_core.cli import main
 from recsys_core.data.features import choose_features
-from recsys_core.data.load import load_data
 from recsys_core.errors import HeedError
+from recsys_core.ingest.load import load_data
 from tests.data.conftest import note, taken
 
 

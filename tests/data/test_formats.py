@@ -13,10 +13,10 @@ import pandas as pd
 import pytest
 import requests
 
-from recsys_core.data.known import importing
-from recsys_core.data.known.importing import import_data
-from recsys_core.data.load import load_data
 from recsys_core.errors import HeedError
+from recsys_core.ingest import importing
+from recsys_core.ingest.importing import import_data
+from recsys_core.ingest.load import load_data
 from tests.data.conftest import note, taken
 
 

@@ -6,12 +6,13 @@ import pandas as pd
 import pytest
 
 from recsys_core.data.dataset import Subset
-from recsys_core.data.load import load_data
-from recsys_core.data.parse.records import interpret
-from recsys_core.data.prepare import prepare
-from recsys_core.data.read.sources import read_source
+from recsys_core.data.options import DataOptions
 from recsys_core.data.splits import judged_users
 from recsys_core.errors import HeedError
+from recsys_core.ingest.load import load_data
+from recsys_core.ingest.parse.records import interpret
+from recsys_core.ingest.prepare import prepare
+from recsys_core.ingest.sources import read_source
 
 
 def warned(data, words):
@@ -200,7 +201,7 @@ def test_a_core_repeats_until_stable_and_renumbers_the_side_tables(write, tmp_pa
     write("item\n0\n1\n2\n3\n4\n", "items.csv")
     write("user,friend\na,c\nd,c\n", "social.csv")
     records = interpret(read_source(tmp_path))
-    data = prepare(records, core=2)
+    data = prepare(records, DataOptions(core=2))
     assert pairs(data) == [("c", "2"), ("c", "3"), ("d", "2"), ("d", "3")]
     assert (list(data.items.index), data.social.tolist()) == (["2", "3"], [[1, 0]])
     untouched = prepare(records)

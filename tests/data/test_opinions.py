@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import recsys_core as heed
-from recsys_core.data.load import load_data
-from recsys_core.data.opinions import propose_threshold
 from recsys_core.errors import HeedError
+from recsys_core.ingest.load import load_data
+from recsys_core.ingest.opinions import propose_threshold
 from recsys_core.store.datasets import read_dataset, write_dataset
 from recsys_core.store.zips import pack, unpack
 
@@ -31,8 +31,9 @@ def test_a_dislike_is_neither_a_like_nor_a_target_and_stays_seen():
     assert items_of(data, data.events["item"]) == "acdf" and list(data.events["subset"]) == [0, 0, 1, 2]
     assert data.dislikes.to_numpy().tolist() == [[0, 1, 0, 1], [0, 4, 1, 2], [0, 6, 2, 1], [1, 0, 0, 1]]
     assert [items_of(data, data.train.seen_by(user)) for user in range(3)] == ["abc", "a", ""]
-    assert [items_of(data, data.known.seen_by(user)) for user in range(3)] == ["abcdeg", "a", ""]
-    assert (data.known.seen.sum(), data.known.matrix.sum(), data.known.popularity[0]) == (7, 3, 1)
+    assert [items_of(data, data.known.seen_by(user)) for user in range(3)] == ["abcde", "a", ""]
+    assert items_of(data, data.today.seen_by(0)) == "abcdefg"
+    assert (data.known.seen.sum(), data.known.matrix.sum(), data.known.popularity[0]) == (6, 3, 1)
     assert data.fingerprint != replace(data, dislikes=data.dislikes[:0]).fingerprint
 
 

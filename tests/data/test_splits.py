@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recsys_core.data.dataset import Subset
-from recsys_core.data.load import load_data
 from recsys_core.data.splits import divide
+from recsys_core.ingest.load import load_data
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=30)
 ROWS = st.lists(st.tuples(st.integers(0, 4), st.integers(0, 9), st.integers(0, 12)), min_size=1, max_size=40)

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recsys_core.data.load import load_data
-from recsys_core.data.read.files import read_table
 from recsys_core.errors import HeedError
+from recsys_core.ingest.load import load_data
+from recsys_core.ingest.read.files import read_table
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=30)
 CLEAN = 'user_id,item_id,note\nann,1,"a, b"\nbo,2,c\n'

@@ -3,8 +3,8 @@ import time
 import pandas as pd
 import pytest
 
-from recsys_core.data.load import load_data
 from recsys_core.errors import HeedError
+from recsys_core.ingest.load import load_data
 
 
 def times(*cells, **options):

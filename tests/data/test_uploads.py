@@ -8,9 +8,10 @@ import pytest
 
 from recsys_core import HeedError, load_data
 from recsys_core.data import profile
-from recsys_core.data.read.sources import read_source, survey_source
-from recsys_core.data.read.uploads import on_disk, plain_name
+from recsys_core.data.options import DataOptions
 from recsys_core.exports.data_options import commands
+from recsys_core.ingest.sources import read_source, survey_source
+from recsys_core.ingest.uploads import on_disk, plain_name
 
 
 def upload(name, text="user,item\na,x\n"):
@@ -70,6 +71,8 @@ def test_the_profile_counts_subsets_periods_and_the_tail():
 
 
 def test_a_command_quotes_what_a_shell_would_act_on():
-    line = commands("my $data.csv", {"columns": {"user_id": "a;b"}, "header": ["a;b", "c,d"], "day_first": False}, [])
-    expected = ["my $data.csv", "--column", "user_id=a;b", "--header", 'a;b,"c,d"', "--month-first"]
+    line = commands(
+        "my $data.csv", DataOptions.of(columns={"user_id": "a;b"}, header=["a;b", "c,d"], day_first=False), []
+    )
+    expected = ["my $data.csv", "--header", 'a;b,"c,d"', "--column", "user_id=a;b", "--month-first"]
     assert shlex.split(line)[2:] == expected and "'my $data.csv'" in line

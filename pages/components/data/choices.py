@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from recsys_core.data.parse.columns import role_key
-from recsys_core.data.parse.roles import ROLES
+from recsys_core.ingest.parse.columns import role_key
+from recsys_core.ingest.roles import ROLES
 
 T = TypeVar("T")
 

@@ -13,10 +13,11 @@ from pages.components.widgets.text import notice, quiet
 from pages.components.widgets.wording import CONTROLS, NO_COLUMN, TABLES, as_control
 from recsys_core import HeedError
 from recsys_core.data.notes import counted
-from recsys_core.data.parse.columns import Proposal, headers_for, is_unsettled, propose_columns, role_key
-from recsys_core.data.parse.records import Records, interpret
-from recsys_core.data.parse.roles import ROLES, known_headers
-from recsys_core.data.read.sources import Source
+from recsys_core.data.options import DataOptions
+from recsys_core.ingest.parse.columns import Proposal, headers_for, is_unsettled, propose_columns, role_key
+from recsys_core.ingest.parse.records import Records, interpret
+from recsys_core.ingest.roles import ROLES, known_headers
+from recsys_core.ingest.sources import Source
 
 PREVIEW_ROWS = 5
 _HELP = {
@@ -54,7 +55,9 @@ def map_columns(origin: Origin, source: Source, reading: dict[str, Any]) -> tupl
         with place:
             try:
                 records = remembered(
-                    "records", (origin.identity, reading, options), partial(interpret, source, **options)
+                    "records",
+                    (origin.identity, reading, options),
+                    partial(interpret, source, DataOptions.of(**options)),
                 )
             except HeedError as error:
                 notice(error.worded(as_control), "bad")

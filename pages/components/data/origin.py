@@ -11,9 +11,9 @@ from pages.components.data.choices import Choices, choices_for
 from pages.components.shell import view
 from pages.components.train.data_picker import stamp_of
 from pages.components.widgets.text import line, notice, quiet
-from recsys_core.data.known.importing import OFFERS, import_data
-from recsys_core.data.read.sources import Inputs
-from recsys_core.data.read.uploads import on_disk, plain_name
+from recsys_core.ingest.importing import OFFERS, import_data
+from recsys_core.ingest.sources import Inputs
+from recsys_core.ingest.uploads import on_disk, plain_name
 from recsys_core.store.files import discard
 from recsys_core.store.prepared import download_folder, list_datasets
 

@@ -14,10 +14,11 @@ from pages.components.widgets.wording import CONTROLS, SPLITS, as_control
 from recsys_core import HeedError
 from recsys_core.data import profile
 from recsys_core.data.dataset import Dataset
-from recsys_core.data.opinions import propose_threshold
-from recsys_core.data.parse.records import Records
-from recsys_core.data.prepare import prepare
+from recsys_core.data.options import DataOptions
 from recsys_core.data.splits import shortfall
+from recsys_core.ingest.opinions import propose_threshold
+from recsys_core.ingest.parse.records import Records
+from recsys_core.ingest.prepare import prepare
 from recsys_core.models.base.registry import trainable_models
 from recsys_core.plots.profile import activity_chart, tail_chart
 from recsys_core.training.capacity import fitness
@@ -36,8 +37,8 @@ class Prepared:
     unfit: HeedError | None  # why nothing can be trained
 
     @classmethod
-    def of(cls, records: Records, **filters: Any) -> Self:
-        data = prepare(records, **filters)
+    def of(cls, records: Records, options: DataOptions) -> Self:
+        data = prepare(records, options)
         activity = profile.activity(data) if data.has_times else None
         unfit = shortfall(data.events, data.split)
         return cls(

@@ -10,8 +10,9 @@ from pages.components.data.origin import Origin
 from pages.components.widgets.text import line, notice
 from pages.components.widgets.wording import CONTROLS, TABLES, as_control
 from recsys_core import HeedError
-from recsys_core.data.parse.roles import ROLES
-from recsys_core.data.read.sources import Source, read_source, survey_source
+from recsys_core.data.options import DataOptions
+from recsys_core.ingest.roles import ROLES
+from recsys_core.ingest.sources import Source, read_source, survey_source
 
 _ENCODINGS = ["cp1252", "latin-1", "utf-16", "utf-8", "shift_jis", "gb18030"]
 
@@ -62,7 +63,7 @@ def _attempt(origin: Origin, options: dict[str, Any]) -> tuple[Source | None, He
     """The tables or the reason why not, and in either case the table that each file stands for."""
     try:
         with origin.opened() as files:
-            source = read_source(files, **options)
+            source = read_source(files, DataOptions.of(**options))
     except HeedError as error:
         return None, error.with_traceback(None), _survey(origin, options)
     return source, None, {use.name: use.table for use in source.files}
@@ -71,7 +72,7 @@ def _attempt(origin: Origin, options: dict[str, Any]) -> tuple[Source | None, He
 def _survey(origin: Origin, options: dict[str, Any]) -> dict[str, str]:
     try:
         with origin.opened() as files:
-            return survey_source(files, **options)
+            return survey_source(files, DataOptions.of(**options))
     except HeedError:
         return {}  # reading says why
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data.dataset import Dataset, Subset
-from recsys_core.data.parse.numbers import to_numbers
-from recsys_core.data.parse.roles import ROLES, spelling
-from recsys_core.data.read.tables import Table
 from recsys_core.errors import HeedError
+from recsys_core.ingest.parse.numbers import to_numbers
+from recsys_core.ingest.read.tables import Table
+from recsys_core.ingest.roles import ROLES, spelling
 
 K = 10  # a list is short if it has fewer items than this
 _ORDERS = {"rank": {"rank", "ranking", "position"}, "score": {"score", "prediction", "relevance", "rating"}}

@@ -1,0 +1,1 @@
+"""Files, databases and known formats, read into a `Dataset`."""

@@ -1,0 +1,128 @@
+"""The McAuley Lab's Amazon reviews: the 2014, 2018 and 2023 releases, which differ in the names of their fields."""
+
+import ast
+import json
+from collections.abc import Generator, Mapping
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from recsys_core.data import limits
+from recsys_core.data.notes import FileUse, Note, Refusal, counted
+from recsys_core.ingest.known.published import Published, Tables, only
+from recsys_core.ingest.read.delimited import published_lines
+from recsys_core.ingest.read.files import SUFFIXES, is_paperwork, suffix
+from recsys_core.ingest.read.tables import Table, cell_text, from_rows
+from recsys_core.ingest.roles import spelling
+
+# Heed's column, and the fields that may hold it, best first.
+_REVIEW = {
+    "user_id": ("reviewerID", "user_id"),
+    "item_id": ("parent_asin", "asin"),
+    "rating": ("overall", "rating"),
+    "timestamp": ("unixReviewTime", "timestamp"),
+}
+_PRODUCT = {
+    "item_id": ("parent_asin", "asin"),
+    "title": ("title",),
+    "text": ("description",),
+    "brand": ("brand", "store"),
+    "categories": ("categories", "category"),
+    "item_links.neighbor_id": ("related", "also_buy", "bought_together"),
+}
+
+
+def read(files: Published) -> Tables:
+    metadata = files.matching("meta*.json*")
+    reviews = [path for path in files.matching("*.json*") if path not in metadata]
+    plain = [path for path in files.files if suffix(path) in SUFFIXES and not is_paperwork(path)]
+    if plain and not reviews:
+        events = _keyed_by_product(files, files.parts(plain, "interactions"))
+    else:
+        path = only(reviews, "*.json*")
+        with closing(_records(files, path, "interactions", _REVIEW)) as records:
+            events = from_rows(([cell_text(value) for value in values] for values in records), path.name, [*_REVIEW])
+    if not metadata:
+        return {"interactions": events}
+    return {
+        "interactions": events,
+        **_products(files, only(metadata, "meta*.json*"), set(events.cells["item_id"].unique())),
+    }
+
+
+def _keyed_by_product(files: Published, table: Table) -> Table:
+    """The ratings alone are also published as CSV. A product's variants share its `parent_asin`."""
+    spelt = {spelling(header): header for header in table.headers}
+    key, *others = [spelt[word] for word in ("parentasin", "asin", "itemid", "item") if word in spelt] or [""]
+    if not key:
+        way_out = "If it has no header, name its columns, as with {header:user_id,item_id,rating,timestamp}."
+        raise Refusal(f"{table.label} has no parent_asin or asin column.", way_out, table.label)
+    for use in files.uses.values():
+        use.columns.update({header: "item_id" if name == key else name for header, name in use.columns.items()})
+    return replace(table, cells=table.cells.drop(columns=others).rename(columns={key: "item_id"}))
+
+
+def _products(files: Published, path: Path, reviewed: set[str]) -> Tables:
+    products: list[list[str]] = []
+    links: list[tuple[str, str]] = []
+    scripts = 0
+    with closing(_records(files, path, "items", _PRODUCT)) as records:
+        for key, name, about, brand, categories, related in records:
+            # The metadata covers the whole shop, and a 5-core file of reviews a small part of it.
+            if (item := cell_text(key)) not in reviewed:
+                continue
+            if "getTime" in (title := _prose(name)):
+                title, scripts = "", scripts + 1
+            labels = "|".join(dict.fromkeys(cell_text(categories).split("|")))
+            products.append([item, title, ". ".join(filter(None, (title, _prose(about)))), _prose(brand), labels])
+            if isinstance(related, dict):
+                related = related.get("also_bought") or related.get("bought_together")
+            links += [(item, other) for other in cell_text(related).split("|") if other in reviewed]
+    if not products:
+        cause = f"{path.name} describes none of the reviewed products."
+        raise Refusal(cause, "Use the same category's file.", path.name)
+    files.left_out(path.name, files.uses[path.name].rows - len(products), "skipped", "of products with no review")
+    if scripts:
+        files.notes.append(Note(f"left out {counted(scripts, 'title')} of scraped JavaScript.", file=path.name))
+    tables = {"items": from_rows(products, path.name, list(_PRODUCT)[:-1])}
+    if links:
+        tables["item_links"] = from_rows(links, path.name, ("item_id", "neighbor_id"))
+    return tables
+
+
+def _records(
+    files: Published, path: Path, into: str, fields: Mapping[str, tuple[str, ...]]
+) -> Generator[list[Any], None, None]:
+    """The values of these fields in each line."""
+    encoding, rows = files.encoding(path), 0
+    seen: dict[str, Any] = {}
+    with published_lines(path, encoding) as lines:
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                record, rows = _parsed(line, path.name, number), rows + 1
+                seen |= record
+                limits.COLUMNS.check(len(seen), path.name)
+                yield [
+                    next((record[name] for name in names if record.get(name) is not None), "")
+                    for names in fields.values()
+                ]
+    uses = {name: column for column, names in fields.items() for name in names}
+    files.uses[path.name] = FileUse(path.name, into, rows, encoding, {str(name): uses.get(name, "") for name in seen})
+
+
+def _parsed(line: str, file: str, number: int) -> dict[str, Any]:
+    try:
+        # The 2014 metadata is in Python's notation, which literal_eval reads without running it.
+        record = ast.literal_eval(line) if line.startswith("{'") else json.loads(line)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        record = None
+    if not isinstance(record, dict) or not record.keys() & {"asin", "parent_asin"}:
+        cause = f"{file}, line {number} is not an Amazon review or product: a JSON object with an asin."
+        raise Refusal(cause, "Save other data as CSV, TSV, Parquet or xlsx.", file)
+    return record
+
+
+def _prose(value: Any) -> str:
+    """A text is whole, or a list of paragraphs."""
+    return " ".join((" ".join(map(cell_text, value)) if isinstance(value, list) else cell_text(value)).split())

@@ -1,0 +1,84 @@
+"""The files of a known format, with an account of what its reader takes from each."""
+
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatch
+from pathlib import Path
+
+from recsys_core.data.notes import FileUse, Note, Refusal, counted, listed
+from recsys_core.data.options import DataOptions
+from recsys_core.errors import HeedError
+from recsys_core.ingest.read.delimited import read_unquoted
+from recsys_core.ingest.read.files import read_table, sheets_of
+from recsys_core.ingest.read.parts import family, read_parts, subset_named
+from recsys_core.ingest.read.tables import Row, Table
+
+Tables = dict[str, Table]
+RATINGS = ("user_id", "item_id", "rating", "timestamp")
+
+
+@dataclass
+class Published:
+    files: list[Path]
+    options: DataOptions
+    uses: dict[str, FileUse] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+
+    def matching(self, pattern: str) -> list[Path]:
+        return matching(self.files, pattern)
+
+    def one(self, pattern: str) -> Path:
+        return only(self.matching(pattern), pattern)
+
+    def encoding(self, path: Path, published: str = "utf-8") -> str:
+        """The user's, or else the publisher's."""
+        if published != "utf-8" and not self.options.encoding_of(path.name, usual=""):
+            cause = f"{path.name} is read as {published}, as its publisher wrote it."
+            self.notes.append(Note(cause, "If accents look wrong, set its {encoding}.", path.name))
+        return self.options.encoding_of(path.name, usual=published)
+
+    def csv(self, pattern: str) -> Table:
+        path = self.one(pattern)
+        return read_table(path, encoding=self.encoding(path))
+
+    def unquoted(self, pattern: str, separator: str, header: Row | None = None, encoding: str = "utf-8") -> Table:
+        path = self.one(pattern)
+        return read_unquoted(path, separator, header, self.encoding(path, encoding))
+
+    def parts(self, paths: list[Path], into: str) -> Table:
+        """Files like any other, which are one table if their names differ only as those of parts do."""
+        sheets = [sheets_of(path)[0] for path in paths]
+        if any(subset_named(sheet) == 0 for sheet in sheets):
+            sheets = [sheet for sheet in sheets if subset_named(sheet) is not None]
+        if any(family(sheet) != family(sheets[0]) for sheet in sheets):
+            only(paths, f"*{paths[0].suffix}")
+        table, uses = read_parts(sheets, into, self.options)
+        self.uses |= {use.name: use for use in uses}
+        return table
+
+    def pick(self, table: Table, into: str, /, **headers: str) -> Table:
+        """Some of a table's columns under Heed's names, or all of them if none is named."""
+        headers = headers or {header: header for header in table.headers}
+        if missing := [header for header in headers.values() if header not in table.headers]:
+            raise Refusal(f"{table.label} has no column {missing[0]!r}.", "Use it as it was published.", table.label)
+        self.account(table, into, {header: name for name, header in headers.items()})
+        return replace(table, cells=table.cells[list(headers.values())].set_axis(list(headers), axis=1))
+
+    def account(self, table: Table, into: str, names: dict[str, str]) -> None:
+        """Say which column of the table `into` each of a file's columns feeds."""
+        columns = dict.fromkeys(table.headers, "") | names
+        self.uses[table.label] = FileUse(table.label, into, len(table.cells), table.encoding, columns)
+
+    def left_out(self, file: str, rows: int, verb: str, why: str) -> None:
+        if rows:
+            self.notes.append(Note(f"{verb} {counted(rows, 'row')} {why}.", file=file, rows=int(rows)))
+
+
+def matching(files: list[Path], pattern: str) -> list[Path]:
+    return [path for path in files if fnmatch(path.name.lower().removesuffix(".gz"), pattern)]
+
+
+def only(matches: list[Path], pattern: str) -> Path:
+    if len(matches) != 1:
+        found = listed((path.name for path in matches), 10) or "none"
+        raise HeedError(f"This format needs one file like {pattern}, but has {found}.", "Give one set a folder.")
+    return matches[0]

@@ -1,0 +1,101 @@
+"""The tables beside the events: those that describe items or users, and those that link them."""
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.data.notes import Note, Refusal, counted, quoted
+from recsys_core.ingest.parse.lists import as_labels
+from recsys_core.ingest.parse.markup import without_markup
+from recsys_core.ingest.parse.numbers import typed
+from recsys_core.ingest.read.tables import Table
+from recsys_core.ingest.roles import ROLES
+
+
+def described(table: Table, roles: dict[str, str], noun: str, active: pd.Index, notes: list[Note]) -> pd.DataFrame:
+    """A table of items or of users, indexed by id: the roles that it has, and then its attributes."""
+    key, *words = ROLES[f"{noun}s"]
+    table = table.without(table.cells[roles[key]] == "", f"no {noun}", notes)
+    table = table.without(table.cells[roles[key]].duplicated(), "an id that is listed earlier", notes)
+    cells, ids = table.cells, pd.Index(table.cells[roles[key]])
+    unlisted = active[~active.isin(ids)]
+    if len(unlisted) == len(active):
+        raise _no_match(table, noun, ids, active)
+    if len(unlisted):
+        cause = (
+            f"{table.label} lacks {counted(len(unlisted), noun)} of the interactions, such as "
+            f"{_examples(unlisted)}. They stay, with no {', '.join(words)} or attributes."
+        )
+        notes.append(Note(cause, file=table.label))
+    columns = {role: _words(table, cells[roles[role]], notes) for role in words if roles.get(role) in cells}
+    for header in cells.columns.difference(list(roles.values()), sort=False):
+        values = typed(table, cells[header], notes)
+        if values.dtype.kind != "f":
+            values = without_markup(values if header in table.lists else as_labels(table, values, notes))
+        columns[f"{header} (attribute)" if header in (key, *words) else header] = values
+    return pd.DataFrame(columns, index=cells.index).set_axis(ids)
+
+
+def check_one_row_each(table: Table, roles: dict[str, str], name: str) -> None:
+    """A log of prices or of visits has the same id column as a table of items or of users, but is none."""
+    ids = table.cells[roles[next(iter(ROLES[name]))]]
+    if 2 * ids.nunique() < len(ids):
+        cause = f"{table.label} has many rows for each {quoted(str(ids.name))}."
+        raise Refusal(cause, f"To read the first of each, choose it with {{table:FILE={name}}}.", table.label)
+
+
+def in_order(description: pd.DataFrame, noun: str, ids: pd.Index) -> pd.DataFrame:
+    """One row for each id, which starts with every role, and has "" for a text that is missing."""
+    _, *words = ROLES[f"{noun}s"]
+    table = description.reindex(ids)
+    table = table.assign(**{role: "" for role in words if role not in table})
+    table = table[[*words, *table.columns.difference(words, sort=False)]]
+    return table.fillna(dict.fromkeys(table.select_dtypes("str"), ""))
+
+
+def pairs(table: Table, roles: dict[str, str], ids: pd.Index, noun: str, notes: list[Note]) -> np.ndarray:
+    """Friendships or item links, as sorted pairs of numbers."""
+    named = [table.cells[header] for header in roles.values()]
+    first, second = (places_in(ids, cells) for cells in named)
+    known = (first >= 0) & (second >= 0)
+    strangers = pd.Index(pd.concat([named[0][first < 0], named[1][second < 0]]).unique())
+    if not known.any():
+        raise _no_match(table, noun, strangers, ids)
+    usable = known & (first != second)
+    keys = np.sort(pd.unique(first[usable] * len(ids) + second[usable]))
+    dropped = {
+        f"naming {counted(len(strangers), f'unknown {noun}')}, such as {_examples(strangers)}": (~known).sum(),
+        "linking an id to itself": (known & ~usable).sum(),
+        "repeating an earlier row": usable.sum() - len(keys),
+    }
+    notes += [
+        Note(f"dropped {counted(n, 'row')} {why}.", file=table.label, rows=int(n)) for why, n in dropped.items() if n
+    ]
+    return np.column_stack(np.divmod(keys, len(ids)))
+
+
+def places_in(ids: pd.Index, cells: pd.Series) -> np.ndarray:
+    """Each cell's place in `ids`, or -1. Looking up the distinct values alone saves time and memory."""
+    codes, distinct = pd.factorize(cells)
+    return ids.get_indexer(distinct).astype(np.int64)[codes]
+
+
+def _words(table: Table, cells: pd.Series, notes: list[Note]) -> pd.Series:
+    plain = without_markup(cells)
+    scripts = plain.str.contains(r"\bvar \w+ ?=.*\.getTime\(")  # as in some of Amazon's titles
+    changes = {"removed the HTML from {}.": (plain != cells).sum(), "left out {} of scraped JavaScript.": scripts.sum()}
+    for cause, count in changes.items():
+        if count:
+            notes.append(Note(cause.format(counted(count, "cell")), file=table.label, column=str(cells.name)))
+    return plain.mask(scripts, "")
+
+
+def _no_match(table: Table, noun: str, theirs: pd.Index, ours: pd.Index) -> Refusal:
+    cause = (
+        f"No row of {table.label} matches the interactions. Its {noun} ids look like {_examples(theirs)}, "
+        f"and theirs like {_examples(ours)}."
+    )
+    return Refusal(cause, "Write the ids the same way in both, or check {column}.", table.label)
+
+
+def _examples(ids: pd.Index) -> str:
+    return ", ".join(quoted(text, 40) for text in ids[:3])

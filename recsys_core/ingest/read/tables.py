@@ -1,0 +1,250 @@
+"""Rows or a DataFrame as a table of text. Nothing is typed yet, so that ids stay as they were written."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, count, islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from recsys_core.data import limits
+from recsys_core.data.notes import Note, Refusal, counted, listed, quoted
+from recsys_core.ingest.roles import known_headers
+
+TOP = 50  # rows searched for the header
+SAMPLE = 20_000  # rows that show what a column is like
+BATCH = 100_000  # cells held as Python objects at a time
+_DIGITS = re.compile(r"0*([0-9]+)")
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Trimmed text cells ("" for none), indexed by the row numbers that a spreadsheet would show."""
+
+    label: str  # what messages call it
+    cells: pd.DataFrame
+    decimal_comma: bool = False  # whether 1,234 is nearer one than a thousand
+    warnings: tuple[Note, ...] = ()
+    encoding: str = ""  # of a text file
+    lists: frozenset[str] = frozenset()  # the columns that were lists in the file, and are now a|b
+    origins: pd.DataFrame | None = None  # each row's `file` and `row`, once joining or unrolling has renumbered them
+
+    @property
+    def headers(self) -> list[str]:
+        return list(self.cells.columns)
+
+    @cached_property
+    def sample(self) -> pd.DataFrame:
+        return self.cells.iloc[:: len(self.cells) // SAMPLE + 1]
+
+    def places(self, rows: pd.Index) -> pd.DataFrame:
+        """The `file` and `row` that these rows came from."""
+        if self.origins is not None:
+            return self.origins.loc[rows]
+        files = pd.Categorical.from_codes(np.zeros(len(rows), np.int8), pd.Index([self.label]))
+        return pd.DataFrame({"file": files, "row": rows}, index=rows)
+
+    def fault(self, cells: pd.Series, problem: str, way_out: str = "") -> Refusal:
+        """An error that points at the first of these cells."""
+        file, row = self.places(cells.index[:1]).iloc[0]
+        return Refusal(f"{quoted(cells.iloc[0])} {problem}", way_out, file, int(row), str(cells.name))
+
+    def without(self, bad: pd.Series, reason: str, notes: list[Note]) -> "Table":
+        """Skip some rows, and say which."""
+        if bad.all():
+            cause = f"nothing is left after skipping the rows with {reason}."
+            raise Refusal(cause, "Check {column}.", self.label)
+        if not bad.any():
+            return self
+        for file, rows in self.places(self.cells.index[bad]).groupby("file", observed=True)["row"]:
+            some = ", ".join(map(str, rows.iloc[:5])) + (", ..." if len(rows) > 5 else "")
+            cause = f"skipped {counted(len(rows), 'row')} with {reason} (row {some})."
+            notes.append(Note(cause, file=str(file), rows=len(rows)))
+        return replace(self, cells=self.cells[~bad])
+
+
+def from_frame(frame: pd.DataFrame, label: str, header: Row | None = None) -> Table:
+    limits.ROWS.check(len(frame), label)
+    limits.COLUMNS.check(len(frame.columns), label)
+    if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+        frame = frame.reset_index(named)
+    if header and len(header) != len(frame.columns):
+        raise _wrong_count(header, len(frame.columns), label)
+    names = column_names(header or [str(name) for name in frame.columns])
+    table = from_columns(label, names, [_column_text(column) for _, column in frame.items()], first_row=1)
+    lists = (name for name, (_, column) in zip(names, frame.items(), strict=True) if _holds_lists(column))
+    return replace(table, lists=frozenset(lists))
+
+
+def from_rows(rows: Iterable[Row], label: str, header: Row | None = None) -> Table:
+    rows = iter(rows)
+    top = list(islice(rows, TOP))
+    header, start = locate_header(top, label, header)
+    columns = _columns(chain(top[start:], rows), header, label, first_row=start + 1) if header else []
+    return from_columns(label, header, columns, first_row=start + 1, above=top[: max(start - 1, 0)])
+
+
+def from_columns(label: str, header: Row, columns: list[pd.Series], first_row: int, above: Sequence[Row] = ()) -> Table:
+    """`above` is the rows over the header."""
+    names = column_names(header)
+    named = {name: column.str.strip() for name, column in zip(names, columns, strict=True)}
+    cells = pd.DataFrame({name: column for name, column in named.items() if not _is_margin(name, column)})
+    cells.index += first_row
+    # Empty rows go, and so does the fence that closes a table copied from Markdown,
+    # and the header where it comes round again in two exports that were joined.
+    suspects = cells[cells.iloc[:, 0].isin(["", "```", *cells])] if cells.size else cells
+    again = (suspects == list(cells)).all(axis=1)
+    idle = suspects.index[suspects.isin(["", "```"]).all(axis=1) | again]
+    cells = cells.drop(idle) if len(idle) else cells
+    if cells.empty:
+        state = f"has a header ({listed(map(quoted, cells), 10)}) and no rows" if len(cells.columns) else "is empty"
+        raise Refusal(f"{label} {state}.", "Export it again with its rows.", label)
+    for name in cells:
+        lengths = cells[name].str.len()
+        limits.TEXT.check(lengths.max(), f"{label}, row {lengths.idxmax()}, column {quoted(name)}")
+    last = cells.iloc[-1]
+    total = len(cells) > 1 and bool(re.fullmatch(r"(?i)(grand )?totals?:?", last.iloc[0]) and (last == "").any())
+    skipped = {
+        "above the header": sum(map(bool, map(count_filled, above))),
+        "that repeated the header": int(again.sum()),
+        f"at the end: the total in row {last.name}": int(total),
+    }
+    notes = (Note(f"skipped {counted(n, 'row')} {why}.", file=label, rows=n) for why, n in skipped.items() if n)
+    return Table(label, cells.iloc[:-1] if total else cells, warnings=tuple(notes))
+
+
+def column_names(header: Row) -> list[str]:
+    """A name of its own for each column, so that any can be chosen: a second Price is "Price (2)"."""
+    names: dict[str, None] = {}
+    for number, cell in enumerate(header, 1):
+        first = " ".join(cell.split())
+        first = f"(column {number})" if first in ("", "Unnamed: 0") else first
+        copies = chain([first], (f"{first} ({copy})" for copy in count(2)))
+        names[next(name for name in copies if name not in names)] = None
+    return list(names)
+
+
+def cell_text(value: Any) -> str:
+    """A typed value as a person would write it, so that 12, 12.0 and "12" are one id."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        return cell_text(value[()])
+    if isinstance(value, list | tuple | np.ndarray):
+        return "|".join(map(cell_text, value))
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    raw = value if isinstance(value, bytes) else str(value).encode(errors="replace")  # JSON can hold half an emoji
+    return raw.decode(errors="backslashreplace")
+
+
+def locate_header(top: list[Row], label: str, header: Row | None) -> tuple[Row, int]:
+    """The names of the columns, and the number of rows above the data."""
+    if header is None:
+        start = _header_row(top) + 1
+        header = top[start - 1] if top else []
+    else:
+        start = 0
+        _check_header(header, top, label)
+    limits.COLUMNS.check(len(header), label)
+    return header, start
+
+
+def natural_key(text: str) -> tuple[str, str]:
+    """Sorts 2 before 10: a run of digits compares by its length first."""
+    return _DIGITS.sub(lambda digits: f"{len(digits[1]):07}{digits[1]}", text), text
+
+
+def count_filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def commonest(widths: Iterable[int]) -> tuple[int, int]:
+    """How often the commonest width comes, and that width: the wider, in a tie."""
+    return max(((times, width) for width, times in Counter(widths).items()), default=(0, 0))
+
+
+def _header_row(top: list[Row]) -> int:
+    """The first row that names two roles, or else the first that is as full as most. Titles are neither."""
+    # pandas leaves the first cell of its header empty, above the row numbers.
+    filled = [count_filled(row) and count_filled(["corner", *row[1:]]) for row in top]
+    _, usual = commonest(filter(None, filled))
+    named = (number for number, row in enumerate(top) if known_headers(row) >= 2)
+    full = (number for number, cells in enumerate(filled) if cells >= usual)
+    return next(chain(named, full), 0)
+
+
+def _check_header(header: Row, top: list[Row], label: str) -> None:
+    if any(known_headers(row) >= 2 for row in top):
+        raise Refusal(f"{label} has a header already.", "Leave out {header}, and map it with {column}.", label)
+    if top and len(header) > (width := max(map(len, top))):
+        raise _wrong_count(header, width, label)
+
+
+def _wrong_count(header: Row, width: int, label: str) -> Refusal:
+    cause = f"The header that was given names {len(header)} columns, but {label} has {width}."
+    return Refusal(cause, "Give {header} one name for each.", label)
+
+
+def _too_wide(row: Row, header: Row, label: str, number: int) -> Refusal:
+    way_out = "Name every column, and put quotes round a cell that holds the separator."
+    if len(header) == 2 or not known_headers(header):
+        way_out += " If each line is a user and then all their items, use {header:user_id,item_list}."
+    return Refusal(f"{len(row)} cells, but {len(header)} columns have a name.", way_out, label, number)
+
+
+def _is_margin(name: str, cells: pd.Series) -> bool:
+    """Whether a column with no name is a spreadsheet's empty margin, or the row numbers that pandas writes."""
+    if not re.fullmatch(r"\(column \d+\)", name):
+        return False
+    return bool(cells.str.fullmatch(r"\d*|```" if name == "(column 1)" else "").all())
+
+
+def _holds_lists(column: pd.Series) -> bool:
+    if column.dtype.kind != "O" or isinstance(column.dtype, pd.StringDtype):
+        return False
+    return any(isinstance(cell, list | tuple) or getattr(cell, "ndim", 0) > 0 for cell in column.iloc[:1000])
+
+
+def _columns(rows: Iterable[Row], header: Row, label: str, first_row: int) -> list[pd.Series]:
+    width = len(header)
+    numbered = enumerate(rows, first_row)
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    while True:
+        # One flat list: a batch of lists would cost more in garbage collection than in parsing.
+        cells: list[str] = []
+        for number, row in islice(numbered, BATCH // width):
+            if len(row) != width:
+                if count_filled(row[width:]):
+                    raise _too_wide(row, header, label, number)
+                row = [*row, *[""] * width][:width]
+            cells += row
+        if not cells:
+            return [pd.Series(pa.chunked_array(chunk, pa.large_string()), dtype="str") for chunk in chunks]
+        limits.ROWS.check(number - first_row + 1, label)
+        for column, chunk in enumerate(chunks):
+            chunk.append(pa.array(cells[column::width], pa.large_string()))
+
+
+def _column_text(column: pd.Series) -> pd.Series:
+    column = column.reset_index(drop=True)
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    if isinstance(column.dtype, pd.StringDtype):
+        return column.astype("str").fillna("")
+    if column.dtype.kind in "iuM":  # the long columns, which Arrow converts far faster than Python
+        values = pa.array(column)
+        if pa.types.is_timestamp(values.type):
+            values = values.cast(pa.timestamp(values.type.unit))  # drops the zone, and leaves UTC
+        return pd.Series(values.cast(pa.large_string()), dtype="str").fillna("")
+    if column.dtype.kind in "fb" or isinstance(column.dtype, pd.CategoricalDtype):
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
+        return pd.Series(pd.array([cell_text(value) for value in distinct.to_numpy()], dtype="str").take(codes))
+    return pd.Series([cell_text(value) for value in column.tolist()], dtype="str")

@@ -1,0 +1,238 @@
+"""The first step of loading: find the tables in a folder, a zip, files or DataFrames, and read them."""
+
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from recsys_core import paths
+from recsys_core.data import limits
+from recsys_core.data.notes import FileUse, Note, Refusal, listed, quoted
+from recsys_core.data.options import DEFAULTS, DataOptions, file_key
+from recsys_core.errors import HeedError
+from recsys_core.ingest.known import formats
+from recsys_core.ingest.known.published import Published
+from recsys_core.ingest.read import archives
+from recsys_core.ingest.read.assigning import assign
+from recsys_core.ingest.read.files import SUFFIXES, Sheet, is_paperwork, sheets_of, stem, suffix
+from recsys_core.ingest.read.parts import read_parts
+from recsys_core.ingest.read.tables import Table, from_frame
+from recsys_core.ingest.roles import FILE_NAMES, ROLES, spelling
+
+Input: TypeAlias = str | Path | pd.DataFrame
+Inputs: TypeAlias = Input | Iterable[str | Path]
+_MOST_NOTES = 10  # on single files that are not read; the rest share one
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The tables as text, before any column has a role."""
+
+    name: str
+    tables: dict[str, Table]  # in the order of `ROLES`
+    files: list[FileUse]  # so far, the use of a file's column is its header in the table, or ""
+    notes: list[Note] = field(default_factory=list)
+    guessed: frozenset[str] = frozenset()  # side tables that nobody asked for, which may not stop the load
+    licence: str = ""  # a known format's terms of use
+    choices: list[str] = field(default_factory=list)  # the sheets that could be any table
+
+    def without(self, table: str, note: Note) -> "Source":
+        return replace(
+            self,
+            tables={name: kept for name, kept in self.tables.items() if name != table},
+            files=[FileUse(use.name) if use.table == table else use for use in self.files],
+            notes=[*self.notes, note],
+            guessed=self.guessed - {table},
+        )
+
+
+def read_source(
+    source: Inputs,
+    options: DataOptions = DEFAULTS,
+    sides: Mapping[str, Input | None] | None = None,
+    name: str | None = None,
+) -> Source:
+    """Read the tables, whatever their headers say. A side table given by name replaces the folder's."""
+    given = {table: side for table, side in (sides or {}).items() if side is not None}
+    if isinstance(source, pd.DataFrame):
+        given["interactions"] = source
+    with _gathered([] if isinstance(source, pd.DataFrame) else source) as (called, files):
+        beside = [Path(side).name for side in given.values() if isinstance(side, str | Path)]
+        found = _read_files(called, files, options, list(given), beside) if files else Source(called, {}, [])
+        if not files and "interactions" not in given:
+            raise HeedError(f"{called} has no interactions table: it holds nothing.")
+        for table, side in given.items():
+            if table in found.tables:
+                found = found.without(table, Note(f"Not read: {found.tables[table].label}, as {table} were given."))
+            found = _with_given(found, table, side, options)
+    ordered = {table: found.tables[table] for table in ROLES if table in found.tables}
+    return replace(found, name=name or found.name, tables=ordered)
+
+
+def read_whole(source: Inputs, options: DataOptions) -> Table:
+    """All the files of a source as one table, whatever their names."""
+    if isinstance(source, pd.DataFrame):
+        return from_frame(source, "the DataFrame", options.header_of("interactions"))
+    with _gathered(source) as (name, files):
+        # Spark leaves _SUCCESS and the like beside its parts, and an empty part for an empty partition.
+        parts = [path for path in files if not path.name.startswith("_") and path.stat().st_size] or files
+        sheets, refused = _sheets(parts)
+        _check_names(options, [*(sheet.label for sheet in sheets), *(path.name for path in files)])
+        for error in refused.values():
+            raise error
+        chosen = [sheet for sheet in sheets if options.table_of(*sheet.names)]
+        free = [sheet for sheet in sheets if options.table_of(*sheet.names) is None and not sheet.hidden]
+        if not (chosen or free):
+            raise HeedError(f"{name} holds no table.")
+        return read_parts(chosen or free, "interactions", options)[0]
+
+
+def survey_source(source: Inputs, options: DataOptions = DEFAULTS) -> dict[str, str]:
+    """Each sheet that could be a table, and the one that it would be, or "". It works where reading fails."""
+    with _gathered(source) as (_, files):
+        sheets, _ = _sheets([] if _known(files, options) else files)
+        found = assign(sheets, options)
+    chosen = {table: parts for table, parts in found.tables.items() if table not in found.doubts}
+    return {sheet.label: next((table for table in chosen if sheet in chosen[table]), "") for sheet in sheets}
+
+
+@contextmanager
+def _gathered(source: Inputs) -> Iterator[tuple[str, list[Path]]]:
+    """What to call the data, and its files. Those of a zip last as long as this context."""
+    sample = isinstance(source, str) and source == "sample"
+    several = isinstance(source, Iterable) and not isinstance(source, str | bytes | Mapping)
+    name, files = "data", []
+    try:
+        with ExitStack() as scratch:
+            given = [paths.SAMPLE_TABLES] if sample else [_existing(one) for one in (source if several else [source])]  # type: ignore[union-attr]
+            for path in given:
+                if len(given) == 1:
+                    name = path.resolve().name if path.is_dir() else stem(path)
+                inside = path
+                if path.is_file() and path.suffix.lower() == ".zip":
+                    limits.FILE_BYTES.check(path.stat().st_size, path.name)
+                    inside = archives.unpack(path, scratch.enter_context(tempfile.TemporaryDirectory(prefix="heed-")))
+                if inside.is_dir() and (archives.innermost(inside) / "run.json").is_file():
+                    way_out = "Open it on the Runs page. The Train page can then train on its data."
+                    raise Refusal(f"{path.name} is a run, and not a set of tables.", way_out, path.name)
+                files += archives.contents(archives.innermost(inside)) if inside.is_dir() else [path]
+            if twice := [name for name, times in Counter(path.name for path in files).items() if times > 1]:
+                raise HeedError(f"Two of these files have the same name, {twice[0]}.", "Remove one, or rename it.")
+            yield "Book club (simulated)" if sample else name, files
+    except OSError as error:
+        where = quoted(str(error.filename or source), 200)
+        raise HeedError(f"Heed cannot read {where}: {error.strerror or error}.") from error
+
+
+def _existing(source: object) -> Path:
+    if not isinstance(source, str | os.PathLike) or not str(source).strip() or "\0" in str(source):
+        raise HeedError(f"Data must be a path, a pandas DataFrame or 'sample', not {repr(source)[:60]}.")
+    path = paths.usable(source)
+    if not (path.is_file() or path.is_dir()):
+        raise HeedError(f"There is no file or folder {quoted(str(source), 200)}.", "Give the data's path, or 'sample'.")
+    return path
+
+
+def _check_names(options: DataOptions, files: list[str]) -> None:
+    """An option for a file that is not there would do nothing, without a word."""
+    if unknown := [table for table in options.tables.values() if table not in ("", *ROLES)]:
+        raise HeedError(f"There is no table {quoted(unknown[0])}.", f"Give {{table}} one of {', '.join(ROLES)}.")
+    known = {file_key(name) for name in files}
+    for option, keys in (("table", options.tables), ("header", options.header), ("encoding", options.encoding)):
+        for key in keys:
+            if key not in known and (option == "table" or key not in ("", *ROLES)):
+                cause = f"There is no file or sheet {quoted(key)}. The data has {listed(dict.fromkeys(files), 20)}."
+                raise HeedError(cause, f"Correct {{{option}}}.")
+
+
+def _with_given(found: Source, name: str, given: Input, options: DataOptions) -> Source:
+    if isinstance(given, pd.DataFrame):
+        table = from_frame(given, f"the {name} DataFrame", options.header_of(name))
+        uses, notes = [FileUse(table.label, name, len(table.cells), "", {one: one for one in table.headers})], []
+    else:
+        sheets = sheets_of(_existing(given))
+        best = next((sheet for sheet in sheets if spelling(sheet.title) in FILE_NAMES[name]), sheets[0])
+        table, uses = read_parts([best], name, options)
+        others = [sheet.label for sheet in sheets if sheet != best]
+        uses, notes = uses + [FileUse(label) for label in others], _not_read(others)
+    return replace(found, tables=found.tables | {name: table}, files=found.files + uses, notes=found.notes + notes)
+
+
+def _known(files: list[Path], options: DataOptions) -> formats.Format | None:
+    plain = options.tables or any(spelling(stem(path)) == "interactions" and suffix(path) in SUFFIXES for path in files)
+    return None if plain else formats.recognise([path for path in files if path.is_file()])
+
+
+def _sheets(files: list[Path]) -> tuple[list[Sheet], dict[Path, HeedError]]:
+    """What could be read as a table, and why each other file could not."""
+    sheets, refused = [], {}
+    for path in files:
+        try:
+            sheets += sheets_of(path) if path.is_file() and (len(files) == 1 or not is_paperwork(path)) else []
+        except HeedError as error:
+            refused[path] = error
+    return sheets, refused
+
+
+def _read_files(name: str, files: list[Path], options: DataOptions, given: list[str], beside: list[str]) -> Source:
+    """`given` are the tables that come from elsewhere, and `beside` the names of their files."""
+    known = _known(files, options)
+    sheets, refused = _sheets([] if known else files)
+    _check_names(
+        options, [*dict.fromkeys([*(sheet.label for sheet in sheets), *(path.name for path in files)]), *beside]
+    )
+    if known:
+        published = Published([path for path in files if path.is_file()], options)
+        tables = known.read(published)
+        unread = [path for path in files if path.name not in published.uses]
+        uses = [*published.uses.values(), *(FileUse(path.name) for path in unread)]
+        notes = published.notes + _not_read([path.name for path in unread if not is_paperwork(path)])
+        return Source(name, tables, uses, notes, frozenset(tables) & {"users"}, known.licence(files))
+
+    found = assign(sheets, options, given)
+    required = {*FILE_NAMES["interactions"], *FILE_NAMES["items"], *FILE_NAMES["social"], *FILE_NAMES["item_links"]}
+    for path, error in refused.items():
+        expected = spelling(stem(path)) in required and suffix(path) in SUFFIXES and options.table_of(path.name) is None
+        if expected or options.table_of(path.name) or not sheets:
+            raise error
+    for doubt in found.doubts.values():
+        raise doubt
+    if "interactions" not in found.tables:
+        cause = f"{name} has no interactions table: it holds {listed((path.name for path in files), 10)}."
+        way_out = "Choose one with {table:FILE=interactions}." if sheets else "Give the folder that holds the tables."
+        raise HeedError(cause, way_out)
+
+    tables, uses = {}, []
+    reasons = {path.name: Note.of(error) for path, error in refused.items()}
+    for table, parts in found.tables.items():
+        try:
+            tables[table], read = read_parts(parts, table, options)
+            uses += read
+        except HeedError as error:
+            if table not in found.guessed:
+                raise
+            reasons[parts[0].label] = Note.of(error, f"So it is not read as the {table} table.")
+    for sheet, table in found.could_be.items():
+        cause = f"Not read: {sheet.label}. It looks like another table of {table}."
+        way_out = "To read it instead, use {table}. To read both, name both."
+        reasons[sheet.label] = Note(cause, way_out, sheet.label, offers={"table": f"{sheet.label}={table}"})
+    opened, read_names = {sheet.path for sheet in sheets}, {use.name for use in uses}
+    unread_names = [sheet.label for sheet in sheets if sheet.label not in read_names]
+    unread_names += [path.name for path in files if path not in opened]
+    missed = [one for one in unread_names if not is_paperwork(Path(one)) and options.table_of(one) is None]
+    told = [one for one in missed if one in reasons][:_MOST_NOTES]
+    choices, rest = [sheet.label for sheet in sheets], [one for one in missed if one not in told]
+    notes = [reasons[one] for one in told] + _not_read(rest, choosable=not set(rest).isdisjoint(choices))
+    uses += map(FileUse, unread_names)
+    return Source(name, tables, uses, notes, frozenset(found.guessed & set(tables)), "", choices)
+
+
+def _not_read(names: list[str], choosable: bool = False) -> list[Note]:
+    way_out = "If one is a table, say which with {table:FILE=TABLE}." if choosable else ""
+    return [Note(f"Not read: {listed(names, 10)}.", way_out)] if names else []
