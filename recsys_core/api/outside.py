@@ -5,19 +5,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from recsys_core import paths
 from recsys_core.api.run import Run
 from recsys_core.api.training import Data, PathLike
 from recsys_core.data.options import DataOptions
-from recsys_core.errors import HeedError
 from recsys_core.evaluation.protocol import Ranks, rank_all_held_out
-from recsys_core.ingest.sources import read_source
+from recsys_core.ingest.adopted import fit_lists
+from recsys_core.ingest.rankings import read_rankings
 from recsys_core.models.base import registry
 from recsys_core.models.base.contract import Model
 from recsys_core.models.outside.adopted import Adopted
-from recsys_core.models.outside.lists import read_lists
 from recsys_core.models.outside.wrapped import Score, wrapping
 from recsys_core.progress import print_warnings
 from recsys_core.store import library, weights
@@ -47,30 +45,23 @@ def wrap(score: Score, data: Data, name: str | None = None, out: PathLike | None
     return _opened(folder)
 
 
-def adopt(
-    lists: pd.DataFrame | PathLike,
-    data: Data,
-    out: PathLike | None = None,
-    *,
-    name: str | None = None,
-    encoding: str | None = None,
-) -> Run:
-    """Judge lists of `user_id`, `item_id`, and `rank` or `score`, as a run in `out`, or else in the app's own list.
+def adopt(lists: Any, data: Data, out: PathLike | None = None, *, name: str | None = None, **options: Any) -> Run:
+    """Judge another system's lists, as a run in `out`, or else in the app's own list.
 
-    `encoding` is that of the lists' file, if it is not UTF-8.
+    `lists` is files, a DataFrame, a dict or Series from users to their items, or rows of (user, item, score).
+    The options say how to read them, as for `load_data`: `header`, `encoding`, `columns` and `keep`.
     """
     if out is not None:
         refuse_existing(paths.usable(out))
     dataset = library.dataset_at(data)
     refuse_unjudgeable(dataset)
-    if not isinstance(lists, pd.DataFrame) and paths.usable(lists).is_dir():
-        raise HeedError(f"{lists} is a folder. Give the file that holds the lists.")
-    source = read_source(lists if isinstance(lists, pd.DataFrame) else Path(lists), DataOptions.of(encoding=encoding))
-    found = read_lists(source.tables["interactions"], dataset)
+    rankings = read_rankings(lists, DataOptions.of(**options), dataset.report.columns.get("interactions", {}))
+    found = fit_lists(rankings, dataset)
     model = Adopted.of(dataset, *(found.entries[column].to_numpy() for column in ("user", "item", "score")))
     name = name or (Adopted.title if out is None else Path(out).resolve().name)
     folder = library.own_runs() / library.new_key(name) if out is None else paths.usable(out)
-    _store(folder, model, rank_all_held_out(model), name=name, warnings=found.warnings, counts=found.counts)
+    facts = {"message": rankings.ranked_by, "warnings": found.warnings, "counts": found.counts}
+    _store(folder, model, rank_all_held_out(model), name=name, **facts)
     return _opened(folder)
 
 
