@@ -59,7 +59,7 @@ def caveats(run: StoredRun) -> str:
     """What a reader must know of the run before any finding."""
     unfinished = f"The run is {run.status}: these are its best weights so far. " * (run.status != "finished")
     undivided = "It was trained again on every event, so its accuracy and segments are from before that."
-    return (unfinished + undivided * (run.record.split == "none" and run.status == "finished")).strip()
+    return (unfinished + undivided * (run.record.ends_undivided and run.status == "finished")).strip()
 
 
 def last_report(run: StoredRun) -> tuple[Report | None, str]:

@@ -38,9 +38,14 @@ class Record(BaseModel):
     warnings: list[str] = []
     counts: dict[str, int] = {}  # of adopted lists: their rows, and all that did not fit the data
     started_from: str | None = None  # the folder name of the run whose settings it began with
+    learns_all: bool = False  # once judged, it is trained again on every event. So is any run whose split is "none"
     best_epoch: int = 0
     seconds: float = 0.0  # spent training
     valid: dict[str, float] = {}  # metrics at 10, for lists of runs
+
+    @property
+    def ends_undivided(self) -> bool:
+        return self.learns_all or self.split == "none"
 
 
 def is_run(folder: Path) -> bool:

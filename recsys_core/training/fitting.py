@@ -50,16 +50,19 @@ def create_run(
     seed: int = 0,
     device: str = "auto",
     name: str | None = None,
-    started_from: str | None = None,
+    **facts: Any,
 ) -> StoredRun:
-    """Check everything that can be checked, then write a queued run with its own copy of the data."""
+    """Check everything that can be checked, then write a queued run with its own copy of the data.
+
+    `facts` join its record.
+    """
     model_type, chosen = model_named(model), pick_device(device)
     config = model_type.config_type.resolve(data, settings, preset)
     check_seed(seed)
     refuse_taken(folder)
     check_job(model_type, config, data, chosen)
     refuse_unjudgeable(data)
-    facts = {"seed": seed, "device": str(chosen), "warnings": model_type.lacks(data), "started_from": started_from}
+    facts |= {"seed": seed, "device": str(chosen), "warnings": model_type.lacks(data)}
     with new_run(folder, model_type, config, data, name=name or folder.resolve().name, **facts) as draft:
         mark(draft, "train")
     return StoredRun(folder)
@@ -126,7 +129,7 @@ def _fit(run: StoredRun, device: torch.device, watch: Watcher) -> None:
         write_ranks(folder, ranks)
     note(best_epoch=progress.best_epoch, valid=judged[0].means([10]))
     ending = progress.ending
-    if run.data.split == "none" and ending != "stopped":
+    if record.ends_undivided and ending != "stopped":
         ending = _fit_undivided(run, progress.best_epoch, device, watch) or ending
     note(status="stopped" if ending == "stopped" else "finished", message=_ENDINGS[ending].format(progress.best_epoch))
     if ending != "stopped":
