@@ -4,7 +4,7 @@ from benchmarks.real import SEEDS, cpu_seconds, per_user, print_header, print_ro
 from recsys_core.evaluation.paired import paired_change
 from recsys_core.models.base.registry import MODELS
 
-STUDIES = {"trio": "lastfm", "gate": "lastfm", "arse": "lastfm", "carca": "lastfm+last"}
+STUDIES = {"trio": "lastfm", "gate": "lastfm", "arse": "lastfm", "carca": "lastfm+last-event"}
 
 
 def study(model: str, data: str) -> None:

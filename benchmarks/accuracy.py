@@ -21,9 +21,7 @@ JUDGED = {
     "citeulike": ("trio", "gate"),
     "movielens": ("trio", "gate", "carca"),
     "lastfm": ("trio", "gate", "arse"),
-    "lastfm+last": ("trio", "arse"),
     "ciao": ("trio", "arse"),
-    "ciao+last": ("trio", "arse"),
     "epinions": ("trio", "arse"),
     "beauty": ("trio", "carca"),
 }
