@@ -33,10 +33,12 @@ def movielens(raw: Path) -> Tables:
     events = _core(_oldest_first(ratings))
     later = events.groupby("user_id").cumcount(ascending=False)
     films = pd.read_csv(raw / "movies.csv").rename(columns={"movieId": "item_id"})
-    texts = read_source(raw).tables["items"].cells["text"].to_numpy()
+    published = read_source(raw).tables
+    texts = published["items"].cells["text"].to_numpy()
     return {
         "interactions": events.assign(split=np.select([later == 0, later == 1], ["test", "valid"], "train")),
         "items": films.assign(text=texts)[films["item_id"].isin(events["item_id"])],
+        "tags": published["tags"].cells,
     }
 
 

@@ -1,8 +1,10 @@
 """The one error type for a user's mistakes."""
 
+import re
 from collections.abc import Callable
 from string import Formatter
 
+_PASSWORD = re.compile(r"(?i)(\b[a-z][\w+]{1,30}:[/\\]+[^\s:/\\]*:)\S*(?=@)|([?&](?:password|pwd)=)[^\s&'\"]+")
 Wording = Callable[[str, str], str]  # from an option's name and a value for it, which may be ""
 
 
@@ -22,6 +24,7 @@ class HeedError(Exception):
     def __init__(
         self, cause: str, way_out: str = "", file: str | None = None, row: int | None = None, column: str | None = None
     ) -> None:
+        cause = _PASSWORD.sub(r"\1\2***", cause)  # a database URL may turn up wherever a path was expected
         super().__init__(cause, way_out, file, row, column)
         self.cause, self.way_out, self.file, self.row, self.column = cause, way_out, file, row, column
 

@@ -5,7 +5,7 @@ import pytest
 
 from recsys_core.startup import collect_garbage_rarely
 
-pytest_plugins = ["tests.fixtures.plugins", "tests.fixtures.jobs"]
+pytest_plugins = ["tests.fixtures.plugins", "tests.fixtures.jobs", "tests.fixtures.postgres"]
 collect_garbage_rarely()
 # One thread in every process, jobs included. More would only spin on the cores that the other worker needs.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")

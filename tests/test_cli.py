@@ -230,7 +230,7 @@ def test_adopted_lists_obey_the_encoding_that_their_refusal_suggests(heed, answe
     pd.DataFrame(events, columns=["user_id", "item_id"]).to_csv(tmp_path / "shop.csv", index=False)
     (tmp_path / "lists.csv").write_bytes("user_id,item_id,rank\nZoë,z,1\n".encode("cp1252"))
     assert heed("train popularity --data shop.csv --out run")[0] == 0
-    assert "--encoding lists.csv=cp1252" in heed(f"adopt lists.csv --data {data} --out theirs")[2]
+    assert "--encoding lists.csv=NAME" in heed(f"adopt lists.csv --data {data} --out theirs")[2]
     found = answer(f"adopt lists.csv --data {data} --out theirs --encoding {encoding}")
     assert (found["users"], found["unknown_users"], found["missing_users"]) == (1, 0, 1)
 

@@ -1,5 +1,6 @@
 """The data options, and the commands that read data and train nothing."""
 
+import re
 from collections.abc import Callable
 from dataclasses import asdict, fields
 from functools import partial
@@ -41,14 +42,21 @@ def _by_file(entries: list[str]) -> dict[str, str]:
     return {file.strip(): value.strip() for file, _, value in (entry.rpartition("=") for entry in entries)}
 
 
+def _by_table(entries: list[str]) -> dict[str, str]:
+    """A query has = signs of its own, but none after its first word."""
+    named = (entry if re.match(r"\w+=", entry) else f"={entry}" for entry in entries)
+    return pairs("--query", list(named))
+
+
 _FIELDS = {option.name: option for option in fields(DataOptions)}
 _PARSERS: dict[str, Callable[[list[str]], Any]] = {
     "tables": partial(pairs, "--table"),
     "columns": partial(pairs, "--column"),
     "encoding": _by_file,
+    "query": _by_table,
     "header": lambda entries: {file: commas(names) for file, names in _by_file(entries).items()},
 }
-reading_options = _as_flags("tables", "header", "encoding")
+reading_options = _as_flags("tables", "header", "encoding", "query")
 data_options = _as_flags(*_FIELDS)
 
 

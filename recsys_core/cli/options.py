@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from recsys_core.errors import HeedError
 
-DATA_HELP = "A folder of tables, a zip of one, an interactions file, another run, or 'sample'."
+DATA_HELP = "A folder of tables, a zip of one, an interactions file, a database URL, another run, or 'sample'."
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's folder, or a sample, such as sample-trio.")]
 Data = Annotated[str, Option(help=DATA_HELP)]
 ModelName = Annotated[

@@ -127,13 +127,15 @@ class Dataset:
     name: str
     users: pd.Index  # ids
     items: pd.DataFrame  # indexed by id: `title` and `text` ("" for none), then attributes (float or str)
-    events: pd.DataFrame  # oldest first: `user`, `item`, `subset`; `timestamp` (naive UTC), `rating`, `weight` if known
+    # Oldest first: `user`, `item`, `subset`; and `timestamp` (naive UTC), `rating` and `weight` if known. A weight is
+    # of its own subset's rows. Where later rows add to it, `total` has the sum, for training on everything.
+    events: pd.DataFrame
     context: pd.DataFrame  # one row an event: the columns chosen as context (float or str)
     social: np.ndarray  # (follower, friend) pairs, sorted
     links: np.ndarray  # (item, neighbour) pairs, sorted
     split: str
     report: Report = field(default_factory=Report)
-    dislikes: pd.DataFrame = field(default_factory=no_dislikes)  # as `events`, always with `rating`, never `weight`
+    dislikes: pd.DataFrame = field(default_factory=no_dislikes)  # and returns; each in the subset that made it known
     people: pd.DataFrame | None = None  # one row a user: `name` ("" for none), then attributes (float or str)
 
     def __repr__(self) -> str:
@@ -231,6 +233,8 @@ class Dataset:
     def undivided(self) -> "Dataset":
         """The same data with every event in train."""
         events, dislikes = (table.assign(subset=np.int8(Subset.TRAIN)) for table in (self.events, self.dislikes))
+        if "total" in events:
+            events = events.assign(weight=events["total"]).drop(columns="total")
         return replace(self, events=events, dislikes=dislikes)
 
     def without_test(self) -> "Dataset":
@@ -278,7 +282,7 @@ class Dataset:
             "item links": [pd.DataFrame(self.links)],
             "times": [table.filter(["timestamp"]) for table in both],
             "ratings": [table.filter(["rating"]) for table in both],
-            "weights": [self.events.filter(["weight"])],
+            "weights": [self.events.filter(["weight", "total"])],
             "context": [self.context],
         }
         return {name: _digest(tables) for name, tables in contents.items()}

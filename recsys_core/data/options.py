@@ -26,11 +26,19 @@ class DataOptions:
         default_factory=dict,
         metadata=_option("--encoding", "[FILE=]NAME", "Of one text file, or of them all, if not UTF-8."),
     )
+    query: dict[str, str] = field(
+        default_factory=dict,
+        metadata=_option("--query", "[TABLE=]SQL", "What to read of a database: the interactions, or another table."),
+    )
     columns: dict[str, str] = field(
         default_factory=dict, metadata=_option("--column", "ROLE=HEADER", "Say which column plays a role.")
     )
     keep: list[str] = field(
         default_factory=list, metadata=_option("--keep", "TEST", 'Keep the rows that pass COLUMN=A,B or "COLUMN>0".')
+    )
+    dislike: list[str] = field(
+        default_factory=list,
+        metadata=_option("--dislike", "TEST", "Rows that pass, as in returned=yes, are returns or dislikes."),
     )
     context: list[str] = field(
         default_factory=list, metadata=_option("--context", "COLUMN", "Keep a column as each event's context.")
@@ -39,19 +47,22 @@ class DataOptions:
         default=None, metadata=_option("--day-first/--month-first", "", "How to read 03/04/2021.")
     )
     min_rating: float | None = field(
-        default=None, metadata=_option("--min-rating", "X", "Keep the rows rated this or higher.")
+        default=None, metadata=_option("--min-rating", "X", "Only rows rated this or higher are likes.")
     )
     dislike_below: float | None = field(
         default=None,
         metadata=_option(
-            "--dislike-below", "X", "Rows rated lower are dislikes: not learned from, and never recommended back."
+            "--dislike-below",
+            "X",
+            "Rows rated lower are dislikes. The default is the middle of the scale; 0 counts all.",
         ),
     )
     core: int | None = field(
         default=None, metadata=_option("--core", "K", "Keep the users and items with at least this many events.")
     )
     split: str | None = field(
-        default=None, metadata=_option("--split", "given|temporal|last|random|items|none", "Heed chooses if left out.")
+        default=None,
+        metadata=_option("--split", "given|temporal|last|last-event|random|items|none", "Heed chooses if left out."),
     )
     seed: int = field(default=0, metadata=_option("--split-seed", "N", "For the random and items splits."))
 
@@ -118,6 +129,11 @@ def _encodings(option: Any) -> dict[str, str]:
     return {name: str(code) for name, code in _by_file(option).items() if code}
 
 
+def _queries(option: Any) -> dict[str, str]:
+    named = option if isinstance(option, Mapping) else {"": option}
+    return {str(table or "interactions"): str(query) for table, query in named.items() if str(query).strip()}
+
+
 def _columns(option: Any) -> dict[str, str]:
     chosen = {str(role).strip().removeprefix("interactions."): header for role, header in dict(option).items()}
     return {role: "" if header is None else str(header) for role, header in chosen.items()}
@@ -127,7 +143,9 @@ _TIDY: dict[str, Any] = {
     "tables": _tables,
     "header": _headers,
     "encoding": _encodings,
+    "query": _queries,
     "columns": _columns,
     "keep": _as_list,
+    "dislike": _as_list,
     "context": _as_list,
 }

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data.dataset import Dataset, Subset
+from recsys_core.ingest.formulas import as_csv
 from recsys_core.store.files import atomically, refuse_existing
 
 
 def write_tables(data: Dataset, folder: Path) -> list[str]:
-    """Every cell is written as it was read, since programs read these. Returns the files' names."""
+    """`load_data` reads the folder back as the same data. Returns the files' names."""
     refuse_existing(folder)
     users, items = data.users.to_numpy(), data.items.index.to_numpy()
     people = data.people if data.people is None else data.people.set_axis(data.users).rename_axis("user_id")
@@ -27,11 +28,11 @@ def write_tables(data: Dataset, folder: Path) -> list[str]:
     with atomically(folder.resolve()) as draft:
         draft.mkdir()
         for name, table in files.items():
-            table.to_csv(draft / name, index=False)
+            (draft / name).write_bytes(as_csv(table).encode())
     return list(files)
 
 
 def _with_ids(data: Dataset, events: pd.DataFrame) -> pd.DataFrame:
     ids = pd.DataFrame({"user_id": data.users[events["user"]], "item_id": data.items.index[events["item"]]})
     subsets = np.array([subset.name.lower() for subset in Subset])[events["subset"]]
-    return ids.join(events.filter(["timestamp", "rating", "weight"])).assign(split=subsets)
+    return ids.join(events.filter(["timestamp", "rating", "weight"]).dropna(axis=1, how="all")).assign(split=subsets)

@@ -1,17 +1,17 @@
 """Results as JSON, and tables as CSV, Markdown or LaTeX."""
 
-import csv
 import json
 import math
 import re
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
+
+from recsys_core.ingest.formulas import as_csv as as_csv
 
 _NOT_IN_LATEX_FONTS = str.maketrans({"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"})
 
@@ -35,22 +35,6 @@ def plain(value: Any) -> Any:
 
 def as_json(value: Any) -> str:
     return json.dumps(plain(value), indent=1, ensure_ascii=False, allow_nan=False, default=str)
-
-
-def as_csv(table: pd.DataFrame) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe, and stays text."""
-
-    def defused(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
-
-    text = {name: column.map(defused) for name, column in table.items() if not pd.api.types.is_numeric_dtype(column)}
-    safe = table.copy()
-    for name, column in text.items():
-        safe[name] = column
-    write = partial(safe.rename(columns=defused).to_csv, index=False, lineterminator="\n")
-    written = write()
-    # Python may leave a carriage return unquoted, and what follows it would start a row.
-    return write(quoting=csv.QUOTE_NONNUMERIC) if "\r" in written else written
 
 
 def as_markdown(table: pd.DataFrame) -> str:

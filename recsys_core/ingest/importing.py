@@ -9,6 +9,7 @@ import pooch
 
 from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
+from recsys_core.ingest.formulas import as_csv
 from recsys_core.ingest.known.formats import licence_of
 from recsys_core.ingest.parse.records import interpret
 from recsys_core.ingest.sources import Source, read_source
@@ -47,7 +48,7 @@ def import_data(source: str | Path, out: str | Path, **given: Any) -> Imported:
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
             raise HeedError(f"{out} exists already, and Heed overwrites nothing.", "Choose a new {out}.")
         found = _download(source) if isinstance(source, str) and source in DOWNLOADS else read_source(source, options)
-        report = interpret(found).report
+        report = interpret(found, options).report
         _write(found, report.columns, out.resolve())
     except OSError as error:
         raise HeedError(f"Heed cannot write {out}: {error.strerror or error}.", "Choose another {out}.") from error
@@ -86,7 +87,7 @@ def _write(source: Source, columns: dict[str, dict[str, str]], out: Path) -> Non
             separator = ";" if table.decimal_comma else ","
             # A column that is left over may be called as a role is, and must not become its rival.
             rivals = {header: f"{header} (attribute)" for header in table.headers if header in roles.values()}
-            table.cells.rename(columns=rivals | roles).to_csv(draft / f"{name}.csv", sep=separator, index=False)
+            (draft / f"{name}.csv").write_bytes(as_csv(table.cells.rename(columns=rivals | roles), separator).encode())
         if source.licence:
             (draft / "LICENCE.txt").write_text(source.licence + "\n", "utf-8")
         if notes := [*source.notes, *(note for table in source.tables.values() for note in table.warnings)]:

@@ -8,9 +8,10 @@ import pandas as pd
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
-from recsys_core.ingest.parse.columns import role_key
 from recsys_core.ingest.parse.records import interpret
 from recsys_core.ingest.prepare import prepare
+from recsys_core.ingest.read.databases import is_database
+from recsys_core.ingest.roles import role_key
 from recsys_core.ingest.sources import Inputs, read_source, survey_source
 
 NOT_KEPT = (
@@ -24,6 +25,8 @@ def options_like(data: Dataset, source: Inputs) -> dict[str, Any]:
     options = asdict(data.report.options or _recovered(data))
     if options["split"] is None and data.split != "given":
         options["split"] = data.split  # left to choose, Heed might choose otherwise as the data grows
+    if not is_database(source):
+        options["query"] = {}
     # Next month's file may have another name, so what was said of a file passes to its table.
     tables = {use.name.casefold(): use.table for use in data.report.files}
     present = set() if isinstance(source, pd.DataFrame) else {name.casefold() for name in _names_in(source)}
@@ -43,8 +46,8 @@ def later_events(data: Dataset, source: Inputs) -> tuple[pd.DataFrame, list[str]
     columns = {
         role: header for role, header in options["columns"].items() if "." not in role.removeprefix("interactions.")
     }
-    reading = {name: options[name] for name in ("tables", "header", "encoding")}
-    tests = {"keep": options["keep"], "day_first": options["day_first"]}
+    reading = {name: options[name] for name in ("tables", "header", "encoding", "query")}
+    tests = {name: options[name] for name in ("keep", "dislike", "day_first")}
     try:
         alike = DataOptions.of(**reading, columns=columns | {"split": ""}, **tests)
         records = interpret(read_source(source, alike), alike)

@@ -1,4 +1,4 @@
-"""The last step of loading, quick enough to repeat as a slider moves: filter, merge repeats and split."""
+"""The last step of loading, quick enough to repeat as a control moves: split, and then merge, weigh and cancel."""
 
 from dataclasses import replace
 
@@ -7,35 +7,30 @@ import pandas as pd
 
 from recsys_core.data import splits
 from recsys_core.data.dataset import Dataset, Subset, no_dislikes
-from recsys_core.data.notes import Note, counted, tallied
+from recsys_core.data.notes import NOT_USED, FileUse, Note, counted, tallied
 from recsys_core.data.options import DEFAULTS, DataOptions
 from recsys_core.errors import HeedError
 from recsys_core.ingest import opinions
-from recsys_core.ingest.parse.records import Records, pair_keys
-
-_EVENT_COLUMNS = ["user", "item", "subset", "timestamp", "rating", "weight"]
-_DISLIKE_COLUMNS = ["user", "item", "subset", "rating", "timestamp"]
+from recsys_core.ingest.catalogue import catalogue_of
+from recsys_core.ingest.parse.records import Records
 
 
 def prepare(records: Records, options: DataOptions = DEFAULTS) -> Dataset:
-    split, core = options.split, options.core
-    notes = list(records.report.notes)
-    events, dislikes = opinions.likes_and_dislikes(records.events, options.min_rating, options.dislike_below, notes)
-    if "weight" in events:
-        events = opinions.add_amounts(events, notes)
-    events = _merge_repeats(events, "subset" in events and split in (None, "given", "none"), notes)
-    if core is not None:
-        events = _core(events, core, notes)
+    notes, rows = list(records.report.notes), records.events
+    if options.core is not None:
+        rows = _core(rows, options.core, notes)
+    log = splits.Log(rows, ~rows["aside"].to_numpy())
+    subsets, split, reason = splits.divide(log, options.split, options.seed)
+    below = opinions.threshold(log, subsets, options, notes)
+    liked, disliked = opinions.settle(log, subsets, below, options.min_rating, notes)
+    catalogue, attributes = catalogue_of(records, log, subsets, notes)
 
-    users = np.bincount(events["user"], minlength=len(records.users)) > 0
-    items = np.bincount(events["item"], minlength=len(records.items)) > 0
-    if not core:
+    users = np.bincount(rows["user"], minlength=len(records.users)) > 0
+    items = np.bincount(rows["item"], minlength=len(records.items)) > 0
+    if not options.core:
         items |= records.listed
-        users[dislikes["user"]] = items[dislikes["item"]] = True
-    kept = users[dislikes["user"]] & items[dislikes["item"]]
-    dislikes, social, links = dislikes[kept], _among(records.social, users), _among(records.links, items)
+    social, links = _among(records.social, users), _among(records.links, items)
     orphans = {
-        "dislike": (~kept).sum(),
         "listed item": (records.listed & ~items).sum(),
         "listed user": (records.listed_users & ~users).sum(),
         "friendship": len(records.social) - len(social),
@@ -45,53 +40,68 @@ def prepare(records: Records, options: DataOptions = DEFAULTS) -> Dataset:
         cause = f"With the users and items that the filters dropped went {', '.join(lost)}."
         notes.append(Note(cause, rows=int(sum(orphans.values()))))
 
-    subsets, name, reason = splits.divide(events, split, options.seed)
-    dislikes = dislikes.assign(subset=splits.place_dislikes(dislikes, events, subsets, name))
-    events, dislikes = (
-        table.assign(user=_places(users)[table["user"]], item=_places(items)[table["item"]])
-        for table in (events.assign(subset=subsets), dislikes)
-    )
+    def table_of(chosen: np.ndarray) -> pd.DataFrame:
+        ids = {"user": _places(users)[log.column("user")[chosen]], "item": _places(items)[log.column("item")[chosen]]}
+        facts = {name: log.column(name)[chosen] for name in ("timestamp", "rating") if name in rows}
+        return pd.DataFrame({**ids, "subset": subsets[chosen], **facts}, copy=False)
+
+    events = table_of(liked)
+    if "weight" in rows:
+        events = events.assign(**opinions.weights(log, subsets, liked))
+    dislikes = no_dislikes()
+    if disliked.any():
+        dislikes = table_of(disliked).reindex(columns=dislikes.columns.union(rows.filter(["timestamp"]).columns, False))
     # Data too small for any split can still be inspected, so only a split that was asked for is refused.
-    if problem := splits.shortfall(events, name):
-        if split is not None:
+    if problem := splits.shortfall(events, split):
+        if options.split is not None:
             raise problem
         notes.append(Note.of(problem))
-    notes += _ties(events) + _newcomers(events)
-
+    notes += _ties(events, split) + _newcomers(events)
+    report = replace(
+        records.report,
+        split_reason=reason,
+        files=[_with_attributes(file, attributes) for file in records.report.files],
+        notes=notes,
+        options=replace(options, dislike_below=below),  # so that newer rows are held to the same scale
+    )
     return Dataset(
         name=records.name,
         users=records.users[users],
-        items=records.items[items],
-        events=events.filter(_EVENT_COLUMNS).reset_index(drop=True),
-        context=records.context.loc[events.index].reset_index(drop=True),
+        items=catalogue[items],
+        events=events,
+        context=records.context.reindex(rows.index[liked]).reset_index(drop=True),
         social=social,
         links=links,
-        split=name,
-        report=replace(records.report, split_reason=reason, notes=notes, options=options),
-        dislikes=dislikes.filter(_DISLIKE_COLUMNS).reset_index(drop=True) if len(dislikes) else no_dislikes(),
+        split=split,
+        report=report,
+        dislikes=dislikes,
         people=None if records.people is None else records.people[users].reset_index(drop=True),
     )
 
 
-def _merge_repeats(events: pd.DataFrame, by_subset: bool, notes: list[Note]) -> pd.DataFrame:
-    ranked = events.sort_values("subset", kind="stable") if by_subset else events
-    repeats = pair_keys(ranked).duplicated().sort_index()
-    kept = "in its earliest subset" if by_subset else "at its first time"
-    notes += tallied(repeats.sum(), "Merged", "repeat", f"of a user and item: a pair counts once, {kept}.")
-    return events[~repeats] if repeats.any() else events
+def _core(rows: pd.DataFrame, core: int, notes: list[Note]) -> pd.DataFrame:
+    """Like a split, this counts who took what, whatever they made of it.
 
-
-def _core(events: pd.DataFrame, core: int, notes: list[Note]) -> pd.DataFrame:
-    """Dropping a user can take an item below the bar, and the reverse, so repeat until nothing changes."""
+    Dropping a user can take an item below the bar, and the reverse, so it repeats until nothing changes.
+    """
     if core < 0:
         raise HeedError(f"{core} is not a number of events.", "{core} must be 0 or more.")
-    rows, users, items = np.arange(len(events)), events["user"].to_numpy(), events["item"].to_numpy()
+    firsts = rows[splits.first_rows(rows["pair"].to_numpy(), ~rows["aside"].to_numpy())]
+    users, items = firsts["user"].to_numpy(), firsts["item"].to_numpy()
     while not (kept := (np.bincount(users)[users] >= core) & (np.bincount(items)[items] >= core)).all():
-        rows, users, items = rows[kept], users[kept], items[kept]
-    if not len(rows):
+        users, items = users[kept], items[kept]
+    if not len(users):
         raise HeedError(f"Nothing is left: too few users share {counted(core, 'item')}.", "Lower {core}.")
-    notes += tallied(len(events) - len(rows), "Dropped", "event", f"of users or items with fewer than {core}.")
-    return events.iloc[rows]
+    left = np.isin(rows["user"], users) & np.isin(rows["item"], items)
+    notes += tallied((~left & ~rows["aside"]).sum(), "Dropped", "row", f"of users or items with fewer than {core}.")
+    return rows[left]
+
+
+def _with_attributes(file: FileUse, attributes: list[str]) -> FileUse:
+    if file.table != "interactions":
+        return file
+    found = {header: "items.attribute" for header in attributes if file.columns.get(header) == NOT_USED}
+    return replace(file, columns=file.columns | found)
 
 
 def _places(kept: np.ndarray) -> np.ndarray:
@@ -103,13 +113,13 @@ def _among(pairs: np.ndarray, kept: np.ndarray) -> np.ndarray:
     return _places(kept)[pairs[kept[pairs].all(axis=1)]]
 
 
-def _ties(events: pd.DataFrame) -> list[Note]:
-    if "timestamp" not in events:
+def _ties(events: pd.DataFrame, split: str) -> list[Note]:
+    if split != "last-event" or "timestamp" not in events:
         return []
     times = events["timestamp"]
     crowded = events[(times == times.shift(1)) | (times == times.shift(-1))]
     share = crowded.duplicated(["user", "timestamp"], keep=False).sum() / len(events)
-    cause = f"{share:.0%} of events share their time with another of the same user. Row order decides."
+    cause = f"{share:.0%} of events share their time with another of the same user. Row order says which is last."
     return [Note(cause)] if share >= 0.01 else []
 
 

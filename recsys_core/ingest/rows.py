@@ -32,6 +32,5 @@ def read_rows(source: Inputs, options: DataOptions = DEFAULTS, like: Mapping[str
     roles = id_columns(table, options.columns, like or {})
     if len(roles) > 1:
         table = unroll(table, roles, notes)
-    for rule in options.keep:
-        table, _ = keep_rows(table, rule, options.day_first, notes)
+    table = keep_rows(table, options.keep, options.day_first, notes)
     return Rows(table, roles["user_id"], roles.get("item_id") or roles.get("item_list"), "item_list" in roles, notes)

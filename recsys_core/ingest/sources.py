@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -18,15 +18,18 @@ from recsys_core.data.options import DEFAULTS, DataOptions, file_key
 from recsys_core.errors import HeedError
 from recsys_core.ingest.known import formats
 from recsys_core.ingest.known.published import Published
-from recsys_core.ingest.read import archives
+from recsys_core.ingest.read import archives, databases
 from recsys_core.ingest.read.assigning import assign
 from recsys_core.ingest.read.files import SUFFIXES, Sheet, is_paperwork, sheets_of, stem, suffix
+from recsys_core.ingest.read.objects import as_frame
+from recsys_core.ingest.read.orders import join_orders
 from recsys_core.ingest.read.parts import read_parts
-from recsys_core.ingest.read.tables import Table, from_frame
-from recsys_core.ingest.roles import FILE_NAMES, ROLES, spelling
+from recsys_core.ingest.read.tables import Table, from_frame, is_list
+from recsys_core.ingest.roles import FILE_NAMES, ROLES, TABLES, spelling
 
-Input: TypeAlias = str | Path | pd.DataFrame
-Inputs: TypeAlias = Input | Iterable[str | Path]
+Input: TypeAlias = str | Path | pd.DataFrame | Iterable[Any]  # `as_frame` says which containers
+Inputs: TypeAlias = Input  # which may also be a list of files, or a database URL
+_HALF_NAMES = ("firstname", "givenname", "forename", "vorname", "lastname", "familyname", "surname", "nachname")
 _MOST_NOTES = 10  # on single files that are not read; the rest share one
 
 
@@ -42,15 +45,6 @@ class Source:
     licence: str = ""  # a known format's terms of use
     choices: list[str] = field(default_factory=list)  # the sheets that could be any table
 
-    def without(self, table: str, note: Note) -> "Source":
-        return replace(
-            self,
-            tables={name: kept for name, kept in self.tables.items() if name != table},
-            files=[FileUse(use.name) if use.table == table else use for use in self.files],
-            notes=[*self.notes, note],
-            guessed=self.guessed - {table},
-        )
-
 
 def read_source(
     source: Inputs,
@@ -60,25 +54,31 @@ def read_source(
 ) -> Source:
     """Read the tables, whatever their headers say. A side table given by name replaces the folder's."""
     given = {table: side for table, side in (sides or {}).items() if side is not None}
+    source = _understood(source)
     if isinstance(source, pd.DataFrame):
-        given["interactions"] = source
-    with _gathered([] if isinstance(source, pd.DataFrame) else source) as (called, files):
-        beside = [Path(side).name for side in given.values() if isinstance(side, str | Path)]
-        found = _read_files(called, files, options, list(given), beside) if files else Source(called, {}, [])
-        if not files and "interactions" not in given:
-            raise HeedError(f"{called} has no interactions table: it holds nothing.")
-        for table, side in given.items():
-            if table in found.tables:
-                found = found.without(table, Note(f"Not read: {found.tables[table].label}, as {table} were given."))
-            found = _with_given(found, table, side, options)
-    ordered = {table: found.tables[table] for table in ROLES if table in found.tables}
-    return replace(found, name=name or found.name, tables=ordered)
+        found = _with_given(Source("data", {}, []), "interactions", source, options)
+    elif options.query or databases.is_url(source):
+        found = _queried(source, options)
+    else:
+        with _gathered(source) as (called, files):
+            beside = [Path(side).name for side in given.values() if isinstance(side, str | Path)]
+            found = _read_files(called, files, options, list(given), beside)
+    for table, side in given.items():
+        found = _with_given(found, table, side, options)
+    tables, uses = dict(found.tables), found.files
+    if "orders" in tables:
+        tables["interactions"], uses = join_orders(tables["interactions"], tables["orders"], uses, options)
+    if "users" in tables and "users.name" not in options.columns:
+        tables["users"], uses = _with_whole_names(tables["users"], uses)
+    ordered = {table: tables[table] for table in ROLES if table in tables}
+    return replace(found, name=name or found.name, tables=ordered, files=uses)
 
 
 def read_whole(source: Inputs, options: DataOptions) -> Table:
     """All the files of a source as one table, whatever their names."""
-    if isinstance(source, pd.DataFrame):
-        return from_frame(source, "the DataFrame", options.header_of("interactions"))
+    source = _understood(source)
+    if isinstance(source, pd.DataFrame) or options.query or databases.is_url(source):
+        return read_source(source, options).tables["interactions"]
     with _gathered(source) as (name, files):
         # Spark leaves _SUCCESS and the like beside its parts, and an empty part for an empty partition.
         parts = [path for path in files if not path.name.startswith("_") and path.stat().st_size] or files
@@ -95,6 +95,9 @@ def read_whole(source: Inputs, options: DataOptions) -> Table:
 
 def survey_source(source: Inputs, options: DataOptions = DEFAULTS) -> dict[str, str]:
     """Each sheet that could be a table, and the one that it would be, or "". It works where reading fails."""
+    source = _understood(source)
+    if isinstance(source, pd.DataFrame) or options.query or databases.is_url(source):
+        return {}
     with _gathered(source) as (_, files):
         sheets, _ = _sheets([] if _known(files, options) else files)
         found = assign(sheets, options)
@@ -102,15 +105,62 @@ def survey_source(source: Inputs, options: DataOptions = DEFAULTS) -> dict[str, 
     return {sheet.label: next((table for table in chosen if sheet in chosen[table]), "") for sheet in sheets}
 
 
+def _understood(source: Any) -> Any:
+    """A path, a URL or a list of paths as it is, and any other container as a DataFrame."""
+    if isinstance(source, str) and databases.is_url(source) and source.startswith("sqlite"):
+        return databases.parsed_url(source).database or ""
+    if isinstance(source, str | os.PathLike | pd.DataFrame):
+        return source
+    source = list(source) if isinstance(source, Iterator) else source
+    several = is_list(source) and getattr(source, "ndim", 1) == 1 and len(source)
+    return list(source) if several and all(isinstance(one, str | os.PathLike) for one in source) else as_frame(source)
+
+
+def _queried(source: Any, options: DataOptions) -> Source:
+    if databases.is_url(source):
+        database: Any = databases.parsed_url(source)
+        name = database.database or "data"
+    else:
+        first = source[0] if isinstance(source, list) else source
+        database = _existing(first)
+        name = stem(database)
+        if not databases.is_database(database):
+            raise HeedError(f"{database.name} is no SQLite file and no database URL.", "Leave out {query}.")
+    if "interactions" not in options.query:
+        way_out = "Say which rows are the interactions with {query:SELECT user_id, item_id, ... FROM ...}."
+        raise HeedError("A database needs a query.", way_out)
+    _check_names(options, [])
+    tables = {
+        table: databases.read_query(database, query, f"the query for {table}", options.header_of(table))
+        for table, query in options.query.items()
+    }
+    return Source(name, tables, [_use_of(table, called) for called, table in tables.items()])
+
+
+def _use_of(table: Table, name: str) -> FileUse:
+    return FileUse(table.label, name, len(table.cells), "", {header: header for header in table.headers})
+
+
+def _with_whole_names(users: Table, uses: list[FileUse]) -> tuple[Table, list[FileUse]]:
+    """A first and a last name are the name, if no column has it whole."""
+    spelt = {spelling(header): header for header in users.headers}
+    halves = [spelt[word] for word in _HALF_NAMES if word in spelt]
+    if not halves or spelt.keys() & ROLES["users"]["name"].spellings:
+        return users, uses
+    names = users.cells[halves[0]].str.cat(users.cells[halves[1:]], sep=" ").str.strip()
+    uses = [use.renamed(dict.fromkeys(halves, "name")) if use.table == "users" else use for use in uses]
+    return replace(users, cells=users.cells.drop(columns=halves).assign(name=names)), uses
+
+
 @contextmanager
-def _gathered(source: Inputs) -> Iterator[tuple[str, list[Path]]]:
+def _gathered(source: Any) -> Iterator[tuple[str, list[Path]]]:
     """What to call the data, and its files. Those of a zip last as long as this context."""
     sample = isinstance(source, str) and source == "sample"
-    several = isinstance(source, Iterable) and not isinstance(source, str | bytes | Mapping)
+    several = isinstance(source, list)
     name, files = "data", []
     try:
         with ExitStack() as scratch:
-            given = [paths.SAMPLE_TABLES] if sample else [_existing(one) for one in (source if several else [source])]  # type: ignore[union-attr]
+            given = [paths.SAMPLE_TABLES] if sample else [_existing(one) for one in (source if several else [source])]
             for path in given:
                 if len(given) == 1:
                     name = path.resolve().name if path.is_dir() else stem(path)
@@ -130,8 +180,8 @@ def _gathered(source: Inputs) -> Iterator[tuple[str, list[Path]]]:
         raise HeedError(f"Heed cannot read {where}: {error.strerror or error}.") from error
 
 
-def _existing(source: object) -> Path:
-    if not isinstance(source, str | os.PathLike) or not str(source).strip() or "\0" in str(source):
+def _existing(source: str | os.PathLike[str]) -> Path:
+    if not str(source).strip() or "\0" in str(source):
         raise HeedError(f"Data must be a path, a pandas DataFrame or 'sample', not {repr(source)[:60]}.")
     path = paths.usable(source)
     if not (path.is_file() or path.is_dir()):
@@ -141,27 +191,31 @@ def _existing(source: object) -> Path:
 
 def _check_names(options: DataOptions, files: list[str]) -> None:
     """An option for a file that is not there would do nothing, without a word."""
-    if unknown := [table for table in options.tables.values() if table not in ("", *ROLES)]:
-        raise HeedError(f"There is no table {quoted(unknown[0])}.", f"Give {{table}} one of {', '.join(ROLES)}.")
+    if unknown := [table for table in (*options.tables.values(), *options.query) if table not in ("", *TABLES)]:
+        raise HeedError(f"There is no table {quoted(unknown[0])}.", f"Give {{table}} one of {', '.join(TABLES)}.")
     known = {file_key(name) for name in files}
     for option, keys in (("table", options.tables), ("header", options.header), ("encoding", options.encoding)):
         for key in keys:
-            if key not in known and (option == "table" or key not in ("", *ROLES)):
+            if key not in known and (option == "table" or key not in ("", *TABLES)):
                 cause = f"There is no file or sheet {quoted(key)}. The data has {listed(dict.fromkeys(files), 20)}."
                 raise HeedError(cause, f"Correct {{{option}}}.")
 
 
 def _with_given(found: Source, name: str, given: Input, options: DataOptions) -> Source:
-    if isinstance(given, pd.DataFrame):
-        table = from_frame(given, f"the {name} DataFrame", options.header_of(name))
-        uses, notes = [FileUse(table.label, name, len(table.cells), "", {one: one for one in table.headers})], []
+    if not isinstance(given, str | os.PathLike):
+        table = from_frame(as_frame(given), f"the {name} DataFrame", options.header_of(name))
+        uses, notes = [_use_of(table, name)], []
     else:
         sheets = sheets_of(_existing(given))
         best = next((sheet for sheet in sheets if spelling(sheet.title) in FILE_NAMES[name]), sheets[0])
         table, uses = read_parts([best], name, options)
         others = [sheet.label for sheet in sheets if sheet != best]
         uses, notes = uses + [FileUse(label) for label in others], _not_read(others)
-    return replace(found, tables=found.tables | {name: table}, files=found.files + uses, notes=found.notes + notes)
+    if name in found.tables:
+        notes.append(Note(f"Not read: {found.tables[name].label}, as {name} were given."))
+    files = [FileUse(use.name) if use.table == name else use for use in found.files] + uses
+    tables = found.tables | {name: table}
+    return replace(found, tables=tables, files=files, notes=found.notes + notes, guessed=found.guessed - {name})
 
 
 def _known(files: list[Path], options: DataOptions) -> formats.Format | None:
@@ -204,7 +258,7 @@ def _read_files(name: str, files: list[Path], options: DataOptions, given: list[
     for doubt in found.doubts.values():
         raise doubt
     if "interactions" not in found.tables:
-        cause = f"{name} has no interactions table: it holds {listed((path.name for path in files), 10)}."
+        cause = f"{name} has no interactions table: it holds {listed((path.name for path in files), 10) or 'nothing'}."
         way_out = "Choose one with {table:FILE=interactions}." if sheets else "Give the folder that holds the tables."
         raise HeedError(cause, way_out)
 
@@ -218,10 +272,6 @@ def _read_files(name: str, files: list[Path], options: DataOptions, given: list[
             if table not in found.guessed:
                 raise
             reasons[parts[0].label] = Note.of(error, f"So it is not read as the {table} table.")
-    for sheet, table in found.could_be.items():
-        cause = f"Not read: {sheet.label}. It looks like another table of {table}."
-        way_out = "To read it instead, use {table}. To read both, name both."
-        reasons[sheet.label] = Note(cause, way_out, sheet.label, offers={"table": f"{sheet.label}={table}"})
     opened, read_names = {sheet.path for sheet in sheets}, {use.name for use in uses}
     unread_names = [sheet.label for sheet in sheets if sheet.label not in read_names]
     unread_names += [path.name for path in files if path not in opened]

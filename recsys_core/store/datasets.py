@@ -1,7 +1,7 @@
 """A dataset as a folder of Parquet tables. docs/formats.md states the format."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from recsys_core.errors import HeedError
 from recsys_core.ingest.read.parquet import read_parquet
 from recsys_core.store.files import label, reading
 
-FORMAT = 2
+FORMAT = 3
 TABLES = ("users", "items", "events", "context", "social", "links")
 DISLIKES = "dislikes.parquet"  # since format 2
 FILES = ("dataset.json", *(f"{name}.parquet" for name in TABLES), DISLIKES)
@@ -64,7 +64,17 @@ def read_dataset(folder: Path) -> Dataset:
             people=users.drop(columns="user_id") if len(users.columns) > 1 else None,
         )
         _check(data)
-    return data
+    return _with_last_renamed(data) if about["format"] < 3 else data
+
+
+def _with_last_renamed(data: Dataset) -> Dataset:
+    """Before format 3, `last` held out single events, as `last-event` does now."""
+    options = data.report.options
+    if options and options.split == "last":
+        options = replace(options, split="last-event")
+    reason = data.report.split_reason.replace("Split last,", "Split last-event,")
+    report = replace(data.report, options=options, split_reason=reason)
+    return replace(data, split="last-event" if data.split == "last" else data.split, report=report)
 
 
 def _report(stored: dict[str, Any]) -> Report:
@@ -89,9 +99,8 @@ def _check(data: Dataset) -> None:
     texts += [] if data.people is None else [data.people["name"]]
     if not all(isinstance(column.dtype, pd.StringDtype) and not column.hasnans for column in texts):
         raise ValueError("an id, a name, a title or a text is missing, or is not text")
-    if data.dislikes["rating"].hasnans:
-        raise ValueError("a dislike has no rating")
-    if data.has_weights and not data.events["weight"].between(0, np.inf, inclusive="neither").all():
+    weights = data.events.filter(["weight", "total"])
+    if not ((weights > 0) & (weights < np.inf)).all(axis=None):
         raise ValueError("a weight is not a number above zero")
 
 

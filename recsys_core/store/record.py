@@ -69,6 +69,8 @@ def read_record(folder: Path) -> Record:
     with reading(folder / FILE) as path:
         stored = json.loads(path.read_bytes())
         check_format(stored["format"], FORMAT, folder)
+        if stored["format"] == 1 and stored.get("split") == "last":  # which then held out single events
+            stored["split"] = "last-event"
         return Record.model_validate(stored)
 
 

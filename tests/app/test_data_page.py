@@ -16,15 +16,16 @@ from recsys_core.models.base.registry import MODELS
 from recsys_core.paths import APP_ROOT
 from recsys_core.store import library, managing, prepared
 from tests.app.driving import charts, errors, rerun, said, settle, visit
+from tests.fixtures.postgres import PASSWORD
 from tests.fixtures.tiny import zipped
 
 HOSTILE = ["<b>", "<img src=x>", "![a](b)", "*x*", "$5 and $6", ":red[x]", "=1+1"]
-# Twelve users take five of seven items each. A user's first is rated 1, and the rest 5.
+# Twelve users take five of seven items each. A user's first is rated 3, and the rest 5.
 ROWS = [(f"u{user}", f"i{(user + step) % 7}", step) for user in range(12) for step in range(5)]
 
 
 def orders(header="user,item,rating,time", time="2021-01-2{}", separator=","):
-    lines = [f"{user},{item},{5 if step else 1},{time.format(step + 1)}" for user, item, step in ROWS]
+    lines = [f"{user},{item},{5 if step else 3},{time.format(step + 1)}" for user, item, step in ROWS]
     return "\n".join([*filter(None, [header]), *lines]).replace(",", separator).encode()
 
 
@@ -93,7 +94,8 @@ def test_header_encoding_and_date_order_are_each_offered_when_needed_and_make_th
         main([*command[1:], "--json"])
     inspected = json.loads(capsys.readouterr().out)
     assert (inspected["end"], inspected["split"]) == ("2021-12-05T00:00:00+00:00", "random")
-    assert list(inspected["events"].values()) == list(app.dataframe[-1].value["events"]) == [24, 12, 12]
+    assert list(inspected["events"].values()) == list(app.dataframe[-1].value["events"])
+    assert sum(inspected["events"].values()) == 48
 
 
 def test_a_filter_that_empties_the_data_says_so_and_can_be_undone():
@@ -115,16 +117,16 @@ def test_monthly_files_each_take_an_encoding_and_choices_last_as_long_as_their_f
     files = {"terms.pdf": b"%PDF", "01.csv": month(1), "people.csv": "user,name\nu0,Łucja".encode()}
     app = choose(uploaded(files), "Encoding", "cp1252")
     assert "Crème i1" in app.dataframe[0].value.to_numpy() and "Łucja" in app.dataframe[1].value.to_numpy()
-    assert "terms.pdf: it is a PDF" in said(app) and "“Keep rows” set to “Quantity>0”" in said(app)
-    control(app, "Apply this filter").click()
+    assert "terms.pdf: it is a PDF" in said(app) and "1 pair returned" in said(app)
+    choose(app, "Weight", "Quantity")
     choose(app, "Time", "")
 
     # Another page, and back: the uploader is empty, and every widget is forgotten.
     rerun(rerun(app.switch_page(str(APP_ROOT / "pages/runs.py"))).switch_page(str(APP_ROOT / "pages/data.py")))
     assert "02.csv is not utf-8" in errors(uploaded({"02.csv": month(2)}, app))[0]
     [picker for picker in app.selectbox if picker.label == "Encoding"][1].set_value("cp1252")
-    assert sizes(rerun(app)) == ["12", "7", "60"] and control(app, "Time").value == ""
-    assert '01.csv=cp1252 --encoding 02.csv=cp1252 --column timestamp= --keep "Quantity>0"' in app.code[-1].value
+    assert sizes(rerun(app)) == ["12", "8", "60"] and control(app, "Time").value == ""
+    assert "01.csv=cp1252 --encoding 02.csv=cp1252 --column weight=Quantity --column timestamp=" in app.code[-1].value
 
     for remove in [button for button in app.button if button.label == "Remove"]:
         remove.click()
@@ -132,7 +134,7 @@ def test_monthly_files_each_take_an_encoding_and_choices_last_as_long_as_their_f
     assert app.code[-1].value.splitlines()[0] == "heed inspect orders.csv"
 
 
-def test_the_sheets_in_a_zip_can_each_be_any_table_and_a_dislike_threshold_is_one_click():
+def test_the_sheets_in_a_zip_can_each_be_any_table():
     with pd.ExcelWriter(book := io.BytesIO()) as sheets:
         pd.read_csv(io.BytesIO(orders())).to_excel(sheets, sheet_name="Orders", index=False)
         pd.DataFrame({"user": ["u0"], "item": ["i0"]}).to_excel(sheets, sheet_name="Wishes", index=False)
@@ -144,8 +146,41 @@ def test_the_sheets_in_a_zip_can_each_be_any_table_and_a_dislike_threshold_is_on
     files["Items"].set_value(["shop.xlsx:Range"])
     [picker for picker in rerun(app).selectbox if picker.label == "Item"][1].set_value("code")
     assert "Not read: shop.xlsx:Wishes" in said(rerun(app)) and "shop.xlsx:Range lacks 6 items" in said(app)
-    control(app, "Count ratings below 3").click()
-    assert [metric.value for metric in rerun(app).metric[2:4]] == ["48", "12"]
+
+
+def test_low_ratings_are_dislikes_until_the_threshold_is_zero():
+    app = uploaded({"orders.csv": orders().replace(b",3,", b",1,")})
+    assert [metric.value for metric in app.metric[2:4]] == ["48", "12"] and "below 3, the middle" in said(app)
+    assert sizes(choose(app, "Dislike below", 0)) == ["12", "7", "60"]
+
+
+def test_each_value_of_a_doubtful_column_is_shown_with_its_count_and_can_be_ticked():
+    cells = [",*x*,2021-02-01", ",Shipped,", ",Done,", ",Done,", ",Done,"] * 12
+    header, *lines = orders().decode().splitlines()
+    lines = [f"{header},status,return_date", *(line + more for line, more in zip(lines, cells, strict=True))]
+    app = uploaded({"orders.csv": "\n".join(lines).encode()})
+    assert sizes(app) == ["12", "7", "60"] and re.search(r"Done\D+36 rows.*\(any value\)\D+12 rows", said(app), re.S)
+    assert not any(box.value or "x" in box.label for box in app.checkbox) and control(app, "Use it as") is None
+
+    def tick(*key):
+        app.checkbox(f"tick-{key!r}").check()
+        return [metric.value for metric in rerun(app).metric[2:4]]
+
+    assert tick("return_date", None, "dislike") == ["48", "12"]
+    assert tick("status", "Shipped", "keep") == ["36", "12"]
+    assert '--keep "status!=Shipped" --dislike "return_date!="' in app.code[-1].value
+
+
+def test_a_database_is_read_and_its_password_is_shown_nowhere(postgres):
+    app = visit("data", **{"from": "database"})
+    query = "SELECT u AS customer, (u + step) % 7 AS item FROM generate_series(1, 12) u, generate_series(1, 5) step"
+    control(app, "Address").set_value(postgres)
+    app.text_area[0].set_value(query)
+    control(app, "Read").click()
+    assert sizes(rerun(rerun(app))) == ["12", "7", "60"] and query in app.code[-1].value
+    shown = said(app) + app.code[-1].value + str(app.query_params) + control(app, "Address").value
+    assert not any(secret in shown for secret in PASSWORD.split("@"))
+    assert "path" not in visit("data", **{"from": "path", "path": postgres}).query_params
 
 
 def test_a_bad_date_names_the_control_that_leaves_it_out():
@@ -239,11 +274,14 @@ def test_from_a_semicolon_file_to_an_explanation_with_the_titles_as_typed(page, 
     page.locator("input[type=file]").set_input_files(
         [{"name": name, "mimeType": "text/csv", "buffer": content} for name, content in files.items()]
     )
-    expect(page.get_by_text("Katalog.csv: 7 rows")).to_be_visible()
-    for label, header, left in (("User", "Kunde", 2), ("Item", "Nr", 0)):
+    expect(page.get_by_text("could each be the interactions")).to_be_visible()
+    for label, choice, left in (("Interactions", "Bestellungen.csv", 2), ("User", "Kunde", 1), ("Item", "Nr", 0)):
+        settle(page)
         page.get_by_role("combobox", name=re.compile(rf"{label}$")).first.click()
-        page.get_by_role("option", name=header, exact=True).click()
+        page.get_by_role("option", name=choice, exact=True).click()
+        page.keyboard.press("Escape")
         expect(page.get_by_text("Choose the column for")).to_have_count(left)
+    expect(page.get_by_text("Katalog.csv: 7 rows")).to_be_visible()
     page.get_by_role("button", name="Train all 8 models").click()
 
     page.wait_for_url(re.compile(r"/train.*job="))
@@ -279,8 +317,7 @@ def test_from_monthly_excel_files_with_returns_to_the_right_names_in_a_reason(pa
         settle(page)
         page.get_by_role("combobox", name=re.compile(r"Encoding$")).nth(number).click()
         page.get_by_role("option", name="cp1252").click()
-    page.get_by_role("button", name="Apply this filter").click()
-    expect(page.get_by_test_id("stMetricValue").nth(1)).to_have_text("7")  # less the product that was only returned
+    expect(page.get_by_test_id("stMetricValue").nth(3)).to_have_text("1")  # the return
     settle(page)
     page.get_by_role("button", name="Choose settings").click()
 

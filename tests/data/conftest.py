@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 
@@ -29,3 +30,12 @@ def note(data, words):
     """The one warning that holds these words."""
     [found] = [note for note in data.report.notes if words in str(note)]
     return found
+
+
+def refused(data):
+    """As `taken`, for the dislikes and returns."""
+    return " ".join(data.users[data.dislikes["user"]] + data.items.index[data.dislikes["item"]])
+
+
+def frame(text, *columns):
+    return pd.DataFrame([row.split(":") for row in text.split()], columns=["user", "item", *columns])

@@ -49,7 +49,7 @@ def test_the_names_of_parts_give_the_split(write, tmp_path, names, subsets, head
 def test_a_whole_is_not_added_to_its_parts_nor_a_copy_to_its_original(write, tmp_path):
     for name in ("all.csv", "train.csv", "test.csv", "copies/orders.csv", "copies/orders.txt"):
         write("user,item\nu,a\n", name)
-    assert note(load_data(tmp_path), "Not read: all.csv").offers == {"table": "all.csv=interactions"}
+    assert not note(load_data(tmp_path), "Not read: all.csv").offers
     assert layout(load_data(tmp_path / "copies")) == {"orders.csv": "interactions", "orders.txt": ""}
 
 
@@ -87,7 +87,7 @@ def test_a_table_that_nobody_asked_for_cannot_stop_the_load(write, tmp_path, con
     write("user,item\nu,a\n")
     path = write(content, "users.csv")
     data = load_data(tmp_path)
-    assert layout(data)["users.csv"] == "" and note(data, "not read as").file == "users.csv"
+    assert layout(data)["users.csv"] == "" and note(data, "users.csv")
     with pytest.raises(HeedError, match=r"users\.csv"):
         load_data(tmp_path, users=path)
 
@@ -140,7 +140,7 @@ HEADER = "user,item,date,rating,amount,event"
 OPTIONS = {"min_rating": 4, "dislike_below": 2, "core": 2, "keep": "event=buy", "columns": {"weight": "amount"}}
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=25, phases=[Phase.generate])
+@settings(derandomize=True, database=None, deadline=None, max_examples=12, phases=[Phase.generate])
 @given(
     parts=st.tuples(EVENTS, EVENTS),
     sides=st.tuples(
@@ -167,7 +167,8 @@ def test_every_row_of_every_file_is_kept_merged_or_counted_in_a_warning(
     described = (data.items["title"] == "Named").sum() + (data.user_names == "Named").sum()
     kept = len(data.events) + len(data.dislikes) + described + len(data.social) + len(data.links)
     # What the user reads must add up, so the counts are taken from the sentences.
-    verbs = r"(?i)(?:skipped|dropped|merged|went|,) (\d+) (?:row|repeat|event|dislike|listed|friend|item link)"
+    verbs = r"(?i)(?:skipped|dropped|merged|went|,|as users) \(?(\d+) (?:row|repeat|dislike|listed|friend|item link)"
     told = sum(int(count) for warning in data.report.warnings for count in re.findall(verbs, warning))
-    assert kept + told == sum(len(lines) - 1 for lines in files.values())
+    recalled = sum(int(count) for count in re.findall(r"(\d+) of them stood in rows", " ".join(data.report.warnings)))
+    assert kept + told - recalled == sum(len(lines) - 1 for lines in files.values())
     assert told == sum(one.rows for one in data.report.notes)

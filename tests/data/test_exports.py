@@ -31,23 +31,8 @@ def log(header, cells):
     return pd.DataFrame({"user": list("uuvv"), "item": list("abac"), header: cells.split(",")})
 
 
-@pytest.mark.parametrize(
-    "header, cells, counts, rule, left",
-    [
-        ("Qty", "2,1,0,-3", "1 row below zero and 1 row of zero", "Qty>0", "ua ub"),
-        ("Antal", "2,1,4,-3", "1 row below zero", "Antal>0", "ua ub va"),
-        ("label", "1,0,0,0", "'0' (3), '1' (1)", "label=1", "ua"),
-        ("returned", "no,no,no,yes", "'no' (3), 'yes' (1)", "returned!=yes", "ua ub va"),
-        ("event", "view,purchase,view,remove_from_cart", "'view' (2)", "event=purchase", "ub"),
-        ("what", "pv,buy,pv,cart", "'pv' (2)", "what=buy", "ub"),
-        ("Status", "offen,offen,storniert,offen", "'offen' (3)", "Status=offen", "ua ub vc"),
-    ],
-)
-def test_rows_that_may_be_no_likes_are_counted_and_the_offered_test_drops_them(header, cells, counts, rule, left):
-    warning = note(load_data(log(header, cells)), counts)
-    assert (warning.column, warning.offers["keep"]) == (header, rule)
-    kept = load_data(log(header, cells), keep=rule)
-    assert taken(kept) == left and not any(one.offers for one in kept.report.notes)
+def test_an_unused_column_with_amounts_below_zero_is_offered_as_the_quantity():
+    assert note(load_data(log("Antal", "2,1,4,-3")), "1 row below zero").offers == {"column": "quantity=Antal"}
 
 
 @pytest.mark.parametrize("header, role", [("minutes", "weight"), ("My Rating", "rating")])
@@ -87,7 +72,6 @@ def test_a_wrong_test_gets_its_cause(rule, message):
 
 def test_keep_acts_before_repeats_merge_and_an_item_that_was_only_returned_goes(write, inspect):
     path = write("user,sku,Quantity,date\nu,a,-1,2021-01-01\nu,a,2,2021-01-02\nu,gone,-1,2021-01-03\n")
-    assert '--keep "Quantity>0"' in inspect(path)["warnings"][0]
     kept = inspect(path, "--keep 'Quantity>0'")
     assert (kept["items"], kept["interactions"], kept["start"][:10]) == (1, 1, "2021-01-02")
 
@@ -156,9 +140,7 @@ def test_titles_texts_and_attributes_are_taken_from_the_rows_of_a_joined_export(
 
 def test_a_quantity_is_no_attribute_though_one_product_was_only_ever_returned():
     data = load_data(joined(Quantity=[1, 1, -1], product_type=["cup", "cup", "rug"]))
-    assert list(data.attributes) == ["product_type"] and [one.column for one in data.report.notes if one.offers] == [
-        "Quantity"
-    ]
+    assert list(data.attributes) == ["product_type"]
 
 
 def test_a_reviews_own_title_is_not_its_items():
@@ -220,10 +202,7 @@ def test_recboles_item_id_list_is_the_history_of_its_row(write, tmp_path):
 
 def test_impressions_carry_their_label(write):
     path = write("user\titems\nu\tN1-0 N22-1\n")
-    assert (
-        note(load_data(path), "label").offers == {"keep": "label=1"}
-        and taken(load_data(path, keep="label=1")) == "uN22"
-    )
+    assert note(load_data(path), "'0' (1), '1' (1)") and taken(load_data(path, keep="label=1")) == "uN22"
 
 
 def test_a_cell_that_may_be_one_id_stays_one_with_a_warning_if_it_looks_like_a_list(write):
@@ -241,7 +220,20 @@ def catalogue(header, cells):
 
 @pytest.mark.parametrize("header", ["genre", "Art"])
 @pytest.mark.parametrize(
-    "form", ["{}, {}", "{},{}", "{}; {}", "['{}', '{}']", "'{}', '{}'", '["{}","{}"]', "['{}' '{}']"]
+    "form",
+    [
+        "{}, {}",
+        "{},{}",
+        "{}; {}",
+        "['{}', '{}']",
+        "'{}', '{}'",
+        '["{}","{}"]',
+        "['{}' '{}']",
+        "{}/{}",
+        "{} / {}",
+        "{}、{}",
+        "{}，{}",
+    ],
 )
 def test_labels_are_a_list_however_it_is_written(header, form):
     labels = [("Drama", "Sci Fi"), ("Action", "Drama"), ("Action", "Comedy"), ("Comedy", "Sci Fi")]
@@ -254,10 +246,13 @@ def test_labels_are_a_list_however_it_is_written(header, form):
     [
         ("author", ["Smith, John", "John, Elton", "Smith, Ann"]),
         ("by", ["Smith, John", "Smith, Ann", "Lee, John", "Lee, Ann"]),
+        ("category", ["Home/Kitchen/Pans", "Home/Kitchen/Cups", "Home/Bath"]),
+        ("since", ["1/2/2020", "2/1/2020", "2/2/2021", "1/1/2021"]),
+        ("band", ["AC/DC", "Queen", "Blur"]),
         ("made", ["Lyon, France", "Paris, France", "Paris, Texas", "Rome"]),
     ],
 )
-def test_a_comma_in_a_name_makes_no_list(header, cells):
+def test_a_comma_in_a_name_or_a_slash_in_a_path_makes_no_list(header, cells):
     assert list(catalogue(header, cells)[header]) == cells
 
 
@@ -298,7 +293,7 @@ def test_the_offered_test_drops_ids_that_stand_for_nobody():
 def test_each_file_has_its_own_encoding(write, tmp_path, inspect):
     write("user,item\nZoë,a\n".encode("cp1252"), "my orders.csv")
     write("item,title\na,Crème\n", "stock.csv")
-    assert '--encoding "my orders.csv=cp1252"' in inspect(tmp_path)
+    assert '--encoding "my orders.csv=NAME"' in inspect(tmp_path)
     assert [file["encoding"] for file in inspect(tmp_path, "--encoding 'my orders.csv=cp1252'")["files"]] == [
         "cp1252",
         "utf-8",
@@ -349,8 +344,7 @@ def test_a_file_with_the_wrong_ending_is_read_as_what_it_is(write, method):
 @pytest.mark.parametrize(
     "name, content, cause",
     [
-        ("a.json", '[{"user": 1}]', "JSON"),
-        ("a.csv", '{"user": 1}\n', "JSON"),
+        ("a.csv", "<!DOCTYPE html>", "a web page"),
         ("a.pdf", "%PDF-1.7", "a PDF"),
         ("a.xls", b"\xd0\xcf\x11\xe0", "an old Office file"),
         ("a.png", b"\x89PNG\0", "not text"),

@@ -65,7 +65,7 @@ LAYOUTS = {
             "artists.dat": 'id\tname\turl\tpictureURL\r\n7\t"Öd" Band\t\t\r\n',
             "user_friends.dat": "userID\tfriendID\r\n1\t1\r\n",
         },
-        {"title": '"Öd" Band', "text": '"Öd" Band'},
+        {"title": '"Öd" Band', "text": '"Öd" Band, français'},
     ),
     "citeulike": (
         {
@@ -174,7 +174,7 @@ def test_files_that_only_share_movielenss_names_get_no_credit_and_no_latin_1(wri
     assert list(load_data(tmp_path / "films").titles) == ["Fährmann (1998)"]
     assert import_data(tmp_path / "films", tmp_path / "out").licence == ""
     write("0041::Fährmann (1998)::Drama\n".encode("latin-1"), "films/movies.dat")
-    with pytest.raises(HeedError, match=r"--encoding movies\.dat=cp1252"):
+    with pytest.raises(HeedError, match=r"--encoding movies\.dat=NAME"):
         load_data(tmp_path / "films")
     assert list(load_data(tmp_path / "films", encoding="latin-1").titles) == ["Fährmann (1998)"]
     for name, text in {"ratings": "user,item\nu,1", "movies": "item\n1", "tags": "tag\nx", "links": "url\nx"}.items():

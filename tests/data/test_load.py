@@ -31,7 +31,7 @@ def test_dataframes_become_a_dataset_of_the_stated_types():
             "user": ["u10", "u2", "u2"],
             "item": pd.Categorical([10, 9, 10]),
             "time": pd.to_datetime(["2021-01-03", "2021-01-02", "2021-01-01"]),
-            "rating": [1, 2, None],
+            "rating": [4, 5, None],
             "device": ["phone", None, "desk"],
             "price": [1.5, None, 3],
         },
@@ -56,7 +56,7 @@ def test_dataframes_become_a_dataset_of_the_stated_types():
         "item": [1, 0, 1],
         "subset": np.zeros(3, np.int8),
         "timestamp": pd.date_range("2021-01-01", periods=3, unit="us"),
-        "rating": [np.nan, 2, 1],
+        "rating": [np.nan, 5, 4],
     }
     pd.testing.assert_frame_equal(data.events, pd.DataFrame(expected), check_index_type=True)
     pd.testing.assert_frame_equal(
@@ -68,19 +68,14 @@ def test_dataframes_become_a_dataset_of_the_stated_types():
 
 
 def test_events_of_one_time_keep_their_row_order_and_the_share_is_given(write, pairs):
-    data = load_data(write("user,item,time\na,9,2021-01-02\na,1,2021-01-02\na,5,2021-01-02\na,7,2021-01-01\n"))
+    path = write("user,item,time\na,9,2021-01-02\na,1,2021-01-02\na,5,2021-01-02\na,7,2021-01-01\n")
+    data = load_data(path, split="last-event")
     assert [item for _, item in pairs(data)] == ["7", "9", "1", "5"]
     assert warned(data, "75% of events share their time")
 
 
-def test_a_decimal_comma_is_read_and_every_rating_is_a_like_unless_filtered(write, pairs):
-    path = write("user;item;rating\na;1;4,5\nb;2;1\n")
-    data = load_data(path)
-    assert list(data.events["rating"]) == [4.5, 1]
-    assert warned(data, "Every row counts as a like")
-    liked = load_data(path, min_rating=4.5)
-    assert pairs(liked) == [("a", "1")]
-    assert (liked.n_users, liked.report.users, liked.report.interactions) == (1, 2, 2)
+def test_a_decimal_comma_is_read(write):
+    assert list(load_data(write("user;item;rating\na;1;4,5\nb;2;3\n")).events["rating"]) == [4.5, 3]
 
 
 @pytest.mark.parametrize(("other", "amounts"), [("3", [1200, 3]), ("3,5", [1200, 3.5]), ("3.5", [1.2, 3.5])])
@@ -214,7 +209,7 @@ def test_a_core_repeats_until_stable_and_renumbers_the_side_tables(write, tmp_pa
     [
         ("user,item\na,\n", {}, "the column 'item' is empty"),
         ("user,item\na,\n,b\n", {}, "nothing is left after skipping the rows with no user or no item"),
-        ("user,item,rating\na,1,3\n", {"min_rating": 4}, "Nothing is left that is rated 4 .* Lower --min-rating"),
+        ("user,item,rating\na,1,3\n", {"min_rating": 4}, "Nothing is left but dislikes.* Lower --min-rating"),
         ("user,item\na,1\n", {"core": 2}, "Nothing is left: .* Lower --core"),
         ("user,item,rating\na,1,3\n", {"dislike_below": 4}, "Nothing is left but dislikes.* Lower --dislike-below"),
         ("user,item\na,1\n", {"split": "last"}, r"The split \(last\) leaves nobody to judge"),
@@ -258,6 +253,6 @@ def test_a_folder_says_what_it_lacks_has_twice_or_leaves_unread(write, tmp_path)
     ],
 )
 def test_real_data_has_its_published_counts(folder, users, items, events, judged):
-    data = load_data(Path(os.environ["HEED_REAL_DATA"], folder))
+    data = load_data(Path(os.environ["HEED_REAL_DATA"], folder), dislike_below=0)
     assert (data.n_users, data.n_items, len(data.events)) == (users, items, events)
     assert judged_users(data.events["user"].to_numpy(), data.events["subset"].to_numpy(), Subset.TEST) == judged

@@ -9,17 +9,14 @@ import pytest
 import recsys_core as heed
 from recsys_core.errors import HeedError
 from recsys_core.ingest.load import load_data
-from recsys_core.ingest.opinions import propose_threshold
 from recsys_core.store.datasets import read_dataset, write_dataset
 from recsys_core.store.zips import pack, unpack
+from tests.data.conftest import frame
 
-
-def frame(text, *columns):
-    return pd.DataFrame([row.split(":") for row in text.split()], columns=["user", "item", *columns])
-
-
-# Ann's likes are a, c, d and f, so that d is valid and f is test. Bo only ever disliked.
-RATED = frame("ann:a:5 ann:b:1 ann:c:4 ann:d:3 ann:e:2 ann:f:5 ann:g:1 bo:a:1", "rating")
+# Ann's likes are a, c, d and f. Her last order has f and g, and the one before d and e. Bo only ever disliked.
+RATED = frame("ann:a:5 ann:b:1 ann:c:4 ann:d:3 ann:e:2 ann:f:5 ann:g:1 bo:a:1", "rating").assign(
+    order_id=list("12344556")
+)
 
 
 def items_of(data, numbers):
@@ -46,25 +43,9 @@ def test_every_view_of_a_dataset_carries_its_dislikes_and_names():
 
 
 def test_the_latest_rating_decides_a_pair_that_was_both_liked_and_disliked(pairs):
-    data = load_data(frame("u:a:5 u:b:1 u:c:1 u:a:2 u:b:4 u:c: u:d:", "rating"), dislike_below=3)
+    data = load_data(frame("u:a:5 u:b:1 u:c:1 u:a:2 u:b:4 u:c: u:d:", "rating").assign(order_id=1))
     assert pairs(data) == [("u", "b"), ("u", "d")]
     assert (items_of(data, data.dislikes["item"]), list(data.dislikes["rating"])) == ("ca", [1, 2])
-
-
-@pytest.mark.parametrize("split", ["temporal", "last", "random", "items", "none"])
-def test_likes_are_split_as_if_the_dislikes_were_not_there(split):
-    random = np.random.default_rng(0)
-    rows = pd.DataFrame(random.integers(1, [20, 40, 6], (300, 3)), columns=["user", "item", "rating"])
-    rows = rows.drop_duplicates(["user", "item"]).assign(time=lambda rows: 10**9 + rows.index // 7)
-    data = load_data(rows, dislike_below=3, split=split)
-    assert list(data.events["subset"]) == list(load_data(rows, min_rating=3, split=split).events["subset"])
-    if side := {"temporal": "timestamp", "items": "item"}.get(split):
-        assert pd.concat([data.events, data.dislikes]).groupby(side)["subset"].nunique().max() == 1
-
-
-@pytest.mark.parametrize("ratings, below", [([0.5, 5], 3), ([1, 10], 6), ([-1, 1], 0), ([0, 1], 0.5), ([3, 5], None)])
-def test_the_proposed_threshold_halves_the_scale(ratings, below):
-    assert propose_threshold(pd.Series(ratings)) == below
 
 
 def test_a_dislike_rated_zero_may_be_no_rating_at_all():
@@ -74,11 +55,11 @@ def test_a_dislike_rated_zero_may_be_no_rating_at_all():
 
 
 def test_amounts_add_up_and_a_return_cancels_its_purchase(pairs):
-    rows = frame("u:a:-1 u:b:2 u:a:4 u:c:1 u:c:-1 u:d:-3 u:b:3 u:e:", "quantity")
+    rows = frame("u:a:-1 u:b:2 u:a:4 u:c:1 u:c:-1 u:d:-3 u:b:3 u:e:", "quantity").assign(order_id=1)
     assert not load_data(rows).has_weights and set(load_data(rows).train.weights) == {1}
     data = load_data(rows, columns={"weight": "quantity"})
     assert (items_of(data, data.events["item"]), list(data.events["weight"])) == ("bae", [5, 3, 1])
-    assert "Dropped 3 rows of pairs whose weights add up to zero or less." in data.report.warnings
+    assert items_of(data, data.dislikes["item"]) == "cd"
 
 
 @pytest.mark.parametrize("unit", [1, 60])

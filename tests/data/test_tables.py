@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from recsys_core.errors import HeedError
 from recsys_core.ingest.load import load_data
-from recsys_core.ingest.read.files import read_table
+from recsys_core.ingest.sources import read_source
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=30)
 CLEAN = 'user_id,item_id,note\nann,1,"a, b"\nbo,2,c\n'
@@ -25,6 +25,7 @@ SAVED = {
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "bom": "\ufeff" + CLEAN,
+    "utf-16 with its mark": CLEAN.encode("utf-16"),
     "no last newline": CLEAN.rstrip(),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,\n"),
     "title": "Orders, by user\nExported;today\n\n" + CLEAN,
@@ -36,6 +37,10 @@ SAVED = {
     "markdown fence": f"```csv\n{CLEAN}```\n",
     "joined exports": CLEAN.replace("bo", "user_id,item_id,note\nbo"),
 }
+
+
+def read_table(path):
+    return read_source(path).tables["interactions"]
 
 
 @pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
@@ -89,9 +94,7 @@ def test_a_workbook_is_read_from_the_sheet_that_holds_the_table(tmp_path):
     sheet.append(["user", "item"])
     sheet.append(["ann", 1])
     book.save(tmp_path / "a.xlsx")
-    table = read_table(tmp_path / "a.xlsx")
-    assert table.cells.to_numpy().tolist() == [["ann", "1"]]
-    assert list(map(str, table.warnings)) == ["a.xlsx: only the sheet 'Orders' is read."]
+    assert read_table(tmp_path / "a.xlsx").cells.to_numpy().tolist() == [["ann", "1"]]
 
 
 @pytest.mark.parametrize("separator", [",", "\t", "::", " "])

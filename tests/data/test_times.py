@@ -91,3 +91,85 @@ def test_small_numbers_give_the_order_and_a_warning(write, pairs):
     data = load_data(write("user,item,time\nann,a,10\nann,b,9\n"))
     assert pairs(data) == [("ann", "b"), ("ann", "a")]
     assert "too small to be dates" in data.report.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *(
+            "2021年12月25日 14:30",
+            "2021年12月25日 下午2:30",
+            "2021/12/25 下午 02:30:00",
+            "2021年12月25日 星期六 14时30分",
+        ),
+        *("2021年12月25日(土) 午後2時30分00秒", "令和3年12月25日 14:30", "２０２１年１２月２５日　１４：３０"),
+        *(
+            "2021. 12. 25. 오후 2:30:00",
+            "2021년 12월 25일 토요일 오후 2시 30분",
+            "2021-12-25 오후 2:30",
+            "2021. 12. 25. 14:30",
+        ),
+        *("202112251430", "20211225143000.0", "20211225143000000", "20211225143000.000"),
+    ],
+)
+def test_eastern_dates_and_calendar_digits_are_read_and_noticed_under_any_header(cell):
+    data = load_data(pd.DataFrame({"user": ["u"], "item": ["a"], "when": [cell]}))
+    assert data.report.start == "2021-12-25T14:30:00+00:00"
+
+
+@pytest.mark.parametrize(
+    "cell, time",
+    [
+        ("2023101408", "2023-10-14 08:00:00"),
+        ("20231014.0", "2023-10-14 00:00:00"),
+        ("202310", "2023-10-01 00:00:00"),
+        ("20231014080000250", "2023-10-14 08:00:00.250000"),
+        ("2023年10月14日 上午12:05", "2023-10-14 00:05:00"),
+        ("2023年10月14日 午後0:05", "2023-10-14 12:05:00"),
+    ],
+)
+def test_shorter_digits_and_the_hours_round_noon_and_midnight(cell, time):
+    assert times(cell) == [time]
+
+
+@pytest.mark.parametrize("real", ["1640442600", "2021-12-25 14:30", "20211225143000"])
+def test_what_stands_for_no_time_is_skipped(real):
+    nothing = [
+        "0",
+        "-1",
+        "0.0",
+        "0000-00-00 00:00:00",
+        "0001-01-01T00:00:00Z",
+        "1970-01-01",
+        "1900-01-01",
+        "9999-12-31",
+    ]
+    assert times(*nothing, real) == ["2021-12-25 14:30:00"]
+
+
+def test_zero_is_a_time_among_small_numbers():
+    assert len(times("0", "1", "2")) == 3
+
+
+@pytest.mark.parametrize(
+    "headers, day, clocks",
+    [
+        ("order_date order_time", "2023-10-14", "14:30:00,9:00:00"),
+        ("Date Time", "14/10/2023", "2:30 PM,9 am"),
+        ("Datum Uhrzeit", "14.10.2023", "1430,900"),
+        ("date time", "20231014", "143000,90000"),
+        ("date time", "45213", "0.604166667,0.375"),
+        ("日期 时间", "2023年10月14日", "下午2:30,上午9:00"),
+        ("date time", pd.Timestamp("2023-10-14"), "1899-12-30 14:30:00,1899-12-30 09:00:00"),
+    ],
+)
+def test_a_column_of_days_and_one_of_times_are_read_together(headers, day, clocks):
+    rows = pd.DataFrame(dict(zip(headers.split(), (day, clocks.split(",")), strict=True)))
+    data = load_data(rows.assign(user="u", item=["late", "early"]))
+    assert list(data.events["timestamp"].astype("str")) == ["2023-10-14 09:00:00", "2023-10-14 14:30:00"]
+
+
+def test_a_duration_is_no_time_of_day_and_any_column_can_be_made_one():
+    rows = pd.DataFrame({"user": ["u"], "item": "a", "date": "2023-10-14", "watch_time": "00:03:45", "h": 9})
+    assert load_data(rows).report.start[11:19] == "00:00:00"
+    assert load_data(rows, columns={"time_of_day": "h"}).report.start[11:19] == "09:00:00"

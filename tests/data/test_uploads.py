@@ -40,14 +40,16 @@ def test_a_files_name_gives_its_label_and_no_path(name, plain, monkeypatch):
     assert not paths[0].exists()
 
 
-def test_files_in_another_language_are_assigned_by_name_then_size_and_a_shared_column():
+def test_files_in_another_language_are_assigned_once_their_ids_are_chosen():
     files = [
         upload("Lager.csv", "Nr;Preis\na;1"),
         upload("Friends.csv", "x" * 99),
         upload("Kauf.csv", "Kunde;Nr\nann;a\nbo;a"),
     ]
     with on_disk(files) as paths:
-        assert survey_source(paths) == {"Kauf.csv": "interactions", "Lager.csv": "items", "Friends.csv": "social"}
+        assert "interactions" not in survey_source(paths).values()
+        layout = survey_source(paths, DataOptions(columns={"user_id": "Kunde", "item_id": "Nr"}))
+        assert layout == {"Kauf.csv": "interactions", "Lager.csv": "items", "Friends.csv": "social"}
     with pytest.raises(HeedError, match="same name"), on_disk([upload("a/x.csv"), upload("b/x.csv")]) as paths:
         read_source(paths)
 

@@ -35,7 +35,7 @@ class Page(HTMLParser):
 
 @pytest.mark.parametrize("dtype", [str, object, "category"])
 def test_a_title_that_looks_like_a_formula_stays_text_and_a_negative_number_stays_a_number(dtype):
-    titles = ["=1+1", "+1", "-1", "@SUM(A1)", "  =1", "\t=1", "\r=1", "\n=1"]
+    titles = ["=1+1", "+1+1", "-1+1", "@SUM(A1)", "  =1", "\t=1", "\r=1", "\n=1"]
     table = pd.DataFrame({"=title": pd.Series([*titles, "a=b", 'a,"b"', "a\r=1"], dtype=dtype), "score": -1.5})
     rows = list(csv.reader(io.StringIO(as_csv(table), newline="")))
     assert [row[0] for row in rows] == ["'=title", *(f"'{title}" for title in titles), "a=b", 'a,"b"', "a\r=1"]

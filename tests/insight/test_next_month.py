@@ -91,7 +91,8 @@ def test_a_diff_matches_users_and_items_by_id(months, capsys):
         assert dict(table[["item_id", "change"]].to_numpy()) == change[expected].to_dict()
         assert table["change"].abs().is_monotonic_decreasing
         assert all(one.item_id in own[one.user_id] - other[one.user_id] for one in table.itertuples())
-    taken = {user: {"x1", *new.data.items.index[new.data.today.of(new.data.user_number(user))]} for user in was.index}
+    seen = {user: new.data.today.seen_by(new.data.user_number(user)) for user in was.index}
+    taken = {user: {"x1", *new.data.items.index[items]} for user, items in seen.items()}
     assert found.taken == pytest.approx(np.mean([len(was[user] & taken[user]) / 5 for user in was.index]))
 
     assert heed_("diff", old.path, old.path, "--json") == 0

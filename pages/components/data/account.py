@@ -23,7 +23,7 @@ def advice(report: Report, choices: Choices) -> None:
 def remarks(report: Report) -> None:
     if not report.notes:
         line("Every row was read as it stands.")
-    if plain := [note for note in report.notes if not _buttons(note)]:
+    if plain := [note for note in report.notes if not _buttons(note) and "dislike" not in note.options]:
         line("", "Dropped, merged or worth knowing.")
         for note in plain:
             notice(note.worded(as_control))
@@ -45,10 +45,6 @@ def _buttons(note: Note) -> dict[str, str]:
                 labels[option] = "Apply this filter"
             case "column":
                 labels[option] = f"Use it as “{ROLES[value.partition('=')[0].rpartition('.')[2]]}”"
-            case "dislike_below":
-                labels[option] = f"Count ratings below {float(value):g} as dislikes"
-            case "table":
-                labels[option] = "Read it instead"
             case "encoding":
                 labels[option] = f"Read it as {value.rpartition('=')[2]}"
     return labels
@@ -61,11 +57,5 @@ def _accept(choices: Choices, option: str, value: str) -> None:
             choices.events["keep"] = list(dict.fromkeys([*choices.events.get("keep", []), value]))
         case "column":
             choices.choose_column(*value.split("=", 1))
-        case "dislike_below":
-            choices.events[option] = float(value)
-        case "table":
-            choices.tables = {name: table for name, table in choices.tables.items() if table != setting} | {
-                file: setting
-            }
         case "encoding":
             choices.encodings[file] = setting

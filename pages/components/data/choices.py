@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from recsys_core.ingest.parse.columns import role_key
-from recsys_core.ingest.roles import ROLES
+from recsys_core.ingest.roles import ROLES, role_key
 
 T = TypeVar("T")
 
@@ -22,6 +21,7 @@ class Choices:
     columns: dict[str, str] = field(default_factory=dict)  # as `load_data` takes them
     events: dict[str, Any] = field(default_factory=dict)  # its other options, which all concern the interactions
     owners: dict[str, set[str]] = field(default_factory=dict)  # the files that each table was last read from
+    files: set[str] = field(default_factory=set)  # and sheets, as last read
     identity: object = None  # of the files that were last seen
 
     def keep_files(self, present: Callable[[str], bool]) -> None:
@@ -31,7 +31,7 @@ class Choices:
 
     def follow(self, layout: Mapping[str, str]) -> bool:
         """Forget the choices for a table whose files have all gone. Returns whether it must be read again."""
-        again = False
+        again, self.files = False, set(layout)
         for table in ROLES:
             files = {name for name, chosen in layout.items() if chosen == table}
             files = files or self.owners.get(table, set()) & set(layout)  # set aside for now, but not gone

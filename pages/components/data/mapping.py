@@ -8,20 +8,32 @@ import streamlit as st
 from pages.components.data.choices import Choices, bound, remembered, shown
 from pages.components.data.origin import Origin
 from pages.components.data.reading import header_input
+from pages.components.data.values import tick_values
 from pages.components.widgets import wording
 from pages.components.widgets.text import notice, quiet
 from pages.components.widgets.wording import CONTROLS, NO_COLUMN, TABLES, as_control
 from recsys_core import HeedError
 from recsys_core.data.notes import counted
 from recsys_core.data.options import DataOptions
-from recsys_core.ingest.parse.columns import Proposal, headers_for, is_unsettled, propose_columns, role_key
+from recsys_core.ingest.parse.columns import Proposal, headers_for, is_unsettled, propose_columns
 from recsys_core.ingest.parse.records import Records, interpret
-from recsys_core.ingest.roles import ROLES, known_headers
+from recsys_core.ingest.parse.suspicions import open_columns
+from recsys_core.ingest.roles import ROLES, known_headers, role_key
 from recsys_core.ingest.sources import Source
 
 PREVIEW_ROWS = 5
+_TESTS = {
+    "keep": ("All. Or type a test", "A row must pass every test: `event=cart,purchase` or `date>=2024-01-01`."),
+    "dislike": (
+        "Type a test",
+        "A row that passes a test, such as `returned=yes`, cancels its purchase.",
+    ),
+}
 _HELP = {
     "item_list": "A column in which each cell lists several items, in order.",
+    "time_of_day": "If the time's own column holds only the day.",
+    "quantity": "A negative one is a return, which cancels its purchase.",
+    "order_id": "The lines of one order are held out together.",
     "weight": "Plays, quantities or minutes. An event with more counts for more, though not in proportion.",
 }
 
@@ -50,6 +62,13 @@ def map_columns(origin: Origin, source: Source, reading: dict[str, Any]) -> tupl
                 header_input(choices, name)
             if name == "interactions":
                 options |= _extras(choices, table.headers, proposal[name])
+    if not unsettled["interactions"]:
+        roles = {role: headers[0] for role, headers in proposal["interactions"].items() if headers}
+        asking = partial(open_columns, tables["interactions"], roles)
+        for option, tests in tick_values(
+            choices, remembered("values", (origin.identity, reading, roles), asking)
+        ).items():
+            options[option] += tests
     records, wanted, place = None, [], st.container()
     if not any(unsettled.values()):
         with place:
@@ -102,19 +121,22 @@ def _picker(choices: Choices, table: str, role: str, proposal: Proposal, headers
 
 def _extras(choices: Choices, headers: list[str], roles: Proposal) -> dict[str, list[str]]:
     """The tests that rows must pass, and the context columns."""
-    taken = {header for role, fitting in roles.items() if role not in ("rating", "weight") for header in fitting}
+    taken = {
+        header for role, fitting in roles.items() if role not in ("rating", "weight", "quantity") for header in fitting
+    }
     spare = [header for header in headers if header not in taken]
-    keep = choices.events.setdefault("keep", [])
+    tests = {option: list(choices.events.setdefault(option, [])) for option in _TESTS}
     context = choices.events["context"] = [one for one in choices.events.get("context", []) if one in spare]
-    left, right = st.columns(2)
-    left.multiselect(
-        CONTROLS["keep"],
-        keep,
-        placeholder="All. Or type a test, such as Quantity>0",
-        accept_new_options=True,
-        help="A row must pass every test: `event=cart,purchase`, `status!=cancelled` or `Quantity>0`.",
-        **bound(choices.events, "keep"),
-    )
+    *places, right = st.columns(3)
+    for place, (option, (placeholder, explained)) in zip(places, _TESTS.items(), strict=True):
+        place.multiselect(
+            CONTROLS[option],
+            tests[option],
+            placeholder=placeholder,
+            accept_new_options=True,
+            help=explained,
+            **bound(choices.events, option),
+        )
     if spare:
         right.multiselect(
             CONTROLS["context"],
@@ -123,4 +145,4 @@ def _extras(choices: Choices, headers: list[str], roles: Proposal) -> dict[str, 
             help="Columns about the moment of an event, such as a device or a place. Not every model reads them.",
             **bound(choices.events, "context"),
         )
-    return {"keep": list(keep), "context": list(context)}
+    return tests | {"context": list(context)}

@@ -1,8 +1,9 @@
 """The Data page's first step: where the data comes from."""
 
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import streamlit as st
@@ -12,12 +13,19 @@ from pages.components.shell import view
 from pages.components.train.data_picker import stamp_of
 from pages.components.widgets.text import line, notice, quiet
 from recsys_core.ingest.importing import OFFERS, import_data
+from recsys_core.ingest.read.databases import is_url, with_password, without_password
 from recsys_core.ingest.sources import Inputs
 from recsys_core.ingest.uploads import on_disk, plain_name
 from recsys_core.store.files import discard
 from recsys_core.store.prepared import download_folder, list_datasets
 
-_WAYS = {"upload": "Upload", "path": "A path on this machine", "public": "A public dataset", "sample": "The sample"}
+_WAYS = {
+    "upload": "Upload",
+    "path": "A path on this machine",
+    "database": "A database",
+    "public": "A public dataset",
+    "sample": "The sample",
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,7 @@ class Origin:
     choices: Choices
     argument: str  # what a command would call it
     remark: str = ""  # what to do before that command
+    queries: dict[str, str] = field(default_factory=dict)  # by table, for a database
 
 
 def pick_origin() -> Origin | None:
@@ -39,8 +48,14 @@ def pick_origin() -> Origin | None:
             return _uploaded()
         case "path":
             path = (view.get("path") or "").strip().strip('"')
+            if is_url(path):  # it may hold a password, which must not stay in the page's address
+                view.put(path=None)
+                path = ""
+                notice("For a URL, choose “A database” above.", "warn")
             st.text_input("Path", placeholder="A file, a folder or a zip", **view.bound("path", path))
             return _at(path) if path else None
+        case "database":
+            return _database()
         case "public":
             return _public()
     return _at("sample")
@@ -80,7 +95,7 @@ def _uploaded() -> Origin | None:
         replaced = {one for one, file in held.items() if file.name in names}
         let_go((st.session_state.get("_data-in-uploader", set()) | replaced) - ids)
 
-    label = "Tables (CSV, TSV, Parquet or xlsx), or a zip of them"
+    label = "Tables (CSV, JSON, Parquet, xlsx or SQLite), or a zip of them"
     now = {
         file.file_id: file
         for file in st.file_uploader(label, accept_multiple_files=True, key="uploader", on_change=changed) or []
@@ -92,7 +107,7 @@ def _uploaded() -> Origin | None:
             st.button("Remove", key=f"remove-{one}", on_click=let_go, args=({one},), icon=":material/close:")
             line(f"{held[one].name}, uploaded earlier")
     if not held:
-        for step in ("source", "records", "prepared"):
+        for step in ("source", "values", "records", "prepared"):
             st.session_state.pop(f"_data-{step}", None)
         st.session_state.get("_data-choices", {}).pop("", None)
         quiet(
@@ -111,6 +126,32 @@ def _uploaded() -> Origin | None:
     return Origin(
         list(held), opened, choices_for(""), "data", f"First put the files in a folder called data{unzipped}."
     )
+
+
+def _database() -> Origin | None:
+    """What is typed stays in the visitor's own session, and never goes into the page's address."""
+    asked = st.session_state.get("_data-database", {})
+    with st.form("database"):
+        left, right = st.columns([3, 1])
+        example = "postgresql://USER@HOST/DATABASE, or the path of an SQLite file"
+        address = left.text_input("Address", asked.get("address"), placeholder=example) or ""
+        password = right.text_input("Password", asked.get("password"), type="password", autocomplete="off") or ""
+        typed = asked.get("queries", {})
+        example = "SELECT user_id, item_id, created_at FROM purchases"
+        queries = {"interactions": st.text_area("Query", typed.get("interactions"), placeholder=example)}
+        for place, table in zip(st.columns(2), ("items", "users"), strict=True):
+            queries[table] = place.text_area(f"Query for the {table}", typed.get(table), placeholder="Optional")
+        if st.form_submit_button("Read", type="primary", icon=":material/database:") and address.strip():
+            address, password = without_password(address.strip(), password)
+            queries = {table: query for table, query in queries.items() if query}
+            asked = {"address": address, "password": password, "queries": queries, "at": time.time()}
+            st.session_state["_data-database"] = asked
+    if not asked:
+        quiet("Heed only reads. A run keeps the queries, and never the address or the password.")
+        return None
+    opened = partial(nullcontext, with_password(asked["address"], asked["password"]))
+    remark = "Give the password in the URL or, for PostgreSQL, in PGPASSWORD." if asked["password"] else ""
+    return Origin(asked["at"], opened, choices_for(asked["address"]), asked["address"], remark, asked["queries"])
 
 
 def _public() -> Origin | None:

@@ -16,7 +16,6 @@ from recsys_core.data import profile
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.options import DataOptions
 from recsys_core.data.splits import shortfall
-from recsys_core.ingest.opinions import propose_threshold
 from recsys_core.ingest.parse.records import Records
 from recsys_core.ingest.prepare import prepare
 from recsys_core.models.base.registry import trainable_models
@@ -64,14 +63,11 @@ def pick_filters(choices: Choices, records: Records) -> dict[str, Any]:
 
     with st.container(horizontal=True):
         if "rating" in records.events:
-            below = propose_threshold(records.events["rating"])
-            explained = "A row rated lower is not learned from or judged, and its item is never recommended back."
-            number(
-                "dislike_below", "None" if below is None else f"None. Try {below:g}", explained, step=0.5, format="%g"
-            )
-            number(
-                "min_rating", "Any", "A row rated lower is dropped, as if it had not happened.", step=0.5, format="%g"
-            )
+            explained = "A row rated lower is no like, and its item is never recommended back. 0 counts every row."
+            usual = "None" if "subset" in records.events else "The scale's middle"
+            number("dislike_below", usual, explained, step=0.5, format="%g")
+            explained = "A row is a like only if it is rated this or higher, so one with no rating is dropped."
+            number("min_rating", "Any", explained, step=0.5, format="%g")
         number("core", "Keep all", "Keep the users and items that have at least this many events.", min_value=1)
         splits = {"": "Let Heed choose"} | {
             name: SPLITS[name] for name in SPLITS if name != "given" or "subset" in records.events
@@ -98,8 +94,8 @@ def counts(prepared: Prepared) -> None:
     sizes = {
         "Users": (data.n_users, read.users),
         "Items": (data.n_items, read.items),
-        "Events": (len(data.events), read.interactions),
-        **({"Dislikes": (len(data.dislikes), 0)} if len(data.dislikes) else {}),
+        "Events": (len(data.events), read.interactions - len(data.dislikes)),
+        **({"Dislikes and returns": (len(data.dislikes), 0)} if len(data.dislikes) else {}),
         "Friendships": (len(data.social), read.friendships),
         "Item links": (len(data.links), read.item_links),
     }

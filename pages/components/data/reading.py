@@ -14,7 +14,8 @@ from recsys_core.data.options import DataOptions
 from recsys_core.ingest.roles import ROLES
 from recsys_core.ingest.sources import Source, read_source, survey_source
 
-_ENCODINGS = ["cp1252", "latin-1", "utf-16", "utf-8", "shift_jis", "gb18030"]
+_ENCODINGS = ["cp1252", "gb18030", "big5", "cp932", "cp949", "cp1251", "latin-1", "utf-16-le", "utf-8"]
+_SELDOM = ("item_list", "time_of_day", "split", "weight", "quantity", "order_id")
 
 
 def read(origin: Origin) -> tuple[Source | None, dict[str, Any]]:
@@ -27,11 +28,15 @@ def read(origin: Origin) -> tuple[Source | None, dict[str, Any]]:
         table: [name.strip() for name in names.split(",")] for table, names in choices.headers.items() if names.strip()
     }
     options = {
+        "query": origin.queries,
         "tables": dict(choices.tables),
         "header": {"" if table == "interactions" else table: names for table, names in typed.items()},
         "encoding": {file: name for file, name in choices.encodings.items() if name},
     }
-    source, error, layout = remembered("source", (origin.identity, options), partial(_attempt, origin, options))
+    # The ids that were chosen help to tell which file is which table.
+    ids = {role: header for role, header in choices.columns.items() if role in ("user_id", "item_id")}
+    told = options | {"columns": ids if len(choices.files) > 1 else {}}
+    source, error, layout = remembered("source", (origin.identity, told), partial(_attempt, origin, told))
     if layout and choices.follow(layout):
         st.rerun()
     if len(source.choices if source else layout) > 1:
@@ -52,7 +57,7 @@ def read(origin: Origin) -> tuple[Source | None, dict[str, Any]]:
 def header_input(choices: Choices, table: str) -> None:
     st.text_input(
         CONTROLS["header"],
-        placeholder=",".join(role for role in ROLES[table] if role not in ("item_list", "split", "weight")),
+        placeholder=",".join(role for role in ROLES.get(table, ()) if role not in _SELDOM),
         help="Only if the first row is data: a name for every column, in order.",
         width=480,
         **bound(choices.headers, table, "", "header"),
@@ -81,7 +86,7 @@ def _file_pickers(choices: Choices, layout: dict[str, str]) -> None:
     def choose(table: str, names: list[str]) -> None:
         choices.tables |= {name: "" for name in layout if layout[name] == table} | dict.fromkeys(names, table)
 
-    places = [*st.columns(2), *st.columns(3)]
+    places = [*st.columns(4), *st.columns(4)]
     for place, (table, title) in zip(places, TABLES.items(), strict=True):
         current = [name for name in layout if layout[name] == table]
         place.multiselect(

@@ -7,12 +7,14 @@ CONTROLS = {
     "context": "Context",
     "core": "k-core",
     "day_first": "Day first",
+    "dislike": "Returns and dislikes",
     "dislike_below": "Dislike below",
     "encoding": "Encoding",
     "header": "Column names",
     "keep": "Keep rows",
     "min_rating": "Minimum rating",
     "month_first": "Month first",
+    "query": "Query",
     "require": "Requirements",
     "split": "Split",
     "split_seed": "Seed",
@@ -22,9 +24,13 @@ ROLES = {
     "item_id": "Item",
     "item_list": "List of items",
     "timestamp": "Time",
+    "time_of_day": "Time of day",
     "rating": "Rating",
     "split": "Train, valid or test",
     "weight": "Weight",
+    "quantity": "Quantity",
+    "order_id": "Order",
+    "tag": "Tag",
     "title": "Title",
     "text": "Text",
     "name": "Name",
@@ -34,17 +40,21 @@ ROLES = {
 SPLITS = {
     "given": "As the split column says",
     "temporal": "By time: the latest events",
-    "last": "Each user's last events",
+    "last": "Each user's last order or moment",
+    "last-event": "Each user's last single event",
     "random": "Random events of each user",
     "items": "Whole items, for cold start",
     "none": "None: train on everything",
 }
 TABLES = {
     "interactions": "Interactions",
+    "orders": "Orders of those lines",
     "items": "Items",
     "users": "Users",
     "social": "Friends",
     "item_links": "Item links",
+    "dislikes": "Returns or dislikes",
+    "tags": "Tags",
 }
 NO_COLUMN = "(none)"
 
@@ -63,7 +73,7 @@ def as_control(option: str, value: str) -> str:
         file, _, table = value.rpartition("=")
         return _setting(TABLES[table], "" if file == "FILE" else file) if table in TABLES else "the file pickers"
     if option in ("encoding", "header"):  # each file has its own control, so the file need not be named
-        value = value.rpartition("=")[2]
+        value = value.rpartition("=")[2].removeprefix("NAME")
     if option == "split":
         value = SPLITS.get(value, value)
     return _setting(CONTROLS.get(option) or option.replace("_", " ").capitalize(), value)

@@ -11,7 +11,7 @@ from typing import Any
 from recsys_core.data import limits
 from recsys_core.data.notes import FileUse, Note, Refusal, counted
 from recsys_core.ingest.known.published import Published, Tables, only
-from recsys_core.ingest.read.delimited import published_lines
+from recsys_core.ingest.read.delimited import text_lines
 from recsys_core.ingest.read.files import SUFFIXES, is_paperwork, suffix
 from recsys_core.ingest.read.tables import Table, cell_text, from_rows
 from recsys_core.ingest.roles import spelling
@@ -58,8 +58,7 @@ def _keyed_by_product(files: Published, table: Table) -> Table:
     if not key:
         way_out = "If it has no header, name its columns, as with {header:user_id,item_id,rating,timestamp}."
         raise Refusal(f"{table.label} has no parent_asin or asin column.", way_out, table.label)
-    for use in files.uses.values():
-        use.columns.update({header: "item_id" if name == key else name for header, name in use.columns.items()})
+    files.uses = {file: use.renamed({key: "item_id"}) for file, use in files.uses.items()}
     return replace(table, cells=table.cells.drop(columns=others).rename(columns={key: "item_id"}))
 
 
@@ -97,7 +96,7 @@ def _records(
     """The values of these fields in each line."""
     encoding, rows = files.encoding(path), 0
     seen: dict[str, Any] = {}
-    with published_lines(path, encoding) as lines:
+    with text_lines(path, path.name, encoding) as lines:
         for number, line in enumerate(lines, 1):
             if line.strip():
                 record, rows = _parsed(line, path.name, number), rows + 1

@@ -2,13 +2,12 @@
 
 from recsys_core.ingest.known.published import Published, Tables
 from recsys_core.ingest.parse.numbers import to_numbers
-from recsys_core.ingest.read.delimited import published_lines, read_loosely
+from recsys_core.ingest.read.delimited import text_lines
 from recsys_core.ingest.read.tables import Table, from_frame, from_rows
 
 
 def read(files: Published) -> Tables:
-    path = files.one("raw-data.csv")
-    raw = read_loosely(path, files.encoding(path, "latin-1"))
+    raw = files.text("raw-data.csv", ",", encoding="latin-1")
     articles = files.pick(raw, "items", item_id="doc.id", title="raw.title", text="raw.abstract").cells
     articles = articles.assign(
         item_id=to_numbers(articles["item_id"], False) - 1,  # this file alone counts from 1
@@ -26,6 +25,6 @@ def read(files: Published) -> Tables:
 def _pairs(files: Published, name: str, into: str, header: tuple[str, str]) -> Table:
     """Line n holds a count, then the articles that go with user or article n."""
     path = files.one(name)
-    with published_lines(path, files.encoding(path)) as lines:
+    with text_lines(path, path.name, files.encoding(path)) as lines:
         rows = ((str(number), item) for number, line in enumerate(lines) for item in line.split()[1:])
         return files.pick(from_rows(rows, path.name, header), into)

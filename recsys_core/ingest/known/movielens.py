@@ -6,8 +6,6 @@ import pandas as pd
 
 from recsys_core.data.notes import Note
 from recsys_core.ingest.known.published import RATINGS, Published, Tables
-from recsys_core.ingest.known.tags import with_tags
-from recsys_core.ingest.parse.numbers import to_numbers
 
 _GENRES_100K = (
     *("unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama"),
@@ -16,18 +14,19 @@ _GENRES_100K = (
 
 
 def read_latest(files: Published) -> Tables:
-    ratings, movies, tags = (files.csv(f"{name}.csv") for name in ("ratings", "movies", "tags"))
+    ratings, movies, tags = (files.text(f"{name}.csv", ",") for name in ("ratings", "movies", "tags"))
     ratings = files.pick(
         ratings, "interactions", user_id="userId", item_id="movieId", rating="rating", timestamp="timestamp"
     )
     movies = files.pick(movies, "items", item_id="movieId", title="title", genres="genres")
     movies = replace(movies, cells=movies.cells.replace({"genres": {"(no genres listed)": ""}}))
-    given = files.pick(tags, "items", item_id="movieId", tag="tag", time="timestamp").cells
-    files.account(tags, "items", {"movieId": "item_id", "tag": "text", "timestamp": "text"})
-    given = given.assign(tag=given["tag"].str.lower(), time=to_numbers(given["time"], False))
     lead = movies.cells["title"] + ", " + movies.cells["genres"].str.replace("|", ", ")
-    times = to_numbers(ratings.cells["timestamp"], False)
-    return {"interactions": ratings, "items": with_tags(movies, given, times, lead.str.strip(", "))}
+    tags = files.pick(tags, "tags", user_id="userId", item_id="movieId", tag="tag", timestamp="timestamp")
+    return {
+        "interactions": ratings,
+        "items": replace(movies, cells=movies.cells.assign(text=lead.str.strip(", "))),
+        "tags": replace(tags, cells=tags.cells.assign(tag=tags.cells["tag"].str.lower())),
+    }
 
 
 def read_1m(files: Published) -> Tables:
@@ -36,7 +35,7 @@ def read_1m(files: Published) -> Tables:
     tables = _colons(files, "latin-1")
     if files.matching("users.dat"):
         header = ("user_id", "gender", "age", "occupation", "zip_code")
-        tables["users"] = files.pick(files.unquoted("users.dat", "::", header), "users")
+        tables["users"] = files.pick(files.text("users.dat", "::", header), "users")
     return tables
 
 
@@ -51,24 +50,22 @@ def read_lookalike(files: Published) -> Tables:
 
 
 def read_100k(files: Published) -> Tables:
-    movies = files.unquoted(
-        "u.item", "|", ("item_id", "title", "released", "on_video", "url", *_GENRES_100K), "latin-1"
-    )
+    movies = files.text("u.item", "|", ("item_id", "title", "released", "on_video", "url", *_GENRES_100K), "latin-1")
     files.account(movies, "items", {"item_id": "item_id", "title": "title"} | dict.fromkeys(_GENRES_100K[1:], "genres"))
     flags = movies.cells[list(_GENRES_100K[1:])] == "1"
     genres = pd.Series(["|".join(flags.columns[row]) for row in flags.to_numpy()], flags.index, dtype="str")
     tables = {
-        "interactions": files.pick(files.unquoted("u.data", "\t", RATINGS), "interactions"),
+        "interactions": files.pick(files.text("u.data", "\t", RATINGS), "interactions"),
         "items": replace(movies, cells=movies.cells[["item_id", "title"]].assign(genres=genres)),
     }
     if files.matching("u.user"):
         header = ("user_id", "age", "gender", "occupation", "zip_code")
-        tables["users"] = files.pick(files.unquoted("u.user", "|", header), "users")
+        tables["users"] = files.pick(files.text("u.user", "|", header), "users")
     return tables
 
 
 def _colons(files: Published, encoding: str) -> Tables:
     return {
-        "interactions": files.pick(files.unquoted("ratings.dat", "::", RATINGS), "interactions"),
-        "items": files.pick(files.unquoted("movies.dat", "::", ("item_id", "title", "genres"), encoding), "items"),
+        "interactions": files.pick(files.text("ratings.dat", "::", RATINGS), "interactions"),
+        "items": files.pick(files.text("movies.dat", "::", ("item_id", "title", "genres"), encoding), "items"),
     }

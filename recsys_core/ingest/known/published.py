@@ -7,8 +7,8 @@ from pathlib import Path
 from recsys_core.data.notes import FileUse, Note, Refusal, counted, listed
 from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
-from recsys_core.ingest.read.delimited import read_unquoted
-from recsys_core.ingest.read.files import read_table, sheets_of
+from recsys_core.ingest.read.delimited import read_text
+from recsys_core.ingest.read.files import sheets_of
 from recsys_core.ingest.read.parts import family, read_parts, subset_named
 from recsys_core.ingest.read.tables import Row, Table
 
@@ -36,13 +36,9 @@ class Published:
             self.notes.append(Note(cause, "If accents look wrong, set its {encoding}.", path.name))
         return self.options.encoding_of(path.name, usual=published)
 
-    def csv(self, pattern: str) -> Table:
+    def text(self, pattern: str, separator: str, header: Row | None = None, encoding: str = "utf-8") -> Table:
         path = self.one(pattern)
-        return read_table(path, encoding=self.encoding(path))
-
-    def unquoted(self, pattern: str, separator: str, header: Row | None = None, encoding: str = "utf-8") -> Table:
-        path = self.one(pattern)
-        return read_unquoted(path, separator, header, self.encoding(path, encoding))
+        return read_text(path, path.name, header, self.encoding(path, encoding), separator)
 
     def parts(self, paths: list[Path], into: str) -> Table:
         """Files like any other, which are one table if their names differ only as those of parts do."""

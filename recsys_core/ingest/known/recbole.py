@@ -28,7 +28,5 @@ def _untyped(files: Published, table: Table, into: str) -> Table:
             cells = written_out(cells) if is_written_out(cells) else cells.str.replace(r",? +", "|", regex=True)
             lists.add(name)
         columns[name] = cells
-    for use in files.uses.values():
-        if use.table == into:
-            use.columns.update({header: names[name] for header, name in use.columns.items()})
+    files.uses |= {file: use.renamed(names) for file, use in files.uses.items() if use.table == into}
     return replace(table, cells=pd.DataFrame(columns), lists=frozenset(lists))

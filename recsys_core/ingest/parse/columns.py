@@ -7,19 +7,16 @@ from recsys_core.data.notes import Refusal, listed, quoted
 from recsys_core.errors import HeedError
 from recsys_core.ingest.parse.joined import propose_words
 from recsys_core.ingest.parse.numbers import is_blank
-from recsys_core.ingest.parse.times import holds_dates
+from recsys_core.ingest.parse.times import holds_clock, holds_dates
 from recsys_core.ingest.read.tables import Table
-from recsys_core.ingest.roles import ROLES, spelling
+from recsys_core.ingest.roles import REGRET, ROLES, role_key, spelling
 
 Proposal = dict[str, list[str]]  # role -> the headers that could play it: none, one, or several if the choice is open
 _IDS = ("user_id", "item_id", "item_list")
 _MOST_HEADERS = 200  # in a message
-_OTHER_DATES = "birth|^dob$|releas|publi|signup|regist|joined|since"  # of a user or an item, and not of an event
-
-
-def role_key(table: str, role: str) -> str:
-    """A role as `columns` and --column name it."""
-    return role if table == "interactions" else f"{table}.{role}"
+_OTHER_DATES = f"birth|^dob$|releas|publi|signup|regist|joined|since|{REGRET}"  # which are not the event's own
+_CLOCK_NAMES = "time$|timeofday|hour$|hourofday|zeit$|heure|hora|tijd|clock|时间|時間|時刻|时刻|시간|시각"
+_DURATIONS = "play|watch|listen|view|dwell|read|run|lead|wait|elaps|total|cook|prep|dura"
 
 
 def headers_for(tables: Mapping[str, Table], name: str, role: str) -> list[str]:
@@ -36,19 +33,28 @@ def propose_columns(tables: Mapping[str, Table], columns: Mapping[str, str] | No
     for name, table in tables.items():
         taken = {header for headers in chosen[name].values() for header in headers}
         free = {header: spelling(re.sub(r" \(\d+\)$", "", header)) for header in table.headers if header not in taken}
+        if name == "interactions":
+            clocks = _clocks(table, free)
+            free = {header: word for header, word in free.items() if header not in clocks}
         proposal[name] = {}
         for role, words in ROLES[name].items():
             # Whatever the interactions call an id, a side table is likely to call it too.
-            shared = {spelling(header) for header in proposal["interactions"].get(role, [])}
+            shared = {spelling(header) for header in proposal["interactions"].get(role, []) if role != "timestamp"}
             # Beside a column of single items, "items" is more likely a count than a list.
             vague = frozenset() if role == "item_list" and proposal[name]["item_id"] else words.vague
             matches = ([header for header in free if free[header] in tier] for tier in (words.spellings, shared, vague))
-            proposal[name][role] = chosen[name].get(role, next(filter(None, matches), []))
+            found = next(filter(None, matches), [])
+            proposal[name][role] = chosen[name].get(role, found[:1] if words.lenient else found)
 
     table, events = tables["interactions"], proposal["interactions"]
     spare = [header for header in table.headers if [header] not in (*events.values(), *chosen["items"].values())]
     if not events["timestamp"] and "timestamp" not in chosen["interactions"]:
-        events["timestamp"] = _only_dates(table, spare)
+        events["timestamp"] = _only_dates(table, [header for header in spare if header not in clocks])
+    if len(events["timestamp"]) == 1 and "time_of_day" not in chosen["interactions"]:
+        events["time_of_day"] = _clock_of(table, events["timestamp"][0], clocks)
+    if events["split"] and "weight" in spare and "weight" not in chosen["interactions"]:
+        events["weight"] = ["weight"]  # as Heed's own exports have it
+    spare = [header for header in spare if [header] not in events.values()]
     if "items" not in tables:
         single = len(events["item_id"]) == 1 and not events["item_list"]
         proposal["items"] = propose_words(table, events["item_id"][0] if single else None, spare, chosen["items"])
@@ -110,6 +116,14 @@ def find_header(table: Table, wanted: str, option: str, headers: list[str] | Non
     return close[0]
 
 
+def could_be_time(table: Table, header: str, day_numbers: bool = False) -> bool:
+    """A column that is mostly empty would cost most of the rows."""
+    cells = table.sample[header]
+    if re.search(_OTHER_DATES, spelling(header)) or not holds_dates(cells, day_numbers):
+        return False
+    return bool(is_blank(cells).mean() <= 0.5)
+
+
 def _chosen(tables: Mapping[str, Table], columns: Mapping[str, str]) -> dict[str, Proposal]:
     places = {
         role_key(name, role): (name, role) for name in ROLES for role in ROLES[name] if headers_for(tables, name, role)
@@ -131,9 +145,25 @@ def _chosen(tables: Mapping[str, Table], columns: Mapping[str, str]) -> dict[str
 
 
 def _only_dates(table: Table, spare: list[str]) -> list[str]:
-    """A column that is mostly empty would cost most of the rows, so it is left to the user."""
-    dates = [one for one in spare if not re.search(_OTHER_DATES, spelling(one)) and holds_dates(table.sample[one])]
-    return dates if len(dates) == 1 and is_blank(table.sample[dates[0]]).mean() <= 0.5 else []
+    dates = [one for one in spare if could_be_time(table, one)]
+    return dates if len(dates) == 1 else []
+
+
+def _clocks(table: Table, free: Mapping[str, str]) -> list[str]:
+    """The columns that may hold the time of day. Bare numbers may only beside a column of dates."""
+    named = [one for one, word in free.items() if re.search(_CLOCK_NAMES, word) and not re.search(_DURATIONS, word)]
+    clocks = [header for header in named if holds_clock(table.sample[header].iloc[:500])]
+    if clocks and any(holds_dates(table.sample[header]) for header in table.headers if header not in clocks):
+        return clocks
+    return []
+
+
+def _clock_of(table: Table, day: str, clocks: list[str]) -> list[str]:
+    """Of several, the one that is named like the day. None, if the day has times of its own."""
+    if table.sample[day].str.contains(r":\d*[1-9]|[1-9]0?:|\d{9}|[時时시]").any():
+        return []
+    alike = [header for header in clocks if spelling(header)[:3] == spelling(day)[:3]]
+    return next((found for found in (alike, clocks) if len(found) == 1), [])
 
 
 def _is_value(header: str, table: Table) -> bool:

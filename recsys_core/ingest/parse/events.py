@@ -1,16 +1,21 @@
 """The table of interactions as typed events."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from recsys_core.data.notes import Note, Refusal, quoted
+from recsys_core.data.dataset import Subset
+from recsys_core.data.notes import Note, Refusal, counted, quoted
 from recsys_core.errors import HeedError
 from recsys_core.ingest.parse.columns import find_header
-from recsys_core.ingest.parse.numbers import doubtful_points, is_blank, strict_numbers, typed
+from recsys_core.ingest.parse.numbers import distinct_numbers, doubtful_points, is_blank, is_filled, quantities, typed
 from recsys_core.ingest.parse.sides import places_in
-from recsys_core.ingest.parse.times import to_times
+from recsys_core.ingest.parse.times import is_timeless, to_time_of_day, to_times
 from recsys_core.ingest.read.tables import Table
 from recsys_core.ingest.roles import ROLES, SUBSET_WORDS, spelling
+
+_WRITE_TIME = "Write it like 2021-12-25 14:30:00+01:00 or as epoch seconds"
 
 
 def item_header(roles: dict[str, str]) -> str:
@@ -18,10 +23,18 @@ def item_header(roles: dict[str, str]) -> str:
     return roles.get("item_id") or roles["item_list"]
 
 
-def usable_rows(table: Table, roles: dict[str, str], notes: list[Note]) -> Table:
-    """Those with a user, an item and, if others have one, a time. An empty column loses its role."""
-    for role in ("timestamp", "rating", "split", "weight"):
-        if role in roles and is_blank(table.sample[roles[role]]).all() and is_blank(table.cells[roles[role]]).all():
+def usable_rows(
+    table: Table, roles: dict[str, str], aside: pd.Series | None, notes: list[Note]
+) -> tuple[Table, pd.DataFrame]:
+    """Those with a user, an item and, if others have one, a time; and apart from them, the cells that are `aside`.
+
+    An empty column loses its role.
+    """
+    dropped = table.cells.iloc[:0].copy()
+    if aside is not None and aside.any():
+        table, dropped = replace(table, cells=table.cells[~aside]), table.cells[aside]
+    for role in [role for role in roles if role not in ("user_id", "item_id", "item_list")]:
+        if is_blank(table.sample[roles[role]]).all() and is_blank(table.cells[roles[role]]).all():
             notes.append(Note(f"the column {quoted(roles.pop(role))} is empty, and is not used.", file=table.label))
     absent = {"user_id": table.cells[roles["user_id"]] == "", "item_id": table.cells[item_header(roles)] == ""}
     for role, empty in absent.items():
@@ -30,27 +43,83 @@ def usable_rows(table: Table, roles: dict[str, str], notes: list[Note]) -> Table
             raise Refusal(cause, f"Choose another with {{column:{role}=HEADER}}.", table.label)
     table = table.without(absent["user_id"] | absent["item_id"], "no user or no item", notes)
     if time := roles.get("timestamp"):
-        table = table.without(is_blank(table.cells[time]), "no time", notes)
-    return table
+        table = table.without(is_timeless(table.cells[time]), "no time", notes)
+    return table, dropped
 
 
-def typed_events(table: Table, roles: dict[str, str], day_first: bool | None, notes: list[Note]) -> pd.DataFrame:
-    """Indexed by row, with every role but the ids."""
-    events = pd.DataFrame(index=table.cells.index)
+def typed_events(
+    table: Table, roles: dict[str, str], day_first: bool | None, notes: list[Note], dropped: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Indexed by row, with every role but the ids. Rows that were `dropped` come last, and stop nothing."""
+    cells = table.cells if dropped is None or dropped.empty else pd.concat([table.cells, dropped])
+    events = pd.DataFrame(index=cells.index)
+
+    def check(role: str, unread: pd.Series, problem: str, way_out: str = "Correct it") -> None:
+        if (unread := unread.iloc[: len(table.cells)]).any():
+            way_out += f", or leave the column out with {{column:{role}=}}"
+            raise table.fault(table.cells[roles[role]][unread], problem, way_out)
+
     if "split" in roles:
-        events["subset"] = _subsets(table, table.cells[roles["split"]])
+        codes = places_in(pd.Index(list(SUBSET_WORDS)), cells[roles["split"]].str.lower())
+        check("split", pd.Series(codes < 0, cells.index), "is not train, valid or test.")
+        events["subset"] = np.array([*SUBSET_WORDS.values(), Subset.TEST], dtype=np.int8)[codes]
     if "timestamp" in roles:
-        events["timestamp"] = to_times(table, table.cells[roles["timestamp"]], day_first, notes)
+        times = to_times(table, cells[roles["timestamp"]], day_first, notes)
+        check("timestamp", times.isna(), "is not a time that Heed can read.", _WRITE_TIME)
+        if "time_of_day" in roles:
+            clock = to_time_of_day(cells[roles["time_of_day"]])
+            check("time_of_day", clock.isna(), "is not a time of day.", "Write it like 14:30")
+            times = times.dt.normalize() + clock
+        events["timestamp"] = times.fillna(times.max())
     for role in ("rating", "weight"):
         if role in roles:
-            way_out = f"Correct it, or leave the column out with {{column:{role}=}}"
-            events[role] = strict_numbers(table, table.cells[roles[role]], way_out)
+            events[role] = distinct_numbers(cells[roles[role]], table.decimal_comma)
+            unread = is_filled(cells[roles[role]], events[role].isna())
+            check(role, unread, "is not a number.")
             notes += doubtful_points(table, table.cells[roles[role]])
+    if "weight" in roles and (blank := events["weight"].iloc[: len(table.cells)].isna().sum()):
+        notes.append(Note(f"An empty weight counts as 1, in {counted(blank, 'row')}."))
+    if "quantity" in roles:
+        events["quantity"] = quantities(cells[roles["quantity"]], table.decimal_comma)
+    for role in events.columns.intersection(["weight", "quantity"]):
+        amounts = events[role].fillna(1.0)
+        events[role] = amounts.where(events.index.isin(table.cells.index), amounts.clip(upper=0))
+    if "order_id" in roles:
+        orders = cells[roles["order_id"]]
+        events["order"] = pd.factorize(orders.mask(is_blank(orders)))[0].astype(np.int32)
     return events
+
+
+def with_dislikes(events: pd.DataFrame, dislikes: pd.DataFrame) -> pd.DataFrame:
+    """Add a table of dislikes or returns. One that does not say when it became known goes with its pair's last row."""
+    pair = ["user", "item"]
+    last = events.assign(place=np.arange(len(events))).drop_duplicates(pair, keep="last")
+    beside = dislikes[pair].merge(last.filter([*pair, "place", "timestamp", "subset"]), how="left")
+    beside = beside.fillna({"place": len(events), "subset": Subset.TRAIN})
+    if "timestamp" in events:
+        beside["timestamp"] = beside["timestamp"].fillna(events["timestamp"].max())
+    own = dislikes.filter(events.columns).reset_index(drop=True)
+    if "subset" in events and "subset" not in own and "timestamp" in own:
+        # It is as late as the last event before it.
+        reached = events["subset"].cummax().to_numpy()[events["timestamp"].searchsorted(own["timestamp"], "right") - 1]
+        beside["subset"] = np.maximum(beside["subset"], reached * (own["timestamp"] >= events["timestamp"].iloc[0]))
+    neutral = {"weight": 0.0, "quantity": 0.0, "order": -1}
+    added = beside.assign(
+        **own, **{name: neutral[name] for name in neutral if name in events}, flagged=True, aside=True
+    )
+    added = added.set_axis(-1 - np.arange(len(added)))
+    if "subset" in own:
+        added["place"] = len(events)
+    events = events.assign(place=np.arange(len(events)), flagged=events.get("flagged", False))
+    both = pd.concat([events, added]).astype(events.dtypes)
+    return both.sort_values("timestamp" if "timestamp" in both else "place", kind="stable").drop(columns="place")
 
 
 def found_time(table: Table, roles: dict[str, str]) -> list[Note]:
     """Say so where the cells, and not the header, showed which column is the time."""
+    if "time_of_day" in roles and "timestamp" in roles:
+        cause = f"{quoted(roles['timestamp'])} is taken as the day, and {quoted(roles['time_of_day'])} as its time."
+        return [Note(cause, "If that is no time of day, leave it out with {column:time_of_day=}", table.label)]
     if "timestamp" not in roles or spelling(roles["timestamp"]) in ROLES["interactions"]["timestamp"].words:
         return []
     cause = f"{quoted(roles['timestamp'])} is the only column of dates, so it is taken as the time."
@@ -64,7 +133,7 @@ def oldest_first(events: pd.DataFrame, files: int, notes: list[Note]) -> pd.Data
     if (steps == 0).any() and any((some < 0).sum() > files > (some > 0).sum() for some in (steps, own)):
         notes.append(Note("The rows run newest first, so those that share a time are read from the bottom up."))
         events = events.iloc[::-1]
-    return events.sort_values("timestamp", kind="stable")
+    return events.take(np.argsort(events["timestamp"].to_numpy().view(np.int64), kind="stable"))
 
 
 def context_of(table: Table, roles: dict[str, str], wanted: list[str], notes: list[Note]) -> pd.DataFrame:
@@ -74,11 +143,3 @@ def context_of(table: Table, roles: dict[str, str], wanted: list[str], notes: li
             raise HeedError(f"{quoted(roles[role])} is already the {role} column.", "Give {context} another.")
     columns = {header: typed(table, table.cells[header], notes) for header in headers}
     return pd.DataFrame(columns, index=table.cells.index)
-
-
-def _subsets(table: Table, cells: pd.Series) -> np.ndarray:
-    codes = places_in(pd.Index(list(SUBSET_WORDS)), cells.str.lower())
-    if (codes < 0).any():
-        way_out = "Correct it, or leave the column out with {column:split=}"
-        raise table.fault(cells[codes < 0], "is not train, valid or test.", way_out)
-    return np.array(list(SUBSET_WORDS.values()), dtype=np.int8)[codes]

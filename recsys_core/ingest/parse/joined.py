@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,16 @@ _LONGEST_TITLE = 80  # characters, in the median
 _OF_PEOPLE = "user|customer|member|billing|shipping|first|last|review"
 
 
+@dataclass(frozen=True, eq=False)
+class Details:
+    """The columns of the events that describe their items, or may."""
+
+    table: Table
+    item: str  # the header of the ids
+    words: dict[str, str]  # the headers of the title and the text
+    spare: list[str]
+
+
 def propose_words(
     table: Table, item: str | None, spare: list[str], chosen: Mapping[str, list[str]]
 ) -> dict[str, list[str]]:
@@ -27,7 +37,8 @@ def propose_words(
         for header in spare:
             word = spelling(header)
             if (word in words.words or word.endswith(ending)) and not re.match(_OF_PEOPLE, word):
-                follows = dependence(table, str(item), header)
+                own = word in {spelling(str(item)).removesuffix("id") + one for one in ending}  # as product_name is
+                follows = 1.0 if own else dependence(table, str(item), header)
                 if follows >= _FOR_WORDS or (np.isnan(follows) and word in words.spellings):
                     fitting.append(header)
         # A track's name says more than its artist's.

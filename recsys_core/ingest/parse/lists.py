@@ -18,7 +18,8 @@ from recsys_core.ingest.roles import spelling
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _WRITTEN_OUT = rf"(?s)\[[^{{]*\]|(?:{_QUOTED})(?:, ?(?:{_QUOTED}))*"
-_LABELS = "genre|tag|categor|keyword|label|topic|theme|subject|shelves"
+_LABELS = "genre|tag|categor|keyword|label|topic|theme|subject|shelves|类型|類型|标签|分类|ジャンル|タグ|カテゴリ|장르"
+_BETWEEN_LABELS = (";", ",", "[/／、，；]")
 _NAMES = "author|name|director|artist|writer|editor|creator|city|location|place|address|publisher|brand"
 
 
@@ -48,7 +49,8 @@ def as_labels(table: Table, cells: pd.Series, notes: list[Note]) -> pd.Series:
         return written_out(cells)
     if cells.str.contains("|", regex=False).any():
         return cells
-    for separator in ";,":
+    cells = cells.mask(cells.str.lower().isin(["n/a", "#n/a"]), "")
+    for separator in _BETWEEN_LABELS:
         if _separates_labels(cells, separator):
             example = quoted(cells[cells.str.contains(separator)].iloc[0])
             notes.append(Note(f"cells such as {example} are read as lists.", file=table.label, column=str(cells.name)))
@@ -98,12 +100,13 @@ def _separates_labels(cells: pd.Series, separator: str) -> bool:
     most = distinct.str.count(separator).max()
     if not most > 0 or (most == 1 and re.search(_NAMES, header)):
         return False
-    labels, rows = _members(distinct.str.replace(separator, "|"))
-    if labels.str.len().mean() > 30:
+    labels, rows = _members(distinct.str.replace(separator, "|", regex=True))
+    slashed = "/" in separator and distinct.str.contains("/").any()  # as dates, sizes, addresses and paths are too
+    if labels.str.len().mean() > 30 or (slashed and distinct.str.contains(r"://|^/|\d/\d").mean() > 0.5):
         return False
     last = pd.Series(np.append(rows[1:] != rows[:-1], True))
     places = last.groupby(labels).agg(["size", "nunique"]).query("size > 1")
-    if re.search(_LABELS, header):
+    if re.search(_LABELS, header) and not (slashed and re.search("categor|分类|カテゴリ", header)):
         return len(places) > 0 or len(distinct) < 3
     return len(places) > 1 and (places["nunique"] > 1).mean() >= 1 / 3
 

@@ -15,6 +15,13 @@ def is_blank(cells: pd.Series) -> pd.Series:
     return cells.str.lower().isin(BLANKS)
 
 
+def is_filled(cells: pd.Series, among: pd.Series) -> pd.Series:
+    """Which of some cells are not blank. It is cheap if they are few."""
+    found = among.copy()
+    found[among] = ~is_blank(cells[among])
+    return found
+
+
 def plain_forms(cells: pd.Series) -> pd.Series:
     """Full-width digits and no-break spaces as their ordinary kin."""
     return cells if cells.str.isascii().all() else cells.str.normalize("NFKC")
@@ -42,10 +49,17 @@ def distinct_numbers(cells: pd.Series, decimal_comma: bool) -> pd.Series:
 def strict_numbers(table: Table, cells: pd.Series, way_out: str) -> pd.Series:
     """Floats, with NaN for a blank. Anything else is refused."""
     numbers = distinct_numbers(cells, table.decimal_comma)
-    unread = cells[numbers.isna()]
-    if len(words := unread[~is_blank(unread)]):
-        raise table.fault(words, "is not a number.", way_out)
+    if (unread := is_filled(cells, numbers.isna())).any():
+        raise table.fault(cells[unread], "is not a number.", way_out)
     return numbers
+
+
+def quantities(cells: pd.Series, decimal_comma: bool) -> pd.Series:
+    """Tills and ledgers write a return as 1- or (1) too, and some put a unit after the number."""
+    codes, distinct = pd.factorize(cells)
+    plain = plain_forms(pd.Series(distinct)).str.replace(r" ?\pL+\.?$", "", regex=True)
+    plain = plain.str.replace(r"^(?:\((.+)\)|(.+)-|[▲△–](.+))$", r"-\1\2\3", regex=True)
+    return pd.Series(to_numbers(plain, decimal_comma).to_numpy()[codes], cells.index)
 
 
 def doubtful_points(table: Table, cells: pd.Series) -> list[Note]:
@@ -61,6 +75,8 @@ def doubtful_points(table: Table, cells: pd.Series) -> list[Note]:
 
 def typed(table: Table, cells: pd.Series, notes: list[Note]) -> pd.Series:
     """Floats if every cell with a value is a number, or else the text as it is."""
+    if cells.name in table.texts:
+        return cells
     numbers = to_numbers(cells, table.decimal_comma)
     words = cells[numbers.isna() & ~is_blank(cells)]
     if 0 < 5 * len(words) < numbers.count():

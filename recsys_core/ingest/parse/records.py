@@ -8,12 +8,19 @@ import pandas as pd
 from recsys_core.data.dataset import Report
 from recsys_core.data.notes import NOT_USED, FileUse, Note, counted, quoted
 from recsys_core.data.options import DEFAULTS, DataOptions
-from recsys_core.errors import HeedError
 from recsys_core.ingest.parse import joined, sides, suspicions
 from recsys_core.ingest.parse.columns import resolve_columns
-from recsys_core.ingest.parse.events import context_of, found_time, item_header, oldest_first, typed_events, usable_rows
+from recsys_core.ingest.parse.events import (
+    context_of,
+    found_time,
+    item_header,
+    oldest_first,
+    typed_events,
+    usable_rows,
+    with_dislikes,
+)
 from recsys_core.ingest.parse.lists import unroll
-from recsys_core.ingest.parse.row_filters import keep_rows
+from recsys_core.ingest.parse.row_filters import sort_rows
 from recsys_core.ingest.read.tables import Table, natural_key
 from recsys_core.ingest.roles import ROLES
 from recsys_core.ingest.sources import Source
@@ -24,7 +31,11 @@ _SIDE_ROLES = {f"{name}.{role}" for name, roles in ROLES.items() for role in rol
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    """The fields of a `Dataset` before filters and split. Events still repeat, and have a `subset` if given."""
+    """The fields of a `Dataset` before the split.
+
+    `events` has every row, oldest first, under its label in the table. `pair` numbers its user and item. A row that is
+    `flagged` is a dislike by the user's word. One that is `aside` is no event, and can only count against its pair.
+    """
 
     name: str
     users: pd.Index
@@ -34,72 +45,81 @@ class Records:
     listed_users: np.ndarray
     events: pd.DataFrame
     context: pd.DataFrame
+    details: joined.Details | None
+    tags: pd.DataFrame | None  # `user`, `item`, `tag`, and `timestamp` if known
     social: np.ndarray
     links: np.ndarray
     report: Report
 
 
 def interpret(source: Source, options: DataOptions = DEFAULTS) -> Records:
-    while True:
-        try:
-            return _interpret(source, options.columns, options.context, options.keep, options.day_first)
-        except HeedError as error:
-            name = next((name for name in source.guessed if source.tables[name].label == error.file), None)
-            if name is None or any(str(key).startswith(f"{name}.") for key in options.columns):
-                raise
-            rows = len(source.tables[name].cells)
-            source = source.without(
-                name, Note.of(error, f"So it is not read as {name} ({counted(rows, 'row')}).", rows)
-            )
-
-
-def pair_keys(events: pd.DataFrame) -> pd.Series:
-    """One number for each user and item, which is quicker to compare than two."""
-    return events["user"] * (events["item"].max() + 1) + events["item"]
-
-
-def _interpret(
-    source: Source, chosen: dict[str, str], context: list[str], keep: list[str], day_first: bool | None
-) -> Records:
-    tables, mapping = source.tables, resolve_columns(source.tables, chosen)
+    tables, mapping = dict(source.tables), resolve_columns(source.tables, options.columns)
     notes = [*source.notes, *(note for table in tables.values() for note in table.warnings)]
-    for name in source.guessed & {"items", "users"}:
-        sides.check_one_row_each(tables[name], mapping[name], name)
     roles = mapping["interactions"]
-    if "timestamp" not in chosen:
+    if "timestamp" not in options.columns:
         notes += found_time(tables["interactions"], roles)
-    table, uses = unroll(tables["interactions"], roles, notes), {}
-    for rule in keep:
-        table, tested = keep_rows(table, rule, day_first, notes)
-        uses[tested] = "filter"
-    table = usable_rows(table, roles, notes)
-    events, surroundings = typed_events(table, roles, day_first, notes), context_of(table, roles, context, notes)
-    uses |= dict.fromkeys(surroundings, "context") | {header: role for role, header in roles.items()}
+    table, marks, uses = sort_rows(unroll(tables["interactions"], roles, notes), roles, options, notes)
+    table, dropped = usable_rows(table, roles, marks["aside"], notes)
+    events = typed_events(table, roles, options.day_first, notes, dropped).join(marks)
+    context = context_of(table, roles, options.context, notes)
+    uses |= dict.fromkeys(context, "context") | {header: role for role, header in roles.items()}
 
     user_codes, active = _coded(table, roles["user_id"], "user", notes)
     item_codes, touched = _coded(table, item_header(roles), "item", notes)
-    catalogue, listed_items = _catalogue(tables.get("items"), table, mapping, uses, touched, notes)
-    users, items = _natural_order(active, "user_id"), _natural_order(touched.union(listed_items, sort=False), "item_id")
-    events = events.assign(user=users.get_indexer(active)[user_codes], item=items.get_indexer(touched)[item_codes])
+    for name in [name for name in tables if name in source.guessed]:
+        if misfit := sides.misfit(tables[name], mapping[name], name, active, touched):
+            rows = len(tables.pop(name).cells)
+            notes.append(Note.of(misfit, f"So it is not read as {name} ({counted(rows, 'row')}).", rows))
+            mapping[name] = {}
+    catalogue = pd.DataFrame(index=touched[:0])
+    if "items" in tables:
+        catalogue = sides.described(tables["items"], mapping["items"], "item", touched, notes)
+    details = _details(tables.get("items"), table, mapping, uses, notes)
+
+    named = {"user_id": [active], "item_id": [touched, catalogue.index]}
+    if "dislikes" in tables:
+        tables["dislikes"], _ = usable_rows(tables["dislikes"], mapping["dislikes"], None, notes)
+        for role, found in named.items():
+            found.append(pd.Index(tables["dislikes"].cells[mapping["dislikes"][role]].unique()))
+    users, items = (_natural_order(found, role) for role, found in named.items())
+    numbers = {
+        "user": _numbered(users, active, user_codes, dropped[roles["user_id"]]),
+        "item": _numbered(items, touched, item_codes, dropped[item_header(roles)]),
+    }
+    events = events.assign(**numbers)
+    if len(dropped):
+        events = events[(events["user"] >= 0) & (events["item"] >= 0)].sort_index()
+    if "timestamp" in events:
+        # A list is in order, whichever way its file runs.
+        files = 0 if "item_list" in roles else sum(use.table == "interactions" for use in source.files)
+        events = oldest_first(events, files, notes)
+
+    def rows_of(name: str) -> pd.DataFrame:
+        cells, own = tables[name].cells, mapping[name]
+        ids = {
+            "user": sides.places_in(users, cells[own["user_id"]]),
+            "item": sides.places_in(items, cells[own["item_id"]]),
+        }
+        return typed_events(tables[name], own, options.day_first, notes).assign(**ids)
+
+    if "dislikes" in tables:
+        events = with_dislikes(events, rows_of("dislikes"))
+    events["pair"] = _pairs(events, len(items))
+    tags = rows_of("tags").assign(tag=tables["tags"].cells[mapping["tags"]["tag"]]) if "tags" in tables else None
     people = _people(tables["users"], mapping["users"], users, notes) if "users" in tables else None
     social, links = (
         sides.pairs(tables[name], mapping[name], ids, noun, notes) if name in tables else np.empty((0, 2), np.int64)
         for name, ids, noun in (("social", users, "user"), ("item_links", items, "item"))
     )
-
-    if "timestamp" in events:
-        # A list is in order, whichever way its file runs.
-        files = 0 if "item_list" in roles else sum(use.table == "interactions" for use in source.files)
-        events = oldest_first(events, files, notes)
-    times = events.get("timestamp")
+    times = events["timestamp"][~events["aside"]].dt.tz_localize("UTC") if "timestamp" in events else None
     report = Report(
         users=len(users),
         items=len(items),
-        interactions=1 + int(np.count_nonzero(np.diff(np.sort(pair_keys(events))))),
+        interactions=int(np.count_nonzero(np.bincount(events["pair"][~events["aside"]]))),
         friendships=len(social),
         item_links=len(links),
-        start=None if times is None else times.iloc[0].tz_localize("UTC").isoformat(),
-        end=None if times is None else times.iloc[-1].tz_localize("UTC").isoformat(),
+        start=None if times is None else times.iloc[0].isoformat(),
+        end=None if times is None else times.iloc[-1].isoformat(),
         columns={name: roles for name, roles in mapping.items() if roles},
         files=[_accounted(use, mapping, uses) for use in source.files],
         notes=notes,
@@ -108,11 +128,13 @@ def _interpret(
         name=source.name,
         users=users,
         items=sides.in_order(catalogue, "item", items),
-        listed=items.isin(listed_items),
+        listed=items.isin(catalogue.index),
         people=None if people is None else sides.in_order(people, "user", users),
         listed_users=users.isin([] if people is None else people.index),
-        events=events.reset_index(drop=True),
-        context=surroundings.loc[events.index].reset_index(drop=True),
+        events=events,
+        context=context,
+        details=details,
+        tags=None if tags is None else tags[tags["tag"] != ""],
         social=social,
         links=links,
         report=report,
@@ -122,41 +144,44 @@ def _interpret(
 def _coded(table: Table, header: str, noun: str, notes: list[Note]) -> tuple[np.ndarray, pd.Index]:
     codes, ids = pd.factorize(table.cells[header])
     notes += suspicions.doubtful_ids(table, header, noun, ids, codes)
-    return codes, ids
+    return codes.astype(np.int32), ids
 
 
-def _catalogue(
-    own: Table | None, events: Table, mapping: Columns, uses: dict[str, str], touched: pd.Index, notes: list[Note]
-) -> tuple[pd.DataFrame, pd.Index]:
-    """What is known of the items, from their own table and from the events' rows, and the ids in the former.
+def _numbered(ids: pd.Index, distinct: pd.Index, codes: np.ndarray, dropped: pd.Series) -> np.ndarray:
+    """The rows that were kept, and then those that were dropped, which have -1 for an id that no kept row has."""
+    return np.concatenate(
+        [ids.get_indexer(distinct).astype(np.int32)[codes], sides.places_in(ids, dropped)], dtype="i4"
+    )
 
-    This has the last claim on the events' columns, so it adds to `uses`, and speaks of those that are left.
-    """
+
+def _pairs(events: pd.DataFrame, n_items: int) -> np.ndarray:
+    keys = events["user"].to_numpy(np.int64) * n_items + events["item"].to_numpy()
+    order = np.argsort(keys)
+    keys, pairs = keys[order], np.zeros(len(keys), np.int32)
+    pairs[order[1:]] = np.cumsum(keys[1:] != keys[:-1], dtype=np.int32)
+    return pairs
+
+
+def _details(
+    own: Table | None, events: Table, mapping: Columns, uses: dict[str, str], notes: list[Note]
+) -> joined.Details | None:
+    """The events' columns that may describe the items. This adds to `uses`, and speaks of the columns that are left."""
     roles, item = mapping["items"], item_header(mapping["interactions"])
     words = {role: header for role, header in roles.items() if own is None or header not in own.headers}
     uses |= {header: f"items.{role}" for role, header in words.items() if header not in uses}
-    spare = [header for header in events.headers if header not in uses]
-    attributes = []
-    for header in spare:
-        of_item = joined.describes_item(events, item, header)
-        if note := suspicions.unused_column(events, header, mapping["interactions"], of_item):
-            notes.append(note)
-        elif of_item and own is None:
-            attributes.append(header)
-    uses |= dict.fromkeys(attributes, "items.attribute")
-
-    pieces = [] if own is None else [sides.described(own, roles, "item", touched, notes)]
-    listed_items = pieces[0].index if pieces else touched[:0]
-    if words or attributes:
-        repeated = joined.by_item(events, item, [*words.values(), *attributes], notes)
-        pieces.append(sides.described(repeated, words | {"item_id": item}, "item", touched, notes))
+    unused = [header for header in events.headers if header not in uses]
+    doubts = {header: suspicions.unused_column(events, header, mapping["interactions"]) for header in unused}
+    notes += filter(None, doubts.values())
     if "title" not in roles:
-        places = [(events, item, header) for header in spare]
+        places = [(events, item, header) for header in unused if not doubts[header]]
         places += [(own, roles["item_id"], one) for one in own.headers if one not in roles.values()] if own else []
-        notes += [
-            suspicions.unused_title(table, one) for table, key, one in places if joined.could_be_title(table, key, one)
-        ][:2]
-    return pd.concat(pieces, axis=1) if pieces else pd.DataFrame(index=listed_items), listed_items
+        titles = [(table, one) for table, key, one in places if joined.could_be_title(table, key, one)]
+        notes += [suspicions.unused_title(table, one) for table, one in titles[:2]]
+    spare = [] if own else [header for header in unused if not doubts[header] and not suspicions.is_of_events(header)]
+    if not (words or spare):
+        return None
+    cells = events.cells[list(dict.fromkeys([item, *words.values(), *spare]))]
+    return joined.Details(replace(events, cells=cells), item, words, spare)
 
 
 def _people(table: Table, roles: dict[str, str], users: pd.Index, notes: list[Note]) -> pd.DataFrame:
@@ -168,10 +193,12 @@ def _people(table: Table, roles: dict[str, str], users: pd.Index, notes: list[No
 
 
 def _accounted(file: FileUse, mapping: Columns, of_events: dict[str, str]) -> FileUse:
-    if file.table == "interactions":
+    if file.table in ("interactions", "orders"):
         uses, otherwise = of_events, NOT_USED
+    elif not mapping.get(file.table):
+        return FileUse(file.name)
     else:
-        uses = {header: role for role, header in mapping.get(file.table, {}).items()}
+        uses = {header: role for role, header in mapping[file.table].items()}
         otherwise = "attribute" if file.table in ("items", "users") else NOT_USED
 
     def use_of(name: str) -> str:
@@ -181,5 +208,6 @@ def _accounted(file: FileUse, mapping: Columns, of_events: dict[str, str]) -> Fi
     return replace(file, columns={header: use_of(name) for header, name in file.columns.items()})
 
 
-def _natural_order(ids: pd.Index, name: str) -> pd.Index:
-    return pd.Index(sorted(ids.tolist(), key=natural_key), dtype="str", name=name)
+def _natural_order(found: list[pd.Index], name: str) -> pd.Index:
+    ids = {one for some in found for one in some.tolist()}
+    return pd.Index(sorted(ids, key=natural_key), dtype="str", name=name)

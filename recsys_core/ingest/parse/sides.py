@@ -35,12 +35,14 @@ def described(table: Table, roles: dict[str, str], noun: str, active: pd.Index, 
     return pd.DataFrame(columns, index=cells.index).set_axis(ids)
 
 
-def check_one_row_each(table: Table, roles: dict[str, str], name: str) -> None:
-    """A log of prices or of visits has the same id column as a table of items or of users, but is none."""
-    ids = table.cells[roles[next(iter(ROLES[name]))]]
-    if 2 * ids.nunique() < len(ids):
+def misfit(table: Table, roles: dict[str, str], name: str, users: pd.Index, items: pd.Index) -> Refusal | None:
+    """Why a file is not the table that its header suggests. A log of prices has the id column of a table of items."""
+    role = next(iter(ROLES[name]))
+    ids, known = table.cells[roles[role]], users if role == "user_id" else items
+    if name in ("items", "users") and 2 * ids.nunique() < len(ids):
         cause = f"{table.label} has many rows for each {quoted(str(ids.name))}."
-        raise Refusal(cause, f"To read the first of each, choose it with {{table:FILE={name}}}.", table.label)
+        return Refusal(cause, f"To read the first of each, choose it with {{table:FILE={name}}}.", table.label)
+    return None if ids.isin(known).any() else _no_match(table, role.removesuffix("_id"), pd.Index(ids), known)
 
 
 def in_order(description: pd.DataFrame, noun: str, ids: pd.Index) -> pd.DataFrame:

@@ -7,13 +7,33 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from recsys_core.data.notes import Note, quoted
-from recsys_core.ingest.parse.numbers import is_blank, plain_forms, to_numbers
+from recsys_core.ingest.parse.numbers import BLANKS, is_blank, is_filled, plain_forms, to_numbers
 from recsys_core.ingest.read.tables import Table
 from recsys_core.ingest.roles import spelling
 
 _UNIT = "datetime64[us]"
 _EARLIEST, _LATEST = pd.Timestamp("1800-01-01"), pd.Timestamp("2200-01-01")
-_DIGIT_DATES = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_CALENDAR_DIGITS = r"(?:19|20)\d\d(?:(?:\d\d){0,4}(?:\.0+)?|\d{10}\.?\d{0,6}(?:\.0+)?)"
+_NO_TIME = "|".join(map(re.escape, BLANKS)) + (
+    r"|(?:000[01]|9999)[-/.]?\d\d[-/.]?\d\d.*|\d\d?[-/.]\d\d?[-/.](?:000[01]|9999).*|9{8,}|-?infinity"
+    r"|(?:1753-01-01|1899-12-3[01]|1900-01-0[01]|0?1[/.]0?[01][/.]1900|00[/.]01[/.]1900)(?:[ T].*)?"
+)
+_ZERO = r"(?:0+|-1)(?:[.,]0+)?|1970-01-01(?:[ T]00:00[0:.+Z]*)?"
+_CLOCK = r"(?i)\d\d?(?::\d\d?(?::\d\d?(?:\.\d+)?)?(?: ?[ap]\.?m\.?|Z|[+-]\d\d:?\d\d)?| ?[ap]m)"
+_ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925}  # and the year before the first of each
+_EASTERN = {
+    r"\(\pL{1,3}\)|(?:星期|[周週])[一二三四五六日天]|[月火水木金土日]曜日?|[월화수목금토일]요일": " ",
+    r"^(\d{4}) ?[年년.] ?(\d\d?) ?[月월.] ?(\d\d?) ?[日일号號.]?": r"\1-\2-\3 ",
+    r"^(\d{4}) ?[年년] ?(\d\d?) ?[月월]$": r"\1-\2-1",
+    r"(\d) ?[時时点點시] *$": r"\1:00",
+    r"(\d) ?[時时点點시分분] ?(\d)": r"\1:\2",
+    r"[分분秒초] *$": "",
+    r"(午後|下午|오후) ?0?0:": r"\1 12:",
+    r"(?:上午|早上|凌晨|午前|오전) ?([\d:.]+)": r" \1 AM",
+    r"(?:下午|中午|晚上|午後|오후) ?([\d:.]+)": r" \1 PM",
+    r" +": " ",
+    r" $": "",
+}
 _SHEET_DAYS = (25_569, 73_050)  # 1970 to 2100, as a spreadsheet counts
 _YEAR_LAST = r"^([0-9]{1,2})[./-] ?([0-9]{1,2})[./-] ?([0-9]{4}|[0-9]{2}),?($|[ T].*)"
 _WEEKDAY = r"^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*[.,]? +"
@@ -30,7 +50,7 @@ _DATE_SHAPES = (
     r"(?:\d\d?[./-] ?\d\d?[./-] ?(?:19|20)\d\d|\d\d?/\d\d?/\d\d|[0-3]\d[.-][0-3]\d[.-]\d\d)(?:,?[ T].{0,40})?",
     rf"(?:\d\d?(?:st|nd|rd|th|\.)?[ -]{_MONTH_NAME}|{_MONTH_NAME}\.? \d\d?\w*)[ ,.-]+\d\d.{{0,40}}",
 )
-_NUMBER_SHAPES = r"(?:[6-9]\d{8}|1\d{9})(?:\d{3}){0,3}(?:\.\d+)?|(?:19|20)\d\d[01]\d[0-3]\d(?:\d{6})?"
+_NUMBER_SHAPES = r"(?:(?:[6-9]\d{8}|1\d{9})(?:\d{3}){0,3}|(?:19|20)\d\d[01]\d[0-3]\d(?:[0-2]\d\d{0,7})?)(?:\.\d+)?"
 _NUMBERING = r"(?i)(id|no|nr|num|number|code|key|ref|phone|isbn\d*|ean|upc|gtin|sku|size|bytes|count|views)$"
 
 
@@ -42,15 +62,24 @@ def holds_dates(cells: pd.Series, day_numbers: bool = False) -> bool:
     some = cells.iloc[:: len(cells) // 2000 + 1]
     if not some.str.contains(r"\pN{2}").any():
         return False
-    some = plain_forms(some[~is_blank(some)]).str.replace(_WEEKDAY, "", regex=True)
+    some = _western(some[~is_timeless(some)])
     word, shapes = spelling(str(cells.name)), list(_DATE_SHAPES)
     if not re.search(_NUMBERING, word):
         shapes += [_NUMBER_SHAPES, *([r"(?:3[6-9]|4\d)\d{3}(?:[.,]\d+)?"] if day_numbers or "dat" in word else [])]
     return bool(len(some)) and some.str.fullmatch("(?:" + "|".join(shapes) + ")", case=False).mean() >= 0.9
 
 
+def is_timeless(cells: pd.Series) -> pd.Series:
+    """Blanks, and what programs write for no time. 0 and -1 are such only where the rest are no small numbers."""
+    nothing = cells.str.fullmatch(f"(?i)(?:{_NO_TIME})")
+    if (zeros := cells.str.fullmatch(_ZERO)).any():
+        rest = cells[~(nothing | zeros)]
+        nothing |= zeros & (len(rest) > 0) & (not rest.str.fullmatch(r"-?\d{1,4}(?:\.\d+)?|1970-.*").any())
+    return nothing
+
+
 def to_times(table: Table, cells: pd.Series, day_first: bool | None, notes: list[Note]) -> pd.Series:
-    """Naive UTC times for cells of `table`, none of them blank."""
+    """Naive UTC times for cells of `table`, with NaT for one that cannot be read."""
     if cells.str.match(r"\d{4}-\d\d-\d\d").all():  # the usual case, and far cheaper
         times = _parse(cells, "ISO8601")
         if times.between(_EARLIEST, _LATEST).all():
@@ -61,24 +90,63 @@ def to_times(table: Table, cells: pd.Series, day_first: bool | None, notes: list
     times = pd.Series(pd.NaT, index=cells.index, dtype=_UNIT)
     if counted.any():
         times[counted] = _from_numbers(table, cells[counted], numbers[counted], notes)
-    if not counted.all():
-        codes, _ = pd.factorize(written := cells[~counted])
-        times[~counted] = _from_text(table, written.drop_duplicates(), day_first, notes).to_numpy()[codes]
+    if (worded := is_filled(cells, ~counted)).any():
+        codes, _ = pd.factorize(written := cells[worded])
+        times[worded] = _from_text(table, written.drop_duplicates(), day_first, notes).to_numpy()[codes]
         times[numbers.abs() < 1e8] = pd.NaT  # among dates, a small number is a slip and not a moment of 1970
-    if (unread := ~times.between(_EARLIEST, _LATEST)).any():
-        raise table.fault(
-            cells[unread],
-            "is not a time that Heed can read.",
-            "Write it like 2021-12-25 14:30:00+01:00 or as epoch seconds, "
-            "or leave the column out with {column:timestamp=}",
-        )
-    return times
+    return times.where(times.between(_EARLIEST, _LATEST))
+
+
+def holds_clock(cells: pd.Series) -> bool:
+    """Whether a column could be one of times of day."""
+    return not is_blank(cells).all() and not to_time_of_day(cells).hasnans
+
+
+def to_time_of_day(cells: pd.Series) -> pd.Series:
+    """The time since midnight, which is 0 for a blank, and NaT for a cell that cannot be read.
+
+    Numbers are a spreadsheet's fractions of a day, hours, or digits such as 930 or 93015, by the largest of them.
+    """
+    codes, distinct = pd.factorize(cells.mask(is_blank(cells), "0:00"))
+    text = (
+        _western(pd.Series(distinct))
+        .str.strip()
+        .str.replace(r"^(?:1899-12-3.|1900-01-01|1970-01-01)[ T]", "", regex=True)
+    )
+    numbers = to_numbers(text, False)
+    if numbers.between(0, 1, inclusive="left").sum() == numbers.count():
+        digits = pd.to_datetime((numbers * 86_400).round(), unit="s").dt.strftime("%H%M%S")
+    else:
+        scale = 10_000 if numbers.max() < 24 else 100 if numbers.max() < 2400 else 1
+        digits = (numbers.where(numbers % 1 == 0) * scale).map("{:06.0f}".format)
+    text = text.where(text.str.fullmatch(_CLOCK))
+    text = text.fillna(digits.astype("str").str.replace(r"^(\d\d)(\d\d)(\d\d)$", r"\1:\2:\3", regex=True))
+    times = _parse("2000-01-01 " + text.where(text.str.contains(":|[mM]")), "mixed")
+    return pd.Series((times - pd.Timestamp("2000-01-01")).to_numpy()[codes], cells.index)
+
+
+def _western(cells: pd.Series) -> pd.Series:
+    """Dates and times as Chinese, Japanese and Korean sheets write them, in forms that the parser knows."""
+    text = plain_forms(cells).str.replace(_WEEKDAY, "", regex=True)
+    if text.str.isascii().all() and not text.str.match(r"\d{4}\. ").any():
+        return text
+    text = text.str.replace(f"({'|'.join(_ERAS)})(\\d+|元)", _year_of_era, regex=True)
+    for pattern, plain in _EASTERN.items():
+        text = text.str.replace(pattern, plain, regex=True)
+    return text
+
+
+def _year_of_era(year: re.Match[str]) -> str:
+    return str(_ERAS[year[1]] + int(year[2].replace("元", "1")))
 
 
 def _from_numbers(table: Table, cells: pd.Series, numbers: pd.Series, notes: list[Note]) -> pd.Series:
-    width, example = len(cells.iloc[0]), quoted(cells.iloc[0])
-    if width in _DIGIT_DATES and cells.str.fullmatch(rf"(?:19|20)\d{{{width - 2}}}").all():
-        dates = pd.to_datetime(cells, format=_DIGIT_DATES[width], errors="coerce")
+    example = quoted(cells.iloc[0])
+    if cells.str.fullmatch(_CALENDAR_DIGITS).all():  # as epoch times, these would be in the 2030s or in 1970
+        digits = cells.str.replace(r"\.0+$|\.", "", regex=True)
+        width = digits.str.len().max()
+        whole = digits.str.pad(width, "right", "0") + "00000101000000000000"[width:]
+        dates = pd.to_datetime(whole, format="%Y%m%d%H%M%S%f", errors="coerce")
         if dates.notna().all():
             return dates.astype(_UNIT)
     if numbers.between(*_SHEET_DAYS).all():
@@ -94,7 +162,7 @@ def _from_numbers(table: Table, cells: pd.Series, numbers: pd.Series, notes: lis
 
 
 def _from_text(table: Table, cells: pd.Series, day_first: bool | None, notes: list[Note]) -> pd.Series:
-    text = plain_forms(cells).str.replace(_WEEKDAY, "", regex=True)
+    text = _western(cells)
     # The parser reads JavaScript's "GMT+0100 (name)" with the opposite sign, as POSIX would.
     text = text.str.replace(r" ?(?:GMT|UTC)([+-][\d:]+)(?: \(.*\))?$", r" \1", regex=True)
     text = text.str.replace(r" (?:GMT|UTC)$", "Z", regex=True)

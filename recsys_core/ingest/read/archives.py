@@ -7,6 +7,7 @@ import stat
 import tempfile
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
@@ -71,6 +72,12 @@ def gunzipped(path: Path) -> Iterator[Path]:
         with _opened(path) as packed, copy.open("wb") as unpacked:
             unpacked.writelines(checked_blocks(packed, path.name))  # gzip states no size that can be trusted
         yield copy
+
+
+def check_lines(path: Path, label: str) -> None:
+    """A glance at the bytes, so that a file that is too long is refused before any of it is parsed."""
+    with path.open("rb") as file:
+        deque(checked_blocks(file, label), maxlen=0)
 
 
 def checked_blocks(file: BufferedIOBase, label: str) -> Iterator[bytes]:

@@ -1,94 +1,112 @@
-"""Which file is which table: as the user says, or else by its name, or else by its header."""
+"""Which file is which table: as the user says, or else by its name, or else by its header. Beyond that, Heed asks."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 
 from recsys_core.data.notes import Refusal, listed
 from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
 from recsys_core.ingest.read.files import SUFFIXES, Sheet, glance, stem, suffix
+from recsys_core.ingest.read.orders import order_key
 from recsys_core.ingest.read.parts import family, subset_named
 from recsys_core.ingest.read.tables import locate_header
-from recsys_core.ingest.roles import FILE_NAMES, REGRET, ROLES, known_headers, spelling
+from recsys_core.ingest.roles import FILE_NAMES, REGRET, ROLES, known_headers, role_key, spelling
 
-
-@dataclass(frozen=True)
-class Look:
-    """What a sheet's first rows show."""
-
-    words: frozenset[str] = frozenset()  # its headers' spellings
-    shape: tuple[bool, ...] = ()  # if it has no header: which of its first cells hold a digit
-
-    def has(self, table: str, *roles: str) -> bool:
-        """Whether a header names one of these roles."""
-        return any(self.words & ROLES[table][role].words for role in roles)
+OPTIONAL = ("users", "dislikes", "tags")  # many exports have a file of such a name that is of no use to Heed
+_NO_HEADER = "#"  # and the number of columns: the only word of a sheet whose first row is data
 
 
 @dataclass
 class Assignment:
+    """`words` has the spellings of each sheet's headers, and `free` the sheets that are no table so far."""
+
+    options: DataOptions
+    words: dict[Sheet, frozenset[str]]
+    free: list[Sheet]
     tables: dict[str, list[Sheet]] = field(default_factory=dict)
     guessed: set[str] = field(default_factory=set)  # side tables that nobody asked for, which may not stop the load
-    could_be: dict[Sheet, str] = field(default_factory=dict)  # for sheets that are left over
     doubts: dict[str, Refusal] = field(default_factory=dict)  # the tables that several sheets could be
+
+    def has(self, sheet: Sheet, table: str, *roles: str) -> bool:
+        """Whether a header names one of these roles, or was chosen for it."""
+        chosen = (self.options.columns.get(key, "") for role in roles for key in (role_key(table, role), role))
+        return bool(self.words[sheet] & set(map(spelling, chosen)).union(*(ROLES[table][one].words for one in roles)))
+
+    def fits(self, sheet: Sheet, table: str) -> bool:
+        return all(self.has(sheet, table, role) for role, words in ROLES[table].items() if words.required)
+
+    def take(self, table: str, rivals: list[Sheet]) -> None:
+        if len(rivals) > 1:
+            cause = f"{listed((sheet.label for sheet in rivals), 10)} could each be the {table} table."
+            self.doubts[table] = Refusal(cause, "Choose one with {table}.", offers={"table": f"FILE={table}"})
+        if rivals:
+            self.tables[table] = rivals[:1]
+            self.free.remove(rivals[0])
+
+    def is_part(self, sheet: Sheet, first: Sheet) -> bool:
+        if sheet.path != first.path and stem(sheet.path) == stem(first.path) and suffix(first.path) in SUFFIXES:
+            return False  # orders.xlsx beside orders.csv is a copy
+        if not any(word.startswith(_NO_HEADER) for word in self.words[sheet]):
+            return bool(self.words[sheet]) and self.words[sheet] == self.words[first]
+        if family(sheet) == family(first):
+            return self.words[sheet] == self.words[first] or self.has(first, "interactions", "item_list")
+        return self.words[sheet] == self.words[first] and not any(_named([sheet, first], one) for one in FILE_NAMES)
+
+    def leaders(self, sheets: list[Sheet]) -> list[Sheet]:
+        """One sheet for each header. A train file leads its parts, and a file of returns none."""
+        found: list[Sheet] = []
+        for sheet in sorted(sheets, key=lambda sheet: (subset_named(sheet) != 0, _regrets(sheet))):
+            if not any(self.words[sheet] == self.words[one] or self.is_part(sheet, one) for one in found):
+                found.append(sheet)
+        return [sheet for sheet in found if subset_named(sheet) == 0] or found
 
 
 def assign(sheets: Sequence[Sheet], options: DataOptions, given: Sequence[str] = ()) -> Assignment:
     """`given` are the tables that come from elsewhere."""
-    look: Callable[[Sheet], Look] = cache(lambda sheet: _look(sheet, options))
-    found, free = Assignment(), []
+    free = [sheet for sheet in sheets if options.table_of(*sheet.names) is None and not sheet.hidden]
+    words = {sheet: _words(sheet, options) if len(sheets) > 1 else frozenset() for sheet in sheets}
+    found = Assignment(options, words, free)
     for sheet in sheets:
         if chosen := options.table_of(*sheet.names):
             found.tables.setdefault(chosen, []).append(sheet)
-        elif chosen is None and not sheet.hidden:
-            free.append(sheet)
-    named = {table: _named(free, table) for table in ROLES}
-
-    def take(table: str, first: list[Sheet]) -> None:
-        found.tables[table] = first
-        free[:] = [sheet for sheet in free if sheet not in first]
-
-    def choose(table: str, rivals: list[Sheet]) -> None:
-        if len(rivals) > 1:
-            cause = f"{listed((sheet.label for sheet in rivals), 10)} could each be the {table} table."
-            found.doubts[table] = Refusal(cause, "Choose one with {table}.", offers={"table": f"FILE={table}"})
-        take(table, rivals[:1])
-
-    if "interactions" not in found.tables and "interactions" not in given and free:
+    named = {table: _named(free, table) for table in FILE_NAMES}
+    if "interactions" not in found.tables:
         sides = [sheet for matches in named.values() for sheet in matches]
-        choose("interactions", named["interactions"] or _likely_events(free, sides, look))
-    for table in ROLES:
-        matches = [sheet for sheet in named[table] if sheet in free]
+        found.take(
+            "interactions", named["interactions"] or _events(found, [one for one in free if one not in sides] or free)
+        )
+    if "interactions" in found.tables and "orders" not in found.tables:
+        found.take("orders", _orders_of(found, found.tables["interactions"][0]))
+    for table, matches in named.items():
+        optional = table in OPTIONAL and not options.header_of(table)
+        matches = [sheet for sheet in matches if sheet in free and (not optional or found.fits(sheet, table))]
         if matches and table not in (*found.tables, *given):
-            choose(table, matches)
-            found.guessed |= {table} & {"users"}  # many exports have such a file, of no use to Heed
-    for table, first in found.tables.items():
-        parts = [sheet for sheet in free if any(_is_part(sheet, one, look, bool(named[table])) for one in first)]
-        take(table, first + _wanted(first, parts) if table == "interactions" else first + parts)
-    events = look(found.tables["interactions"][0]) if free and "interactions" in found.tables else Look()
-    # Of two tables about items, the one with titles is the catalogue.
-    for sheet in sorted(free, key=lambda sheet: not look(sheet).has("items", "title", "text")):
-        if sheet in free and (like := _table_like(look(sheet), events)):
-            if like in (*found.tables, *given):
-                found.could_be[sheet] = like
-            else:
-                take(like, [sheet, *(other for other in free if _is_part(other, sheet, look, by_name=False))])
-                found.guessed.add(like)
+            found.take(table, matches)
+            found.guessed |= {table} if optional else set()
+    for table in list(found.tables):
+        _add_parts(found, table)
+    # Of two tables about items, the catalogue has the events' own id, and titles.
+    events = words[found.tables["interactions"][0]] if "interactions" in found.tables else frozenset()
+    for sheet in sorted(free, key=lambda one: (not words[one] & events, not found.has(one, "items", "title", "text"))):
+        if sheet in free and (like := _table_like(found, sheet)) and like not in (*found.tables, *given):
+            found.take(like, [sheet])
+            found.guessed.add(like)
+            _add_parts(found, like)
     return found
 
 
-def _look(sheet: Sheet, options: DataOptions) -> Look:
+def _words(sheet: Sheet, options: DataOptions) -> frozenset[str]:
     if header := options.header_of(*sheet.names):
-        return Look(frozenset(map(spelling, header)))
+        return frozenset(map(spelling, header))
     with suppress(HeedError):  # reading it will say what is wrong
         first, _ = locate_header(glance(sheet, options.encoding_of(*sheet.names)), sheet.label, None)
         digit = r"\D*\d" if options.header_of("interactions") else r"\s*\d"
         if known_headers(first) < 2 and any(re.match(digit, cell) for cell in first):
-            return Look(shape=tuple(bool(re.search(r"\d", cell)) for cell in first))
-        return Look(frozenset(filter(None, map(spelling, first))))
-    return Look()
+            return frozenset({f"{_NO_HEADER}{len(first)}"})
+        return frozenset(filter(None, map(spelling, first)))
+    return frozenset()
 
 
 def _named(sheets: list[Sheet], table: str) -> list[Sheet]:
@@ -104,74 +122,56 @@ def _named(sheets: list[Sheet], table: str) -> list[Sheet]:
     return [sheet for sheet in matches if suffix(sheet.path) in SUFFIXES] or matches
 
 
-def _likely_events(free: list[Sheet], sides: list[Sheet], look: Callable[[Sheet], Look]) -> list[Sheet]:
-    """One sheet for each header that names a user and an item. If none does, the likeliest of the rest."""
-    if len(free) == 1:
-        return free[:]
-    groups: dict[Look, list[Sheet]] = {}
-    for sheet in [sheet for sheet in free if sheet not in sides] or free:
-        groups.setdefault(look(sheet), []).append(sheet)
-
-    def promise(seen: Look) -> tuple[int, ...]:
-        group = groups[seen]
-        describes = seen.has("items", "title", "text") and not seen.has("interactions", "timestamp", "rating")
-        tabular = suffix(group[0].path) in SUFFIXES or len(seen.shape) > 1
-        trains = any(subset_named(sheet) == 0 for sheet in group)
-        return (
-            tabular,
-            not describes,
-            trains,
-            seen.has("interactions", "user_id"),
-            sum(sheet.path.stat().st_size for sheet in group),
-        )
-
-    sure = [seen for seen in groups if _table_like(seen, Look()) == "interactions"]
-    trained = [seen for seen in sure if promise(seen)[2]]
-    return [
-        min(groups[seen], key=lambda sheet: (subset_named(sheet) != 0, _regrets(sheet)))
-        for seen in trained or sure or [max(groups, key=promise)]
-    ]
+def _events(found: Assignment, sheets: list[Sheet]) -> list[Sheet]:
+    """The sheets with a user and an item; or else the lines of orders; or else those with no header; or else all."""
+    with_items = [sheet for sheet in sheets if found.has(sheet, "interactions", "item_id", "item_list")]
+    with_both = [sheet for sheet in with_items if found.has(sheet, "interactions", "user_id")]
+    tiers = (
+        [sheet for sheet in with_both if sheet.kind != "json"],  # beside tables, JSON more likely describes them
+        with_both,
+        [sheet for sheet in found.free if found.has(sheet, "interactions", "item_id") and _orders_of(found, sheet)],
+        [sheet for sheet in sheets if any(word.startswith(_NO_HEADER) for word in found.words[sheet])],
+        [sheet for sheet in sheets if suffix(sheet.path) in SUFFIXES],
+    )
+    return found.leaders(next(filter(None, tiers), sheets))
 
 
-def _is_part(sheet: Sheet, first: Sheet, look: Callable[[Sheet], Look], by_name: bool) -> bool:
-    """Files with no header have less to go by: a like name or, if no name gave the table, like cells."""
-    if sheet == first or (
-        sheet.path != first.path and stem(sheet.path) == stem(first.path) and suffix(first.path) in SUFFIXES
-    ):
-        return False  # orders.xlsx beside orders.csv is a copy
-    if look(sheet).shape and family(sheet) == family(first):
-        return bool(look(first).shape or look(first).has("interactions", "item_list"))
-    return look(sheet) == look(first) != Look() and not (look(sheet).shape and by_name)
+def _orders_of(found: Assignment, lines: Sheet) -> list[Sheet]:
+    """The sheets that say whose each order is, if these lines do not."""
+    if found.has(lines, "interactions", "user_id"):
+        return []
+    owners = [sheet for sheet in found.free if found.has(sheet, "interactions", "user_id")]
+    keyed = [one for one in owners if order_key(found.words[lines], found.words[one], found.options, one.label)]
+    return found.leaders(keyed)
 
 
-def _wanted(first: list[Sheet], parts: list[Sheet]) -> list[Sheet]:
+def _add_parts(found: Assignment, table: str) -> None:
     """Beside a train file, one that names no subset is the whole that was split. Only one of the two is read.
 
-    A file of returns or of dislikes has the header of the events, and the opposite meaning.
+    A file of returns has the header of the events, and the opposite meaning.
     """
+    first = found.tables[table]
+    parts = [sheet for sheet in found.free if any(found.is_part(sheet, one) for one in first)]
     parts = [sheet for sheet in parts if _regrets(sheet) <= _regrets(first[0])]
-    if not any(subset_named(sheet) == 0 for sheet in (*first, *parts)):
-        return parts
-    return [sheet for sheet in parts if (subset_named(sheet) is None) == (subset_named(first[0]) is None)]
+    if table == "interactions" and "orders" not in found.tables and 0 in map(subset_named, (*first, *parts)):
+        parts = [sheet for sheet in parts if (subset_named(sheet) is None) == (subset_named(first[0]) is None)]
+    first += parts
+    found.free[:] = [sheet for sheet in found.free if sheet not in parts]
 
 
 def _regrets(sheet: Sheet) -> bool:
     return bool(re.search(REGRET, sheet.label.lower()))
 
 
-def _table_like(seen: Look, events: Look) -> str | None:
-    user = seen.has("interactions", "user_id")
-    item = seen.has("interactions", "item_id", "item_list")
-    either_link = ROLES["social"]["friend_id"].spellings & ROLES["item_links"]["neighbor_id"].spellings
-    particular = Look(seen.words - either_link)
-    # An export in another language has ids that Heed cannot name, but its tables still share them.
-    shared = Look(seen.words & events.words - ROLES["interactions"]["timestamp"].spellings)
-    foreign = bool(shared.words) and not events.has("interactions", "item_id", "item_list")
+def _table_like(found: Assignment, sheet: Sheet) -> str | None:
+    user, item = found.has(sheet, "interactions", "user_id"), found.has(sheet, "interactions", "item_id", "item_list")
+    # Source and target could be users or items.
+    linked = found.words[sheet] - (ROLES["social"]["friend_id"].words & ROLES["item_links"]["neighbor_id"].words)
     evidence = {
-        "interactions": user and item,
-        "social": seen.has("social", "user_id") and particular.has("social", "friend_id"),
-        "item_links": seen.has("item_links", "item_id") and particular.has("item_links", "neighbor_id"),
+        None: user and item,
+        "social": found.fits(sheet, "social") and linked & ROLES["social"]["friend_id"].words,
+        "item_links": found.fits(sheet, "item_links") and linked & ROLES["item_links"]["neighbor_id"].words,
         "users": user,
-        "items": item or foreign or ("id" in seen.words and seen.has("items", "title", "text")),
+        "items": item or (found.fits(sheet, "items") and found.has(sheet, "items", "title", "text")),
     }
     return next((table for table, fits in evidence.items() if fits), None)

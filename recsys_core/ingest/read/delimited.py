@@ -1,145 +1,194 @@
-"""Text files as tables: lines, separators and quotes."""
+"""Text files as tables. Arrow parses them, once the separator and the meaning of a quote are settled."""
 
 import codecs
 import csv
 import io
 import re
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
 from recsys_core.data import limits
 from recsys_core.data.notes import Note, Refusal, quoted
+from recsys_core.ingest.formulas import unescaped
 from recsys_core.ingest.read import archives
 from recsys_core.ingest.read.tables import (
     TOP,
     Row,
     Table,
+    cells_of,
     commonest,
     count_filled,
-    from_columns,
-    from_rows,
+    from_cells,
     locate_header,
 )
 from recsys_core.ingest.roles import ROLES, known_headers, spelling
 
-SEPARATORS = ("\t", "::", ";", ",", "|")  # the least likely inside a cell comes first, and wins a tie
 USER_THEN_ITEMS = ("user_id", "item_list")
+_UNIT = "\x1f"  # stands for "::", as the parser takes one character
+_SEPARATORS = f"\t{_UNIT};,|"  # the least likely inside a cell comes first, and wins a tie
+_QUOTED = r'"[^"]*(?:""[^"]*)*"'
+_ENCODINGS = (
+    "Excel on Windows writes cp1252 in Western Europe and the Americas, gb18030 (GBK) or big5 for Chinese, "
+    "cp932 for Japanese, cp949 for Korean and cp1251 for Cyrillic."
+)
 
 
-def read_text(path: Path, label: str, header: Row | None, encoding: str) -> Table:
-    _check_size(path, label)
-    with open_lines(path, label, encoding) as lines:
-        top = list(islice(lines, TOP))
-    if any("\0" in line for line in top):
-        cause = f"{label} holds NUL characters, so it is damaged, or is not {encoding} text."
-        raise Refusal(cause, "Save it as CSV, or try {encoding}.", label, offers={"encoding": f"{label}=utf-16"})
-    separator = _separator(top)
-    if names := _list_header(list(_split(top, separator, strict=False)), header):
-        table = _read_lists(path, label, names, encoding, separator)
+def read_text(path: Path, label: str, header: Row | None, encoding: str, separator: str | None = None) -> Table:
+    """A `separator` is given for a known layout. Its quotes go unchecked, and count only if it is a comma."""
+    encoding = _marked(path, encoding)
+    with text_lines(path, label, encoding) as file:
+        text, notes = file.read(), _garbled(path, label, encoding)
+    if separator is None:
+        separator = _separator(text)
+        text = _tidied(text, separator)
+        _refuse_unsplit(_top(text, separator), label)
+        text, quoting = _quoting(text, separator, label, notes)
+        header = _list_header(_top(text, separator), header) or header
+        unwrap = not quoting and '"' in text
     else:
-        table = _read_regular(path, label, header, encoding, top, separator) or _read_quoted(
-            path, label, header, encoding, separator
-        )
-    return replace(_decoded(table, path, encoding), decimal_comma=separator == ";")
+        separator = separator.replace("::", _UNIT)
+        text, quoting, unwrap = _tidied(text, separator), separator == ",", False
+    top = _top(text, separator, quoting)
+    header, start = locate_header(top, label, header)
+    content = text.encode(errors="replace")
+    del text
+    cells = _parsed(content, label, header, start, separator, quoting) if header else pd.DataFrame()
+    del content
+    header = list(_plain(pd.Series(header, dtype="str"), unwrap))
+    table = from_cells(label, header, cells.apply(_plain, args=(unwrap,)), above=top[: max(start - 1, 0)])
+    return replace(table, encoding=encoding, decimal_comma=separator == ";", warnings=(*table.warnings, *notes))
 
 
 def top_rows(path: Path, encoding: str) -> list[Row]:
     """The first rows, roughly and cheaply. They tell which table a file is, so a letter in doubt does no harm."""
-    with _knowing(encoding, path.name):
-        text = archives.head(path).decode(encoding, errors="replace").removeprefix("\ufeff")
-    top = list(islice(io.StringIO(text, newline=None), TOP))
-    rows = list(_split(top, _separator(top), strict=False))
+    text = "\n".join(text_head(path, encoding).splitlines())
+    separator = _separator(text)
+    rows = _top(_tidied(text, separator), separator)
     return [names] if (names := _list_header(rows, None)) else rows
 
 
-def read_unquoted(path: Path, separator: str, header: Row | None, encoding: str) -> Table:
-    """Read a file of a known layout, in which a quote is a character like any other."""
-    with published_lines(path, encoding) as lines:
-        return _decoded(from_rows((line.split(separator) for line in lines), path.name, header), path, encoding)
-
-
-def read_loosely(path: Path, encoding: str) -> Table:
-    """Read a published CSV as a spreadsheet would, since its user cannot be asked to mend a stray quote."""
-    with published_lines(path, encoding) as lines:
-        return _decoded(from_rows(_split(lines, ",", strict=False), path.name), path, encoding)
+def text_head(path: Path, encoding: str) -> str:
+    with _decoding(encoding, path.name):
+        return archives.head(path).decode(_marked(path, encoding), errors="replace").removeprefix("\ufeff")
 
 
 @contextmanager
-def published_lines(path: Path, encoding: str) -> Iterator[Iterator[str]]:
-    """The lines of a file that may be gzipped."""
-    with archives.gunzipped(path) as plain:
-        _check_size(plain, path.name)
-        with open_lines(plain, path.name, encoding) as lines:
-            yield lines
+def text_lines(path: Path, label: str, encoding: str, one_line: bool = False) -> Iterator[io.TextIOBase]:
+    """A file that may be gzipped, opened as text once it is known to be within the limits. JSON may be `one_line`."""
+    with archives.gunzipped(path) as plain, _decoding(encoding, label):
+        if not one_line:
+            archives.check_lines(plain, label)
+        with plain.open(encoding=_marked(path, encoding)) as file:
+            if file.read(1) != "\ufeff":
+                file.seek(0)
+            yield file
+
+
+def _marked(path: Path, encoding: str) -> str:
+    """A byte order mark states a file's encoding."""
+    return "utf-16" if archives.head(path).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else encoding
 
 
 @contextmanager
-def open_lines(path: Path, label: str, encoding: str) -> Iterator[Iterator[str]]:
-    with _knowing(encoding, label):
-        file = path.open(encoding=encoding)
+def _decoding(encoding: str, label: str) -> Iterator[None]:
     try:
-        with file:
-            first = file.readline().removeprefix("\ufeff")
-            yield chain([first] if first else [], file)
+        "a".encode(encoding)
+    except (LookupError, ValueError) as error:
+        way_out = "Give {encoding} a name such as utf-8, cp1252 or gb18030."
+        raise Refusal(f"the encoding {quoted(encoding)} is unknown.", way_out, label) from error
+    try:
+        yield
     except UnicodeError as error:
-        example = "cp1252" if codecs.lookup(encoding).name == "utf-8" else "utf-8"
+        way_out = f"Save it as UTF-8, or name its encoding with {{encoding}}. {_ENCODINGS}"
         raise Refusal(
-            f"{label} is not {encoding} text.",
-            "Save it as UTF-8, or name this file's encoding, as with {encoding}. "
-            "Excel on Windows writes CSV in cp1252, and Unicode text in utf-16.",
-            label,
-            offers={"encoding": f"{label}={example}"},
+            f"{label} is not {encoding} text.", way_out, label, offers={"encoding": f"{label}=NAME"}
         ) from error
 
 
-def _check_size(path: Path, label: str) -> None:
-    """A glance at the bytes, so that a file that is too long is refused before any of it is parsed."""
-    with path.open("rb") as file:
-        deque(archives.checked_blocks(file, label), maxlen=0)
-
-
-@contextmanager
-def _knowing(encoding: str, label: str) -> Iterator[None]:
-    try:
-        yield
-    except (LookupError, ValueError) as error:
-        way_out = "Give {encoding} a name such as utf-8, cp1252 or utf-16."
-        raise Refusal(f"the encoding {quoted(encoding)} is unknown.", way_out, label) from error
-
-
-def _decoded(table: Table, path: Path, encoding: str) -> Table:
+def _garbled(path: Path, label: str, encoding: str) -> list[Note]:
     """Any bytes are cp1252 or Latin-1 text, so that choice never fails. It is obeyed, but may deserve a warning."""
-    notes, head = table.warnings, archives.head(path)
+    head = archives.head(path)
     if not codecs.lookup(encoding).name.startswith("utf") and not head.isascii():
         with suppress(UnicodeError):
             codecs.utf_8_decode(head)
-            cause = f"{table.label} was read as {encoding}, but looks like UTF-8, so its accents may be garbled."
-            offers = {"encoding": f"{table.label}=utf-8"}
-            notes += (Note(cause, "Give it its own encoding with {encoding}.", table.label, offers=offers),)
-    return replace(table, encoding=encoding, warnings=notes)
+            cause = f"{label} was read as {encoding}, but looks like UTF-8, so its accents may be garbled."
+            offers = {"encoding": f"{label}=utf-8"}
+            return [Note(cause, "Give it its own encoding with {encoding}.", label, offers=offers)]
+    return []
 
 
-def _separator(top: list[str]) -> str:
-    candidates = [separator for separator in SEPARATORS if any(separator in line for line in top)]
-    return max(candidates or [" "], key=lambda candidate: _fit(top, candidate))
+def _separator(text: str) -> str:
+    """The one that gives a header that names roles, then rows of one width, then the widest."""
+    start = "".join(islice(_lines(text), TOP)).replace("::", _UNIT)
+
+    def fit(separator: str) -> tuple[int, int, int]:
+        rows = [row for row in _top(start, separator) if count_filled(row)]
+        return min(2, max(map(known_headers, rows), default=0)), *commonest(len(row) for row in rows if len(row) > 1)
+
+    return max([separator for separator in _SEPARATORS if separator in start] or [" "], key=fit)
+
+
+def _tidied(text: str, separator: str) -> str:
+    if separator == " ":
+        return re.sub(r"(?m)^ +| +$|(?<= ) +", "", text)
+    return text.replace("::", _UNIT) if separator == _UNIT else text
+
+
+def _refuse_unsplit(top: list[Row], label: str) -> None:
+    filled = [row for row in top if count_filled(row)]
+    if any("\0" in cell for row in filled for cell in row):
+        cause = f"{label} holds NUL characters, so it is damaged, or is in another encoding."
+        raise Refusal(cause, "Save it as CSV, or try {encoding}.", label, offers={"encoding": f"{label}=utf-16-le"})
+    if len(filled) > 1 and all(count_filled(row) == 1 and re.search("[,;\t]", row[0]) for row in filled):
+        cause = f"Each line of {label} is in quotes, and so is one cell, such as {quoted(filled[0][0])}."
+        way_out = "A spreadsheet does that to a file with another separator than its own. Use the original, or split"
+        raise Refusal(cause, f"{way_out} the column with Text to Columns and save it again.", label)
+
+
+def _quoting(text: str, separator: str, label: str, notes: list[Note]) -> tuple[str, bool]:
+    """The text as the parser must have it, and whether a quote in it opens a cell that may hold separators."""
+    if '"' not in text:
+        return text, False
+    mark, pad = f"\\x{ord(separator):02x}", "" if separator == " " else " *"
+    cell = rf'(?:{pad}{_QUOTED}{pad}|{pad}[^" {mark}\n][^{mark}\n]*|{pad})'
+    row = rf"{cell}(?:{mark}{cell})*"
+
+    def fits(text: str) -> bool:
+        return compute.match_substring_regex(pa.scalar(text, pa.large_string()), rf"\A{row}(?:\n{row})*\z").as_py()
+
+    sound = fits(text)
+    if not sound and '\\"' in text and fits(doubled := re.sub(r'\\([\\"])', _doubled, text)):  # as MySQL writes them
+        notes.append(Note('a backslash before a quote, as in \\", is read as a quote inside the cell.', file=label))
+        text, sound = doubled, True
+    # Dumps with tabs or bars quote nothing. Two stray quotes may pair up, but each line is still a whole row.
+    if separator in f"\t|{_UNIT}":
+        marks = len(locate_header(_top(text, separator, quoting=False), label, None)[0]) - 1
+        if not sound or all(line[0].count(separator) == marks for line in re.finditer(r'(?m)^[^\n"]*".*', text)):
+            return text, False
+    if not sound:
+        rows = re.finditer(rf"{row}(?:\n|\Z)|((?s:.+))", text)
+        number = next(number for number, found in enumerate(rows, 1) if found[1])
+        way_out = "Put the whole cell in quotes, and double each quote inside it."
+        raise Refusal("a quote is left open, or text follows a closing quote.", way_out, label, number)
+    return re.sub(rf"(^|[{mark}\n]){pad}({_QUOTED})", r"\1\2", text) if ' "' in text else text, True
+
+
+def _doubled(escape: re.Match[str]) -> str:
+    return '""' if escape[1] == '"' else escape[1]
 
 
 def _list_header(top: list[Row], header: Row | None) -> Row | None:
     """The names of the columns, if each line is a user and then all of their items."""
-    widths = set(filter(None, map(count_filled, top)))
-    if not widths or any(known_headers(row) >= 2 for row in top):
-        return None
-    if header and spelling(header[-1]) in ROLES["interactions"]["item_list"].spellings:
-        return header
     # Two widths could be a last column that is sometimes left out.
+    widths = set(filter(None, map(count_filled, top)))
     ragged = len(widths) > 2 and all(all(row[: count_filled(row)]) for row in top)
     if header:
         fitting = len(header) == 2 and spelling(header[1]) in ROLES["interactions"]["item_id"].spellings
@@ -148,91 +197,57 @@ def _list_header(top: list[Row], header: Row | None) -> Row | None:
     return USER_THEN_ITEMS if ragged and fitting else None
 
 
-def _read_lists(path: Path, label: str, header: Row, encoding: str, separator: str) -> Table:
-    last = len(header) - 1
-    with open_lines(path, label, encoding) as lines:
-        rows = ([*row[:last], "|".join(row[last:])] for row in _split(lines, separator, strict=False))
-        return from_rows(rows, label, header)
+def _parsed(content: bytes, label: str, header: Row, start: int, separator: str, quoting: bool) -> pd.DataFrame:
+    """The rows after `start`, by their numbers. Those of another width than the header are fitted to it."""
+    uneven: dict[int, str] = {}
 
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        uneven[row.number] = row.text
+        return "skip"
 
-def _read_quoted(path: Path, label: str, header: Row | None, encoding: str, separator: str) -> Table:
-    def read(split: Callable[[Iterator[str]], Iterable[Row]]) -> Table:
-        with open_lines(path, label, encoding) as lines:
-            return from_rows(split(lines), label, header)
-
-    try:
-        return read(lambda lines: _split(lines, separator))
-    except csv.Error as error:
-        [row] = error.args
-    with suppress(csv.Error):  # MySQL writes a quote inside a cell as \"
-        table = read(lambda lines: _split(map(_double_escaped_quotes, lines), separator))
-        note = Note('a backslash before a quote, as in \\", is read as a quote inside the cell.', file=label)
-        return replace(table, warnings=(*table.warnings, note))
-    if separator == "\t":  # spreadsheets quote the cells of a TSV, but databases and scripts do not
-        return read(lambda lines: ([_unquoted(cell) for cell in line.split("\t")] for line in lines))
-    way_out = "Put the whole cell in quotes, and double each quote inside it."
-    raise Refusal("a quote is left open, or text follows a closing quote.", way_out, label, row)
-
-
-def _double_escaped_quotes(line: str) -> str:
-    return "\\".join(piece.replace('\\"', '""') for piece in line.split("\\\\"))
-
-
-def _unquoted(cell: str) -> str:
-    inner = (cell := cell.strip())[1:-1]
-    whole = len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in inner.replace('""', "")
-    return inner.replace('""', '"') if whole else cell
-
-
-def _read_regular(
-    path: Path, label: str, header: Row | None, encoding: str, top: list[str], separator: str
-) -> Table | None:
-    """Arrow is many times quicker, but lax about quotes. It gets the files where a line is plainly a row."""
-    if separator in ("::", " ") or not any(map(str.strip, top)) or any(line.count('"') % 2 for line in top):
-        return None
-    try:
-        rows = list(_split(top, separator))
-    except csv.Error:
-        return None
-    header, start = locate_header(rows, label, header)
     names = [str(number) for number in range(len(header))]
     try:
         read = arrow_csv.read_csv(
-            path,
-            arrow_csv.ReadOptions(column_names=names, skip_rows=start, encoding=encoding),
-            arrow_csv.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False),
+            pa.py_buffer(content),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * limits.LINE_BYTES.most),
+            arrow_csv.ParseOptions(
+                delimiter=separator,
+                quote_char=quoting and '"',
+                newlines_in_values=quoting,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
-    except (pa.ArrowInvalid, UnicodeError):
-        return None
-    columns = [pd.Series(column, dtype="str") for column in read.columns]
-    for number, column in enumerate(columns):
-        if any(b'"' in chunk.buffers()[2].to_pybytes() for chunk in read.column(number).chunks):
-            if not column.str.fullmatch('[^"]*|"[^"]*"').all():
-                return None
-            columns[number] = column.str.strip('"')
-    return from_columns(label, header, columns, first_row=start + 1, above=rows[: max(start - 1, 0)])
+    except pa.ArrowInvalid as error:
+        raise Refusal(f"{label} cannot be read as a table ({error}).", "Save it again as CSV.", label) from error
+    cells = pd.DataFrame({place: pd.Series(column, dtype="str") for place, column in enumerate(read.columns)})
+    cells.index = pd.RangeIndex(1, len(cells) + len(uneven) + 1).difference(list(uneven))
+    if numbers := [number for number in uneven if number > start]:
+        rows = _split((uneven[number] for number in numbers), separator, quoting)
+        if spelling(header[-1]) in ROLES["interactions"]["item_list"].spellings:
+            rows = ([*row[: len(header) - 1], "|".join(row[len(header) - 1 :])] for row in rows)
+        cells = pd.concat([cells, cells_of(zip(numbers, rows, strict=True), header, label)]).sort_index()
+    return cells.loc[start + 1 :]
 
 
-def _split(lines: Iterable[str], separator: str, *, strict: bool = True) -> Iterator[Row]:
-    if separator == "::":
-        yield from (line.split(separator) for line in lines)
-        return
+def _plain(cells: pd.Series, unwrap: bool) -> pd.Series:
+    if unwrap and (wrapped := cells.str.fullmatch(f" *{_QUOTED} *")).any():
+        cells = cells.mask(wrapped, cells[wrapped].str.strip().str[1:-1].str.replace('""', '"'))
+    return unescaped(cells)
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
+
+
+def _top(text: str, separator: str, quoting: bool = True) -> list[Row]:
+    lines = islice(_lines(text), 20 * TOP)  # a quote that is left open must not swallow the whole file
+    return list(islice(_split(lines, separator, quoting), TOP))
+
+
+def _split(lines: Iterable[str], separator: str, quoting: bool) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE_BYTES.most))
-    # Only a strict reader notices a stray quote that swallows rows, but it forbids padding after a quote.
-    padding = re.compile(rf'(?<!")("(?:"")*) +(?={re.escape(separator)}|$)')
-    lines = (padding.sub(r"\1", line) if '" ' in line else line for line in lines)
-    done = 0
-    try:
-        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
-            yield row
-            done += 1
-    except csv.Error as error:
-        raise csv.Error(done + 1) from error
-
-
-def _fit(lines: list[str], separator: str) -> tuple[int, int, int]:
-    """How well a separator suits: a header that names roles, then rows of one width, then that width."""
-    rows = [row for row in _split(lines, separator, strict=False) if count_filled(row)]
-    count, width = commonest(len(row) for row in rows if len(row) > 1)
-    return min(2, max(map(known_headers, rows), default=0)), count, width
+    return csv.reader(
+        lines, delimiter=separator, skipinitialspace=True, quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
+    )

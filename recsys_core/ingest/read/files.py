@@ -13,30 +13,30 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from recsys_core.data.notes import Note, Refusal, quoted
-from recsys_core.ingest.read import archives
-from recsys_core.ingest.read.delimited import read_text, top_rows
+from recsys_core.data.notes import Refusal
+from recsys_core.ingest.read import archives, databases, objects
+from recsys_core.ingest.read.delimited import read_text, text_head, text_lines, top_rows
 from recsys_core.ingest.read.parquet import read_parquet
-from recsys_core.ingest.read.tables import TOP, Row, Table, cell_text, count_filled, from_frame, from_rows
+from recsys_core.ingest.read.tables import TOP, Row, Table, cell_text, count_filled, flattened, from_frame, from_rows
 from recsys_core.ingest.roles import known_headers
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".tab", ".data", ".parquet", ".pq", ".xlsx")
+_JSON = rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*[\"'}]"
 _FOREIGN = {
     rb"%PDF": "a PDF",
     rb"\xd0\xcf\x11\xe0": "an old Office file, such as .xls, or a workbook with a password",
     rb"PK\x03\x04": "a zip, or a document that is stored as one, such as .ods",
     rb"\x80[\x02-\x05]": "a pickle",
-    rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*[\"'}]": "JSON, and not a file of Amazon reviews",
     rb"(?i)\s*<(!doctype|html|\?xml)": "a web page or XML",
 }
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Something that can be read as one table: a file, or one of the sheets of a workbook."""
+    """Something that can be read as one table: a file, a sheet of a workbook, or a table of a database."""
 
     path: Path
-    kind: str  # text, parquet or xlsx
+    kind: str  # text, json, parquet, xlsx or sqlite
     title: str = ""  # in its workbook
     alone: bool = True
     hidden: bool = False
@@ -64,23 +64,19 @@ def is_paperwork(path: Path) -> bool:
     return path.name.lower().startswith(("readme", "licen"))
 
 
-def read_table(path: Path, *, header: Row | None = None, encoding: str = "utf-8") -> Table:
-    """Read a text, Parquet or xlsx file, which may be gzipped. `header` names the columns if it has none."""
-    best, *others = sheets_of(path)
-    table = read_sheet(best, header, encoding)
-    note = Note(f"only the sheet {quoted(best.title)} is read.", file=path.name)
-    return replace(table, warnings=(*table.warnings, note)) if others else table
-
-
 def sheets_of(path: Path) -> list[Sheet]:
-    """The file itself, or a workbook's sheets that are not empty, with the likeliest table first."""
-    if (kind := _kind(path)) != "xlsx":
+    """The file itself, or its sheets or tables that are not empty, with the likeliest table first."""
+    if (kind := _kind(path)) == "sqlite":
+        with archives.gunzipped(path) as plain:
+            sheets = [Sheet(path, kind, name, False, top=[row]) for name, row in databases.tables_in(plain).items()]
+    elif kind == "xlsx":
+        with _workbook(path) as book:
+            sheets = [
+                Sheet(path, kind, sheet.title, False, sheet.sheet_state != "visible", list(islice(_rows(sheet), TOP)))
+                for sheet in book.worksheets
+            ]
+    else:
         return [Sheet(path, kind)]
-    with _workbook(path) as book:
-        sheets = [
-            Sheet(path, kind, sheet.title, False, sheet.sheet_state != "visible", list(islice(_rows(sheet), TOP)))
-            for sheet in book.worksheets
-        ]
     sheets = [sheet for sheet in sheets if any(map(count_filled, sheet.top))]
     if not sheets:
         raise Refusal(f"{path.name} is empty.", "Export it again with its rows.", path.name)
@@ -92,9 +88,13 @@ def read_sheet(sheet: Sheet, header: Row | None, encoding: str) -> Table:
     if sheet.kind == "xlsx":
         with _workbook(sheet.path) as book, closing(_rows(book[sheet.title])) as rows:
             return from_rows(rows, sheet.label, header)
+    if sheet.kind == "text":
+        return read_text(sheet.path, sheet.label, header, encoding)
+    if sheet.kind == "json":
+        return replace(from_frame(_json(sheet, encoding), sheet.label, header), encoding=encoding)
     with archives.gunzipped(sheet.path) as plain:
-        if sheet.kind == "text":
-            return read_text(plain, sheet.label, header, encoding)
+        if sheet.kind == "sqlite":
+            return databases.read_query(plain, databases.select_all(sheet.title), sheet.label, header)
         with _as_parquet(sheet.label):
             # Arrow's own types keep a column of long whole numbers exact when it has gaps.
             frame = read_parquet(plain, sheet.label).to_pandas(types_mapper=pd.ArrowDtype)
@@ -103,6 +103,9 @@ def read_sheet(sheet: Sheet, header: Row | None, encoding: str) -> Table:
 
 def glance(sheet: Sheet, encoding: str) -> list[Row]:
     """A sheet's first rows, without reading the rest."""
+    if sheet.kind == "json":
+        first = objects.first_records(text_head(sheet.path, encoding))
+        return [list(flattened(_json(sheet, encoding) if first is None else first))]
     if sheet.kind != "parquet":
         return sheet.top or top_rows(sheet.path, encoding)
     with archives.gunzipped(sheet.path) as plain, _as_parquet(sheet.label):
@@ -116,14 +119,22 @@ def _kind(path: Path) -> str:
         return "xlsx"
     if head.startswith(b"PAR1\x15"):
         return "parquet"
+    if head.startswith(databases.SQLITE):
+        return "sqlite"
+    if re.match(_JSON, head) or "json" in suffix(path):
+        return "json"
     foreign = next((what for start, what in _FOREIGN.items() if re.match(start, head)), None)
-    if suffix(path) not in SUFFIXES and not foreign:
-        binary = b"\0" in head and not head.startswith((b"\xff\xfe", b"\xfe\xff"))
-        foreign = "JSON" if "json" in suffix(path) else "not text" if binary else None
+    if suffix(path) not in SUFFIXES and b"\0" in head and not head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        foreign = foreign or "not text"
     if foreign:
         cause = f"Heed does not read {path.name}: it is {foreign}."
-        raise Refusal(cause, "Save the table as CSV, TSV, Parquet or xlsx.", path.name)
+        raise Refusal(cause, "Save the table as CSV, JSON, Parquet or xlsx.", path.name)
     return {".xlsx": "xlsx", ".parquet": "parquet", ".pq": "parquet"}.get(suffix(path), "text")
+
+
+def _json(sheet: Sheet, encoding: str) -> pd.DataFrame:
+    with text_lines(sheet.path, sheet.label, encoding, one_line=True) as file:
+        return objects.from_json(file.read(), sheet.label)
 
 
 def _rows(sheet: Any) -> Generator[Row, None, None]:

@@ -20,13 +20,13 @@ _WORDS = {**SUBSET_WORDS, "base": 0}  # MovieLens 100K's word for train
 
 def subset_named(sheet: Sheet) -> int | None:
     """The subset that a name such as shop.train.csv stands for. The last such word counts."""
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", sheet.path.name if sheet.alone else sheet.title).lower()
-    return next((_WORDS[word] for word in reversed(re.findall(r"[a-z]+", name)) if word in _WORDS), None)
+    words = _words_in(sheet.path.name if sheet.alone else sheet.title)
+    return next((_WORDS[word] for word in reversed(words) if word in _WORDS), None)
 
 
 def family(sheet: Sheet) -> list[str]:
     """A name less whatever tells one part from another."""
-    return [word for word in re.findall(r"[^\W\d_]+", sheet.label.lower()) if word not in _WORDS]
+    return [word for word in _words_in(sheet.label) if word not in _WORDS]
 
 
 def read_parts(sheets: Sequence[Sheet], name: str, options: DataOptions) -> tuple[Table, list[FileUse]]:
@@ -47,6 +47,10 @@ def read_parts(sheets: Sequence[Sheet], name: str, options: DataOptions) -> tupl
         for part, paired in zip(parts, names, strict=True)
     ]
     return (parts[0] if len(parts) == 1 else _joined(parts, names, [subsets[sheet] for sheet in sheets])), uses
+
+
+def _words_in(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def _paired(headers: list[str], first: list[str]) -> dict[str, str]:

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from itertools import chain, count, islice
 from typing import Any
@@ -14,7 +15,7 @@ import pyarrow as pa
 
 from recsys_core.data import limits
 from recsys_core.data.notes import Note, Refusal, counted, listed, quoted
-from recsys_core.ingest.roles import known_headers
+from recsys_core.ingest.roles import EVENT_WORDS, known_headers, spelling
 
 TOP = 50  # rows searched for the header
 SAMPLE = 20_000  # rows that show what a column is like
@@ -34,6 +35,7 @@ class Table:
     warnings: tuple[Note, ...] = ()
     encoding: str = ""  # of a text file
     lists: frozenset[str] = frozenset()  # the columns that were lists in the file, and are now a|b
+    texts: frozenset[str] = frozenset()  # those that a database declares as text, whatever they look like
     origins: pd.DataFrame | None = None  # each row's `file` and `row`, once joining or unrolling has renumbered them
 
     @property
@@ -72,31 +74,46 @@ class Table:
 
 def from_frame(frame: pd.DataFrame, label: str, header: Row | None = None) -> Table:
     limits.ROWS.check(len(frame), label)
-    limits.COLUMNS.check(len(frame.columns), label)
     if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(named)
+    frame = flattened(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)))
+    limits.COLUMNS.check(len(frame.columns), label)
     if header and len(header) != len(frame.columns):
         raise _wrong_count(header, len(frame.columns), label)
-    names = column_names(header or [str(name) for name in frame.columns])
-    table = from_columns(label, names, [_column_text(column) for _, column in frame.items()], first_row=1)
-    lists = (name for name, (_, column) in zip(names, frame.items(), strict=True) if _holds_lists(column))
+    names, columns = column_names(header or list(frame.columns)), [column for _, column in frame.items()]
+    table = from_cells(label, names, pd.DataFrame(dict(enumerate(map(_column_text, columns)))).set_axis(frame.index))
+    lists = (name for name, column in zip(names, columns, strict=True) if any(map(is_list, _objects(column))))
     return replace(table, lists=frozenset(lists))
+
+
+def flattened(frame: pd.DataFrame) -> pd.DataFrame:
+    """A column of records becomes a column for each field, and one of lists of records a column of lists for each."""
+    frame = frame.set_axis(list(map(str, frame.columns)), axis=1)
+    for name in frame.columns[~frame.columns.duplicated(keep=False)]:
+        members = (one for cell in _objects(frame[name]) for one in (cell if is_list(cell) else [cell]))
+        if fields := dict.fromkeys(key for one in members if isinstance(one, Mapping) for key in one):
+            limits.COLUMNS.check(len(frame.columns) + len(fields), f"The column {quoted(name)}")
+            cells = frame.pop(name).tolist()
+            for key in fields:
+                plain = spelling(str(key)) in EVENT_WORDS and key not in frame
+                own = key if plain else f"{name}.{key}"
+                frame[own] = pd.Series([_field(cell, key) for cell in cells], frame.index, dtype=object)
+            return flattened(frame)
+    return frame
 
 
 def from_rows(rows: Iterable[Row], label: str, header: Row | None = None) -> Table:
     rows = iter(rows)
     top = list(islice(rows, TOP))
     header, start = locate_header(top, label, header)
-    columns = _columns(chain(top[start:], rows), header, label, first_row=start + 1) if header else []
-    return from_columns(label, header, columns, first_row=start + 1, above=top[: max(start - 1, 0)])
+    cells = cells_of(enumerate(chain(top[start:], rows), start + 1), header, label) if header else pd.DataFrame()
+    return from_cells(label, header, cells, above=top[: max(start - 1, 0)])
 
 
-def from_columns(label: str, header: Row, columns: list[pd.Series], first_row: int, above: Sequence[Row] = ()) -> Table:
-    """`above` is the rows over the header."""
-    names = column_names(header)
-    named = {name: column.str.strip() for name, column in zip(names, columns, strict=True)}
+def from_cells(label: str, header: Row, cells: pd.DataFrame, above: Sequence[Row] = ()) -> Table:
+    """`cells` are indexed by their row numbers, and `above` is the rows over the header."""
+    named = {name: column.str.strip() for name, (_, column) in zip(column_names(header), cells.items(), strict=True)}
     cells = pd.DataFrame({name: column for name, column in named.items() if not _is_margin(name, column)})
-    cells.index += first_row
     # Empty rows go, and so does the fence that closes a table copied from Markdown,
     # and the header where it comes round again in two exports that were joined.
     suspects = cells[cells.iloc[:, 0].isin(["", "```", *cells])] if cells.size else cells
@@ -120,6 +137,30 @@ def from_columns(label: str, header: Row, columns: list[pd.Series], first_row: i
     return Table(label, cells.iloc[:-1] if total else cells, warnings=tuple(notes))
 
 
+def cells_of(numbered: Iterator[tuple[int, Row]], header: Row, label: str) -> pd.DataFrame:
+    """Rows by their numbers, each padded to the width of the header."""
+    width, numbers = len(header), []
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    while True:
+        # One flat list: a batch of lists would cost more in garbage collection than in parsing.
+        cells: list[str] = []
+        for number, row in islice(numbered, BATCH // width):
+            if count_filled(row[width:]):
+                raise _too_wide(row, header, label, number)
+            cells += [*row, *[""] * width][:width]
+            numbers.append(number)
+        if not cells:
+            columns = (pd.Series(pa.chunked_array(chunk, pa.large_string()), dtype="str") for chunk in chunks)
+            return pd.DataFrame(dict(enumerate(columns))).set_axis(numbers)
+        limits.ROWS.check(len(numbers), label)
+        for column, chunk in enumerate(chunks):
+            chunk.append(pa.array(cells[column::width], pa.large_string()))
+
+
+def is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | set | frozenset | range) or getattr(value, "ndim", 0) > 0
+
+
 def column_names(header: Row) -> list[str]:
     """A name of its own for each column, so that any can be chosen: a second Price is "Price (2)"."""
     names: dict[str, None] = {}
@@ -133,12 +174,14 @@ def column_names(header: Row) -> list[str]:
 
 def cell_text(value: Any) -> str:
     """A typed value as a person would write it, so that 12, 12.0 and "12" are one id."""
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        return cell_text(value[()])
-    if isinstance(value, list | tuple | np.ndarray):
-        return "|".join(map(cell_text, value))
+    if is_list(value):
+        return "|".join(map(cell_text, sorted(value, key=str) if isinstance(value, set | frozenset) else value))
+    if hasattr(value, "ndim") and not isinstance(value, np.generic):  # an array or a tensor of one value
+        return cell_text(value.item())
     if pd.isna(value):
         return ""
+    if isinstance(value, Decimal):
+        return re.sub(r"\.0+$|(\.\d*?[1-9])0+$", r"\1", f"{value:f}")
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     raw = value if isinstance(value, bytes) else str(value).encode(errors="replace")  # JSON can hold half an emoji
@@ -207,30 +250,17 @@ def _is_margin(name: str, cells: pd.Series) -> bool:
     return bool(cells.str.fullmatch(r"\d*|```" if name == "(column 1)" else "").all())
 
 
-def _holds_lists(column: pd.Series) -> bool:
+def _objects(column: pd.Series) -> list[Any]:
+    """The first cells that hold something, of a column that may hold containers."""
     if column.dtype.kind != "O" or isinstance(column.dtype, pd.StringDtype):
-        return False
-    return any(isinstance(cell, list | tuple) or getattr(cell, "ndim", 0) > 0 for cell in column.iloc[:1000])
+        return []
+    return column.dropna().iloc[:1000].tolist()
 
 
-def _columns(rows: Iterable[Row], header: Row, label: str, first_row: int) -> list[pd.Series]:
-    width = len(header)
-    numbered = enumerate(rows, first_row)
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    while True:
-        # One flat list: a batch of lists would cost more in garbage collection than in parsing.
-        cells: list[str] = []
-        for number, row in islice(numbered, BATCH // width):
-            if len(row) != width:
-                if count_filled(row[width:]):
-                    raise _too_wide(row, header, label, number)
-                row = [*row, *[""] * width][:width]
-            cells += row
-        if not cells:
-            return [pd.Series(pa.chunked_array(chunk, pa.large_string()), dtype="str") for chunk in chunks]
-        limits.ROWS.check(number - first_row + 1, label)
-        for column, chunk in enumerate(chunks):
-            chunk.append(pa.array(cells[column::width], pa.large_string()))
+def _field(cell: Any, key: str) -> Any:
+    if is_list(cell):
+        return [_field(member, key) for member in cell]
+    return cell.get(key) if isinstance(cell, Mapping) else None
 
 
 def _column_text(column: pd.Series) -> pd.Series:
