@@ -1,12 +1,12 @@
-"""Other settings, where a default model trails a linear one or a published figure: `python -m benchmarks.remedies`."""
+"""Other settings, where a default model falls short: `python -m benchmarks.remedies`."""
 
 from typing import Any
 
 from benchmarks.real import as_code, cpu_seconds, print_header, print_row, trained, wanted
 
 TRIALS: dict[tuple[str, str], list[dict[str, Any]]] = {
-    ("arse", "ciao"): [{"slices": 10}, {"item_bias": "learned"}, {"weight_decay": 0.2}],
-    ("carca", "beauty"): [{"weight_decay": 0.15, "averaging": 0.75}, {"blocks": 2}, {"negatives": 1024}],
+    ("trio", "ciao"): [{"cold_dropout": 0.4}, {"predict": "next"}, {"focus": 0.4}],
+    ("gate", "citeulike"): [{"weight_decay": 0.3}, {"rho": 50}, {"dropout": 0.6}],
 }
 
 

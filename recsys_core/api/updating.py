@@ -8,7 +8,7 @@ from typing import Any
 from recsys_core.api.run import Run
 from recsys_core.api.training import train
 from recsys_core.errors import HeedError
-from recsys_core.ingest.newer import NOT_KEPT, options_like
+from recsys_core.ingest.newer import load_newer, refuse_forgetting
 from recsys_core.insight.diff import Diff, diff_lists
 from recsys_core.models.base.config import spelled
 from recsys_core.models.base.registry import trainable_models
@@ -20,8 +20,21 @@ from recsys_core.training.devices import pick_device
 from recsys_core.training.fitting import create_run
 
 
-def update(old: Run, data: str, out: Path, options: Mapping[str, Any], device: str = "auto") -> Run:
-    """Train afresh with the run's settings and seed, on data read as its own was but for these `options`."""
+def update(
+    old: Run,
+    data: str,
+    out: Path,
+    options: Mapping[str, Any],
+    device: str = "auto",
+    *,
+    append: bool = False,
+    forget: bool = False,
+    hold_out: bool = False,
+) -> Run:
+    """Train afresh with the run's settings and seed, on data read as its own was but for these `options`.
+
+    The new run is judged and then, unless `hold_out`, trained again on every event.
+    """
     stored = old._stored
     if old.model not in trainable_models():
         raise HeedError(
@@ -30,11 +43,13 @@ def update(old: Run, data: str, out: Path, options: Mapping[str, Any], device: s
     pick_device(device)
     refuse_existing(out)
     if not library.is_stored(data):
-        print_warnings([NOT_KEPT] * (old.data.report.options is None))
-        before = options_like(old.data, data)
-        merged = {name: before[name] | value for name, value in options.items() if isinstance(value, dict)}
-        options = {**before, **options, **merged}
-    dataset = library.dataset_at(data, **options)
+        dataset = load_newer(old.data, data, options, append)
+    elif append:
+        raise HeedError(f"{data} is read and split already.", "Give {append} a file of the newer events.")
+    else:
+        dataset = library.dataset_at(data, **options)
+    if not (append or forget):
+        refuse_forgetting(old.data, dataset)
     print_warnings(dataset.report.warnings)
     if dataset.digest == old.data.digest:
         print_warnings(["This is the very data that the run was trained on."])
@@ -42,7 +57,8 @@ def update(old: Run, data: str, out: Path, options: Mapping[str, Any], device: s
     settings = without_counts(old.model, old.settings)
     if dropped := spelled({name: value for name, value in old.settings.items() if name not in settings}):
         print_warnings([f"The new run has no counted parts, so these settings are dropped: {', '.join(dropped)}."])
-    create_run(out, old.model, dataset, settings, seed=stored.record.seed, device=device, started_from=origin)
+    facts = {"seed": stored.record.seed, "device": device, "started_from": origin, "learns_all": not hold_out}
+    create_run(out, old.model, dataset, settings, **facts)
     return train(old.model, dataset, out, device=device, resume=True)
 
 

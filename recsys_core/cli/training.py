@@ -68,24 +68,31 @@ def _say_saved(run: "heed.Run") -> None:
 @grouped("options", data_options)
 def update(
     run: RunName,
-    data: Data,
     out: Annotated[Path, Option(metavar="RUN", help="A new folder for the new run.")],
     options: dict[str, Any],
+    data: Annotated[str | None, Option("--data", metavar="DATA", help="Newer data, with the past in it.")] = None,
+    append: Annotated[str | None, Option(metavar="DATA", help="Newer events, to add to the run's data.")] = None,
+    forget: Annotated[bool, Option("--forget", help="Accept --data that lacks most of the run's events.")] = False,
+    hold_out: Annotated[bool, Option("--hold-out", help="Never learn from the valid and test events.")] = False,
     device: Device = "auto",
 ) -> None:
     """Train a run again on newer data, with the same settings and reading options but for those given."""
     from recsys_core.api import updating
     from recsys_core.exports.commands import resume_command
 
-    old = heed.load_run(run)
+    if bool(data) == bool(append):
+        raise heed.HeedError("Name the newer data once.", "Give either {data} or {append}.")
+    old, how = heed.load_run(run), {"append": bool(append), "forget": forget, "hold_out": hold_out}
     try:
-        new = updating.update(old, data, out, options, device)
+        new = updating.update(old, data or append or "", out, options, device, **how)
     except KeyboardInterrupt:
         warn(f"Interrupted. To go on: {resume_command(old.model, out)}", "")
         raise Exit(130) from None
     _say_saved(new)
     for label, dataset in (("Before", old.data), ("Now", new.data)):
         say(f"{label}: {dataset.n_users:,} users, {dataset.n_items:,} items, {len(dataset.events):,} events.")
+    if not hold_out:
+        say("Once it was judged, it was trained again on all of those events.")
 
 
 def evaluate(

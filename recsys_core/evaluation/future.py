@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.protocol import Ranks, place_events
 from recsys_core.models.base.contract import Scorer
@@ -20,13 +19,13 @@ def rank_future(scorer: Scorer[Any], later: pd.DataFrame) -> tuple[Ranks, list[s
     keys = np.where(known & (items >= 0), users * data.n_items + items, -1)
     seen = history.seen.tocoo()
     old = np.isin(keys, seen.row * np.int64(data.n_items) + seen.col)
-    if old.sum() > len(history.items) / 2:  # a whole new export, in which the run's test events are past too
-        old |= np.isin(keys, data.events["user"] * data.n_items + data.events["item"])
+    if data.has_times and "timestamp" in later:
+        old |= (later["timestamp"] <= data.events["timestamp"].max()).to_numpy()
     judged = known & ~old
     if not (judged & (items >= 0)).any():
         raise HeedError(
             f"None of these {len(later):,} events can be judged: {(~known).sum():,} are by users that the run has no "
-            f"history for, {old.sum():,} are in its data already, and {judged.sum():,} are of items that it lacks. Its "
+            f"history for, {old.sum():,} are not after its data, and {judged.sum():,} are of items that it lacks. Its "
             f"ids look like {data.users[0]!r} for a user, and {data.items.index[0]!r} for an item."
         )
     found, new = judged & (items >= 0), judged & (items < 0)
@@ -34,14 +33,8 @@ def rank_future(scorer: Scorer[Any], later: pd.DataFrame) -> tuple[Ranks, list[s
     events, coverage = place_events(scorer, held_out, np.unique(users[judged]))
     events = pd.concat([events, pd.DataFrame({"user": users[new], "item": -1, "rank": 0})], ignore_index=True)
     counts = {
-        "Events left out, since the run's data has them already": old.sum(),
+        "Events left out, since they are not after the run's last, or are in its data already": old.sum(),
         "Events of items that the run does not have, which count as misses": new.sum(),
-        "Events dated before the run's data ends, which are judged all the same": _early(later[judged], data),
     }
     warnings = [f"{what}: {count:,}." for what, count in counts.items() if count]
     return Ranks("future", "full", events, coverage, later["user_id"][~known].nunique()), warnings
-
-
-def _early(later: pd.DataFrame, data: Dataset) -> int:
-    dated = data.has_times and "timestamp" in later
-    return int((later["timestamp"] < data.events["timestamp"].max()).sum()) if dated else 0

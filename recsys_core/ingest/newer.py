@@ -1,17 +1,21 @@
-"""Reading newer files as a dataset was read."""
+"""Reading newer data as a dataset was read."""
 
-from dataclasses import asdict
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from typing import Any
 
 import pandas as pd
 
 from recsys_core.data.dataset import Dataset
+from recsys_core.data.notes import Note, quoted
 from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
+from recsys_core.ingest.earlier import SIDES, with_events_of, with_sides_of
 from recsys_core.ingest.parse.records import interpret
 from recsys_core.ingest.prepare import prepare
-from recsys_core.ingest.read.databases import is_database
-from recsys_core.ingest.roles import role_key
+from recsys_core.ingest.read import databases
+from recsys_core.ingest.roles import role_key, spelling
 from recsys_core.ingest.sources import Inputs, read_source, survey_source
 
 NOT_KEPT = (
@@ -20,52 +24,108 @@ NOT_KEPT = (
 )
 
 
-def options_like(data: Dataset, source: Inputs) -> dict[str, Any]:
-    """The arguments of `load_data` that read `source` as `data` was read."""
-    options = asdict(data.report.options or _recovered(data))
-    if options["split"] is None and data.split != "given":
-        options["split"] = data.split  # left to choose, Heed might choose otherwise as the data grows
-    if not is_database(source):
-        options["query"] = {}
-    # Next month's file may have another name, so what was said of a file passes to its table.
-    tables = {use.name.casefold(): use.table for use in data.report.files}
-    present = set() if isinstance(source, pd.DataFrame) else {name.casefold() for name in _names_in(source)}
-    gone = tables.keys() - present
-    options["tables"] = {file: table for file, table in options["tables"].items() if file in present}
-    for name in ("header", "encoding"):
-        kept = {file: value for file, value in options[name].items() if file not in gone}
-        options[name] = {
-            tables[file]: value for file, value in options[name].items() if file in gone and tables[file]
-        } | kept
-    return options
+def load_newer(old: Dataset, source: Inputs, changes: Mapping[str, Any], append: bool = False) -> Dataset:
+    """What `changes` and the source do not replace stays as it was: options, tests, and side tables."""
+    options, notes = _options_like(old, source)
+    given = DataOptions.of(**changes)
+    options = DataOptions.of(**asdict(options) | {name: _merged(options, given, name) for name in changes})
+    found = read_source(source, options)
+    absent = [table for table in SIDES if table not in found.tables]
+    had = {use.table for use in old.report.files} or old.report.columns.keys()
+    kept = [table for table in absent if table in had]
+    columns = {role: header for role, header in options.columns.items() if role.partition(".")[0] not in kept}
+    also = {"user_id": old.users} if append else {}
+    also |= {"item_id": old.items.index} if append or "items" in kept else {}
+    records = interpret(found, replace(options, columns=columns), also)
+    records = with_sides_of(old, records, SIDES if append else kept)
+    records = with_events_of(old, records) if append else records
+    if kept:
+        notes.append(Note(f"Kept the run's own {', '.join(kept)}, as the newer data has none."))
+    files = [*records.report.files, *(use for use in old.report.files if use.table in kept)]
+    report = replace(records.report, files=files, notes=[*notes, *records.report.notes])
+    return prepare(replace(records, report=report, name=old.name if append else records.name), options)
+
+
+def refuse_forgetting(old: Dataset, new: Dataset) -> None:
+    """A file of the new month alone must not silently take the place of the whole past."""
+    was, now = (_pairs(data, pd.concat([data.events, data.dislikes])) for data in (old, new))
+    if (lost := int((~was.isin(now)).sum())) > len(was) / 2:
+        raise HeedError(
+            f"The newer data lacks {lost:,} of the run's {len(was):,} events.",
+            "To add it to the run's data, give it as {append}. To train on it alone, add {forget}.",
+        )
 
 
 def later_events(data: Dataset, source: Inputs) -> tuple[pd.DataFrame, list[str]]:
     """`user_id`, `item_id` and any `timestamp` of the likes in a file of interactions, and what to say about them."""
-    options, warnings = options_like(data, source), [NOT_KEPT] * (data.report.options is None)
-    columns = {
-        role: header for role, header in options["columns"].items() if "." not in role.removeprefix("interactions.")
-    }
-    reading = {name: options[name] for name in ("tables", "header", "encoding", "query")}
-    tests = {name: options[name] for name in ("keep", "dislike", "day_first")}
+    options, notes = _options_like(data, source)
+    columns = {role: header for role, header in options.columns.items() if "." not in role}
+    options = replace(options, columns=columns | {"split": ""}, context=[], core=None, split=None)
     try:
-        alike = DataOptions.of(**reading, columns=columns | {"split": ""}, **tests)
-        records = interpret(read_source(source, alike), alike)
+        records = interpret(read_source(source, options), options)
     except HeedError as error:
         try:  # it may be in Heed's own form, though the run's files were not
-            records = interpret(read_source(source), DataOptions.of(columns={"split": ""}, **tests))
+            records = interpret(read_source(source), replace(options, columns={"split": ""}))
         except HeedError:
             way_out = "Give a file of interactions with the same columns as the run's."
             raise HeedError(error.cause, way_out, error.file, error.row, error.column) from error
-    ratings = {name: options[name] for name in ("min_rating", "dislike_below") if options[name] is not None}
-    if ratings and "rating" not in records.events:
-        ratings, warnings = (
-            {},
-            [*warnings, "The run's data was filtered by rating. These events have none, so all count."],
-        )
-    later = prepare(records, DataOptions.of(**ratings))
-    ids = {"user_id": later.users[later.events["user"]], "item_id": later.items.index[later.events["item"]]}
-    return pd.DataFrame(ids).join(later.events.filter(["timestamp"])), warnings
+    if (options.min_rating or options.dislike_below) and "rating" not in records.events:
+        options = replace(options, min_rating=None, dislike_below=None)
+        notes.append(Note("The run's data was filtered by rating. These events have none, so all count."))
+    later = prepare(records, options)
+    events = later.events.iloc[later.today.rows].reset_index(drop=True)
+    return _pairs(later, events).to_frame(index=False).join(events.filter(["timestamp"])), list(map(str, notes))
+
+
+def _options_like(data: Dataset, source: Inputs) -> tuple[DataOptions, list[Note]]:
+    """Those that read `source` as `data` was read, and what to say of them."""
+    options = data.report.options or _recovered(data)
+    notes = [Note(NOT_KEPT)] * (data.report.options is None)
+    time = spelling(data.report.columns.get("interactions", {}).get("timestamp", ""))
+    ends = [rule for rule in options.keep if _subject(rule) == (time, "<")]
+    notes += [Note(f"The run's test {quoted(rule)} is lifted, as it would shut out newer events.") for rule in ends]
+    # Next month's file may have another name, so what was said of a file passes to its table.
+    tables = {use.name.casefold(): use.table for use in data.report.files}
+    present = {name.casefold() for name in _names_in(source)}
+    gone = {file: table for file, table in tables.items() if file not in present}
+
+    def passed_on(by_file: dict[str, Any]) -> dict[str, Any]:
+        inherited = {gone[file]: value for file, value in by_file.items() if gone.get(file)}
+        return inherited | {file: value for file, value in by_file.items() if file not in gone}
+
+    alike = replace(
+        options,
+        tables={file: table for file, table in options.tables.items() if file in present},
+        header=passed_on(options.header),
+        encoding=passed_on(options.encoding),
+        query=options.query if databases.is_database(source) else {},
+        keep=[rule for rule in options.keep if rule not in ends],
+        # Left to choose, Heed might choose otherwise as the data grows.
+        split=options.split or (None if data.split == "given" else data.split),
+    )
+    return alike, notes
+
+
+def _merged(before: DataOptions, given: DataOptions, name: str) -> Any:
+    """A test takes the place of those on its column with its sign. An empty one drops them all."""
+    old, new = getattr(before, name), getattr(given, name)
+    if isinstance(new, dict):
+        return old | new
+    if name not in ("keep", "dislike"):
+        return new
+    stay = [rule for rule in old if "" not in new and _subject(rule) not in map(_subject, new)]
+    return [*stay, *filter(None, new)]
+
+
+def _subject(rule: str) -> tuple[str, str]:
+    """A test's column, and whether it is a lower bound, an upper bound or a choice of values."""
+    column, sign, *_ = re.split(r"([<>]|!?=)", rule + "=")
+    return spelling(column), sign.lstrip("!")
+
+
+def _pairs(data: Dataset, table: pd.DataFrame) -> pd.MultiIndex:
+    ids = [data.users[table["user"]], data.items.index[table["item"]]]
+    return pd.MultiIndex.from_arrays(ids, names=["user_id", "item_id"])
 
 
 def _recovered(data: Dataset) -> DataOptions:

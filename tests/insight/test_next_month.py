@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -16,6 +17,11 @@ def heed_(*words):
     with pytest.raises(SystemExit) as ended:
         cli.main(list(map(str, words)))
     return ended.value.code
+
+
+def learned(run):
+    data = run._stored.model.data
+    return set(zip(data.users[data.train.users], data.items.index[data.train.items], strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -39,8 +45,7 @@ def months(tmp_path_factory):
 def test_update_reads_and_trains_as_the_run_did(months):
     folder, liked = months
     old, new = (heed.load_run(folder / name) for name in ("old", "new"))
-    pairs = zip(new.data.users[new.data.events["user"]], new.data.items.index[new.data.events["item"]], strict=True)
-    assert set(pairs) == set(zip(liked["Wer"], liked["Was"], strict=True))
+    assert learned(new) == set(zip(liked["Wer"], liked["Was"], strict=True))
     record = new._stored.record
     assert (new.settings, record.seed, record.split, record.started_from) == ({"penalty": 7}, 4, old.data.split, "old")
     assert heed_("update", old.path, "--data", folder / "april.csv", "--out", new.path) == 2
@@ -69,12 +74,70 @@ def test_later_events_are_judged_against_the_lists_as_they_stand(months, capsys)
     assert f"count as misses: {(~later['Was'][known].isin(old.data.item_ids)).sum()}." in err
 
 
-def test_the_test_events_as_the_future_give_the_test_figures(run):
+def test_the_runs_own_test_events_are_no_future(run):
     test = run.data.events.query("subset == 2")
     later = pd.DataFrame({"user_id": run.data.users[test["user"]], "item_id": run.data.items.index[test["item"]]})
-    assert run.evaluate(future=later).metrics == pytest.approx(run.evaluate().metrics)
-    with pytest.raises(heed.HeedError, match="None of these 960 events can be judged"):
-        run.evaluate(future=later.assign(user_id="x" + later["user_id"]))
+    with pytest.raises(heed.HeedError, match="None of these 960 events can be judged.* 960 are not after"):
+        run.evaluate(future=later)
+
+
+def test_only_events_after_the_runs_last_count_even_under_an_old_date_bound(months, tmp_path):
+    folder, _ = months
+    rows = pd.read_csv(folder / "april.csv", encoding="cp1252", parse_dates=["timestamp"])
+    options = {"columns": {"user_id": "Wer", "item_id": "Was"}, "keep": ["Art=Kauf", "timestamp<2025-02-15"]}
+    run = heed.train("popularity", heed.load_data(rows, core=6, **options), tmp_path / "run", progress=False)
+    after, overlapping = (rows[rows["timestamp"] >= start] for start in ("2025-02-15", "2025-02-05"))
+    assert run.evaluate(future=overlapping).metrics == run.evaluate(future=after).metrics
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch):
+    """A run on the first 500 rows, with every side table. The rest are the new month, with a return of row 0."""
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"user_id": rng.integers(30 + np.arange(600) // 100), "item_id": rng.integers(60, size=600)})
+    rows = rows.assign(plays=rng.integers(1, 9, 600), shop=rng.choice(list("aab"), 600), paid="yes", returned="")
+    rows.loc[0, "shop"], rows.loc[550, "item_id"] = "a", 99
+    rows.loc[599] = rows.loc[0].to_dict() | {"returned": "yes"}
+    rows["timestamp"] = pd.date_range("2025-01-01", periods=600, freq="h")
+    tables = {
+        "items": pd.DataFrame({"item_id": range(62), "Label": [f"Thing {item}" for item in range(62)], "size": 3}),
+        "users": pd.DataFrame({"user_id": range(30), "name": [f"Customer {user}" for user in range(30)]}),
+        "social": pd.DataFrame({"user_id": range(20), "friend_id": range(1, 21)}),
+        "item_links": pd.DataFrame({"item_id": range(20), "neighbor_id": range(1, 21)}),
+    }
+    for folder, events in (("may", rows[:500]), ("june", rows)):
+        (tmp_path / folder).mkdir()
+        for name, table in (tables | {"interactions": events}).items():
+            table.to_csv(f"{folder}/{name}.csv", index=False)
+    rows[480:].to_csv("month.csv", index=False)
+    options = "--column weight=plays --column items.title=Label --keep shop=a,b --keep paid=yes --dislike returned=yes"
+    options += " --context shop --split temporal"
+    for folder in ("may", "june"):
+        assert heed_("train", "popularity", "--data", folder, "--out", f"{folder}-run", *options.split()) == 0
+    return heed.load_run("june-run").data
+
+
+@pytest.mark.parametrize("newer", ["--data june/interactions.csv", "--append month.csv"])
+def test_update_keeps_what_it_is_not_given_and_learns_from_everything(shop, newer):
+    assert heed_("update", "may-run", *newer.split(), "--out", "new") == 0
+    new = heed.load_run("new")
+    assert new.data.undivided().digests == shop.undivided().digests
+    assert learned(new) == set(zip(shop.users[shop.today.users], shop.items.index[shop.today.items], strict=True))
+    assert len(shop.dislikes) == 1 and new.evaluate().users > 0
+
+
+def test_update_refuses_to_forget_unasked_and_can_hold_out(shop, capsys):
+    assert heed_("update", "may-run", "--data", "month.csv", "--out", "new") == 2
+    assert re.search("lacks .* --append.* --forget", capsys.readouterr().err)
+    assert heed_("update", "may-run", "--data", "month.csv", "--out", "new", "--forget", "--hold-out") == 0
+    new = heed.load_run("new")
+    assert len(learned(new)) == len(new.data.train.items) < len(new.data.events) <= 120
+
+
+def test_a_new_test_replaces_only_those_on_its_column(shop):
+    assert heed_("update", "may-run", "--data", "june", "--out", "new", "--keep", "shop=a") == 0
+    assert heed.load_run("new").data.report.options.keep == ["paid=yes", "shop=a"]
 
 
 def test_a_diff_matches_users_and_items_by_id(months, capsys):

@@ -1,5 +1,6 @@
 """The second step of loading: give the columns their roles, type the cells and number the ids."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,7 +53,8 @@ class Records:
     report: Report
 
 
-def interpret(source: Source, options: DataOptions = DEFAULTS) -> Records:
+def interpret(source: Source, options: DataOptions = DEFAULTS, also: Mapping[str, pd.Index] | None = None) -> Records:
+    """`also` has more ids to number, under `user_id` and `item_id`."""
     tables, mapping = dict(source.tables), resolve_columns(source.tables, options.columns)
     notes = [*source.notes, *(note for table in tables.values() for note in table.warnings)]
     roles = mapping["interactions"]
@@ -77,6 +79,8 @@ def interpret(source: Source, options: DataOptions = DEFAULTS) -> Records:
     details = _details(tables.get("items"), table, mapping, uses, notes)
 
     named = {"user_id": [active], "item_id": [touched, catalogue.index]}
+    for role, more in (also or {}).items():
+        named[role].append(more)
     if "dislikes" in tables:
         tables["dislikes"], _ = usable_rows(tables["dislikes"], mapping["dislikes"], None, notes)
         for role, found in named.items():
@@ -104,7 +108,7 @@ def interpret(source: Source, options: DataOptions = DEFAULTS) -> Records:
 
     if "dislikes" in tables:
         events = with_dislikes(events, rows_of("dislikes"))
-    events["pair"] = _pairs(events, len(items))
+    events["pair"] = pair_numbers(events, len(items))
     tags = rows_of("tags").assign(tag=tables["tags"].cells[mapping["tags"]["tag"]]) if "tags" in tables else None
     people = _people(tables["users"], mapping["users"], users, notes) if "users" in tables else None
     social, links = (
@@ -154,7 +158,7 @@ def _numbered(ids: pd.Index, distinct: pd.Index, codes: np.ndarray, dropped: pd.
     )
 
 
-def _pairs(events: pd.DataFrame, n_items: int) -> np.ndarray:
+def pair_numbers(events: pd.DataFrame, n_items: int) -> np.ndarray:
     keys = events["user"].to_numpy(np.int64) * n_items + events["item"].to_numpy()
     order = np.argsort(keys)
     keys, pairs = keys[order], np.zeros(len(keys), np.int32)
