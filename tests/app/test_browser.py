@@ -234,7 +234,8 @@ def test_clicking_a_neighbour_walks_to_it(page):
 def test_five_browsers_at_once_each_get_their_own_answer(new_page):
     run, pages = heed.load_run("sample-carca"), [new_page() for _ in range(5)]
     users = ["reader-003", "reader-003", "reader-003", "reader-017", "reader-101"]
-    causes = run.explain(users[0], run.recommend(users[0])["item_id"][0]).evidence.nlargest(2, "effect")
+    evidence = run.explain(users[0], run.recommend(users[0])["item_id"][0]).evidence
+    causes = evidence.query("kind == 'history'").nlargest(2, "effect")
     removed = [*causes["id"], None, None, None]
     expected = [
         list(run.recommend(user, what_if=heed.WhatIf(remove_items=item))["title"])

@@ -83,7 +83,7 @@ def test_a_finding_leads_to_a_receipt_in_the_app_and_in_the_saved_file(page, ser
     run = heed.train("ease", clubs(users=60, title=titles), folder, settings={"penalty": 30}, progress=False)
     try:
         first = run.report().exposure.over_exposed.iloc[0]
-        receipt = run.explain(first["user_id"], first["item_id"])
+        receipt = heed.load_run(folder, as_judged=True).explain(first["user_id"], first["item_id"])
         page.goto("/report?run=signed-off")
         settle(page)
         with page.expect_download() as saved:

@@ -1,4 +1,7 @@
-"""Every model in the registry, in every variant, under the suite that is published for other people's."""
+"""Every model in the registry under the suite that is published for other people's.
+
+These are the variants that score by other code. Every variant is held to its equations in test_equations.py.
+"""
 
 import pytest
 
@@ -7,7 +10,8 @@ from recsys_core.testing import ModelTests
 from tests.variants import NOISY, SETTINGS, VARIANTS, village_scorer
 
 ATTENDING = [name for name, kind in MODELS.items() if any(one.attention for one in kind.kinds)]
-CASES = VARIANTS | {
+OTHERS = ("paper", "later", "in no order", "no counts", "counts alone", "dot product")
+CASES = {label: case for label, case in VARIANTS.items() if label.partition(", ")[2] in ("", *OTHERS)} | {
     f"{label}, noisy": (name, NOISY[name] | changes)
     for label, (name, changes) in VARIANTS.items()
     if label in (*NOISY, "gate, similar neighbours", "arse, by position")
