@@ -24,9 +24,10 @@ lint: $(READY)
 pytest: $(READY)
 	$(BIN)/pytest -q -n 2 --dist loadgroup $(ARGS)
 
-# It installs nothing, so as to keep the PyTorch that fits your GPU.
+# It fails if there is no card. It installs nothing, so as to keep the PyTorch that fits your GPU.
 test-gpu:
-	$(PYTHON) -m pytest -q tests/gpu
+	HEED_TEST_DEVICE=$${HEED_TEST_DEVICE:-cuda} $(PYTHON) -m pytest -q tests/gpu
+	test -z "$$HEED_REAL_DATA" || $(PYTHON) -m benchmarks.gpu
 
 check-install: $(READY)
 	$(BIN)/python -m scripts.check_install

@@ -8,7 +8,7 @@ from recsys_core.models.trio.about import HISTORY
 from recsys_core.models.trio.config import TrioConfig
 
 # The counts alone have so few weights that one seed does.
-TRAINED = {
+TRAINED: dict[str, dict[str, tuple[int, ...]]] = {
     "citeulike": {"counts alone": SEEDS[:1]},
     "movielens": {"counts alone": SEEDS[:1], "no counts": SEEDS},
     "beauty": {"counts alone": SEEDS[:1]},

@@ -11,6 +11,7 @@ import pytest
 import torch
 from typer.main import get_command
 
+from recsys_core import __version__
 from recsys_core.cli import app, main
 from recsys_core.models.base.registry import MODELS
 from recsys_core.paths import APP_ROOT, SAMPLE_RUNS, SAMPLE_TABLES
@@ -39,6 +40,10 @@ def answer(heed):
         return json.loads(out)
 
     return run
+
+
+def test_it_says_its_version(heed):
+    assert heed("--version") == (0, f"heed {__version__}\n", "")
 
 
 def test_inspect_counts_what_the_files_hold(answer):

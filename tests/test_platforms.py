@@ -22,12 +22,15 @@ import torch
 from recsys_core import HeedError, load_data, load_run, train
 from recsys_core.cli import main
 from recsys_core.data import notes
+from recsys_core.data.options import DataOptions
 from recsys_core.exports import data_options
 from recsys_core.exports.commands import sweep_command, train_command
 from recsys_core.hosting import APP_DEVICE
 from recsys_core.jobs import queue
 from recsys_core.jobs.tasks import WORK
 from recsys_core.models.base.registry import MODELS
+from recsys_core.models.ops.precision import scoring
+from recsys_core.models.ops.transfer import room_on
 from recsys_core.paths import APP_ROOT
 from recsys_core.store import files, library, weights
 from recsys_core.store.activity import stop_file, working_on
@@ -150,6 +153,7 @@ def cards(monkeypatch):
 
     monkeypatch.setattr(torch, "ones", on_a_card)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (10**9, 8 * 10**9))
@@ -173,6 +177,48 @@ def test_a_card_that_the_build_has_no_kernels_for_is_passed_over_or_refused_with
     assert str(pick_device("auto")) == "cpu"
     with pytest.raises(HeedError, match=r"no kernel image is available for execution on the device\. Install a build"):
         pick_device("cuda:1")
+
+
+def test_a_build_without_cuda_is_told_from_a_machine_without_a_card(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    for built, said in ((False, "has no CUDA"), (True, "on this machine")):
+        monkeypatch.setattr(torch.backends.cuda, "is_built", lambda built=built: built)
+        with pytest.raises(HeedError, match=said):
+            pick_device("cuda")
+
+
+def test_queueing_a_run_and_listing_what_fits_touch_no_card(tmp_path, cards, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "mem_get_info", None)
+    cards.update({"cuda", "cuda:1"})
+    assert create_run(tmp_path / "run", "ease", village(), device="auto").record.device == "auto"
+    assert capacity.fitness(village())[0] == list(MODELS)
+
+
+def test_blocks_follow_a_cards_free_memory_and_auto_falls_back_from_a_full_one(tmp_path, cards, monkeypatch):
+    assert room_on(torch.device("cuda")) == 4
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (1000 - 4 * 10**9, 0))
+    run = create_run(tmp_path / "run", "ease", village())
+    with pytest.raises(HeedError, match="free on the GPU"):
+        fit_run(run.folder, "cuda")
+    fit_run(run.folder)
+    assert (run.status, run.record.device) == ("finished", "cpu") and "trains on the CPU" in run.record.warnings[0]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_callers_autocast_and_tf32_change_no_weight_and_no_receipt(model, tmp_path, request):
+    def receipt(name):
+        return load_run(finished(tmp_path / name, model)).explain("u000", "i003")
+
+    plain = receipt("plain")
+    products = torch.backends.cuda.matmul
+    request.addfinalizer(partial(setattr, products, "fp32_precision", products.fp32_precision))
+    products.fp32_precision = "tf32"
+    with torch.autocast("cpu"):
+        cast = receipt("cast")
+        with scoring():
+            assert products.fp32_precision == "ieee"
+    assert (cast.score, products.fp32_precision) == (plain.score, "tf32")
+    assert cast.evidence.equals(plain.evidence)
 
 
 @pytest.fixture
@@ -352,7 +398,7 @@ def test_a_shown_command_keeps_its_words_in_the_systems_shell(monkeypatch, sourc
     for line in (
         train_command("ease", config.resolve(data), data, source, 0),
         sweep_command(plan, data, source),
-        data_options.commands(source, {}, ["ease"]).splitlines()[1],
+        data_options.commands(source, DataOptions(), ["ease"]).splitlines()[1],
     ):
         words = split(line)
         assert words[words.index("--data") + 1] == source

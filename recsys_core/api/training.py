@@ -58,7 +58,7 @@ def train(
         create_run(folder, model, dataset, settings, preset=preset, seed=seed or 0, device=device)
     with progress_bar(f"Training {model}", progress, StoredRun(folder).record.warnings) as show:
         fit_run(folder, device, lambda row, most: show(row["epoch"], most, _summary(row)))
-    return load_run(folder, device=device)
+    return load_run(folder)
 
 
 def _summary(row: Mapping[str, Any]) -> str:

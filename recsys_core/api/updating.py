@@ -57,8 +57,10 @@ def update(
     settings = without_counts(old.model, old.settings)
     if dropped := spelled({name: value for name, value in old.settings.items() if name not in settings}):
         print_warnings([f"The new run has no counted parts, so these settings are dropped: {', '.join(dropped)}."])
-    facts = {"seed": stored.record.seed, "device": device, "started_from": origin, "learns_all": not hold_out}
-    create_run(out, old.model, dataset, settings, **facts)
+    seed = stored.record.seed
+    create_run(
+        out, old.model, dataset, settings, seed=seed, device=device, started_from=origin, learns_all=not hold_out
+    )
     return train(old.model, dataset, out, device=device, resume=True)
 
 

@@ -12,9 +12,9 @@ from typing import Annotated, Any
 
 import typer
 
-from recsys_core import paths
+from recsys_core import __version__, paths
 from recsys_core.cli import data, explaining, outside, reporting, serving, sweeping, training
-from recsys_core.cli.output import print_in_utf8, warn
+from recsys_core.cli.output import print_in_utf8, say, warn
 from recsys_core.errors import HeedError
 from recsys_core.startup import collect_garbage_rarely
 
@@ -27,12 +27,21 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        say(f"heed {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
 def _with_plugins(
     plugin: Annotated[
         list[str] | None,
         typer.Option(metavar="MODULE", help="Import a module, or a .py file, that registers or wraps a model."),
     ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show Heed's version.")
+    ] = False,
 ) -> None:
     if plugin:
         from recsys_core.models.base.registry import add_plugins

@@ -21,7 +21,7 @@ from recsys_core.ingest.rows import read_rows
 
 ORDERS = {
     "rank": r".*rank(ing)?|rnk|rn|pos(ition)?|place|rownum(ber)?|distance|排名|名次",
-    "score": r".*scores?|pred.*|.*pred(icted|iction)?|est(imated?)?.*|proba?(bility)?|similarity|confidence|logit|.*得分",
+    "score": r".*(scores?|得分|pred|prediction)|pred.*|est|estimate.*|proba?(bility)?|similarity|confidence|logit",
 }
 _MAYBE_TRUE = ("rating", "relevance")  # a system's estimate, or the truth that was joined on
 _MOST_STARS = 11  # distinct values on a scale of ratings

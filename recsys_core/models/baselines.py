@@ -173,6 +173,7 @@ class ItemKnnConfig(Config):
 
 class ItemKnn(ItemToItem[ItemKnnConfig]):
     name, title, config_type = "itemknn", "ItemKNN", ItemKnnConfig
+    host_only = True
     summary = "Recommends items that share users with the past items, by cosine similarity."
     neighbors: Tensor
     similarities: Tensor

@@ -14,6 +14,7 @@ from torch import Tensor
 from recsys_core.errors import HeedError
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit, Request
+from recsys_core.models.ops.precision import scoring
 from recsys_core.models.ops.transfer import room_on, to_numpy
 
 Score = Callable[[np.ndarray], Tensor]  # from users to user x item
@@ -70,7 +71,7 @@ class Reading:
         return scores
 
 
-@torch.no_grad()
+@scoring()
 def read(scorer: Scorer[Any], user: int, edits: Sequence[Edit] = (NO_EDIT,)) -> Reading:
     """One user's scores under each edit."""
     return Reading.checked(scorer, [Request(user, edit) for edit in edits], scorer.totals(user, edits))
@@ -83,7 +84,7 @@ def read_users(scorer: Scorer[Any], users: np.ndarray, score: Score | None = Non
     """
     size = users_at_once(scorer.data.n_items, scorer.model.device, scorer.block_scores)
     for block in (slice(first, first + size) for first in range(0, len(users), size)):
-        with torch.no_grad():
+        with scoring():
             scores = (score or scorer.scores)(users[block])
         yield block, Reading.checked(scorer, [Request(user) for user in users[block].tolist()], scores)
 

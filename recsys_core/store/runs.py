@@ -101,9 +101,8 @@ class StoredRun:
             raise HeedError(
                 f"{self.folder.name} has no weights yet: it is {self.status}.", "Let it train, or use {resume}."
             )
-        return weights.read_model(self.folder, self.model_type, self.config, self.data, self.record.seed).to(
-            self.device
-        )
+        model = weights.read_model(self.folder, self.model_type, self.config, self.data, self.record.seed)
+        return model if model.host_only else model.to(self.device)
 
     @cached_property
     def today(self) -> Scorer[Any]:

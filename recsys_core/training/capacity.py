@@ -14,7 +14,9 @@ from recsys_core.errors import HeedError, Wording, as_flag, cause_of
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, NeuralModel
 from recsys_core.models.base.registry import trainable_models
+from recsys_core.models.ops.transfer import free_on_card
 from recsys_core.rank.ranking import users_at_once
+from recsys_core.store.runs import CPU
 from recsys_core.training.devices import pick_device
 
 _SCORE_COPIES = 5  # of a block of scores, with their parts and what the allocator keeps
@@ -28,9 +30,8 @@ _GROUP_FILES = {
 
 
 def free_bytes(device: torch.device) -> int:
-    if device.type == "cuda":  # what PyTorch keeps from earlier work is free to the next
-        idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-        return torch.cuda.mem_get_info(device)[0] + idle
+    if device.type == "cuda":
+        return free_on_card(device)
     return min([psutil.virtual_memory().available, *_room_in_control_groups()])
 
 
@@ -67,12 +68,28 @@ def check_job(model_type: type[Model[Any]], config: Config, data: Dataset, devic
         )
 
 
+def device_for(model_type: type[Model[Any]], config: Config, data: Dataset, wanted: str) -> tuple[torch.device, str]:
+    """Where a job trains and, if `auto` had to pass over a GPU, a warning that says why."""
+    device = CPU if model_type.host_only else pick_device(wanted)
+    try:
+        check_job(model_type, config, data, device)
+    except HeedError as error:
+        if wanted != "auto" or device == CPU:
+            raise
+        check_job(model_type, config, data, CPU)
+        return CPU, f"{error.cause} So it trains on the CPU."
+    return device, ""
+
+
 def fitness(data: Dataset, wording: Wording = as_flag) -> tuple[list[str], dict[str, list[str]]]:
-    """The models that can train on this data, and for each model what it would lack, or why it cannot."""
+    """The models that can train on this data, and for each model what it would lack, or why it cannot.
+
+    It goes by the host's memory, since a job falls back to that, and since asking a GPU would hold on to it.
+    """
     trainable, notes = [], {}
     for name, model_type in trainable_models().items():
         try:
-            check_job(model_type, model_type.config_type.resolve(data), data, pick_device("auto"))
+            check_job(model_type, model_type.config_type.resolve(data), data, CPU)
             trainable.append(name)
             notes[name] = model_type.lacks(data)
         except Exception as error:  # a plugin's fault rules out its own model alone

@@ -23,16 +23,27 @@ def available_devices() -> list[str]:
     return [*gpus, *["mps"] * torch.backends.mps.is_available(), "cpu"]
 
 
-def pick_device(name: str) -> torch.device:
+def device_named(name: str) -> str:
+    """The name, checked and plainly spelt. It computes nothing, so the app's server never holds a card."""
     name, available = name.strip().lower().replace("cuda:0", "cuda"), available_devices()
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
         raise HeedError(f"There is no device {name!r}.", "{device} must be auto, cpu, cuda, cuda:N or mps.")
     if name not in ("auto", *available):
+        if name.startswith("cuda") and not torch.backends.cuda.is_built():
+            cause = f"PyTorch finds no {name} GPU, since its build ({torch.__version__}) has no CUDA."
+            raise HeedError(cause, "Install a CUDA build from pytorch.org, or use {device:cpu}.")
         raise HeedError(f"PyTorch finds no {name} GPU on this machine.", "Use {device:cpu}, or {device:auto}.")
+    return "cpu" if available == ["cpu"] else name
+
+
+def pick_device(name: str) -> torch.device:
+    name = device_named(name)
     if name == "auto":
-        return torch.device(next(one for one in available if not _fault_of(one)))
+        return torch.device(next(one for one in available_devices() if not _fault_of(one)))
     if fault := _fault_of(name):
         way_out = "Install a build of PyTorch for this GPU, or use {device:cpu}."
+        if "memory" in fault:
+            way_out = "Its memory is full. Wait for what is using it, or use {device:cpu}."
         raise HeedError(f"PyTorch finds {name}, but cannot compute on it: {fault}.", way_out)
     return torch.device(name)
 

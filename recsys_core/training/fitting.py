@@ -16,6 +16,8 @@ from recsys_core.evaluation.protocol import SUBSETS, rank_all_held_out
 from recsys_core.models.base.contract import new_model
 from recsys_core.models.base.registry import model_named
 from recsys_core.models.counted.settings import NO_NEW_COUNTS
+from recsys_core.models.ops.precision import full_precision
+from recsys_core.progress import print_warnings
 from recsys_core.store import weights
 from recsys_core.store.activity import mark, stop_file, stoppable
 from recsys_core.store.files import write_text
@@ -23,6 +25,7 @@ from recsys_core.store.record import FORMAT, update_record
 from recsys_core.store.runs import (
     AUDIT,
     CHECKPOINT,
+    CPU,
     EPOCHS,
     UNTRAINED,
     StoredRun,
@@ -31,9 +34,9 @@ from recsys_core.store.runs import (
     refuse_taken,
     write_ranks,
 )
-from recsys_core.training.capacity import check_job, explaining_memory
+from recsys_core.training.capacity import check_job, device_for, explaining_memory
 from recsys_core.training.checkpoints import restore, write_checkpoint
-from recsys_core.training.devices import available_devices, pick_device
+from recsys_core.training.devices import available_devices, device_named
 from recsys_core.training.loop import Progress, start_curve, train_epochs
 
 Watcher = Callable[[Mapping[str, Any], int], object]  # an epoch's row, and the most epochs
@@ -56,13 +59,16 @@ def create_run(
 
     `facts` join its record.
     """
-    model_type, chosen = model_named(model), pick_device(device)
+    model_type, chosen = model_named(model), device_named(device)
     config = model_type.config_type.resolve(data, settings, preset)
     check_seed(seed)
     refuse_taken(folder)
-    check_job(model_type, config, data, chosen)
+    if chosen == "cpu":
+        check_job(model_type, config, data, CPU)
+    else:  # a card's memory is checked by the process that trains
+        model_type.check(config, data)
     refuse_unjudgeable(data)
-    facts |= {"seed": seed, "device": str(chosen), "warnings": model_type.lacks(data)}
+    facts |= {"seed": seed, "device": chosen, "warnings": model_type.lacks(data)}
     with new_run(folder, model_type, config, data, name=name or folder.resolve().name, **facts) as draft:
         mark(draft, "train")
     return StoredRun(folder)
@@ -88,7 +94,12 @@ def fit_run(folder: Path, device: str | None = None, watch: Watcher = lambda *_:
             raise HeedError(NO_NEW_COUNTS, "Use `heed update` to train today's model with its settings.")
         usual = run.record.device if run.record.device in available_devices() else "auto"  # it may have travelled
         with explaining_memory(run.model_type, run.config, run.data):
-            _fit(run, pick_device(device or usual), watch)
+            chosen, warning = device_for(run.model_type, run.config, run.data, device_named(device or usual))
+            if warning:
+                update_record(folder, warnings=[*run.record.warnings, warning])
+                print_warnings([warning])
+            with full_precision():
+                _fit(run, chosen, watch)
 
 
 def _fit(run: StoredRun, device: torch.device, watch: Watcher) -> None:

@@ -103,7 +103,7 @@ def _epoch(
     losses = []
     if stop():
         raise _StoppedError
-    with seeded(seed, number) as rng:
+    with seeded(seed, number, model.device) as rng:
         for loss in model.train().epoch(number, rng):
             losses.append(descend(optimizer, loss))
             if stop():

@@ -77,7 +77,7 @@ def test_later_events_are_judged_against_the_lists_as_they_stand(months, capsys)
 def test_the_runs_own_test_events_are_no_future(run):
     test = run.data.events.query("subset == 2")
     later = pd.DataFrame({"user_id": run.data.users[test["user"]], "item_id": run.data.items.index[test["item"]]})
-    with pytest.raises(heed.HeedError, match="None of these 960 events can be judged.* 960 are not after"):
+    with pytest.raises(heed.HeedError, match=r"None of these 960 events can be judged.* 960 are not after"):
         run.evaluate(future=later)
 
 

@@ -21,11 +21,12 @@ from recsys_core.models.base.contract import Model, Scorer
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import Evidence
 from recsys_core.models.ops.bags import from_lists, row_of
+from recsys_core.models.ops.precision import scoring
 from recsys_core.models.ops.transfer import to_numpy
 
 
 class ArseScorer(Scorer[Model[ArseConfig]]):
-    @torch.no_grad()
+    @scoring()
     def __init__(
         self, model: Model[ArseConfig], history: Histories, network: ArseNetwork, batches: ArseBatches
     ) -> None:
@@ -37,7 +38,7 @@ class ArseScorer(Scorer[Model[ArseConfig]]):
         if network.dynamic:
             self.unrolled = Unrolled(network, self.follows, self.timeline)
 
-    @torch.no_grad()
+    @scoring()
     def scores(self, users: np.ndarray) -> Tensor:
         network, vectors, clocks = self.network, [], self.timeline.clocks[users]
         if network.static:
@@ -47,7 +48,7 @@ class ArseScorer(Scorer[Model[ArseConfig]]):
             vectors.append(self.unrolled.states.hidden[self.model.tensor(clocks), self.model.tensor(users)])
         return self.biases[self.model.tensor(clocks - 1)].addmm_(network.joined(vectors), self.items.T)
 
-    @torch.no_grad()
+    @scoring()
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
         parts = self.named_parts(user, edits, items)
         return torch.stack([parts[name] for name in self.model.parts], 1)
@@ -67,7 +68,7 @@ class ArseScorer(Scorer[Model[ArseConfig]]):
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
         return self.evidence_of_each(user, [item], edit)[0]
 
-    @torch.no_grad()
+    @scoring()
     def evidence_of_each(self, user: int, items: Sequence[int], edit: Edit) -> list[list[Evidence]]:
         makers = {FRIEND.name: self._friends, HISTORY.name: self._past}
         kinds = [makers[kind.name](user, list(items), edit) for kind in self.model.kinds]

@@ -52,6 +52,7 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
     causes: ClassVar[Mapping[str, str]] = {}  # by part: what follows "Because" where no single piece explains it
     baseline: ClassVar[bool] = False  # whether it is offered beside every run, to compare with
     no_evidence: ClassVar[str] = "This model scores from no evidence."  # said where `kinds` is empty
+    host_only: ClassVar[bool] = False  # it scores with SciPy or NumPy, so a GPU would only add copies
     bars_items: ClassVar[bool] = False  # it may score an item at -inf, which means never
     lists_only: ClassVar[bool] = False  # it bars every item but those in its lists
     counted: ClassVar[bool] = False  # it is that of stored runs with counted parts, and no new run can have it
@@ -198,7 +199,7 @@ class NeuralModel(Model[NeuralConfigT]):
 
 def new_model(model_type: type[ModelT], config: Config, data: Dataset, seed: int, device: torch.device) -> ModelT:
     """Ready for its first epoch. The same seed gives the same model."""
-    with seeded(seed, 0):
+    with seeded(seed, 0, device):
         model = model_type(config, data, model_type.choose_vocabularies(config, data)).to(device)
         model.prepare()
     return model

@@ -65,9 +65,10 @@ class Block(Attention):
         queries, keys, values = self.project(self.query, normed), self.keys(read), self.project(self.value, read)
         bias, weights = self.bias(positions, x.shape[1]), None
         if self.training:  # one fused kernel on a GPU
-            mixed = F.scaled_dot_product_attention(
-                queries, keys, values, bias, self.config.dropout * on_weights, scale=1
-            )
+            # The batch goes first, as the kernel caps its second axis at 65,535.
+            q, k, v, mask = (one.transpose(0, 1) for one in (queries, keys, values, bias))
+            dropout = self.config.dropout * on_weights
+            mixed = F.scaled_dot_product_attention(q, k, v, mask, dropout, scale=1).transpose(0, 1)
         else:
             weights = (queries @ keys.mT + bias).softmax(-1)
             mixed = weights @ values

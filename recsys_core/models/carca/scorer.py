@@ -19,6 +19,7 @@ from recsys_core.models.carca.batches import DATE_PARTS, CarcaBatches
 from recsys_core.models.carca.config import CarcaConfig
 from recsys_core.models.carca.network import CarcaNetwork
 from recsys_core.models.ops.bags import row_of
+from recsys_core.models.ops.precision import scoring
 from recsys_core.models.ops.transfer import room_on, to_numpy
 
 # History positions in one pass. Ranking the catalogue must fit the cache; a few items gain from fewer passes.
@@ -37,7 +38,7 @@ class Request(NamedTuple):
 
 
 class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
-    @torch.no_grad()
+    @scoring()
     def __init__(
         self, model: Model[CarcaConfig], history: Histories, network: CarcaNetwork, batches: CarcaBatches
     ) -> None:
@@ -45,12 +46,12 @@ class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
         self.network, self.batches = network, batches
         self.items = network.embed_items(model.tensor(np.arange(self.data.n_items)), model.bags(batches.attributes))
 
-    @torch.no_grad()
+    @scoring()
     def scores(self, users: np.ndarray) -> Tensor:
         scores = self._summed_shares([self._request(user, NO_EDIT) for user in users], self.items, _RANKED_POSITIONS)
         return scores.add_(self.network.cross.out.bias) if BIAS in self.model.parts else scores
 
-    @torch.no_grad()
+    @scoring()
     def shortlisted(self, users: np.ndarray, count: int) -> Tensor:
         """The first pass weighs the history once, as an average item would, so that a score is one dot product."""
         config, requests = self.model.config, [self._request(user, NO_EDIT) for user in users]
@@ -69,7 +70,7 @@ class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
                 scores[row].fill_(true.min() - 1)[listed] = true
         return scores.add_(cross.out.bias) if BIAS in self.model.parts else scores
 
-    @torch.no_grad()
+    @scoring()
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
         chosen = self.items.index_select(0, self.model.tensor(items))
         requests = [self._request(user, edit) for edit in edits]
@@ -123,7 +124,7 @@ class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
             features.data[span] *= ~np.isin(self._pieces(features.indices[span]), edit.removed_ids(ATTRIBUTE, item))
         return self.network.embed_items(self.model.tensor(items), self.model.bags(features))
 
-    @torch.no_grad()
+    @scoring()
     def _attention(self, request: Request, items: np.ndarray, edit: Edit) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Weights and shares (head x item x position), and self-attention (block x head x query x key)."""
         config, length = self.model.config, len(request.items)

@@ -22,6 +22,7 @@ from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import Evidence
 from recsys_core.models.counted.parts import Boost, Counted, Similar
 from recsys_core.models.ops.bags import as_shares
+from recsys_core.models.ops.precision import scoring
 from recsys_core.models.ops.transfer import to_numpy
 
 TOOK, ALIKE = "friends who took it", "similar past items"
@@ -76,7 +77,7 @@ class CountedArseScorer(ArseScorer):
         if ALIKE in model.parts:
             self.alike = model.similar.matrix().T.tocsr()  # past items x scored items
 
-    @torch.no_grad()
+    @scoring()
     def scores(self, users: np.ndarray) -> Tensor:
         scores, clocks = super().scores(users), self.timeline.clocks[users]
         for clock in np.unique(clocks):

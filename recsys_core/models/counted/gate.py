@@ -21,6 +21,7 @@ from recsys_core.models.gate.model import Gate
 from recsys_core.models.gate.scorer import GateScorer
 from recsys_core.models.ops.bags import as_shares, from_pairs, with_spare_row
 from recsys_core.models.ops.pasts import Pasts, factored_pasts, weights_by_item
+from recsys_core.models.ops.precision import scoring
 from recsys_core.models.ops.transfer import to_numpy
 
 TAKEN, LIKED = "neighbours taken", "familiar words"
@@ -67,11 +68,11 @@ class CountedGateScorer(GateScorer):
 
     model: CountedGate
 
-    @torch.no_grad()
+    @scoring()
     def scores(self, users: np.ndarray) -> Tensor:
         return super().scores(users) + self._summed(users, {part: rows[:-1] for part, rows in self._item_rows.items()})
 
-    @torch.no_grad()
+    @scoring()
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
         *own, bias = super().parts(user, edits, items).unbind(1)
         changed = [
@@ -88,7 +89,7 @@ class CountedGateScorer(GateScorer):
             own.append(self._boost(part)(totals))
         return torch.stack([*own, bias], 1)
 
-    @torch.no_grad()
+    @scoring()
     def audience(self, item: int, edits: Sequence[Edit], users: np.ndarray) -> Tensor:
         counted = self._summed(users, self._rows_under([(edit, item) for edit in edits]))
         return super().audience(item, edits, users) + counted.T
@@ -96,7 +97,7 @@ class CountedGateScorer(GateScorer):
     def mean_scores(self) -> Tensor:
         return super().mean_scores() + self._mean_counted
 
-    @torch.no_grad()
+    @scoring()
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
         found = {one.kind.name: one for one in super().evidence(user, item, edit)}
         for part, row in self._rows_under([(edit, item)]).items():
@@ -124,7 +125,7 @@ class CountedGateScorer(GateScorer):
         return total
 
     @cached_property
-    @torch.no_grad()
+    @scoring()
     def _mean_counted(self) -> Tensor:
         """On a large catalogue, an even sample of the items stands for it."""
         step, users = -(-self.data.n_items // _MEAN_ITEMS), np.arange(self.data.n_users)
@@ -181,7 +182,7 @@ class CountedGateScorer(GateScorer):
             rows[LIKED] = self._attended(self.word_counts(pairs))
         return rows
 
-    @torch.no_grad()
+    @scoring()
     def _attended(self, counts: sparse.csr_array) -> sparse.csr_array:
         attention = to_numpy(self.network.attend_to_words(self.model.bags(counts)).mean(1))
         return sparse.csr_array((attention, counts.indices, counts.indptr), shape=counts.shape)

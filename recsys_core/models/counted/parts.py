@@ -16,7 +16,7 @@ from recsys_core.models.ops.transfer import send, to_numpy
 class Counted(Model[Any]):
     """The counts are read from the run. If it is resumed, its network trains on and they stay as they are."""
 
-    counted = True
+    counted, host_only = True, True
 
     def check_weights(self) -> None:
         super().check_weights()

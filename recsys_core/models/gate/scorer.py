@@ -19,13 +19,14 @@ from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.gate.network import GateNetwork
 from recsys_core.models.gate.refit import Refit
 from recsys_core.models.ops.bags import row_of
+from recsys_core.models.ops.precision import scoring
 from recsys_core.models.ops.transfer import to_numpy
 
 
 class GateScorer(Scorer[Model[GateConfig]], ItemReader):
     """Every item table has one spare row: the new item, with no users, words or neighbours."""
 
-    @torch.no_grad()
+    @scoring()
     def __init__(
         self, model: Model[GateConfig], history: Histories, network: GateNetwork, batches: GateBatches
     ) -> None:
@@ -75,12 +76,12 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
             self._last = user, row
         return row
 
-    @torch.no_grad()
+    @scoring()
     def scores(self, users: np.ndarray) -> Tensor:
         rows = self._rows(users)
         return torch.addmm(rows[:, -1:], rows[:, :-1], self.summed.T)
 
-    @torch.no_grad()
+    @scoring()
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
         numbered: dict[Edit, int] = {}  # many edits leave the user the same past
         past_of = np.array([numbered.setdefault(_of_the_past(edit), len(numbered)) for edit in edits])
@@ -95,7 +96,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         parts[edit, :, place] = (hidden * rows[edit, None, :-1]).sum(-1)
         return torch.cat([parts, rows[:, -1, None, None].expand(-1, 1, len(items))], 1)
 
-    @torch.no_grad()
+    @scoring()
     def audience(self, item: int, edits: Sequence[Edit], users: np.ndarray) -> Tensor:
         hidden = self.hidden[item].sum(0).repeat(len(edits), 1)
         edit, _, changed, _ = self._reached(edits, np.array([item]))
@@ -110,7 +111,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
         return [*self.read(item, edit), Evidence(HISTORY, edit.history(self.history.of(user)))]
 
-    @torch.no_grad()
+    @scoring()
     def read(self, item: int, edit: Edit) -> list[Evidence]:
         network, found = self.network, []
         if network.reads_words:
@@ -130,7 +131,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
             found.append(Evidence(NEIGHBOR, slots[slots >= 0], to_numpy(attention)[0, slots >= 0]))
         return found
 
-    @torch.no_grad()
+    @scoring()
     def leaning_on(self, word: int) -> tuple[np.ndarray, np.ndarray]:
         items = self.batches.word_counts[:, [word]].nonzero()[0].astype(np.int64)
         texts = self.model.bags(self.batches.word_counts[items])

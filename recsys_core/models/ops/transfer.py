@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 T = TypeVar("T")
+_BYTES_A_BLOCK = 2**30  # that must be free for each: several times what a block of scores takes
 
 
 def send(values: np.ndarray, like: Tensor) -> Tensor:
@@ -58,7 +59,13 @@ def _each(tree: Any, change: Callable[[Tensor], Any]) -> Any:
 
 def room_on(device: torch.device) -> int:
     """How many times larger a block of work should be than on a CPU, where it must fit the cache."""
-    return 1 if device.type == "cpu" else 16
+    return min(max(free_on_card(device) // _BYTES_A_BLOCK, 1), 16) if device.type == "cuda" else 1
+
+
+def free_on_card(device: torch.device) -> int:
+    """In bytes. What PyTorch keeps from earlier work is free to the next."""
+    idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + idle
 
 
 def to_numpy(values: Tensor) -> np.ndarray:

@@ -26,7 +26,8 @@ class Adopted(Model[AdoptedConfig]):
         "These lists were made by another system, so Heed can judge them but cannot say why an item is in one. "
         "For receipts, wrap that system's scoring function."
     )
-    bars_items, lists_only, additions = True, True, ()
+    host_only, bars_items, lists_only = True, True, True
+    additions = ()
     starts: Tensor  # user + 1: where each list begins
     items: Tensor
     scores: Tensor  # they fall along each list

@@ -29,7 +29,7 @@ class Wrapped(Model[Config]):
     """Each function gets a subclass of its own, from `wrapping`."""
 
     summary = "This is a scoring function from another library."
-    bars_items = True
+    host_only, bars_items = True, True
     function: ClassVar[Score]
     label: ClassVar[str]  # what messages call it
 

@@ -13,6 +13,7 @@ from recsys_core.models.base.contract import ItemReader, Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import TEXT_IN_GATE, Evidence, Kind
 from recsys_core.models.ops.bags import Bags
+from recsys_core.models.ops.precision import scoring
 from recsys_core.models.ops.transfer import room_on, to_numpy
 from recsys_core.models.trio.about import ATTRIBUTE, FRIEND, HISTORY, NEIGHBOR, WORD
 from recsys_core.models.trio.network import Catalogue, Items, Pieces, Requests, Terms, Weighed, total_of
@@ -37,7 +38,7 @@ class Asked(NamedTuple):
 class TrioScorer(Scorer["Trio"], ItemReader):
     block_scores = 2**25  # users share their past items' terms, so large blocks save work
 
-    @torch.no_grad()
+    @scoring()
     def __init__(self, model: "Trio", history: Histories, uniform: Kind | None = None) -> None:
         super().__init__(model, history)
         self.vocabulary, self.uniform = model.vocabulary, uniform
@@ -48,7 +49,7 @@ class TrioScorer(Scorer["Trio"], ItemReader):
     def with_uniform(self, kind: Kind) -> Scorer[Any] | None:
         return TrioScorer(self.model, self.history, kind) if kind.exact else super().with_uniform(kind)
 
-    @torch.no_grad()
+    @scoring()
     def scores(self, users: np.ndarray) -> Tensor:
         if self.uniform:
             return super().scores(users)
@@ -109,7 +110,7 @@ class TrioScorer(Scorer["Trio"], ItemReader):
                     found.setdefault(Edit(removed, items, friends, texts, date), []).append(number)
         return {added: alike for added, alike in found.items() if alike}
 
-    @torch.no_grad()
+    @scoring()
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
         stored = self.items.take(self.model.tensor(items))
         parts = stored.codes.new_empty(len(edits), len(self.model.parts), len(items))
@@ -180,7 +181,7 @@ class TrioScorer(Scorer["Trio"], ItemReader):
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
         return self.evidence_of_each(user, [item], edit)[0]
 
-    @torch.no_grad()
+    @scoring()
     def evidence_of_each(self, user: int, items: Sequence[int], edit: Edit) -> list[list[Evidence]]:
         [additions], edited = self._additions(user, [edit]), [(edit, item) for item in items]
         asked = self._asked(user, additions)
@@ -211,7 +212,7 @@ class TrioScorer(Scorer["Trio"], ItemReader):
                 evidence.append(Evidence(ATTRIBUTE, ids))
         return found
 
-    @torch.no_grad()
+    @scoring()
     def read(self, item: int, edit: Edit) -> list[Evidence]:
         candidate = self._encode([(edit, item)])
         candidate = candidate._replace(muted=candidate.muted[:, :1])  # a muted neighbour lets no other in
@@ -221,11 +222,11 @@ class TrioScorer(Scorer["Trio"], ItemReader):
         return [*self._owned([(edit, item)])[0], Evidence(NEIGHBOR, ids, terms[ids] / terms[ids].sum())]
 
     @cached_property
-    @torch.no_grad()
+    @scoring()
     def _lone_items(self) -> Weighed:
         return self._weigh(self.timeline.of_lone_items())
 
-    @torch.no_grad()
+    @scoring()
     def audience(self, item: int, edits: Sequence[Edit], users: np.ndarray) -> Tensor:
         return self._for_many(users, self._encode([(edit, item) for edit in edits])).T
 
@@ -233,7 +234,7 @@ class TrioScorer(Scorer["Trio"], ItemReader):
         return self._mean_scores
 
     @cached_property
-    @torch.no_grad()
+    @scoring()
     def _mean_scores(self) -> Tensor:
         """On a large catalogue, an even sample of the items stands for it."""
         sample = self.items.take(slice(0, -1, -(-self.data.n_items // _MEAN_ITEMS)))
@@ -249,7 +250,7 @@ class TrioScorer(Scorer["Trio"], ItemReader):
         return items, np.bincount(places, attention[words == word], len(items))
 
     @cached_property
-    @torch.no_grad()
+    @scoring()
     def _every_word(self) -> tuple[np.ndarray, ...]:
         attended = self.model.attend_to_words(self.model.catalogue.words)
         return tuple(map(to_numpy, (attended.rows, attended.columns, attended.weights)))
