@@ -59,7 +59,7 @@ def test_a_film_that_was_given_half_a_star_is_no_reason_once_it_is_a_dislike(tmp
         assert not panned & set(top)
         return panned & set(run.effects([("51", item) for item in top])["id"])
 
-    assert resting_on_panned("likes") and not resting_on_panned("dislikes", dislike_below=3)
+    assert resting_on_panned("likes", dislike_below=0) and not resting_on_panned("dislikes")
 
 
 @pytest.mark.parametrize(("name", "differing"), [("movielens", ["item texts"]), ("lastfm", [])])

@@ -155,7 +155,7 @@ def test_low_ratings_are_dislikes_until_the_threshold_is_zero():
 
 
 def test_each_value_of_a_doubtful_column_is_shown_with_its_count_and_can_be_ticked():
-    cells = [",*x*,2021-02-01", ",Shipped,", ",Done,", ",Done,", ",Done,"] * 12
+    cells = [",*x*,2021-01-21", ",Shipped,", ",Done,", ",Done,", ",Done,"] * 12
     header, *lines = orders().decode().splitlines()
     lines = [f"{header},status,return_date", *(line + more for line, more in zip(lines, cells, strict=True))]
     app = uploaded({"orders.csv": "\n".join(lines).encode()})
@@ -279,7 +279,8 @@ def test_from_a_semicolon_file_to_an_explanation_with_the_titles_as_typed(page, 
         settle(page)
         page.get_by_role("combobox", name=re.compile(rf"{label}$")).first.click()
         page.get_by_role("option", name=choice, exact=True).click()
-        page.keyboard.press("Escape")
+        if label == "Interactions":  # a list of several choices stays open
+            page.keyboard.press("Escape")
         expect(page.get_by_text("Choose the column for")).to_have_count(left)
     expect(page.get_by_text("Katalog.csv: 7 rows")).to_be_visible()
     page.get_by_role("button", name="Train all 8 models").click()
@@ -296,7 +297,7 @@ def test_from_a_semicolon_file_to_an_explanation_with_the_titles_as_typed(page, 
     page.wait_for_url(re.compile(rf"/recommendations.*run={first}"))
     expect(page.locator(".row .title").first).to_be_visible()
     page.goto(f"/recommendations?run={first}&user=u0&item=i1&evidence=history")
-    expect(page.get_by_role("group", name="Recommendations").locator(".title")).to_have_count(3)
+    expect(page.get_by_role("group", name="Recommendations").locator(".title")).to_have_count(2)
     expect(page.locator(".heed-heading").first).to_have_text(HOSTILE[1])
     expect(page.locator(".vega-embed").last).to_contain_text(HOSTILE[3])
     settle(page)

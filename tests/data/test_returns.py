@@ -94,6 +94,13 @@ def test_a_purchase_that_is_returned_after_the_cut_trains_and_is_then_in_no_hist
     assert set(run.recommend("u")["item_id"]) == {"e", "f"} and "a" not in set(run.explain("u", "e").evidence["id"])
 
 
+@pytest.mark.parametrize("test", ["returned=yes", "return_date!="])
+def test_a_row_that_says_when_it_came_back_is_a_like_until_then(test):
+    rows = "u:a:2024-01-01:yes:2024-02-01 u:b:2024-01-02:yes:2024-01-02 u:c:2024-01-03:: u:d:2024-01-04::"
+    data = load_data(frame(rows, "date", "returned", "return_date"), dislike=test)
+    assert (taken(data), refused(data), list(data.dislikes["subset"])) == ("ua uc ud", "ub ua", [0, 2])
+
+
 @pytest.mark.parametrize("dated", [True, False])
 def test_a_file_of_returns_cancels_from_its_date_or_else_from_the_purchase(write, tmp_path, dated):
     write(

@@ -26,6 +26,7 @@ from tests.data.conftest import frame, note, refused, taken
         ("order_id,user_id,order_date", "order_id,product_id", {}),
         ("InvoiceId,CustomerId,InvoiceDate", "InvoiceId,TrackId", {}),
         ("id,customer_id,created_at", "order_id,sku", {}),
+        ("ticket_no,user,date", "ticket_no,item", {}),
         ("订单编号,用户ID,下单时间", "订单编号,商品编号", {}),
         ("Nr,Kunde,Datum", "Nr,Ware", {"columns": {"order_id": "Nr", "user_id": "Kunde", "item_id": "Ware"}}),
         ("Nr,user,date", "Nr,item", {"tables": {"orders.csv": "orders", "lines.csv": "interactions"}}),

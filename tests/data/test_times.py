@@ -122,6 +122,10 @@ def test_eastern_dates_and_calendar_digits_are_read_and_noticed_under_any_header
     [
         ("2023101408", "2023-10-14 08:00:00"),
         ("20231014.0", "2023-10-14 00:00:00"),
+        ("231014", "2023-10-14 00:00:00"),
+        ("2310140830", "2023-10-14 08:30:00"),
+        ("231014083000", "2023-10-14 08:30:00"),
+        ("14102023", "2023-10-14 00:00:00"),
         ("202310", "2023-10-01 00:00:00"),
         ("20231014080000250", "2023-10-14 08:00:00.250000"),
         ("2023年10月14日 上午12:05", "2023-10-14 00:05:00"),
@@ -155,7 +159,7 @@ def test_zero_is_a_time_among_small_numbers():
     "headers, day, clocks",
     [
         ("order_date order_time", "2023-10-14", "14:30:00,9:00:00"),
-        ("Date Time", "14/10/2023", "2:30 PM,9 am"),
+        ("Date Local", "14/10/2023", "2:30 PM,9 am"),
         ("Datum Uhrzeit", "14.10.2023", "1430,900"),
         ("date time", "20231014", "143000,90000"),
         ("date time", "45213", "0.604166667,0.375"),
@@ -170,6 +174,14 @@ def test_a_column_of_days_and_one_of_times_are_read_together(headers, day, clock
 
 
 def test_a_duration_is_no_time_of_day_and_any_column_can_be_made_one():
-    rows = pd.DataFrame({"user": ["u"], "item": "a", "date": "2023-10-14", "watch_time": "00:03:45", "h": 9})
+    rows = pd.DataFrame(
+        {"user": ["u"], "item": "a", "date": "2023-10-14", "watch_time": "00:03:45", "response_time": 120, "h": 9}
+    )
     assert load_data(rows).report.start[11:19] == "00:00:00"
     assert load_data(rows, columns={"time_of_day": "h"}).report.start[11:19] == "09:00:00"
+
+
+def test_times_that_are_centuries_and_microseconds_apart_are_put_in_order():
+    cells = ["2199-01-01 00:00:00.000001", "1801-01-01 00:00:00.000000", "2199-01-01 00:00:00.000000"] * 300
+    data = load_data(pd.DataFrame({"user": "u", "item": range(900), "time": cells}))
+    assert list(data.events["item"]) == [*range(1, 900, 3), *range(2, 900, 3), *range(0, 900, 3)]

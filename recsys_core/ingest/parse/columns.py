@@ -15,8 +15,12 @@ Proposal = dict[str, list[str]]  # role -> the headers that could play it: none,
 _IDS = ("user_id", "item_id", "item_list")
 _MOST_HEADERS = 200  # in a message
 _OTHER_DATES = f"birth|^dob$|releas|publi|signup|regist|joined|since|{REGRET}"  # which are not the event's own
-_CLOCK_NAMES = "time$|timeofday|hour$|hourofday|zeit$|heure|hora|tijd|clock|时间|時間|時刻|时刻|시간|시각"
-_DURATIONS = "play|watch|listen|view|dwell|read|run|lead|wait|elaps|total|cook|prep|dura"
+_CLOCK_NAMES = (
+    "(order|event|sale|trans|transaction|purchase|invoice)?(time|hour)(ofday)?"
+    "|(uhr)?zeit|heure|hora|时间|時間|時刻|시간"
+)
+_COLON = r"(?i)\d(?::\d\d|[时時点시]| ?[ap]m)"
+_DURATIONS = "play|watch|listen|view|dwell|read|run|lead|wait|elaps|total|cook|prep|dura|dauer|length|spent|时长"
 
 
 def headers_for(tables: Mapping[str, Table], name: str, role: str) -> list[str]:
@@ -150,9 +154,10 @@ def _only_dates(table: Table, spare: list[str]) -> list[str]:
 
 
 def _clocks(table: Table, free: Mapping[str, str]) -> list[str]:
-    """The columns that may hold the time of day. Bare numbers may only beside a column of dates."""
-    named = [one for one, word in free.items() if re.search(_CLOCK_NAMES, word) and not re.search(_DURATIONS, word)]
-    clocks = [header for header in named if holds_clock(table.sample[header].iloc[:500])]
+    """The columns that may hold the time of day, beside a column of dates. Bare numbers need a header that says so."""
+    tops = {one: table.sample[one].iloc[:500] for one, word in free.items() if not re.search(_DURATIONS, word)}
+    likely = [one for one in tops if re.fullmatch(_CLOCK_NAMES, free[one]) or tops[one].str.contains(_COLON).any()]
+    clocks = [header for header in likely if holds_clock(tops[header])]
     if clocks and any(holds_dates(table.sample[header]) for header in table.headers if header not in clocks):
         return clocks
     return []

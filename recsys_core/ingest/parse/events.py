@@ -1,5 +1,6 @@
 """The table of interactions as typed events."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,13 +8,14 @@ import pandas as pd
 
 from recsys_core.data.dataset import Subset
 from recsys_core.data.notes import Note, Refusal, counted, quoted
+from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
 from recsys_core.ingest.parse.columns import find_header
 from recsys_core.ingest.parse.numbers import distinct_numbers, doubtful_points, is_blank, is_filled, quantities, typed
 from recsys_core.ingest.parse.sides import places_in
-from recsys_core.ingest.parse.times import is_timeless, to_time_of_day, to_times
+from recsys_core.ingest.parse.times import holds_dates, is_timeless, to_time_of_day, to_times
 from recsys_core.ingest.read.tables import Table
-from recsys_core.ingest.roles import ROLES, SUBSET_WORDS, spelling
+from recsys_core.ingest.roles import RETURN, ROLES, SUBSET_WORDS, spelling
 
 _WRITE_TIME = "Write it like 2021-12-25 14:30:00+01:00 or as epoch seconds"
 
@@ -83,11 +85,29 @@ def typed_events(
         events["quantity"] = quantities(cells[roles["quantity"]], table.decimal_comma)
     for role in events.columns.intersection(["weight", "quantity"]):
         amounts = events[role].fillna(1.0)
-        events[role] = amounts.where(events.index.isin(table.cells.index), amounts.clip(upper=0))
+        events[role] = amounts.where(np.arange(len(events)) < len(table.cells), amounts.clip(upper=0))
     if "order_id" in roles:
         orders = cells[roles["order_id"]]
         events["order"] = pd.factorize(orders.mask(is_blank(orders)))[0].astype(np.int32)
     return events
+
+
+def dated_returns(table: Table, events: pd.DataFrame, roles: dict[str, str], options: DataOptions) -> pd.DataFrame:
+    """The flagged purchases whose row also says when they came back, each at that time.
+
+    Until then such a row is a purchase like any other, and a model that is trained before then must not know more.
+    """
+    if "flagged" in events and "timestamp" in events:
+        flagged = events[events["flagged"]]
+        for header in table.headers:
+            named = re.search(RETURN, header.lower()) or any(test.startswith(header) for test in options.dislike)
+            if named and header not in roles.values():
+                cells = table.cells[header].reindex(flagged.index, fill_value="")
+                if holds_dates(cells := cells[~is_timeless(cells)]):
+                    times = to_times(table, cells, options.day_first, [])
+                    later = times[times > flagged["timestamp"][times.index]]
+                    return flagged.loc[later.index, ["user", "item"]].assign(timestamp=later)
+    return events[:0]
 
 
 def with_dislikes(events: pd.DataFrame, dislikes: pd.DataFrame) -> pd.DataFrame:
@@ -107,7 +127,7 @@ def with_dislikes(events: pd.DataFrame, dislikes: pd.DataFrame) -> pd.DataFrame:
     added = beside.assign(
         **own, **{name: neutral[name] for name in neutral if name in events}, flagged=True, aside=True
     )
-    added = added.set_axis(-1 - np.arange(len(added)))
+    added = added.set_axis(min(events.index.min(), 0) - 1 - np.arange(len(added)))
     if "subset" in own:
         added["place"] = len(events)
     events = events.assign(place=np.arange(len(events)), flagged=events.get("flagged", False))
@@ -128,12 +148,21 @@ def found_time(table: Table, roles: dict[str, str]) -> list[Note]:
 
 def oldest_first(events: pd.DataFrame, files: int, notes: list[Note]) -> pd.DataFrame:
     """Row order settles events with one time, so files that run newest first are read from the bottom up."""
-    steps = np.diff(events["timestamp"].to_numpy().view(np.int64))
+    steps = np.sign(np.diff(events["timestamp"].to_numpy().view(np.int64))).astype(np.int8)
     own = steps[np.diff(events["user"].to_numpy()) == 0]  # an export may go user by user
     if (steps == 0).any() and any((some < 0).sum() > files > (some > 0).sum() for some in (steps, own)):
         notes.append(Note("The rows run newest first, so those that share a time are read from the bottom up."))
         events = events.iloc[::-1]
-    return events.take(np.argsort(events["timestamp"].to_numpy().view(np.int64), kind="stable"))
+    return events.take(stable_order(events["timestamp"].to_numpy().view(np.int64)))
+
+
+def stable_order(keys: np.ndarray) -> np.ndarray:
+    """A stable argsort. It is four times as quick to sort each key with its place packed in, if they fit."""
+    keys = keys - keys.min()
+    keys //= np.gcd.reduce(keys) or 1
+    if keys.max() >= np.iinfo(np.int64).max // len(keys):
+        return np.argsort(keys, kind="stable")
+    return np.sort(keys * len(keys) + np.arange(len(keys))) % len(keys)
 
 
 def context_of(table: Table, roles: dict[str, str], wanted: list[str], notes: list[Note]) -> pd.DataFrame:

@@ -13,9 +13,11 @@ from recsys_core.ingest.parse import joined, sides, suspicions
 from recsys_core.ingest.parse.columns import resolve_columns
 from recsys_core.ingest.parse.events import (
     context_of,
+    dated_returns,
     found_time,
     item_header,
     oldest_first,
+    stable_order,
     typed_events,
     usable_rows,
     with_dislikes,
@@ -106,6 +108,8 @@ def interpret(source: Source, options: DataOptions = DEFAULTS, also: Mapping[str
         }
         return typed_events(tables[name], own, options.day_first, notes).assign(**ids)
 
+    if len(returns := dated_returns(table, events, roles, options)):
+        events = with_dislikes(events.assign(flagged=events["flagged"] & ~events.index.isin(returns.index)), returns)
     if "dislikes" in tables:
         events = with_dislikes(events, rows_of("dislikes"))
     events["pair"] = pair_numbers(events, len(items))
@@ -160,7 +164,7 @@ def _numbered(ids: pd.Index, distinct: pd.Index, codes: np.ndarray, dropped: pd.
 
 def pair_numbers(events: pd.DataFrame, n_items: int) -> np.ndarray:
     keys = events["user"].to_numpy(np.int64) * n_items + events["item"].to_numpy()
-    order = np.argsort(keys)
+    order = stable_order(keys)
     keys, pairs = keys[order], np.zeros(len(keys), np.int32)
     pairs[order[1:]] = np.cumsum(keys[1:] != keys[:-1], dtype=np.int32)
     return pairs

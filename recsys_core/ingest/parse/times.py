@@ -1,9 +1,11 @@
 """A column of text as instants in UTC. A time with no zone is taken as UTC, never as the machine's."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
 from recsys_core.data.notes import Note, quoted
@@ -13,7 +15,11 @@ from recsys_core.ingest.roles import spelling
 
 _UNIT = "datetime64[us]"
 _EARLIEST, _LATEST = pd.Timestamp("1800-01-01"), pd.Timestamp("2200-01-01")
-_CALENDAR_DIGITS = r"(?:19|20)\d\d(?:(?:\d\d){0,4}(?:\.0+)?|\d{10}\.?\d{0,6}(?:\.0+)?)"
+_CALENDAR_DIGITS = {  # by the century that they leave out
+    "": r"(?:19|20)\d\d(?:(?:\d\d){0,4}|\d{10}\.?\d{0,6})(?:\.0+)?",
+    "20": r"(?:[12]\d{5}|2\d{9}|[12]\d{11})(?:\.0+)?",
+}
+_DIGITS_YEAR_LAST = r"^([0-3]?\d)([0-3]\d)((?:19|20)\d\d)(?:\.0+)?$"
 _NO_TIME = "|".join(map(re.escape, BLANKS)) + (
     r"|(?:000[01]|9999)[-/.]?\d\d[-/.]?\d\d.*|\d\d?[-/.]\d\d?[-/.](?:000[01]|9999).*|9{8,}|-?infinity"
     r"|(?:1753-01-01|1899-12-3[01]|1900-01-0[01]|0?1[/.]0?[01][/.]1900|00[/.]01[/.]1900)(?:[ T].*)?"
@@ -71,16 +77,18 @@ def holds_dates(cells: pd.Series, day_numbers: bool = False) -> bool:
 
 def is_timeless(cells: pd.Series) -> pd.Series:
     """Blanks, and what programs write for no time. 0 and -1 are such only where the rest are no small numbers."""
-    nothing = cells.str.fullmatch(f"(?i)(?:{_NO_TIME})")
-    if (zeros := cells.str.fullmatch(_ZERO)).any():
-        rest = cells[~(nothing | zeros)]
-        nothing |= zeros & (len(rest) > 0) & (not rest.str.fullmatch(r"-?\d{1,4}(?:\.\d+)?|1970-.*").any())
+    nothing = ~cells.between("1971", "2200")  # which spares most cells the pattern
+    nothing[nothing] = cells[nothing].str.fullmatch(f"(?i)(?:{_NO_TIME}|{_ZERO})")
+    if nothing.any() and (nothing.all() or cells[~nothing].str.fullmatch(r"-?\d{1,4}(?:\.\d+)?|1970-.*").any()):
+        return nothing & ~cells.str.fullmatch(_ZERO)
     return nothing
 
 
 def to_times(table: Table, cells: pd.Series, day_first: bool | None, notes: list[Note]) -> pd.Series:
     """Naive UTC times for cells of `table`, with NaT for one that cannot be read."""
-    if cells.str.match(r"\d{4}-\d\d-\d\d").all():  # the usual case, and far cheaper
+    if (
+        re.match(r"\d{4}-\d\d-\d\d", cells.iloc[0]) and cells.between("1800", "2200").all()
+    ):  # the usual case, and far cheaper
         times = _parse(cells, "ISO8601")
         if times.between(_EARLIEST, _LATEST).all():
             return times
@@ -89,7 +97,7 @@ def to_times(table: Table, cells: pd.Series, day_first: bool | None, notes: list
     counted = numbers.notna()
     times = pd.Series(pd.NaT, index=cells.index, dtype=_UNIT)
     if counted.any():
-        times[counted] = _from_numbers(table, cells[counted], numbers[counted], notes)
+        times[counted] = _from_numbers(table, cells[counted], numbers[counted], day_first, notes)
     if (worded := is_filled(cells, ~counted)).any():
         codes, _ = pd.factorize(written := cells[worded])
         times[worded] = _from_text(table, written.drop_duplicates(), day_first, notes).to_numpy()[codes]
@@ -140,15 +148,20 @@ def _year_of_era(year: re.Match[str]) -> str:
     return str(_ERAS[year[1]] + int(year[2].replace("元", "1")))
 
 
-def _from_numbers(table: Table, cells: pd.Series, numbers: pd.Series, notes: list[Note]) -> pd.Series:
+def _from_numbers(
+    table: Table, cells: pd.Series, numbers: pd.Series, day_first: bool | None, notes: list[Note]
+) -> pd.Series:
     example = quoted(cells.iloc[0])
-    if cells.str.fullmatch(_CALENDAR_DIGITS).all():  # as epoch times, these would be in the 2030s or in 1970
-        digits = cells.str.replace(r"\.0+$|\.", "", regex=True)
-        width = digits.str.len().max()
-        whole = digits.str.pad(width, "right", "0") + "00000101000000000000"[width:]
-        dates = pd.to_datetime(whole, format="%Y%m%d%H%M%S%f", errors="coerce")
-        if dates.notna().all():
-            return dates.astype(_UNIT)
+    for century, pattern in _CALENDAR_DIGITS.items():  # as epoch times, these would be before 1980 or after 2030
+        if cells.str.fullmatch(pattern).all():
+            digits = century + cells.str.replace(r"\.0+$|\.", "", regex=True)
+            width = digits.str.len().max()
+            whole = digits.str.pad(width, "right", "0") + "00000101000000000000"[width:]
+            dates = pd.to_datetime(whole, format="%Y%m%d%H%M%S%f", errors="coerce")
+            if dates.notna().all():
+                return dates.astype(_UNIT)
+    if cells.str.fullmatch(_DIGITS_YEAR_LAST).all():
+        return _from_text(table, cells.str.replace(_DIGITS_YEAR_LAST, r"\1/\2/\3", regex=True), day_first, notes)
     if numbers.between(*_SHEET_DAYS).all():
         notes.append(Note(f"times like {example} are read as a spreadsheet's day numbers.", file=table.label))
         numbers = ((numbers - _SHEET_DAYS[0]) * 86_400).round()
@@ -184,6 +197,9 @@ def _from_text(table: Table, cells: pd.Series, day_first: bool | None, notes: li
 
 
 def _parse(text: pd.Series, form: str) -> pd.Series:
+    if form == "ISO8601":
+        with suppress(pa.ArrowInvalid):  # Arrow is ten times as quick, but takes no zones here
+            return pd.Series(pa.array(text).cast(pa.timestamp("us")).to_numpy(zero_copy_only=False), text.index)
     times = pd.to_datetime(text, format=form, utc=True, errors="coerce", cache=False)
     return times.dt.tz_localize(None).astype(_UNIT)
 

@@ -63,7 +63,9 @@ def read_text(path: Path, label: str, header: Row | None, encoding: str, separat
     cells = _parsed(content, label, header, start, separator, quoting) if header else pd.DataFrame()
     del content
     header = list(_plain(pd.Series(header, dtype="str"), unwrap))
-    table = from_cells(label, header, cells.apply(_plain, args=(unwrap,)), above=top[: max(start - 1, 0)])
+    for place in cells:
+        cells[place] = _plain(cells[place], unwrap)
+    table = from_cells(label, header, cells, above=top[: max(start - 1, 0)])
     return replace(table, encoding=encoding, decimal_comma=separator == ";", warnings=(*table.warnings, *notes))
 
 
@@ -162,7 +164,8 @@ def _quoting(text: str, separator: str, label: str, notes: list[Note]) -> tuple[
     row = rf"{cell}(?:{mark}{cell})*"
 
     def fits(text: str) -> bool:
-        return compute.match_substring_regex(pa.scalar(text, pa.large_string()), rf"\A{row}(?:\n{row})*\z").as_py()
+        part = pa.scalar(_quoted_part(text), pa.large_string())
+        return compute.match_substring_regex(part, rf"\A{row}(?:\n{row})*\z").as_py()
 
     sound = fits(text)
     if not sound and '\\"' in text and fits(doubled := re.sub(r'\\([\\"])', _doubled, text)):  # as MySQL writes them
@@ -178,7 +181,12 @@ def _quoting(text: str, separator: str, label: str, notes: list[Note]) -> tuple[
         number = next(number for number, found in enumerate(rows, 1) if found[1])
         way_out = "Put the whole cell in quotes, and double each quote inside it."
         raise Refusal("a quote is left open, or text follows a closing quote.", way_out, label, number)
-    return re.sub(rf"(^|[{mark}\n]){pad}({_QUOTED})", r"\1\2", text) if ' "' in text else text, True
+    return re.sub(rf"(^|[{mark}\n]){pad}({_QUOTED})", r"\1\2", text) if ' "' in _quoted_part(text) else text, True
+
+
+def _quoted_part(text: str) -> str:
+    """The lines up to the last quote. Often only the header has any."""
+    return text[: text.find("\n", text.rfind('"')) + 1 or None]
 
 
 def _doubled(escape: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 """A shop's orders, which say who and when, joined to their lines, which say what."""
 
+import re
 from collections.abc import Set
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from recsys_core.ingest.read.tables import Table
 from recsys_core.ingest.roles import ROLES, spelling
 
 _ORDER = ROLES["interactions"]["order_id"]
+_KEY_ENDING = "(.id|no|nr|num|number|nummer|key|ref|code|cd|号)$"
 
 
 def order_key(lines: Set[str], orders: Set[str], options: DataOptions, label: str) -> tuple[str, str] | None:
@@ -23,7 +25,8 @@ def order_key(lines: Set[str], orders: Set[str], options: DataOptions, label: st
             return key, key
         if "id" in orders and (chosen or key.removesuffix("id") in spelling(label)):
             return key, "id"
-    return None
+    shared = [word for word in lines & orders if re.search(_KEY_ENDING, word)]
+    return (shared[0], shared[0]) if len(shared) == 1 else None
 
 
 def join_orders(lines: Table, orders: Table, uses: list[FileUse], options: DataOptions) -> tuple[Table, list[FileUse]]:

@@ -111,12 +111,13 @@ def from_rows(rows: Iterable[Row], label: str, header: Row | None = None) -> Tab
 
 
 def from_cells(label: str, header: Row, cells: pd.DataFrame, above: Sequence[Row] = ()) -> Table:
-    """`cells` are indexed by their row numbers, and `above` is the rows over the header."""
-    named = {name: column.str.strip() for name, (_, column) in zip(column_names(header), cells.items(), strict=True)}
+    """`cells` are indexed by row number, and are used up, to save memory. `above` is over the header."""
+    named = {name: cells.pop(place).str.strip() for place, name in enumerate(column_names(header))}
     cells = pd.DataFrame({name: column for name, column in named.items() if not _is_margin(name, column)})
     # Empty rows go, and so does the fence that closes a table copied from Markdown,
     # and the header where it comes round again in two exports that were joined.
-    suspects = cells[cells.iloc[:, 0].isin(["", "```", *cells])] if cells.size else cells
+    first = cells.iloc[:, 0] if cells.size else None
+    suspects = cells if first is None else cells[(first == "") | (first == "```") | (first == first.name)]
     again = (suspects == list(cells)).all(axis=1)
     idle = suspects.index[suspects.isin(["", "```"]).all(axis=1) | again]
     cells = cells.drop(idle) if len(idle) else cells
@@ -200,9 +201,9 @@ def locate_header(top: list[Row], label: str, header: Row | None) -> tuple[Row, 
     return header, start
 
 
-def natural_key(text: str) -> tuple[str, str]:
+def natural_key(text: str) -> str:
     """Sorts 2 before 10: a run of digits compares by its length first."""
-    return _DIGITS.sub(lambda digits: f"{len(digits[1]):07}{digits[1]}", text), text
+    return _DIGITS.sub(lambda digits: str(len(digits[1])).zfill(7) + digits[1], text) + "\0" + text
 
 
 def count_filled(row: Row) -> int:
