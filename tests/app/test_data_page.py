@@ -177,7 +177,7 @@ def test_a_database_is_read_and_its_password_is_shown_nowhere(postgres):
     control(app, "Address").set_value(postgres)
     app.text_area[0].set_value(query)
     control(app, "Read").click()
-    assert sizes(rerun(rerun(app))) == ["12", "7", "60"] and query in app.code[-1].value
+    assert sizes(rerun(app)) == ["12", "7", "60"] and query in app.code[-1].value
     shown = said(app) + app.code[-1].value + str(app.query_params) + control(app, "Address").value
     assert not any(secret in shown for secret in PASSWORD.split("@"))
     assert "path" not in visit("data", **{"from": "path", "path": postgres}).query_params

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -12,6 +12,7 @@ from pages.components.data.choices import Choices, choices_for
 from pages.components.shell import view
 from pages.components.train.data_picker import stamp_of
 from pages.components.widgets.text import line, notice, quiet
+from recsys_core import HeedError
 from recsys_core.ingest.importing import OFFERS, import_data
 from recsys_core.ingest.read.databases import is_url, with_password, without_password
 from recsys_core.ingest.sources import Inputs
@@ -25,6 +26,11 @@ _WAYS = {
     "database": "A database",
     "public": "A public dataset",
     "sample": "The sample",
+}
+_QUERIES = {
+    "interactions": ("Query", "SELECT user_id, item_id, created_at FROM purchases"),
+    "items": ("Query for the items", "Optional"),
+    "users": ("Query for the users", "Optional"),
 }
 
 
@@ -130,28 +136,33 @@ def _uploaded() -> Origin | None:
 
 def _database() -> Origin | None:
     """What is typed stays in the visitor's own session, and never goes into the page's address."""
-    asked = st.session_state.get("_data-database", {})
+    state = st.session_state
+    asked = state.setdefault("_data-database", {})
+
+    def submitted() -> None:
+        asked.update({name: state[f"database-{name}"].strip() for name in ("address", *_QUERIES)}, at=time.time())
+        with suppress(HeedError):  # reading says why
+            asked["address"], asked["password"] = without_password(asked["address"], state["database-password"])
+        for name in ("address", "password"):
+            state[f"database-{name}"] = asked.get(name, "")
+
+    for name in ("address", "password", *_QUERIES):  # a widget comes back empty from another page
+        state.setdefault(f"database-{name}", asked.get(name, ""))
     with st.form("database"):
         left, right = st.columns([3, 1])
         example = "postgresql://USER@HOST/DATABASE, or the path of an SQLite file"
-        address = left.text_input("Address", asked.get("address"), placeholder=example) or ""
-        password = right.text_input("Password", asked.get("password"), type="password", autocomplete="off") or ""
-        typed = asked.get("queries", {})
-        example = "SELECT user_id, item_id, created_at FROM purchases"
-        queries = {"interactions": st.text_area("Query", typed.get("interactions"), placeholder=example)}
-        for place, table in zip(st.columns(2), ("items", "users"), strict=True):
-            queries[table] = place.text_area(f"Query for the {table}", typed.get(table), placeholder="Optional")
-        if st.form_submit_button("Read", type="primary", icon=":material/database:") and address.strip():
-            address, password = without_password(address.strip(), password)
-            queries = {table: query for table, query in queries.items() if query}
-            asked = {"address": address, "password": password, "queries": queries, "at": time.time()}
-            st.session_state["_data-database"] = asked
-    if not asked:
-        quiet("Heed only reads. A run keeps the queries, and never the address or the password.")
+        left.text_input("Address", key="database-address", placeholder=example)
+        right.text_input("Password", key="database-password", type="password", autocomplete="off")
+        for place, (table, (label, example)) in zip([st.container(), *st.columns(2)], _QUERIES.items(), strict=True):
+            place.text_area(label, key=f"database-{table}", placeholder=example)
+        st.form_submit_button("Read", type="primary", icon=":material/database:", on_click=submitted)
+    if not (address := asked.get("address")):
+        quiet("Heed only reads. A run keeps the queries, and never the password.")
         return None
-    opened = partial(nullcontext, with_password(asked["address"], asked["password"]))
-    remark = "Give the password in the URL or, for PostgreSQL, in PGPASSWORD." if asked["password"] else ""
-    return Origin(asked["at"], opened, choices_for(asked["address"]), asked["address"], remark, asked["queries"])
+    password, queries = asked.get("password", ""), {table: asked[table] for table in _QUERIES if asked[table]}
+    remark = "Give the password in the URL or, for PostgreSQL, in PGPASSWORD." if password else ""
+    opened = partial(nullcontext, with_password(address, password))
+    return Origin(asked["at"], opened, choices_for(address), address, remark, queries)
 
 
 def _public() -> Origin | None:
