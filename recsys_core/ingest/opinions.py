@@ -28,8 +28,8 @@ def middle_of_scale(ratings: np.ndarray) -> float | None:
 def threshold(log: Log, subsets: np.ndarray, options: DataOptions, notes: list[Note]) -> float | None:
     """The rating that dislikes are below, unless `min_rating` alone sets it. The scale is read from training rows."""
     if "rating" not in log.rows:
-        for option in ("min_rating", "dislike_below"):
-            if getattr(options, option):
+        for option, value in {"min_rating": options.min_rating, "dislike_below": options.dislike_below or None}.items():
+            if value is not None:
                 way_out = f"{{{option}}} needs a rating column: choose one with {{column:rating=HEADER}}."
                 raise HeedError("The data has no ratings.", way_out)
         return None

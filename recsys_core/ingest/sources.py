@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -54,7 +54,7 @@ def read_source(
 ) -> Source:
     """Read the tables, whatever their headers say. A side table given by name replaces the folder's."""
     given = {table: side for table, side in (sides or {}).items() if side is not None}
-    source = _understood(source)
+    source = _understood(source, options)
     if isinstance(source, pd.DataFrame):
         found = _with_given(Source("data", {}, []), "interactions", source, options)
     elif options.query or databases.is_url(source):
@@ -76,7 +76,7 @@ def read_source(
 
 def read_whole(source: Inputs, options: DataOptions) -> Table:
     """All the files of a source as one table, whatever their names."""
-    source = _understood(source)
+    source = _understood(source, options)
     if isinstance(source, pd.DataFrame) or options.query or databases.is_url(source):
         return read_source(source, options).tables["interactions"]
     with _gathered(source) as (name, files):
@@ -95,7 +95,7 @@ def read_whole(source: Inputs, options: DataOptions) -> Table:
 
 def survey_source(source: Inputs, options: DataOptions = DEFAULTS) -> dict[str, str]:
     """Each sheet that could be a table, and the one that it would be, or "". It works where reading fails."""
-    source = _understood(source)
+    source = _understood(source, options)
     if isinstance(source, pd.DataFrame) or options.query or databases.is_url(source):
         return {}
     with _gathered(source) as (_, files):
@@ -105,12 +105,15 @@ def survey_source(source: Inputs, options: DataOptions = DEFAULTS) -> dict[str, 
     return {sheet.label: next((table for table in chosen if sheet in chosen[table]), "") for sheet in sheets}
 
 
-def _understood(source: Any) -> Any:
+def _understood(source: Any, options: DataOptions) -> Any:
     """A path, a URL or a list of paths as it is, and any other container as a DataFrame."""
     if isinstance(source, str) and databases.is_url(source) and source.startswith("sqlite"):
         return databases.parsed_url(source).database or ""
     if isinstance(source, str | os.PathLike | pd.DataFrame):
         return source
+    if isinstance(source, Mapping) and any(header in source for header in options.columns.values()):
+        with suppress(ValueError):
+            return pd.DataFrame(source, dtype=object)
     source = list(source) if isinstance(source, Iterator) else source
     several = is_list(source) and getattr(source, "ndim", 1) == 1 and len(source)
     return list(source) if several and all(isinstance(one, str | os.PathLike) for one in source) else as_frame(source)

@@ -214,7 +214,7 @@ def test_a_core_repeats_until_stable_and_renumbers_the_side_tables(write, tmp_pa
         ("user,item,rating\na,1,3\n", {"dislike_below": 4}, "Nothing is left but dislikes.* Lower --dislike-below"),
         ("user,item\na,1\n", {"split": "last"}, r"The split \(last\) leaves nobody to judge"),
         ("user,item,split\na,1,test\n", {"split": "given"}, "leaves nothing in train"),
-        ("user,item\na,1\n", {"min_rating": 4}, "needs a rating column"),
+        ("user,item\na,1\n", {"min_rating": 0}, "needs a rating column"),
         ("user,item\na,1\n", {"split": "given"}, "needs a split column"),
         ("user,item\na,1\n", {"split": "fair"}, "no split 'fair'. Give --split one of"),
         ("user,item\na,1\n", {"context": ["mood"]}, "no column 'mood'.* --context"),

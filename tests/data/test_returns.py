@@ -134,3 +134,12 @@ def test_later_repeats_add_to_a_weight_only_for_training_on_everything():
     data = load_data(frame("u:a:2 u:a:3 u:b:1 u:c:1 u:a:10", "plays"), columns={"weight": "plays"})
     np.testing.assert_array_equal(data.events["weight"], [5, 1, 1])
     np.testing.assert_array_equal(data.undivided().events["weight"], [15, 1, 1])
+
+
+def test_a_return_with_no_time_among_others_still_counts_and_a_bad_time_names_its_table(write, tmp_path):
+    write("user,item,date\nu,a,2024-01-01\nu,b,2024-01-01\nu,c,2024-01-01\n")
+    write("user,item,date\nu,a,\nu,b,2024-02-01\n", "returns.csv")
+    assert refused(load_data(tmp_path)) == "ua ub"
+    write("user,item,date\nu,a,soon\n", "returns.csv")
+    with pytest.raises(heed.HeedError, match=r"--column dislikes\.timestamp="):
+        load_data(tmp_path)

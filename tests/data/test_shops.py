@@ -155,6 +155,10 @@ def test_pythons_containers_are_tables(given):
     assert taken(load_data(given)) == EXPECTED
 
 
+def test_a_chosen_column_shows_that_a_dict_holds_columns():
+    assert taken(load_data({"Wer": ["u"], "Was": ["a"]}, columns={"user_id": "Wer", "item_id": "Was"})) == "ua"
+
+
 def test_a_sparse_matrix_is_users_by_items():
     assert taken(load_data(sparse.csr_array([[0, 1], [1, 0]]))) == "01 10"
 

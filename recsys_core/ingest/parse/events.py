@@ -15,7 +15,7 @@ from recsys_core.ingest.parse.numbers import distinct_numbers, doubtful_points, 
 from recsys_core.ingest.parse.sides import places_in
 from recsys_core.ingest.parse.times import holds_dates, is_timeless, to_time_of_day, to_times
 from recsys_core.ingest.read.tables import Table
-from recsys_core.ingest.roles import RETURN, ROLES, SUBSET_WORDS, spelling
+from recsys_core.ingest.roles import RETURN, ROLES, SUBSET_WORDS, role_key, spelling
 
 _WRITE_TIME = "Write it like 2021-12-25 14:30:00+01:00 or as epoch seconds"
 
@@ -28,7 +28,7 @@ def item_header(roles: dict[str, str]) -> str:
 def usable_rows(
     table: Table, roles: dict[str, str], aside: pd.Series | None, notes: list[Note]
 ) -> tuple[Table, pd.DataFrame]:
-    """Those with a user, an item and, if others have one, a time; and apart from them, the cells that are `aside`.
+    """Those with a user and an item; and apart from them, the cells that are `aside`.
 
     An empty column loses its role.
     """
@@ -44,13 +44,21 @@ def usable_rows(
             cause = f"the column {quoted(str(empty.name))} is empty, so it cannot be the {role}."
             raise Refusal(cause, f"Choose another with {{column:{role}=HEADER}}.", table.label)
     table = table.without(absent["user_id"] | absent["item_id"], "no user or no item", notes)
-    if time := roles.get("timestamp"):
-        table = table.without(is_timeless(table.cells[time]), "no time", notes)
     return table, dropped
 
 
+def dated_rows(table: Table, roles: dict[str, str], notes: list[Note]) -> Table:
+    time = roles.get("timestamp")
+    return table.without(is_timeless(table.cells[time]), "no time", notes) if time else table
+
+
 def typed_events(
-    table: Table, roles: dict[str, str], day_first: bool | None, notes: list[Note], dropped: pd.DataFrame | None = None
+    table: Table,
+    roles: dict[str, str],
+    day_first: bool | None,
+    notes: list[Note],
+    dropped: pd.DataFrame | None = None,
+    name: str = "interactions",
 ) -> pd.DataFrame:
     """Indexed by row, with every role but the ids. Rows that were `dropped` come last, and stop nothing."""
     cells = table.cells if dropped is None or dropped.empty else pd.concat([table.cells, dropped])
@@ -58,7 +66,7 @@ def typed_events(
 
     def check(role: str, unread: pd.Series, problem: str, way_out: str = "Correct it") -> None:
         if (unread := unread.iloc[: len(table.cells)]).any():
-            way_out += f", or leave the column out with {{column:{role}=}}"
+            way_out += f", or leave the column out with {{column:{role_key(name, role)}=}}"
             raise table.fault(table.cells[roles[role]][unread], problem, way_out)
 
     if "split" in roles:
@@ -67,12 +75,17 @@ def typed_events(
         events["subset"] = np.array([*SUBSET_WORDS.values(), Subset.TEST], dtype=np.int8)[codes]
     if "timestamp" in roles:
         times = to_times(table, cells[roles["timestamp"]], day_first, notes)
-        check("timestamp", times.isna(), "is not a time that Heed can read.", _WRITE_TIME)
+        check(
+            "timestamp",
+            is_filled(cells[roles["timestamp"]], times.isna()),
+            "is not a time that Heed can read.",
+            _WRITE_TIME,
+        )
         if "time_of_day" in roles:
             clock = to_time_of_day(cells[roles["time_of_day"]])
             check("time_of_day", clock.isna(), "is not a time of day.", "Write it like 14:30")
             times = times.dt.normalize() + clock
-        events["timestamp"] = times.fillna(times.max())
+        events["timestamp"] = times.fillna(times.max())  # a return or a tag with no time is taken to be late
     for role in ("rating", "weight"):
         if role in roles:
             events[role] = distinct_numbers(cells[roles[role]], table.decimal_comma)

@@ -14,6 +14,7 @@ from recsys_core.ingest.parse.columns import resolve_columns
 from recsys_core.ingest.parse.events import (
     context_of,
     dated_returns,
+    dated_rows,
     found_time,
     item_header,
     oldest_first,
@@ -64,6 +65,7 @@ def interpret(source: Source, options: DataOptions = DEFAULTS, also: Mapping[str
         notes += found_time(tables["interactions"], roles)
     table, marks, uses = sort_rows(unroll(tables["interactions"], roles, notes), roles, options, notes)
     table, dropped = usable_rows(table, roles, marks["aside"], notes)
+    table = dated_rows(table, roles, notes)
     events = typed_events(table, roles, options.day_first, notes, dropped).join(marks)
     context = context_of(table, roles, options.context, notes)
     uses |= dict.fromkeys(context, "context") | {header: role for role, header in roles.items()}
@@ -83,8 +85,9 @@ def interpret(source: Source, options: DataOptions = DEFAULTS, also: Mapping[str
     named = {"user_id": [active], "item_id": [touched, catalogue.index]}
     for role, more in (also or {}).items():
         named[role].append(more)
+    for name in [name for name in ("dislikes", "tags") if name in tables]:
+        tables[name], _ = usable_rows(tables[name], mapping[name], None, notes)
     if "dislikes" in tables:
-        tables["dislikes"], _ = usable_rows(tables["dislikes"], mapping["dislikes"], None, notes)
         for role, found in named.items():
             found.append(pd.Index(tables["dislikes"].cells[mapping["dislikes"][role]].unique()))
     users, items = (_natural_order(found, role) for role, found in named.items())
@@ -106,7 +109,7 @@ def interpret(source: Source, options: DataOptions = DEFAULTS, also: Mapping[str
             "user": sides.places_in(users, cells[own["user_id"]]),
             "item": sides.places_in(items, cells[own["item_id"]]),
         }
-        return typed_events(tables[name], own, options.day_first, notes).assign(**ids)
+        return typed_events(tables[name], own, options.day_first, notes, name=name).assign(**ids)
 
     if len(returns := dated_returns(table, events, roles, options)):
         events = with_dislikes(events.assign(flagged=events["flagged"] & ~events.index.isin(returns.index)), returns)
