@@ -54,8 +54,8 @@ for suffix, (label, make) in files.items():
     take_away.download_button(label, make, f"report.{suffix}", on_click="ignore", icon=":material/download:")
 with body:
     for name in (name for name in shown.findings if name != "checks"):
-        section(shown, name)
+        section(shown, name, stored)
     if shown.trust is not None:
         navigation.link("audit", "See the audit" if len(shown.trust) else "Audit this attention")
 if required:
-    section(shown, "checks")
+    section(shown, "checks", stored)

@@ -169,7 +169,7 @@ def test_the_sampled_protocol_says_so(heed):
         ("recommend sample-gate", "--user"),
         ("recommend sample-gate --user reader-017 -k 0", "k must be"),
         ("recommend sample-gate --all --user reader-017", "--all"),
-        ("recommend sample-gate --history book-001,nothing", "no item 'nothing'"),
+        ("recommend sample-gate --history nothing", "no item 'nothing'"),
         ("recommend sample-gate --user reader-017 --mute reader-001", "no friends"),
         ("recommend sample-carca --user reader-017 --date soon", "year first"),
         ("recommend sample-gate --all --out lists.txt", ".csv"),

@@ -16,6 +16,7 @@ LAYERS = [
     "data",
     "ingest",
     "models",
+    "rank",
     "evaluation",
     "explain",
     "insight",

@@ -75,5 +75,5 @@ def test_an_item_outside_the_past_cannot_be_removed_but_can_be_excluded():
     first, *rest = run.recommend("reader-003", 4)["item_id"]
     with pytest.raises(heed.HeedError, match=r"not in this user's past.*--exclude"):
         run.recommend("reader-003", what_if=heed.WhatIf(remove_items=[first]))
-    assert list(run.recommend("reader-003", 3, exclude=[first])["item_id"]) == rest
-    assert first not in set(run.recommend_all(3, exclude=[first])["item_id"])
+    assert list(run.recommend("reader-003", 3, exclude=first)["item_id"]) == rest
+    assert first not in set(run.recommend_all(3, exclude=first)["item_id"])

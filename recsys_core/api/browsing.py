@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
+from threading import Lock
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -15,6 +16,7 @@ import pandas as pd
 
 from recsys_core.api.run import Run
 from recsys_core.api.wording import Editor
+from recsys_core.data.rules import Rules, examples
 from recsys_core.errors import HeedError
 from recsys_core.explain import choices, items, lists, past
 from recsys_core.explain.audit.agreement import agreement
@@ -25,14 +27,19 @@ from recsys_core.explain.naming import user_number
 from recsys_core.explain.reasons import reasons_for
 from recsys_core.explain.receipts import Explanation, receipt_of
 from recsys_core.explain.whatif import WhatIf, to_edit
+from recsys_core.insight.costs import Costs
 from recsys_core.models.base.contract import Model
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import WORDS, Kind, Owner
+from recsys_core.rank.ranking import rank_of, read
+from recsys_core.rank.steering import steered
+from recsys_core.store import library
 from recsys_core.store.runs import StoredRun
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 PATIENCE = 1.0  # seconds that a page measures effects for, before it shows those that it has
 _KEPT = 32
+_SAVING = Lock()
 
 
 def remembered(method: Method) -> Method:
@@ -221,8 +228,35 @@ class BrowsedRun(Run):
         return items.second_ring(self._scorer, list(map(self._item, ring)), each, to_edit(what_if, self.about))
 
     @cached_property
+    def costs(self) -> Costs:
+        """On validation, unless nothing is held out there for this run."""
+        model = self.about
+        on_valid = model.data is self.data and not model.lists_only
+        return Costs(model.scorer(self.data.train) if on_valid else self._stored.judged.unsteered, on_valid)
+
+    @cached_property
+    def rule_examples(self) -> dict[str, list[str]]:
+        return examples(self.data)
+
+    @remembered
+    def steered_list(self, user: str | None, rules: Rules) -> pd.DataFrame:
+        """The top ten under these rules alone, with each item's `rank_before` any."""
+        number, plain = user_number(self.data, user), self._lister.unsteered
+        reading, table = read(plain, number), lists.recommend(steered(plain, rules), number, 10)
+        return table.assign(rank_before=rank_of(reading, list(map(self._item, table["item_id"])))[0])
+
+    def saved_with(self, rules: Rules, name: str) -> str:
+        """The key of a run in the app's list that has these rules alone. A double click makes one."""
+        with _SAVING:
+            origin = library.key_of(self._stored)
+            for key, run in library.list_runs().runs.items():
+                if (run.record.started_from, run.record.rules, run.record.name) == (origin, rules, name):
+                    return key
+            return self._saved_with(rules, None, name).path.name
+
+    @cached_property
     def editor(self) -> Editor:
-        return Editor(self._scorer)
+        return Editor(self._scorer.unsteered)
 
     def agreement(self, other: Run) -> pd.DataFrame:
         return _agreement(self._scorer, other._scorer)

@@ -29,11 +29,13 @@ def request_for(k: int, by: str | Sequence[str], versus: Any) -> Request:
         raise HeedError("A report takes a whole number for k, columns' names for by, and a run for versus.") from None
 
 
-def report_of(run: StoredRun, request: Request, require: str | Sequence[str] = (), progress: bool = False) -> Report:
+def report_of(
+    run: StoredRun, request: Request, require: str | Sequence[str] = (), progress: bool = False, ray: str | None = None
+) -> Report:
     requirements = [checks.parse(str(text)) for text in ([require] if isinstance(require, str) else require)]
     if (report := _stored_for(run, request)) is None:
         with progress_bar("Measuring", progress) as show:
-            report = measured(run, request, lambda done: show(done, 1, ""))
+            report = measured(run, request, lambda done: show(done, 1, ""), ray=ray)
         if not library.is_sample(run) and run.status not in ACTIVE:
             with suppress(HeedError):  # a read-only run can still be reported on
                 reports.write_report(run.folder, report)
@@ -97,7 +99,7 @@ def submit_report(run: StoredRun, request: Request) -> None:
 def answers(report: Report, run: StoredRun, request: Request) -> bool:
     """A report of an earlier version does not: its verdicts may differ, and it lacks some tables."""
     asked = (report.k, tuple(report.by), report.baseline) == (request.k, request.by, baseline_for(run, request))
-    return asked and report.unchecked is not None
+    return asked and report.exposure.variety is not None
 
 
 def _stored_for(run: StoredRun, request: Request) -> Report | None:

@@ -1,6 +1,7 @@
 """`Run` as users hold it: ids in, DataFrames and small dataclasses out. docs/commands.md is the reference."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -8,18 +9,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from pandas.api.types import is_list_like
 
-from recsys_core.api import display, reporting, wording
+from recsys_core import paths
+from recsys_core.api import display, publishing, reporting, wording
 from recsys_core.data.dataset import Dataset
+from recsys_core.data.notes import listed
+from recsys_core.data.rules import Rules
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.future import rank_future
 from recsys_core.evaluation.summary import KS, Evaluation, summarize
 from recsys_core.explain import counterfactuals, effects, items, lists, maps, receipts
 from recsys_core.explain.audit import deletion
 from recsys_core.explain.audit.verdicts import Audit
+from recsys_core.explain.customers import Voice
 from recsys_core.explain.naming import user_number
 from recsys_core.explain.whatif import WhatIf, check_removals, to_edit
+from recsys_core.exports.publishing import TABLE, write_published
 from recsys_core.exports.receipt import receipt_page
 from recsys_core.ingest.newer import later_events
 from recsys_core.ingest.sources import Inputs
@@ -28,8 +33,10 @@ from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import WORDS
 from recsys_core.progress import print_warnings, progress_bar
+from recsys_core.rank.steering import steered, steering_for
 from recsys_core.store import library
 from recsys_core.store.runs import StoredRun, write_audit
+from recsys_core.store.steered import write_steered
 
 if TYPE_CHECKING:
     from recsys_core.api.figures import Plots
@@ -119,19 +126,76 @@ class Run:
         *,
         history: Sequence[str] = (),
         what_if: WhatIf | None = None,
-        exclude: Sequence[str] = (),
+        **rules: Any,
     ) -> pd.DataFrame:
-        """The top k for a user, or for a new one with this `history`, oldest first. No item of `exclude` is in it."""
+        """The top k for a user, or for a new one with this `history`, oldest first. `rules` are as for `steer`."""
         if added := WhatIf(add_items=history).add_items:  # type: ignore[arg-type]
             what_if = replace(what_if or WhatIf(), add_items=added + (what_if.add_items if what_if else ()))
-        number, edit = self._request(user, what_if)
-        return self._marked(lists.recommend(self._lister, number, k, edit, self._items(exclude)))
+        number, edit = self._request(user, what_if and self._without_unknown(what_if))
+        return self._marked(lists.recommend(self._under(rules), number, k, edit))
 
-    def recommend_all(self, k: int = 10, *, exclude: Sequence[str] = ()) -> pd.DataFrame:
-        return self._marked(lists.recommend_all(self._lister, k, self._items(exclude)))
+    def recommend_all(self, k: int = 10, **rules: Any) -> pd.DataFrame:
+        return self._marked(lists.recommend_all(self._under(rules), k))
+
+    def _without_unknown(self, what_if: WhatIf) -> WhatIf:
+        """A live history may hold an item that is newer than the run. If all are unknown, they are a mistake."""
+        known = tuple(item for item in what_if.add_items if item.strip() in self.data.items.index)
+        if not known or known == what_if.add_items:
+            return what_if
+        unknown = [repr(item) for item in what_if.add_items if item not in known]
+        print_warnings([f"Skipped in the history, as the run does not have them: {listed(unknown, 5)}."])
+        return replace(what_if, add_items=known)
 
     def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
+        print_warnings(table.attrs["gave_way"])
         return lists.with_hits(table, self._lister.data) if self.as_judged else table
+
+    def steer(self, out: str | os.PathLike[str] | None = None, *, name: str | None = None, **rules: Any) -> "Run":
+        """A new run, in `out` or else in the app's own list, whose lists follow these rules as well as this run's.
+
+        They are `exclude`, `only`, `boost`, `popularity`, `variety`, `at_most` and `at_least`, as in docs/steering.md.
+        """
+        if (wanted := self._rules(rules)) == self._stored.record.rules:
+            raise HeedError("There is no new rule to steer by.", "Give one, such as {popularity:0.5} or {exclude}.")
+        return self._saved_with(wanted, out, name)
+
+    def publish(
+        self,
+        to: str | os.PathLike[str],
+        k: int = 10,
+        *,
+        table: str = TABLE,
+        language: str = "en",
+        verb: str | None = None,
+        name_friends: bool = False,
+        ray: str | None = None,
+        progress: bool = False,
+    ) -> int:
+        """Write every user's list for today, with reasons, to a file or a database URL. Returns the number of rows."""
+        write = partial(write_published, to=os.fspath(to), table=table)
+        return publishing.publish(self._stored, write, k, Voice(language, verb, name_friends), ray, progress)
+
+    def _saved_with(self, rules: Rules, out: str | os.PathLike[str] | None, name: str | None) -> "Run":
+        name = name or (f"{self.name}, steered" if out is None else Path(out).resolve().name)
+        folder = library.own_runs() / library.new_key(name) if out is None else paths.usable(out)
+        write_steered(self._stored, folder, rules, name, library.key_of(self._stored))
+        return Run(StoredRun(folder, self._stored.device), self.as_judged)
+
+    def _rules(self, more: Mapping[str, Any]) -> Rules:
+        """The run's own with these, checked. An id that is not in the catalogue is kept, for a later `update`."""
+        own = self._stored.record.rules
+        rules = own.plus(more)
+        steering_for(self.data, rules)
+        added = pd.Index(rules.exclude[len(own.exclude) :], dtype="str")
+        if len(unknown := added.difference(self.data.items.index)):
+            if len(unknown) == len(added):
+                self._item(unknown[0])
+            print_warnings([f"{len(unknown):,} of the items to exclude are not in the data, such as {unknown[0]!r}."])
+        return rules
+
+    def _under(self, more: Mapping[str, Any]) -> Scorer[Any]:
+        rules = self._rules(more) if more else self._stored.record.rules
+        return self._lister if rules == self._stored.record.rules else steered(self._lister, rules)
 
     def explain(self, user: str | None, item: str, *, what_if: WhatIf | None = None) -> receipts.Explanation:
         """The receipt for any item, recommended or not."""
@@ -233,9 +297,10 @@ class Run:
         by: str | Sequence[str] = (),
         require: str | Sequence[str] = (),
         progress: bool = False,
+        ray: str | None = None,
     ) -> Report:
         """The whole model at once, beside Popularity or a run on the same data. It is stored with the run."""
-        found = reporting.report_of(self._stored, reporting.request_for(k, by, versus), require, progress)
+        found = reporting.report_of(self._stored, reporting.request_for(k, by, versus), require, progress, ray)
         return display.Report.model_construct(**dict(found))
 
     def report_html(self, report: Report | None = None) -> str:
@@ -248,7 +313,7 @@ class Run:
 
     def reach(self, item: str | None, drafts: str | Sequence[str] = (), k: int = 10) -> pd.DataFrame:
         """How many users' top k the item is in, with its own text and then with each draft. None is a new item."""
-        return wording.reach(self._scorer, item, drafts, k)
+        return wording.reach(self._scorer.unsteered, item, drafts, k)
 
     @property
     def _lister(self) -> Scorer[Any]:
@@ -263,9 +328,6 @@ class Run:
 
     def _item(self, item: str) -> int:
         return self.data.item_number(item)
-
-    def _items(self, items: Sequence[str]) -> list[int]:
-        return [self._item(item) for item in (items if is_list_like(items) else [str(items)])]
 
     def _request(self, user: str | None, what_if: WhatIf | None) -> tuple[int, Edit]:
         if user is None and self._needs_someone and not (what_if and (what_if.add_items or what_if.add_friends)):

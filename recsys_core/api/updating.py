@@ -14,6 +14,7 @@ from recsys_core.models.base.config import spelled
 from recsys_core.models.base.registry import trainable_models
 from recsys_core.models.counted.settings import without_counts
 from recsys_core.progress import print_warnings
+from recsys_core.rank.steering import steering_for
 from recsys_core.store import library
 from recsys_core.store.files import refuse_existing
 from recsys_core.training.devices import pick_device
@@ -53,13 +54,13 @@ def update(
     print_warnings(dataset.report.warnings)
     if dataset.digest == old.data.digest:
         print_warnings(["This is the very data that the run was trained on."])
-    origin = library.SAMPLE_PREFIX * library.is_sample(stored) + old.path.resolve().name
+    steering_for(dataset, stored.record.rules)
     settings = without_counts(old.model, old.settings)
     if dropped := spelled({name: value for name, value in old.settings.items() if name not in settings}):
         print_warnings([f"The new run has no counted parts, so these settings are dropped: {', '.join(dropped)}."])
-    seed = stored.record.seed
+    facts: dict[str, Any] = {"started_from": library.key_of(stored), "rules": stored.record.rules}
     create_run(
-        out, old.model, dataset, settings, seed=seed, device=device, started_from=origin, learns_all=not hold_out
+        out, old.model, dataset, settings, seed=stored.record.seed, device=device, learns_all=not hold_out, **facts
     )
     return train(old.model, dataset, out, device=device, resume=True)
 

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from recsys_core import __version__, paths
-from recsys_core.cli import data, explaining, outside, reporting, serving, sweeping, training
+from recsys_core.cli import data, explaining, outside, reporting, serving, steering, sweeping, training
 from recsys_core.cli.output import print_in_utf8, say, warn
 from recsys_core.errors import HeedError
 from recsys_core.startup import collect_garbage_rarely
@@ -71,6 +71,8 @@ _add(explaining.words)
 _add(explaining.audit)
 _add(reporting.report)
 _add(reporting.diff)
+_add(steering.steer)
+_add(steering.publish)
 _add(sweeping.sweep)
 _add(outside.export)
 _add(outside.adopt)

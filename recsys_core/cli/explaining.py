@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import recsys_core as heed
-from recsys_core.cli.options import AsJudged, Device, RunName, commas, grouped, what_if_options
+from recsys_core.cli.options import AsJudged, Device, RunName, grouped, rule_options, what_if_options
 from recsys_core.cli.output import Json, check_new_table, print_json, print_table, say, warn, write_table
 from recsys_core.cli.reporting import print_words_overall, reach_in_words
 from recsys_core.errors import HeedError
@@ -16,14 +16,15 @@ User = Annotated[str | None, Option(metavar="ID", help="Leave it out for a new u
 _MOST_ROWS = 15
 
 
+@grouped("rules", rule_options)
 @grouped("what_if", what_if_options)
 def recommend(
     run: RunName,
     what_if: Any,
+    rules: dict[str, Any],
     user: User = None,
     everyone: Annotated[bool, Option("--all", help="Recommend for every user.")] = False,
     k: Annotated[int, Option("-k", help="Items in a list.")] = 10,
-    exclude: Annotated[str | None, Option(metavar="ID,ID", help="Items to keep out of the lists.")] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write the lists to a .csv, .json or .parquet file.")
     ] = None,
@@ -37,7 +38,7 @@ def recommend(
     check_new_table(out)
     opened = heed.load_run(run, device=device, as_judged=as_judged)
     listed = opened.recommend_all if everyone else partial(opened.recommend, user, what_if=what_if)
-    table = listed(k, exclude=commas(exclude))
+    table = listed(k, **rules)
     if out:
         write_table(table, out)
     if json:
@@ -85,14 +86,15 @@ def explain(
         print_json({**plain(receipt), "contrast": contrast, "counterfactual": found})
         return
     say(f"{receipt.title}: score {receipt.score:.4f}, rank {receipt.rank}{', but already taken' * receipt.taken}")
-    say(f"{receipt.reason}\n")
+    say(f"{receipt.reason} {receipt.rules}".rstrip() + "\n")
     print_table(receipt.parts.rename(columns={"name": "part"}))
     for kind, pieces in receipt.evidence.groupby("kind", sort=False):
         table = pieces[["label", "attention", "share", "effect"]]
         table = table.assign(taken=[note or None for note in notes(pieces)], flag=pieces["flag"].map(FLAGS))
         _print_strongest(table.rename(columns={"label": opened.kinds[str(kind)]}), "effect")
     if contrast:
-        say(f"\nIt scores {contrast.gap:+.4f} against item {contrast.other_id}. Each piece's effect on both:")
+        say(f"\n{contrast.rules}" * bool(contrast.rules))
+        say(f"It scores {contrast.gap:+.4f} against item {contrast.other_id}. Each piece's effect on both:")
         _print_strongest(contrast.evidence.drop(columns="id"), "gap")
     if found:
         say(f"\n{found.sentence}")

@@ -3,7 +3,9 @@
 import csv
 import functools
 import inspect
+import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -18,6 +20,7 @@ ModelName = Annotated[
 ]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]|mps", help="auto takes a GPU where there is one.")]
 AsJudged = Annotated[bool, Option("--as-judged", help="Hide the test period, as the metrics do.")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Share the users out on a Ray cluster, or on local.")]
 Preset = Annotated[str | None, Option(metavar="paper", help="Start from the model as published.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a hyperparameter.")]
 
@@ -72,3 +75,33 @@ def what_if_options(
         mute_friends=commas(mute),
         date=date,
     )
+
+
+def rule_options(
+    exclude: Annotated[
+        list[str] | None, Option(metavar="ID,ID|FILE", help="Items that no list may hold. A file has one on each line.")
+    ] = None,
+    only: Annotated[list[str] | None, Option(metavar="TEST", help='Items must pass COLUMN=A,B or "COLUMN>0".')] = None,
+    boost: Annotated[
+        list[str] | None,
+        Option(metavar="TEST:FACTOR", help="With COLUMN=A:2, such items move to about half their place."),
+    ] = None,
+    popularity: Annotated[float | None, Option(metavar="X", help="Show popular items less. Try 0.5.")] = None,
+    variety: Annotated[float | None, Option(metavar="X", help="From 0 to 1: avoid items like those above.")] = None,
+    at_most: Annotated[list[str] | None, Option(metavar="N:COLUMN", help="In a list, of any one value.")] = None,
+    at_least: Annotated[list[str] | None, Option(metavar="N:COLUMN=A", help="In a list.")] = None,
+) -> dict[str, Any]:
+    ids = [one for entry in exclude or () for one in _ids(entry)]
+    sliders, quotas = {"popularity": popularity, "variety": variety}, {"at_most": at_most, "at_least": at_least}
+    return {"exclude": ids, "only": only, "boost": boost, **sliders, **quotas}
+
+
+def _ids(entry: str) -> tuple[str, ...]:
+    """Typed with commas, or the first cell of each line of a file, under any header."""
+    from recsys_core.ingest.roles import ROLES, spelling
+
+    if len(entry) > 1000 or not Path(entry).is_file():
+        return commas(entry)
+    lines = re.sub(r"[;\t]", ",", Path(entry).read_text("utf-8-sig", errors="replace")).splitlines()
+    ids = tuple(cells[0] for cells in map(commas, lines) if cells)
+    return ids[bool(ids) and spelling(ids[0]) in {"id", *ROLES["items"]["item_id"].words} :]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 import recsys_core as heed
-from recsys_core.cli.options import Device, RunName
+from recsys_core.cli.options import Device, Ray, RunName
 from recsys_core.cli.output import Json, print_json, print_table, say, warn
 
 K = Annotated[int, Option("-k", help="Items in a list.")]
@@ -26,6 +26,7 @@ def report(
     ] = None,
     k: K = 10,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write it as a page that opens offline.")] = None,
+    ray: Ray = None,
     device: Device = "cpu",
     json: Json = False,
 ) -> None:
@@ -37,7 +38,7 @@ def report(
     if html:
         refuse_existing(html)
     opened, baseline = heed.load_run(run, device=device), None if versus is None else heed.load_run(versus)
-    found = opened.report(k, versus=baseline, by=by or (), require=require or (), progress=True)
+    found = opened.report(k, versus=baseline, by=by or (), require=require or (), progress=True, ray=ray)
     if html:
         write_text(html, opened.report_html(found), new=True)
         warn(f"Wrote {html}.", "")

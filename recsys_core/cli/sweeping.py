@@ -53,9 +53,9 @@ def sweep(
     from recsys_core.models.base.registry import model_named
     from recsys_core.store.library import dataset_at
     from recsys_core.store.sweeps import StoredSweep, is_sweep
+    from recsys_core.training.cluster import require_ray
     from recsys_core.training.devices import pick_device
     from recsys_core.training.sweeps import running
-    from recsys_core.training.sweeps.cluster import require_ray
     from recsys_core.training.sweeps.planning import make_plan
 
     resuming, device = resume and is_sweep(out), device.strip().lower()

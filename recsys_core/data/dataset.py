@@ -196,6 +196,12 @@ class Dataset:
         return self.items.drop(columns=["title", "text"])
 
     @cached_property
+    def described_late(self) -> np.ndarray:
+        """A mask of the items whose details came from held-out rows of the events, which training must not read."""
+        uses = (use for file in self.report.files if file.table == "interactions" for use in file.columns.values())
+        return (self.train.popularity == 0) & any(use.startswith("items.") for use in uses)
+
+    @cached_property
     def train(self) -> Histories:
         """What a model learns from, and the history behind validation figures."""
         return self._histories(Subset.TRAIN)

@@ -12,10 +12,12 @@ from scipy import sparse
 from torch import Tensor
 
 from recsys_core.data.dataset import Dataset, Subset
+from recsys_core.data.rules import NO_RULES, Rules
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import MAX_K, METRICS, by_k, share_interval
 from recsys_core.models.base.contract import Model, Scorer
 from recsys_core.rank.ranking import Reading, rank, read_users
+from recsys_core.rank.steering import steered
 
 SUBSETS = {"valid": Subset.VALID, "test": Subset.TEST}
 PROTOCOLS = ("full", "sampled")
@@ -77,7 +79,9 @@ def judged_users(data: Dataset, on: str) -> np.ndarray:
     return users
 
 
-def rank_held_out(model: Model[Any], on: str, protocol: str = "full", most_users: int | None = None) -> Ranks:
+def rank_held_out(
+    model: Model[Any], on: str, protocol: str = "full", most_users: int | None = None, rules: Rules = NO_RULES
+) -> Ranks:
     """Rank for each user with a history and a held-out item, or for a fixed sample of `most_users` of them."""
     for option, value, allowed in (("on", on, SUBSETS), ("protocol", protocol, PROTOCOLS)):
         if value not in allowed:
@@ -88,7 +92,7 @@ def rank_held_out(model: Model[Any], on: str, protocol: str = "full", most_users
             "events, which count as seen, and they give no score to the items that they do not list."
         )
     history = model.data.train if on == "valid" else model.data.known
-    return rank_with(model.eval().scorer(history), on, protocol, most_users)
+    return rank_with(steered(model.eval().scorer(history), rules), on, protocol, most_users)
 
 
 def quick_check(scorer: Scorer[Any]) -> Ranks:
@@ -127,11 +131,12 @@ def place_events(
     return pd.DataFrame({"user": users[owners], "item": judged, "rank": ranks}), coverage.tolist()
 
 
-def rank_all_held_out(model: Model[Any]) -> list[Ranks]:
+def rank_all_held_out(model: Model[Any], rules: Rules = NO_RULES) -> list[Ranks]:
     """On valid and on test, as far as the model and the events allow."""
     data = model.data
     has_test = data.known.lengths[data.held_out(Subset.TEST).nonzero()[0]].any()
-    return [rank_held_out(model, on) for on, can in (("valid", not model.lists_only), ("test", has_test)) if can]
+    possible = {"valid": not model.lists_only, "test": has_test}
+    return [rank_held_out(model, on, rules=rules) for on, can in possible.items() if can]
 
 
 def _with_a_sample(reading: Reading, rows: np.ndarray, items: np.ndarray, rng: np.random.Generator) -> Tensor:

@@ -1,6 +1,5 @@
 """Recommendation lists, as stored or under an edit."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -8,20 +7,21 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data.dataset import Dataset, Subset
+from recsys_core.data.rules import NO_RULES, Steering
 from recsys_core.explain.naming import user_id
+from recsys_core.explain.steering import giving_way
 from recsys_core.models.base.contract import Scorer, Shortlister
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.ops.transfer import to_numpy
 from recsys_core.rank.ranking import Lists, Score, checked_k, rank, rank_of, rank_users, read
+from recsys_core.rank.reordering import gave_way
 
 _MANY_PAIRS, _CHECKED_USERS = 10**9, 500
 _KEPT = 0.994  # on the checked users, so that 99% holds for all
 
 
-def recommend(
-    scorer: Scorer[Any], user: int, k: int, edit: Edit = NO_EDIT, excluded: Sequence[int] = ()
-) -> pd.DataFrame:
-    return _table(scorer, [user_id(scorer.data, user)], rank(read(scorer, user, [edit]).without(excluded), k))
+def recommend(scorer: Scorer[Any], user: int, k: int, edit: Edit = NO_EDIT) -> pd.DataFrame:
+    return _table(scorer, [user_id(scorer.data, user)], rank(read(scorer, user, [edit]), k))
 
 
 def top_items(scorer: Scorer[Any], user: int, k: int, edit: Edit = NO_EDIT) -> np.ndarray:
@@ -33,10 +33,10 @@ def ranks_under(scorer: Scorer[Any], user: int, item: int, edits: list[Edit]) ->
     return rank_of(read(scorer, user, edits), [item])[:, 0].tolist()
 
 
-def recommend_all(scorer: Scorer[Any], k: int, excluded: Sequence[int] = ()) -> pd.DataFrame:
+def recommend_all(scorer: Scorer[Any], k: int) -> pd.DataFrame:
     """Where the lists come from a shortlist, `attrs["note"]` says so."""
-    score, note = _shortlist(scorer, checked_k(k) + len(excluded))
-    lists = rank_users(scorer, np.arange(scorer.data.n_users), k, score, excluded)
+    score, note = _shortlist(scorer, checked_k(k))
+    lists = rank_users(scorer, np.arange(scorer.data.n_users), k, score)
     table = _table(scorer, list(scorer.data.users), lists)
     table.attrs["note"] = note
     return table
@@ -91,13 +91,17 @@ def _table(scorer: Scorer[Any], users: list[Any], lists: Lists) -> pd.DataFrame:
     items, scores = lists
     rows, places = np.nonzero(scores > -np.inf)
     listed = items[rows, places]
-    return pd.DataFrame(
+    steering = scorer.steering or Steering(NO_RULES)
+    own = scores[rows, places] - sum(added[listed].astype(np.float32) for added in steering.offsets.values())
+    table = pd.DataFrame(
         {
             "user_id": np.array(users, dtype=object)[rows],
             "item_id": scorer.data.items.index[listed],
             "rank": places + 1,
             "score": scores[rows, places].astype(float),
             "title": scorer.data.titles[listed],
-            "filler": is_filler(scorer, scores[rows, places]),
+            "filler": is_filler(scorer, own),
         }
     )
+    table.attrs["gave_way"] = giving_way(gave_way(items, steering))
+    return table

@@ -49,11 +49,11 @@ def with_notes(labels: Sequence[str] | pd.Series, table: pd.DataFrame) -> list[s
 
 
 def is_low(data: Dataset, rating: float) -> bool:
-    return not np.isnan(rating) and bool(rating < _low_below(data))
+    return not np.isnan(rating) and bool(rating < low_below(data))
 
 
 @lru_cache(maxsize=1)
-def _low_below(data: Dataset) -> float:
+def low_below(data: Dataset) -> float:
     """The middle of the scale. Where most ratings lie under that, as counts do, their median."""
     ratings = np.concatenate([data.events["rating"], data.dislikes["rating"]])
     return float(min((np.nanmin(ratings) + np.nanmax(ratings)) / 2, np.nanmedian(ratings)))

@@ -13,6 +13,7 @@ from recsys_core.explain.maps import labelled_maps
 from recsys_core.explain.naming import named, user_id
 from recsys_core.explain.past import when_taken
 from recsys_core.explain.reasons import reason_for, typical_parts
+from recsys_core.explain.steering import by_rules, rule_parts
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
 
@@ -41,6 +42,7 @@ class Explanation:
     # then the terms of the attention's logit, where the model gives those
     evidence: pd.DataFrame
     reason: str
+    rules: str = ""  # what any rules did to it
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,7 @@ class Contrast:
     gap: float  # the item's score minus the other's
     parts: pd.DataFrame  # `name`, `item`, `other`, `gap`
     evidence: pd.DataFrame  # `kind`, `id`, `label`, `of`, and the effects on `item`, `other` and the `gap`
+    rules: str = ""  # what any rules did to the other
 
 
 def explain(scorer: Scorer[Any], user: int, item: int, edit: Edit = NO_EDIT) -> Explanation:
@@ -75,18 +78,22 @@ def receipt_of(scorer: Scorer[Any], measured: Measured, edit: Edit) -> Explanati
                 next(weights) if kind == found.kind.name else None for kind in table["kind"]
             ]
     typical = typical_parts(scorer, user, edit)
-    parts = pd.DataFrame({"name": model.parts, "value": measured.parts, "lift": measured.parts - typical})
+    added = {name: float(value) for name, [value] in rule_parts(scorer, [item]).items()}
+    values = np.append(measured.parts, list(added.values()))
+    lifts = values - np.pad(typical, (0, len(added)))
+    parts = pd.DataFrame({"name": [*model.parts, *added], "value": values, "lift": lifts})
     return Explanation(
         user_id(scorer.data, user),
         str(scorer.data.items.index[item]),
         str(scorer.data.titles[item]),
-        score=float(measured.parts.sum()),
+        score=float(values.sum()),
         rank=ranks_under(scorer, user, item, [edit])[0],
         taken=bool(item in scorer.history.seen_by(user) or item in edit.add_items),
         parts=parts,
         base=float(parts["value"][~parts["name"].isin(model.share_parts)].sum()) if model.share_parts else None,
         evidence=table,
         reason=reason_for(scorer, measured, typical, edit),
+        rules=by_rules(scorer, user, item, edit),
     )
 
 
@@ -104,8 +111,10 @@ def contrast(scorer: Scorer[Any], user: int, item: int, other: int, edit: Edit =
     owners = [None if piece.of < 0 else ids[piece.of] for piece in pieces]
     evidence = named(scorer.model, pieces).assign(of=owners, **sides(by_part.sum(1)))
     evidence = evidence.join(when_taken(scorer, user, pieces))
-    named_parts = pd.DataFrame({"name": scorer.model.parts, **sides(parts)})
-    return Contrast(str(ids[item]), str(ids[other]), float(named_parts["gap"].sum()), named_parts, evidence)
+    added = rule_parts(scorer, [item, other])
+    named_parts = pd.DataFrame({"name": [*scorer.model.parts, *added], **sides(np.vstack([parts, *added.values()]))})
+    rules = by_rules(scorer, user, other, edit)
+    return Contrast(str(ids[item]), str(ids[other]), float(named_parts["gap"].sum()), named_parts, evidence, rules)
 
 
 def _refuse_barred(scorer: Scorer[Any], user: int, items: list[int], edit: Edit) -> None:

@@ -55,10 +55,12 @@ def _exposure(report: Report) -> pd.DataFrame:
         "Gini: 0 if all items get as much, 1 if one gets all": ("gini", "{:.2f}".format, found.events_gini),
         "Novelty: one more means items half as widely taken": ("novelty", "{:.1f}".format, found.events_novelty),
         "Share of a list that two users have in common": ("similarity", percent, None),
+        "Variety: 0 if a list's items go to the same users, 1 if unrelated": ("variety", "{:.2f}".format, None),
     }
     rows = [
         (name, form(getattr(found, field)), form(getattr(found.baseline, field)), "" if taken is None else form(taken))
         for name, (field, form, taken) in measures.items()
+        if getattr(found, field) is not None
     ]
     return pd.DataFrame(rows, columns=["Measure", "This run", "Baseline", "What users took"])
 

@@ -64,8 +64,9 @@ class Profiler:
     @property
     def eligible(self) -> np.ndarray:
         """The users with a history, and more candidates than a list holds."""
-        history = self.scorer.history
-        return np.flatnonzero((history.lengths > 0) & (np.diff(history.seen.indptr) < history.n_items - self.k))
+        history, steering = self.scorer.history, self.scorer.steering
+        allowed = ~np.isin(np.arange(history.n_items), steering.barred if steering else [])
+        return np.flatnonzero((history.lengths > 0) & (history.seen @ allowed < allowed.sum() - self.k))
 
     def of(self, user: int) -> Profile:
         if user not in self._profiles:

@@ -10,6 +10,7 @@ from pydantic import Field
 from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.insight.groups import labelled
 from recsys_core.insight.results import RECEIPT, Result, Rows
+from recsys_core.rank.steering import tastes
 
 BANDS = (1, 5, 20, 50, 100)  # per cent of the catalogue, most popular first. The first is the head
 _NAMED = 10
@@ -25,6 +26,7 @@ class Spread(Result):
     head_slots: float
     novelty: float  # the mean over slots of -log2 of the share of users who took the item, in bits
     similarity: float  # the share of a list that two different users have in common, over all pairs
+    variety: float | None = None  # how unlike two items of a list are, by who takes them. Earlier reports have none
     popular: float  # the share of slots whose item is also among the k most popular that the user has not seen
 
 
@@ -111,13 +113,24 @@ def highest_in(lists: np.ndarray, item: int) -> int:
     return int(np.argmax(np.equal(lists.T, item)) % len(lists))
 
 
+def variety_of(lists: np.ndarray, data: Dataset) -> np.ndarray:
+    """For each list, 1 less the mean likeness of its pairs of items. It is 0 for a list with no pair."""
+    counts, vectors = (lists >= 0).sum(1), tastes(data)[lists] * (lists >= 0)[..., None]
+    likeness = np.square(vectors.sum(1)).sum(1) - np.square(vectors).sum((1, 2))
+    return np.where(counts > 1, 1 - likeness / (counts * (counts - 1)).clip(min=1), 0)
+
+
+def head_of(data: Dataset) -> np.ndarray:
+    return _by_popularity(data)[: -(-data.n_items * BANDS[0] // 100)]
+
+
 def gini(counts: np.ndarray) -> float:
     return float(_shares(np.sort(counts)) @ (2 * np.arange(len(counts)) + 1 - len(counts)) / len(counts))
 
 
 def _spread(data: Dataset, lists: np.ndarray, most_popular: np.ndarray) -> Spread:
     slots, listed = slots_of(lists, data.n_items), int((lists[:, 0] >= 0).sum())
-    total, head = max(slots.sum(), 1), _by_popularity(data)[: -(-data.n_items * BANDS[0] // 100)]
+    total, head = max(slots.sum(), 1), head_of(data)
     return Spread(
         shown=int(np.count_nonzero(slots)),
         never_shown=int((slots == 0).sum()),
@@ -125,6 +138,7 @@ def _spread(data: Dataset, lists: np.ndarray, most_popular: np.ndarray) -> Sprea
         head_slots=slots[head].sum() / total,
         novelty=_novelty(data, slots),
         similarity=(slots * (slots - 1)).sum() / (total * max(listed - 1, 1)),
+        variety=variety_of(lists, data).sum() / max(listed, 1),
         popular=also_in(lists, most_popular).sum() / total,
     )
 

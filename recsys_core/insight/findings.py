@@ -91,10 +91,14 @@ def _exposure(report: "Report") -> str:
     )
 
 
+def neglected_groups(groups: pd.DataFrame) -> pd.DataFrame:
+    return groups[groups["slots"] < groups["events"] / 2].head(3)
+
+
 def _neglected(groups: pd.DataFrame) -> str:
     said = [
         f"{one.column} “{one.value}” ({percent(one.slots)} of recommendations, {percent(one.events)} of events)"
-        for one in groups[groups["slots"] < groups["events"] / 2].head(3).itertuples()
+        for one in neglected_groups(groups).itertuples()
     ]
     return f" It shows far less than users took of {listing(said)}." if said else ""
 

@@ -72,7 +72,7 @@ class Report(Result):
         """Those that a requirement can name. Empty lists have no spread, so they meet no requirement on it."""
         ndcg = self.accuracy.ndcg
         more = {"weak_segments": self.segments["weak"].sum(), "gain": ndcg.value - ndcg.baseline, "gain_low": ndcg.low}
-        undefined = () if self.exposure.slots else ("gini", "head_slots", "novelty", "similarity", "popular")
+        undefined = () if self.exposure.slots else ("gini", "head_slots", "novelty", "similarity", "variety", "popular")
         return dict(self.exposure) | more | dict.fromkeys(undefined, np.nan)
 
     @property
@@ -101,14 +101,18 @@ def measure_report(
     by: Sequence[str] = (),
     *,
     effects: bool = True,
+    own_lists: Callable[[np.ndarray], np.ndarray] | None = None,
     progress: Callable[[float], object] = lambda _: None,
 ) -> Report:
-    """`data` is as it was split for the ranks. A scorer that then trained on every event has data of its own."""
+    """`data` is as it was split for the ranks. A scorer that then trained on every event has data of its own.
+
+    `own_lists` makes the run's lists for some users in another way, as on a cluster.
+    """
     scorer, users = run.scorer, to_list(np.arange(data.n_users), data.n_items)
     progress(0.02)
     lists = {}
     for done, each in enumerate(dict.fromkeys([scorer, other.scorer, popularity]), 1):
-        lists[each] = rank_users(each, users, k).items
+        lists[each] = own_lists(users) if own_lists and each is scorer else rank_users(each, users, k).items
         progress(0.1 * done)
     found = segments.segments(run.ranks, other.ranks, data, k, by)
     weak = {row: found.members[row] for row in found.table.index[found.table["weak"] & (found.table["of"] == "users")]}

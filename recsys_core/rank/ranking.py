@@ -1,4 +1,4 @@
-"""The one place that bars what a user has seen, breaks ties and takes a top k.
+"""The one place that bars what a user has seen, applies rules, breaks ties and takes a top k.
 
 Pages, metrics and reports all `read` their requests and `rank` the reading, so a run is judged on the lists it gives.
 """
@@ -16,8 +16,10 @@ from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit, Request
 from recsys_core.models.ops.precision import scoring
 from recsys_core.models.ops.transfer import room_on, to_numpy
+from recsys_core.rank.reordering import reordered
 
 Score = Callable[[np.ndarray], Tensor]  # from users to user x item
+_REORDERED = 50  # the places for which `rank_of` follows variety and quotas. Below them, it goes by the score
 
 
 class NotFiniteError(HeedError):
@@ -57,14 +59,18 @@ class Reading:
         """With only the items that a mask allows, for all requests or for each."""
         return replace(self, scores=self.scores.masked_fill(~allowed, -torch.inf))
 
-    def without(self, items: Sequence[int]) -> Self:
-        if not len(items):
-            return self
-        return replace(self, scores=self.scores.index_fill(1, self.scorer.model.tensor(np.array(items)), -torch.inf))
+    def ruled_scores(self) -> Tensor:
+        """A copy, with what any rules add."""
+        offsets = self.scorer.steering.offsets if self.scorer.steering else {}
+        if not offsets:
+            return self.scores.clone()
+        return self.scores + torch.from_numpy(np.sum(list(offsets.values()), axis=0)).to(self.scores)
 
     def open_scores(self) -> Tensor:
-        """At -inf on what the user has seen or added, even where an edit removes it."""
-        history, scores = self.scorer.history, self.scores.clone()
+        """At -inf on what the user has seen or added, even where an edit removes it, and on what a rule bars."""
+        history, scores = self.scorer.history, self.ruled_scores()
+        if self.scorer.steering:
+            scores[:, self.scorer.steering.barred] = -torch.inf
         barred = [np.append(history.seen_by(user), np.array(edit.add_items, np.int64)) for user, edit in self.requests]
         rows = np.repeat(np.arange(len(barred)), [len(items) for items in barred])
         scores[rows, np.concatenate(barred)] = -torch.inf
@@ -97,6 +103,9 @@ def rank(reading: Reading, k: int) -> Lists:
     """Each request's top k. Of two items with one score, the more popular comes first."""
     scores = reading.open_scores()
     k = min(checked_k(k), scores.shape[1])
+    if (steering := reading.scorer.steering) and steering.reorders:
+        items = reordered(on_host := to_numpy(scores), steering, reading.scorer.precedence, k)
+        return Lists(items, np.where(items >= 0, np.take_along_axis(on_host, items, 1), -np.inf).astype(float))
     values, items = map(to_numpy, scores.topk(min(k + 1, scores.shape[1])))
     lists = Lists(items[:, :k], values[:, :k].astype(float))
     for row in np.flatnonzero((values[:, 1:] == values[:, :-1]).any(1)):  # its values are right, whichever items tie
@@ -106,20 +115,23 @@ def rank(reading: Reading, k: int) -> Lists:
     return lists
 
 
-def rank_users(
-    scorer: Scorer[Any], users: np.ndarray, k: int, score: Score | None = None, excluded: Sequence[int] = ()
-) -> Lists:
+def rank_users(scorer: Scorer[Any], users: np.ndarray, k: int, score: Score | None = None) -> Lists:
     lists = Lists.empty(len(users), min(checked_k(k), scorer.data.n_items))
     for block, reading in read_users(scorer, users, score):
-        lists.items[block], lists.scores[block] = rank(reading.without(excluded), k)
+        lists.items[block], lists.scores[block] = rank(reading, k)
     return lists
 
 
 def rank_of(reading: Reading, items: Sequence[int] | np.ndarray) -> np.ndarray:
     """Request x item: where `rank` puts each, from 1, or would put it if the user had not seen it."""
     rivals, precedence = to_numpy(reading.open_scores())[:, None], reading.scorer.precedence
-    own = to_numpy(reading.scores[:, list(items)])[..., None]
-    return 1 + ((rivals > own) | ((rivals == own) & (precedence < precedence[items, None]))).sum(-1)
+    own = to_numpy(reading.ruled_scores()[:, list(items)])[..., None]
+    places = 1 + ((rivals > own) | ((rivals == own) & (precedence < precedence[items, None]))).sum(-1)
+    if not (reading.scorer.steering and reading.scorer.steering.reorders):
+        return places
+    matches = rank(reading, _REORDERED).items[:, None] == np.asarray(items)[:, None]
+    below = np.where(rivals[:, 0, items] > -np.inf, places.clip(min=_REORDERED + 1), places)
+    return np.where(matches.any(-1), 1 + matches.argmax(-1), below)
 
 
 def best_of(scores: np.ndarray, k: int, precedence: np.ndarray | None = None) -> np.ndarray:

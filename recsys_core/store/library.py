@@ -116,6 +116,11 @@ def is_sample(run: StoredRun) -> bool:
     return run.folder.resolve().parent == paths.SAMPLE_RUNS
 
 
+def key_of(run: StoredRun) -> str:
+    """By which another run says that it started from this one."""
+    return SAMPLE_PREFIX * is_sample(run) + run.folder.resolve().name
+
+
 def new_key(name: str, ending: str = "") -> str:
     """Made of a name's plain letters and digits alone. With no `ending` it is unique, so two tabs never meet."""
     slug = "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:40].strip("-")

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from filelock import FileLock
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
+from recsys_core.data.rules import NO_RULES, Rules
 from recsys_core.errors import HeedError
 from recsys_core.store.datasets import check_format
 from recsys_core.store.files import reading, write_text
@@ -38,6 +39,7 @@ class Record(BaseModel):
     warnings: list[str] = []
     counts: dict[str, int] = {}  # of adopted lists: their rows, and all that did not fit the data
     started_from: str | None = None  # the folder name of the run whose settings it began with
+    rules: Rules = NO_RULES
     learns_all: bool = False  # once judged, it is trained again on every event. So is any run whose split is "none"
     best_epoch: int = 0
     seconds: float = 0.0  # spent training

@@ -32,10 +32,11 @@ def is_weightless(run: StoredRun) -> bool:
 
 
 def weights_digest(run: StoredRun) -> str:
-    """Of their contents, since a copy or a zip changes a file's times. A wrapped function's name holds its own."""
+    """Of their contents and any rules, since a copy changes a file's times. A wrapped function's name holds its own."""
+    rules = f" {hashlib.sha256(repr(run.record.rules).encode()).hexdigest()[:8]}" * bool(run.record.rules)
     if is_weightless(run):
-        return run.record.model
-    return _digest(run.folder / weights.FILE, run.version) if run.has_weights else ""
+        return run.record.model + rules
+    return _digest(run.folder / weights.FILE, run.version) + rules if run.has_weights else ""
 
 
 @lru_cache(maxsize=64)

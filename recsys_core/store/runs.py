@@ -17,15 +17,17 @@ import torch
 from recsys_core import __version__
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.limits import check_numbers
+from recsys_core.data.rules import Rules
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.controls import Gain, gain_over, rank_untrained
 from recsys_core.evaluation.metrics import MAX_K
-from recsys_core.evaluation.protocol import SUBSETS, Ranks, rank_held_out
+from recsys_core.evaluation.protocol import SUBSETS, Ranks, rank_all_held_out, rank_held_out
 from recsys_core.explain.audit.verdicts import Audit
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, NeuralModel, Scorer
 from recsys_core.models.base.registry import ORIGINS, ModelType, Origin, model_of_run
 from recsys_core.models.counted.settings import as_stored
+from recsys_core.rank.steering import steered
 from recsys_core.store import weights
 from recsys_core.store.activity import shown_status
 from recsys_core.store.datasets import read_dataset, write_dataset
@@ -34,6 +36,7 @@ from recsys_core.store.record import Record, is_run, read_record, write_record
 
 DATA, EPOCHS, AUDIT, CHECKPOINT = "data", "history.json", "audit.json", "checkpoint.safetensors"
 UNTRAINED = "untrained"  # the name under which the ranks of epoch 0 are stored
+UNSTEERED = "unsteered"  # and those on valid of a run with rules, without them
 CPU = torch.device("cpu")
 
 
@@ -61,9 +64,10 @@ class StoredRun:
     @property
     def variant(self) -> str:
         """What sets it apart from Heed's own training of its model."""
+        ruled = ", steered" * bool(self.record.rules)
         with suppress(HeedError):  # its plugin may be absent
-            return " + counts" if self.model_type.counted else self.config.variant
-        return ""
+            return (" + counts" if self.model_type.counted else self.config.variant) + ruled
+        return ruled
 
     @property
     def label(self) -> str:
@@ -107,14 +111,14 @@ class StoredRun:
     @cached_property
     def today(self) -> Scorer[Any]:
         """It reads all that is known of each user."""
-        return self.model.scorer(self.model.data.today)
+        return steered(self.model.scorer(self.model.data.today), self.record.rules)
 
     @cached_property
     def judged(self) -> Scorer[Any]:
         """It gives the lists behind the test figures. Those of format 1 left out the test period's dislikes too."""
         data = self.model.data
         history = replace(data.known, disliked=data.today.disliked) if self.record.format == 1 else data.known
-        return self.model.scorer(history)
+        return steered(self.model.scorer(history), self.record.rules)
 
     @property
     def epochs(self) -> pd.DataFrame:
@@ -138,7 +142,10 @@ class StoredRun:
 
     @cached_property
     def training_gain(self) -> Gain | None:
-        return gain_over(self.untrained, self.ranks("valid")) if self.untrained else None
+        """It is the model's own, before any rules."""
+        if not self.untrained:
+            return None
+        return gain_over(self.untrained, read_ranks(self.folder, UNSTEERED) or self.ranks("valid"))
 
     def ranks(self, on: str, protocol: str = "full") -> Ranks:
         """The stored evaluation where there is one, and a fresh one otherwise."""
@@ -149,7 +156,7 @@ class StoredRun:
                 "This run was trained on every event, so nothing is held out. "
                 "Only its full ranking on valid and test, taken before that, is stored."
             )
-        return rank_held_out(self.model, on, protocol)
+        return rank_held_out(self.model, on, protocol, rules=self.record.rules)
 
     @property
     def audit(self) -> Audit | None:
@@ -195,6 +202,15 @@ def write_ranks(folder: Path, ranks: Ranks, name: str | None = None) -> None:
     write_text(ranks_file(folder, name or ranks.on), json.dumps(stored, separators=(",", ":")))
 
 
+def write_evaluation(folder: Path, model: Model[Any], rules: Rules) -> dict[str, float]:
+    """Judge the lists under these rules. Returns the validation metrics at 10, if it can be judged on valid."""
+    if rules and not model.lists_only:
+        write_ranks(folder, rank_held_out(model, "valid"), UNSTEERED)
+    for ranks in (judged := rank_all_held_out(model, rules)):
+        write_ranks(folder, ranks)
+    return next((ranks.means([10]) for ranks in judged if ranks.on == "valid"), {})
+
+
 def read_ranks(folder: Path, on: str) -> Ranks | None:
     with reading(ranks_file(folder, on)) as path:
         if not path.exists():
@@ -203,7 +219,7 @@ def read_ranks(folder: Path, on: str) -> Ranks | None:
         events = pd.DataFrame(stored["events"])[["user", "item", "rank"]]
         check_numbers(events["rank"].to_numpy(), 0, MAX_K + 1)
         coverage = [float(share) for share in stored["coverage"]]
-        return Ranks("valid" if on == UNTRAINED else on, "full", events, coverage, int(stored["left_out"]))
+        return Ranks(on if on in SUBSETS else "valid", "full", events, coverage, int(stored["left_out"]))
 
 
 def write_audit(folder: Path, audit: Audit) -> None:

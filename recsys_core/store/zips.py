@@ -20,12 +20,22 @@ from recsys_core.evaluation.protocol import SUBSETS
 from recsys_core.ingest.read import archives
 from recsys_core.store import datasets, record, reports, weights
 from recsys_core.store.files import reading
-from recsys_core.store.runs import AUDIT, CHECKPOINT, DATA, EPOCHS, UNTRAINED, StoredRun, ranks_file, read_ranks
+from recsys_core.store.runs import (
+    AUDIT,
+    CHECKPOINT,
+    DATA,
+    EPOCHS,
+    UNSTEERED,
+    UNTRAINED,
+    StoredRun,
+    ranks_file,
+    read_ranks,
+)
 
 # All that belongs to a run. Locks, marks and logs belong to one machine, and never travel.
 FILES = (
     *(record.FILE, weights.FILE, CHECKPOINT, EPOCHS, AUDIT, reports.FILE),
-    *(ranks_file(Path(), on).name for on in (*SUBSETS, UNTRAINED)),
+    *(ranks_file(Path(), on).name for on in (*SUBSETS, UNTRAINED, UNSTEERED)),
     *(f"{DATA}/{name}" for name in datasets.FILES),
 )
 
@@ -94,7 +104,7 @@ def verify(run: StoredRun) -> None:
             raise ValueError("it describes other data than the run holds")
     with reading(run.folder / EPOCHS):
         TypeAdapter(list[_Epoch]).validate_python(run.epochs.to_dict("records"))
-    for on in (*SUBSETS, UNTRAINED):
+    for on in (*SUBSETS, UNTRAINED, UNSTEERED):
         with reading(ranks_file(run.folder, on)):
             if ranks := read_ranks(run.folder, on):
                 limits.check_numbers(ranks.events["user"].to_numpy(), 0, data.n_users)

@@ -12,7 +12,7 @@ import torch
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.splits import shortfall
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.protocol import SUBSETS, rank_all_held_out
+from recsys_core.evaluation.protocol import SUBSETS
 from recsys_core.models.base.contract import new_model
 from recsys_core.models.base.registry import model_named
 from recsys_core.models.counted.settings import NO_NEW_COUNTS
@@ -32,6 +32,7 @@ from recsys_core.store.runs import (
     new_run,
     ranks_file,
     refuse_taken,
+    write_evaluation,
     write_ranks,
 )
 from recsys_core.training.capacity import check_job, device_for, explaining_memory
@@ -136,9 +137,7 @@ def _fit(run: StoredRun, device: torch.device, watch: Watcher) -> None:
 
     write_text(folder / EPOCHS, json.dumps(progress.epochs))
     progress.best.clear()  # the model holds them now
-    for ranks in (judged := rank_all_held_out(model)):
-        write_ranks(folder, ranks)
-    note(best_epoch=progress.best_epoch, valid=judged[0].means([10]))
+    note(best_epoch=progress.best_epoch, valid=write_evaluation(folder, model, record.rules))
     ending = progress.ending
     if record.ends_undivided and ending != "stopped":
         ending = _fit_undivided(run, progress.best_epoch, device, watch) or ending

@@ -63,7 +63,7 @@ def loaded(folder, rows, tags, options):
         (2, "last", {}, ["carca", "ease"]),
         (3, "last-event", {"min_rating": 4}, ["gate", "trending"]),
         (4, "random", {}, ["trio", "itemknn"]),
-        (5, "items", {}, ["gate", "arse"]),  # the others rank against the whole catalogue, new items' details too
+        (5, "items", {}, ["trio", "gate", "arse", "carca"]),
     ],
 )
 def test_no_change_in_the_test_period_reaches_the_trained_weights(tmp_path, seed, split, options, models):

@@ -35,6 +35,8 @@ def headline(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf) -> E
         before = run.receipt(user, item, start)
         lead += f" (was {before.score:.3f}, rank {before.rank:,})"
     line(receipt.reason + " The user has seen it already, so no list shows it." * receipt.taken, f"{lead}.")
+    if receipt.rules:
+        notice(receipt.rules)
     return receipt
 
 
@@ -112,6 +114,8 @@ def this_and_not_that(run: BrowsedRun, user: str | None, item: str, what_if: Wha
     found = run.contrast(user, item, other, what_if=what_if)
     side = "above" if found.gap >= 0 else "below"
     line(f"“{run.title(item)}” scores {abs(found.gap):.3f} {side} “{run.title(other)}”.")
+    if found.rules:
+        notice(found.rules)
     columns = {"item": "This", "other": "That", "gap": "Gap"}
     parts = found.parts.rename(columns={"name": "label"})
     show("gap-parts", columns_chart(parts, {}, columns), "The parts' gaps add up to the whole gap exactly.", parts)

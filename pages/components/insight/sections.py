@@ -1,5 +1,6 @@
 """One section of a report: its finding, its charts, its figures, and the names that lead to receipts."""
 
+import json
 from collections.abc import Callable, Sequence
 from html import escape
 
@@ -9,17 +10,20 @@ from pages.components.shell import navigation
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import show
 from pages.components.widgets.text import line, plain_table, quiet
+from recsys_core.data.rules import Rules
 from recsys_core.insight.details import Link, details
 from recsys_core.insight.findings import TITLES, methods
+from recsys_core.insight.remedies import remedies
 from recsys_core.insight.report import Report
 from recsys_core.plots.report import figures
+from recsys_core.store.runs import StoredRun
 
 
 def finding(sentence: str) -> None:
     st.html(f'<p class="heed-finding">{escape(sentence)}</p>')
 
 
-def section(report: Report, name: str) -> None:
+def section(report: Report, name: str, run: StoredRun) -> None:
     st.subheader(TITLES[name], anchor=False, divider="gray")
     finding(report.findings[name])
     for figure in figures(report, name):
@@ -33,8 +37,16 @@ def section(report: Report, name: str) -> None:
             line("", heading)
             rows = [Row(str(row), one.title, one.detail, tail="Receipt →") for row, one in enumerate(links)]
             row_list(f"{name}-{place}", heading, rows, _opener(links))
+    if mending := remedies(report, name, run.data, run.record.rules):
+        rows = [Row(label, label, tail="Try it, and see the cost →") for label in mending]
+        row_list(f"{name}-rules", "Rules to try", rows, lambda label: _try(mending.get(label)))
     if method := methods(report).get(name):
         quiet(method)
+
+
+def _try(rules: Rules | None) -> None:
+    if rules:
+        navigation.later("steer", rules=json.dumps(rules.given))
 
 
 def _opener(links: Sequence[Link]) -> Callable[[str], None]:

@@ -14,6 +14,7 @@ PAGES = {
     "overview": ("Overview", "home"),
     "report": ("Report", "summarize"),
     "recommendations": ("Recommendations", "receipt_long"),
+    "steer": ("Steer", "alt_route"),
     "words": ("Words", "match_word"),
     "neighbours": ("Neighbours", "hub"),
     "friends": ("Friends", "group"),

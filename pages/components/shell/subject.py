@@ -41,7 +41,7 @@ def of_run(key: str) -> Changes:
     changes: Changes = {"run": key, "other": None, "chosen": None, "like": None}
     if before in records and records[before].fingerprint == records[key].fingerprint:
         return changes | {"runs": drawn and f"{drawn.rstrip('/')}/{key}"}
-    return changes | dict.fromkeys(("user", "item", "whatif", "versus", "runs", "drafts", "word", "off"))
+    return changes | dict.fromkeys(("user", "item", "whatif", "versus", "runs", "drafts", "word", "off", "rules"))
 
 
 def show_item(item: str) -> None:

@@ -3,6 +3,8 @@
 from recsys_core.errors import as_flag
 
 CONTROLS = {
+    "at_least": "At least",
+    "at_most": "At most",
     "by": "Also seek weak segments by",
     "context": "Context",
     "core": "k-core",

@@ -51,6 +51,7 @@ def audit(
 ) -> Audit:
     if seed < 0:
         raise HeedError(f"{seed} cannot be a seed.", "{seed} must be 0 or more.")
+    scorer = scorer.unsteered  # it is the model that is audited
     probes, rng = scorer.model.probes, np.random.default_rng(seed)
     if not probes:
         raise HeedError(f"There is nothing to audit. {scorer.model.no_evidence}")

@@ -1,4 +1,4 @@
-"""A query's rows, from an SQLite file or from a server. Nothing is written, and no message holds the password."""
+"""A query's rows, from an SQLite file or from a server. No message holds the password."""
 
 import re
 import sqlite3
@@ -62,7 +62,7 @@ def with_password(address: str, password: str) -> str:
 
 def tables_in(path: Path) -> dict[str, Row]:
     """The columns of each table and view of an SQLite file that has rows."""
-    with _connected(path, path.name, "Copy it again.") as connection:
+    with connected(path, path.name, "Copy it again.") as connection:
         listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%'"
         names = connection.exec_driver_sql(listing).scalars().all()
         firsts = {name: connection.exec_driver_sql(f"{select_all(name)} LIMIT 1").first() for name in names}
@@ -74,7 +74,7 @@ def select_all(table: str) -> str:
 
 
 def read_query(database: "Path | URL", query: str, label: str, header: Row | None = None) -> Table:
-    with _connected(database, label, "Correct {query}. It must be one SELECT.") as connection:
+    with connected(database, label, "Correct {query}. It must be one SELECT.") as connection:
         result = connection.exec_driver_sql(query.strip().rstrip(";"), execution_options={"stream_results": True})
         rows: list[tuple[object, ...]] = []
         for batch in result.partitions(BATCH):
@@ -91,13 +91,13 @@ def read_query(database: "Path | URL", query: str, label: str, header: Row | Non
 
 
 @contextmanager
-def _connected(database: "Path | URL", label: str, way_out: str) -> Iterator["Connection"]:
+def connected(database: "Path | URL", label: str, way_out: str, *, write: bool = False) -> Iterator["Connection"]:
     """Errors are raised with no chain, as a driver's own may quote the whole address."""
     from sqlalchemy import NullPool, create_engine, exc
 
     if isinstance(database, Path):
         address, server = database.name, False
-        uri = f"{database.resolve().as_uri()}?mode=ro"
+        uri = f"{database.resolve().as_uri()}?mode={'rwc' if write else 'ro'}"
         url, settings = parsed_url("sqlite://"), {"creator": lambda: _opened(uri)}
     else:
         address, server = database.set(query={}).render_as_string(), database.get_backend_name() in _SERVERS
@@ -117,11 +117,13 @@ def _connected(database: "Path | URL", label: str, way_out: str) -> Iterator["Co
     try:
         with connection:
             connection.execution_options(no_parameters=True)  # so that % is no placeholder
-            if server:
+            if server and not write:
                 connection.exec_driver_sql("SET TRANSACTION READ ONLY")
             yield connection
     except exc.SQLAlchemyError as error:
-        raise Refusal(f"Heed cannot read {label}: {_reason(error)}.", way_out, label) from None
+        raise Refusal(
+            f"Heed cannot {'write' if write else 'read'} {label}: {_reason(error)}.", way_out, label
+        ) from None
 
 
 def _opened(uri: str) -> sqlite3.Connection:

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.optim.optimizer import ParamsT
 
 from recsys_core.data.dataset import Dataset, Histories
+from recsys_core.data.rules import Steering
 from recsys_core.data.text import Vocabulary
 from recsys_core.errors import HeedError
 from recsys_core.models.base.config import Config, NeuralConfig
@@ -212,9 +213,16 @@ class Scorer(ABC, Generic[ModelT]):
     """
 
     block_scores: ClassVar[int] = 2**23  # users x items: how many to ask of `scores` at once, on a CPU
+    # A copy that ranks under rules has both. Its own methods still give the model's scores: `rank` applies the rules.
+    steering: Steering | None = None
+    steered_from: "Scorer[Any] | None" = None
 
     def __init__(self, model: ModelT, history: Histories) -> None:
         self.model, self.history, self.data = model, history, model.data
+
+    @property
+    def unsteered(self) -> "Scorer[Any]":
+        return self.steered_from or self
 
     @cached_property
     def precedence(self) -> np.ndarray:
@@ -278,6 +286,14 @@ class ItemReader(ABC):
     @abstractmethod
     def leaning_on(self, word: int) -> tuple[np.ndarray, np.ndarray]:
         """The items that have a word, and the attention it gets in each."""
+
+
+class ListExplainer(ABC):
+    """A scorer that can measure the effects on many users' lists at once."""
+
+    @abstractmethod
+    def own_effects(self, users: np.ndarray, lists: np.ndarray) -> dict[Kind, tuple[np.ndarray, ...]]:
+        """By kind of the users' own evidence: each piece's row of `lists`, its id, and its effects (piece x rank)."""
 
 
 class Shortlister(ABC):

@@ -37,6 +37,14 @@ class CarcaBatches:
         return sparse.hstack([encode_features(data.attributes, names["attributes"], trained), words], format="csr")
 
     @cached_property
+    def _learned(self) -> sparse.csr_array:
+        """The attributes that training may read."""
+        learned = self.attributes.copy()
+        learned.data *= np.repeat(~self.data.described_late, np.diff(learned.indptr))
+        learned.eliminate_zeros()
+        return learned
+
+    @cached_property
     def columns(self) -> sparse.csr_array:
         return encode_features(self.data.context, self.vocabularies["context"], self.data.train.rows)
 
@@ -97,4 +105,4 @@ class CarcaBatches:
                 picked = rng.integers(len(drawn), size=weights.shape)
                 negatives, ruled_out = negatives[picked], np.take_along_axis(ruled_out, picked, 1)
             rest = (send(one, like) for one in (taken, self.context(train.rows[events]), weights, negatives, ruled_out))
-            yield Batch(send(items, like), Bags.of(self.attributes[items], like), *rest)
+            yield Batch(send(items, like), Bags.of(self._learned[items], like), *rest)

@@ -109,7 +109,10 @@ class Trio(NeuralModel[TrioConfig], TrioNetwork):
 
     @cached_property
     def batches(self) -> TrioBatches:
-        return TrioBatches(self.config, self.data, self.catalogue, self.gain.detach())
+        data = self.data
+        rows = np.where(data.described_late, data.n_items, np.arange(data.n_items))
+        catalogue = self.catalogue.take(self.tensor(rows))._replace(numbers=self.catalogue.numbers[:-1])
+        return TrioBatches(self.config, data, catalogue, self.gain.detach())
 
     def prepare(self) -> None:
         for stored, table in zip(

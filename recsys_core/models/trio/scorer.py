@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from recsys_core.data.dataset import Histories
-from recsys_core.models.base.contract import ItemReader, Scorer
+from recsys_core.models.base.contract import ItemReader, ListExplainer, Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import TEXT_IN_GATE, Evidence, Kind
 from recsys_core.models.ops.bags import Bags
@@ -35,7 +35,7 @@ class Asked(NamedTuple):
     ids: dict[Kind, np.ndarray]  # the past items, and then any friends
 
 
-class TrioScorer(Scorer["Trio"], ItemReader):
+class TrioScorer(Scorer["Trio"], ItemReader, ListExplainer):
     block_scores = 2**25  # users share their past items' terms, so large blocks save work
 
     @scoring()
@@ -194,6 +194,24 @@ class TrioScorer(Scorer["Trio"], ItemReader):
             for (kind, ids), mask, terms, pieces in zip(asked.ids.items(), kept, read, weighed, strict=True)
         ]
         return [[*attended, *owned] for *attended, owned in zip(*kinds, self._owned(edited), strict=True)]
+
+    @scoring()
+    def own_effects(self, users: np.ndarray, lists: np.ndarray) -> dict[Kind, tuple[np.ndarray, ...]]:
+        model, requests = self.model, self.timeline.of_users(users)
+        items, places = model.tensor(lists).unique(return_inverse=True)
+        read = model.read(self._weigh(requests), self.items.take(items), model.counts, apart=True)
+        pieces = {HISTORY: (requests.past.rows, requests.items[requests.past.columns])}
+        if model.social:
+            follows = self.timeline.follows.take(model.tensor(users))
+            pieces[FRIEND] = follows.rows, follows.columns
+        own = [terms.total.gather(1, places[rows]) for terms, (rows, _) in zip(read, pieces.values(), strict=True)]
+        totals = own[0].new_zeros(lists.shape)
+        for terms, (rows, _) in zip(own, pieces.values(), strict=True):
+            totals.index_add_(0, rows, terms)
+        return {
+            kind: tuple(map(to_numpy, (rows, ids, model.part(totals[rows]) - model.part(totals[rows] - terms))))
+            for terms, (kind, (rows, ids)) in zip(own, pieces.items(), strict=True)
+        }
 
     def _owned(self, edited: Edited) -> list[list[Evidence]]:
         """Each item's words and attributes."""

@@ -1,64 +1,25 @@
 """Trials as Ray tasks. Ray schedules them, and runs one again if its worker dies. No disk is shared."""
 
-import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from recsys_core import __version__
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.store.datasets import read_dataset, write_dataset
 from recsys_core.store.sweeps import Plan, Trial
+from recsys_core.training.cluster import RETRIES, check_version, connected
 from recsys_core.training.devices import pick_device
 from recsys_core.training.sweeps.trials import Stop, run_trial
-
-LOCAL = "local"
-_RETRIES = 3
-
-
-def require_ray() -> None:
-    if find_spec("ray") is None:
-        raise HeedError("Ray is not installed.", "In Heed's folder, run: pip install '.[ray]'")
-
-
-@contextmanager
-def kept_to_this_machine() -> Iterator[dict[str, Any]]:
-    """Within this, a Ray node starts on loopback and contacts nothing outside. Yields the arguments for it."""
-    # Ray reads these on import. The second is its switch for single-machine use, on every system.
-    os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
-    from ray._private.node import Node
-
-    # With the dashboard and usage statistics off, Ray still starts the dashboard's process, which asks the cloud
-    # providers' metadata addresses where it is. No option stops that. `patch` fails if the method is ever renamed.
-    with patch.object(Node, "start_api_server"):
-        yield {"include_dashboard": False, "resources": {"TPU": 0}}  # looking for a TPU asks them too
 
 
 @contextmanager
 def ray_pool(address: str, plan: Plan, data: Dataset, device: str) -> Iterator["RayPool"]:
-    require_ray()
-    options: dict[str, Any] = {"address": address, "logging_level": "error", "log_to_driver": False}
-    if address == LOCAL:
-        with kept_to_this_machine() as alone:
-            import ray
-
-            ray.init(**options, **alone, _node_ip_address="127.0.0.1")
-    else:
-        import ray
-
-        try:
-            ray.init(**options)
-        except (ConnectionError, ValueError) as error:
-            raise HeedError(f"No Ray cluster answers at {address!r}: {error} Give HOST:PORT, or local.") from error
-    try:
+    with connected(address) as ray:
         yield RayPool(ray, plan, data, device)
-    finally:
-        ray.shutdown()
 
 
 class RayPool:
@@ -68,7 +29,7 @@ class RayPool:
         if device not in ("auto", "cpu") and not (device == "cuda" and has_gpus):
             raise HeedError(f"This Ray cluster has no {device} GPU.", "Use {device:auto}.")
         self.unit = "GPU" if has_gpus and device != "cpu" else "CPU"
-        self.task = ray.remote(num_cpus=1, num_gpus=int(self.unit == "GPU"), max_retries=_RETRIES)(_remote_trial)
+        self.task = ray.remote(num_cpus=1, num_gpus=int(self.unit == "GPU"), max_retries=RETRIES)(_remote_trial)
         with tempfile.TemporaryDirectory() as scratch:
             write_dataset(data, Path(scratch, "data"))
             self.files = ray.put({path.name: path.read_bytes() for path in Path(scratch, "data").iterdir()})
@@ -93,14 +54,13 @@ class RayPool:
                     cause = str(error).strip().splitlines()[-1]
                     raise HeedError(f"Every node needs Heed {__version__} installed. One said: {cause}") from error
                 except self.ray.exceptions.RayError as error:
-                    message = f"Its worker died {_RETRIES + 1} times: {type(error).__name__}."
+                    message = f"Its worker died {RETRIES + 1} times: {type(error).__name__}."
                     return trial.model_copy(update={"status": "failed", "message": message})
         return None
 
 
 def _remote_trial(version: str, plan: str, trial: str, bar: list[float], files: dict[str, bytes], device: str) -> str:
-    if version != __version__:
-        raise HeedError(f"it has Heed {__version__}")
+    check_version(version)
     with tempfile.TemporaryDirectory() as scratch:
         for name, content in files.items():
             Path(scratch, name).write_bytes(content)

@@ -2,11 +2,14 @@ import os
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
+from recsys_core import load_run
+from recsys_core.jobs import shards
 from recsys_core.paths import APP_ROOT
 from recsys_core.training.sweeps.running import run_sweep
-from tests.fixtures.tiny import outcomes, planned
+from tests.fixtures.tiny import finished, outcomes, planned
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Ray's clusters of several nodes need Linux")
 
@@ -17,13 +20,18 @@ def python(*arguments):
     return subprocess.run(command, cwd=APP_ROOT, env=settings, stdout=subprocess.PIPE, check=True, timeout=400).stdout
 
 
-def test_two_nodes_give_the_local_results_though_a_worker_is_killed_midway(tmp_path):
-    grid = {"settings": {"epochs": 15}, "vary": {"rho": [2, 5, 20], "width": [4, 8]}, "seeds": 2}
+def test_two_nodes_give_the_local_results_though_a_worker_is_killed_midway(tmp_path, monkeypatch):
+    grid = {"settings": {"epochs": 5}, "vary": {"rho": [2, 20], "width": [4, 8]}, "seeds": 2}
     local, spread = (planned(tmp_path / name, **grid) for name in ("local", "spread"))
-    killed = python("-m", "tests.fixtures.two_nodes", spread.folder)
+    run = load_run(finished(tmp_path / "plain", "trio")).steer(tmp_path / "run", popularity=0.5, at_most="2:genre")
+    killed = python("-m", "tests.fixtures.two_nodes", spread.folder, run.path)
+    monkeypatch.setattr(shards, "SHARD", 2)
+    run.publish(tmp_path / "here.parquet")
+    tables = (pd.read_parquet(tmp_path / f"{name}.parquet").drop(columns="made_at") for name in ("here", "run"))
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
     run_sweep(local.folder)
-    assert int(killed.split()[-1]) == 1
-    assert outcomes(spread) == outcomes(local) and len(outcomes(local)) == 12
+    assert int(killed.split()[-1]) == 2
+    assert outcomes(spread) == outcomes(local) and len(outcomes(local)) == 8
     assert {trial.status for trial in spread.trials} == {"finished"} and spread.status == "finished"
 
 

@@ -1,0 +1,52 @@
+"""The commands that act on a run: put rules on its lists, and hand them over."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import recsys_core as heed
+from recsys_core.cli.options import Device, Ray, RunName, grouped, rule_options
+from recsys_core.cli.output import say, warn
+
+
+@grouped("rules", rule_options)
+def steer(
+    run: RunName,
+    out: Annotated[Path, Option(metavar="RUN", help="A new folder for the steered run.")],
+    rules: dict[str, Any],
+    device: Device = "cpu",
+) -> None:
+    """Save a run whose lists follow rules, and say what they cost. Nothing is trained."""
+    from recsys_core.evaluation.paired import paired_difference
+    from recsys_core.store.runs import StoredRun
+    from recsys_core.store.steered import UNJUDGED
+
+    old = heed.load_run(run, device=device)
+    new = old.steer(out, **rules)
+    say(f"Saved {new.path}.")
+    if UNJUDGED in new.warnings:
+        warn(UNJUDGED)
+        return
+    on = "valid" if StoredRun(new.path).record.valid else "test"
+    before, after = (StoredRun(one.path).ranks(on) for one in (old, new))
+    change, shown = paired_difference(before, after, new.data), (ranks.coverage[9] for ranks in (before, after))
+    say(f"On {on}, NDCG@10 changes by {change}: {change.verdict}.")
+    say("The share of the catalogue in anyone's top 10 goes from {:.1%} to {:.1%}.".format(*shown))
+
+
+def publish(
+    run: RunName,
+    to: Annotated[str, Option(metavar="FILE|URL", help="A .parquet, .csv or .sqlite file, or a database URL.")],
+    table: Annotated[str, Option(metavar="NAME", help="In a database.")] = "recommendations",
+    k: Annotated[int, Option("-k", help="Items in a list.")] = 10,
+    language: Annotated[str, Option(metavar="en|zh", help="Of the reasons.")] = "en",
+    verb: Annotated[str | None, Option(metavar="WORD", help="What customers did, such as bought or 买过.")] = None,
+    name_friends: Annotated[bool, Option("--name-friends", help="Let a reason say what a friend took.")] = False,
+    ray: Ray = None,
+    device: Device = "cpu",
+) -> None:
+    """Write every user's list for today, with a reason that they could read. It replaces the last such table."""
+    voice: dict[str, Any] = {"language": language, "verb": verb, "name_friends": name_friends}
+    rows = heed.load_run(run, device=device).publish(to, k, table=table, ray=ray, progress=True, **voice)
+    say(f"Published {rows:,} rows. Those with no user_id are the list for a stranger.")

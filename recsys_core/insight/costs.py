@@ -1,0 +1,82 @@
+"""What rules cost and gain. The model scores some users once, so trying a rule is only ranking them again."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from recsys_core.data.dataset import Subset
+from recsys_core.data.rules import NO_RULES, Rules
+from recsys_core.evaluation.metrics import by_k
+from recsys_core.evaluation.paired import paired_change
+from recsys_core.evaluation.protocol import VALID_USERS, judged_users
+from recsys_core.explain.steering import giving_way
+from recsys_core.insight.exposure import head_of, variety_of
+from recsys_core.insight.sampling import at_most
+from recsys_core.models.base.contract import Scorer
+from recsys_core.models.base.edits import Request
+from recsys_core.rank.ranking import Reading, rank, read_users
+from recsys_core.rank.reordering import gave_way
+from recsys_core.rank.steering import steered
+
+K = 10
+STOPS = {"popularity": (0, 0.25, 0.5, 0.75, 1, 1.5, 2), "variety": (0, 0.1, 0.2, 0.4, 0.7, 1)}
+MEASURES = {"ndcg": "Accuracy (NDCG@10)", "head": "The head's share", "variety": "Variety"}
+_SCORES, _FEWEST = 2**22, 200  # held at once; and users, however large the catalogue
+
+
+class Costs:
+    def __init__(self, scorer: Scorer[Any], on_valid: bool) -> None:
+        """`on_valid`, the scorer reads the training events. Otherwise nothing is held out, and accuracy is unknown."""
+        data, self.on_valid = scorer.data, on_valid
+        among = judged_users(data, "valid") if on_valid else np.flatnonzero(scorer.history.lengths)
+        self.users = at_most(min(VALID_USERS, max(_SCORES // data.n_items, _FEWEST)), among)
+        scores = torch.cat([reading.scores for _, reading in read_users(scorer, self.users)])
+        self.reading = Reading(scorer, [Request(user) for user in self.users.tolist()], scores)
+        self.held_out = data.held_out(Subset.VALID)[self.users]
+        self._lists = lru_cache(64)(self._ranked)
+
+    def table(self, rules: Rules) -> pd.DataFrame:
+        """`measure`, `before` and `after`, and for the means over users the paired `change`, `low` and `high`."""
+        before, after = self._per_user(NO_RULES), self._per_user(rules)
+        rows: list[tuple[Any, ...]] = [
+            (MEASURES[name], old.mean(), after[name].mean(), change.mean, change.low, change.high)
+            for name, old in before.items()
+            for change in [paired_change(self.users, old, after[name])]
+        ]
+        shown = [self._shown(one) for one in (NO_RULES, rules)]
+        rows.append(("Items shown", *shown, shown[1] - shown[0], np.nan, np.nan))
+        return pd.DataFrame(rows, columns=["measure", "before", "after", "change", "low", "high"])
+
+    def curve(self, rules: Rules, slider: str) -> pd.DataFrame:
+        """The means at each `setting` of one slider, with the other rules as they are. The rules' own comes last."""
+        rows = []
+        for setting in (*STOPS[slider], getattr(rules, slider)):
+            moved = rules.plus({slider: setting})
+            means = {name: values.mean() for name, values in self._per_user(moved).items()}
+            rows.append({"setting": setting, **means, "shown": self._shown(moved)})
+        return pd.DataFrame(rows)
+
+    def warnings(self, rules: Rules) -> list[str]:
+        steering, lists = steered(self.reading.scorer, rules).steering, self._lists(rules)
+        short = int(((lists < 0).any(1) & (self._lists(NO_RULES) >= 0).all(1)).sum())
+        said = giving_way(gave_way(lists, steering)) if steering else []
+        return said + [f"The rules leave {short:,} of these lists with fewer than {K} items."] * bool(short)
+
+    def _ranked(self, rules: Rules) -> np.ndarray:
+        return rank(replace(self.reading, scorer=steered(self.reading.scorer, rules)), K).items
+
+    def _shown(self, rules: Rules) -> int:
+        return int((np.unique(self._lists(rules)) >= 0).sum())
+
+    def _per_user(self, rules: Rules) -> dict[str, np.ndarray]:
+        lists, data = self._lists(rules), self.reading.scorer.data
+        found = {}
+        if self.on_valid:
+            hits = (self.held_out[np.arange(len(lists))[:, None], lists].toarray() > 0) & (lists >= 0)
+            found["ndcg"] = by_k("ndcg", hits, np.diff(self.held_out.indptr))[:, -1]
+        head = np.isin(lists, head_of(data)).sum(1) / (lists >= 0).sum(1).clip(min=1)
+        return found | {"head": head, "variety": variety_of(lists, data)}
