@@ -39,7 +39,8 @@ def footnote(run: BrowsedRun, top: pd.DataFrame, held_out: set[str]) -> str:
     if top.empty:
         return "The lists have none for this user." if run.about.lists_only else "This user has seen every item."
     if not run.as_judged:
-        return "This is the list for today. It has nothing that the user took, disliked or returned."
+        took = "" if run.about.repeats and run.data.keeps_repeats else "took, "
+        return f"This is the list for today. It has nothing that the user {took}disliked or returned."
     if not held_out:
         return "This user has no held-out items to find."
     found = top["item_id"].isin(held_out).sum()

@@ -14,7 +14,7 @@ from recsys_core.evaluation.paired import Difference, paired_difference
 from recsys_core.evaluation.protocol import Ranks
 from recsys_core.explain.audit.verdicts import subject_of
 from recsys_core.models.base.contract import NeuralModel
-from recsys_core.models.base.registry import MODELS, REFERENCE
+from recsys_core.models.base.registry import REFERENCE, trainable_models
 from recsys_core.store.record import Record
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.baselines import reference_ranks
@@ -132,7 +132,8 @@ def data_of(run: StoredRun) -> str:
     dates = ""
     if data.has_times:
         dates = f" from {data.events['timestamp'].min():%Y-%m-%d} to {data.events['timestamp'].max():%Y-%m-%d}"
-    learned = "" if run.model_type.name not in MODELS else f" It learned from {len(run.model.data.train.rows):,}."
+    own = run.model_type.name in trainable_models()
+    learned = f" It learned from {len(run.model.data.train.every.rows):,}." if own else ""
     return f"{len(data.events):,} events of {data.name}{dates}, with the split “{data.split}”.{learned}"
 
 

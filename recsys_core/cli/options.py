@@ -16,7 +16,7 @@ DATA_HELP = "A folder of tables, a zip of one, an interactions file, a database 
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's folder, or a sample, such as sample-trio.")]
 Data = Annotated[str, Option(help=DATA_HELP)]
 ModelName = Annotated[
-    str, Argument(metavar="MODEL", help="trio, gate, arse, carca, popularity, trending, itemknn, ease, or a plugin's.")
+    str, Argument(metavar="MODEL", help="trio, gate, arse, carca, a baseline such as ease, or a plugin's.")
 ]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]|mps", help="auto takes a GPU where there is one.")]
 AsJudged = Annotated[bool, Option("--as-judged", help="Hide the test period, as the metrics do.")]

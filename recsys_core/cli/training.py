@@ -150,6 +150,9 @@ def evaluate(
     say(f"On {future.name if future else on}, {among}, with 95% intervals")
     print_table(pd.DataFrame(rows))
     for name, result in results.items():
+        for kind, apart in (result.apart or {}).items():
+            both = f"recall@10 {apart['recall@10']:.4f}, ndcg@10 {apart['ndcg@10']:.4f}"
+            say(f"{name}, on {kind} purchases alone: {both}, for {apart['users']:,} users.")
         if result.untrained and result.untrained.clear:
             say(f"{name}: {what_training_added(result.untrained)}")
     (first, before), *others = ((name, result.per_user) for name, result in results.items())

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -57,6 +58,12 @@ class Histories:
     damped: np.ndarray | None = None  # each event's weight, if the data has any
     disliked: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int64))  # (user, item) pairs
     at_end: bool = False  # everyone is ranked at the end of the data, whatever a model's `clock` says
+    again: bool = False  # an item may recur in a history, and may be recommended to someone who has taken it
+    with_repeats: "Histories | None" = None  # where the data keeps repeats. These then hold each pair's first event
+
+    @property
+    def every(self) -> "Histories":
+        return self.with_repeats or self
 
     def span(self, user: int) -> slice:
         """Where a user's events lie. The user one past the last is the new user, who has none."""
@@ -91,10 +98,11 @@ class Histories:
 
     @cached_property
     def seen(self) -> sparse.csr_array:
-        """Users x items, with a one for what must not be recommended back: the events and the dislikes."""
-        if not len(self.disliked):
+        """Users x items, with a one for what must not be recommended back: dislikes and, unless `again`, events."""
+        if not (len(self.disliked) or self.again):
             return self.matrix
-        return self.matrix.maximum(self._sparse(np.ones(len(self.disliked), np.float32), *self.disliked.T))
+        disliked = self._sparse(np.ones(len(self.disliked), np.float32), *self.disliked.T)
+        return disliked if self.again else self.matrix.maximum(disliked)
 
     def seen_by(self, user: int) -> np.ndarray:
         """One user's row of `seen`, as item numbers. The new user has seen nothing."""
@@ -166,6 +174,10 @@ class Dataset:
     def has_weights(self) -> bool:
         return "weight" in self.events
 
+    @property
+    def keeps_repeats(self) -> bool:
+        return self.report.options is not None and self.report.options.repeats == "keep"
+
     @cached_property
     def user_names(self) -> np.ndarray:
         """What to call each user: their name, or else their id."""
@@ -214,7 +226,7 @@ class Dataset:
     @cached_property
     def today(self) -> Histories:
         """All that is known of each user: the history behind recommendations and their receipts."""
-        return replace(self._histories(Subset.TEST), at_end=True)
+        return self._histories(Subset.TEST)
 
     def matrix(self, histories: Sequence[Sequence[str]] | None = None) -> sparse.csr_matrix:
         """For other libraries: users x items, with a one for each training event. Or a row for each history given."""
@@ -233,6 +245,7 @@ class Dataset:
     def held_out(self, subset: Subset) -> sparse.csr_array:
         """Users x items, with a one for each event of that subset alone."""
         events = self.events[self.events["subset"] == subset]
+        events = events.drop_duplicates(["user", "item"]) if self.keeps_repeats else events
         ones = np.ones(len(events), dtype=np.float32)
         return sparse.csr_array((ones, (events["user"], events["item"])), shape=(self.n_users, self.n_items))
 
@@ -311,14 +324,19 @@ class Dataset:
         cancelled = np.isin(users * self.n_items + items, disliked @ [self.n_items, 1])
         rows = np.flatnonzero((self.events["subset"].to_numpy() <= last) & ~cancelled)
         rows = rows[np.argsort(users[rows], kind="stable")]
-        return Histories(
-            starts=np.searchsorted(users[rows], np.arange(self.n_users + 1)),
-            items=items[rows],
-            rows=rows,
-            n_items=self.n_items,
-            damped=self._damped()[rows] if self.has_weights else None,
-            disliked=disliked,
-        )
+        damped = self._damped() if self.has_weights else None
+
+        def of(chosen: np.ndarray, **more: Any) -> Histories:
+            starts = np.searchsorted(users[chosen], np.arange(self.n_users + 1))
+            weights = None if damped is None else damped[chosen]
+            return Histories(
+                starts, items[chosen], chosen, self.n_items, weights, disliked, last == Subset.TEST, **more
+            )
+
+        if not self.keeps_repeats:
+            return of(rows)
+        firsts = rows[~pd.Index(users[rows] * self.n_items + items[rows]).duplicated()]
+        return of(firsts, with_repeats=of(rows, again=True))
 
     def _damped(self) -> np.ndarray:
         """log2(1 + amount / median), so that the unit does not matter. The median is of training events alone."""

@@ -57,6 +57,9 @@ class DataOptions:
             "Rows rated lower are dislikes. The default is the middle of the scale; 0 counts all.",
         ),
     )
+    repeats: str | None = field(
+        default=None, metadata=_option("--repeats", "merge|keep", "keep lets Trio and CARCA recommend an item again.")
+    )
     core: int | None = field(
         default=None, metadata=_option("--core", "K", "Keep the users and items with at least this many events.")
     )

@@ -1,7 +1,8 @@
 """Which rows are train, valid and test.
 
 Rows come oldest first, before any is merged or cancelled. A split looks only at who took what, and when: at the first
-row of each user and item. So no repeat, rating, amount or return can move it.
+row of each user and item. So no repeat, rating, amount or return can move it. Where repeats are kept, each counts as a
+first row does.
 """
 
 from dataclasses import dataclass
@@ -24,10 +25,21 @@ _BEFORE_ALL, _AFTER_ALL = np.iinfo(np.int64).min, np.iinfo(np.int64).max
 class Log:
     rows: pd.DataFrame  # `user`, `item`, `pair`; and `timestamp`, `order` and `subset` if known
     counted: np.ndarray  # the rows that have a say in the split. The others only fall on some side of it
+    repeats: bool = False  # whether a pair's later rows are events of their own
+
+    @cached_property
+    def occasions(self) -> np.ndarray:
+        """Rows with one number make one event: those of a pair or, if repeats are kept, of a pair at one moment."""
+        if not self.repeats:
+            return self.column("pair")
+        moment = self.rows.columns.intersection(["timestamp", "order", "subset"]).tolist()
+        if moment in ([], ["subset"]):
+            return np.arange(len(self.rows))
+        return self.rows.groupby(["pair", *moment], sort=False).ngroup().to_numpy()
 
     @cached_property
     def firsts(self) -> np.ndarray:
-        return first_rows(self.column("pair"), self.counted)
+        return first_rows(self.occasions, self.counted)
 
     @cached_property
     def times(self) -> np.ndarray:
@@ -107,7 +119,7 @@ def _given(log: Log, _: np.random.Generator) -> tuple[np.ndarray, str]:
     if (subsets[log.counted] == Subset.VALID).any():
         return subsets, "the column says which events are train, valid and test"
     train = subsets == Subset.TRAIN
-    firsts = first_rows(log.column("pair"), train & log.counted)
+    firsts = first_rows(log.occasions, train & log.counted)
     subsets[train] = _last_moments(log.column("user"), log.moments, firsts, 1)[train]
     return subsets, "the column has no valid rows, so each user's last moment in train is valid"
 
@@ -133,7 +145,7 @@ def _last_event(log: Log, _: np.random.Generator) -> tuple[np.ndarray, str]:
 
 def _random(log: Log, random: np.random.Generator) -> tuple[np.ndarray, str]:
     shuffled = random.permutation(np.flatnonzero(log.firsts))
-    users, pairs = log.column("user")[shuffled], log.column("pair")
+    users, pairs = log.column("user")[shuffled], log.occasions
     later = pd.Series(users).groupby(users).cumcount(ascending=False).to_numpy()
     of_pairs = np.zeros(pairs.max() + 1, np.int8)
     of_pairs[pairs[shuffled]] = _tail(later, np.bincount(users)[users])

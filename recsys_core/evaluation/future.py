@@ -13,13 +13,14 @@ from recsys_core.models.base.contract import Scorer
 
 def rank_future(scorer: Scorer[Any], later: pd.DataFrame) -> tuple[Ranks, list[str]]:
     """`later` has `user_id` and `item_id`. The warnings count every event that is not judged like a test event."""
-    data, history = scorer.data, scorer.history
+    data, history, later = scorer.data, scorer.history, later.drop_duplicates(["user_id", "item_id"], keep="last")
     users, items = data.users.get_indexer(later["user_id"]), data.items.index.get_indexer(later["item_id"])
     known = (users >= 0) & (history.lengths[users] > 0)
     keys = np.where(known & (items >= 0), users * data.n_items + items, -1)
-    seen = history.seen.tocoo()
+    dated = data.has_times and "timestamp" in later
+    seen = (data.today.every if dated else data.today).seen.tocoo()  # only a date tells a repeat from an old event
     old = np.isin(keys, seen.row * np.int64(data.n_items) + seen.col)
-    if data.has_times and "timestamp" in later:
+    if dated:
         old |= (later["timestamp"] <= data.events["timestamp"].max()).to_numpy()
     judged = known & ~old
     if not (judged & (items >= 0)).any():

@@ -1,7 +1,7 @@
 """An evaluation in the user's own ids, and broken down by kind of user and item."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,8 @@ class Evaluation:
     intervals: dict[str, tuple[float, float]]  # 95%, over users
     per_user: pd.DataFrame
     untrained: Gain | None  # always on validation. None for a model that is not trained by steps
+    # Where repeats are kept: for "first" and "repeat" purchases apart, the `users` who have any, and their metrics
+    apart: dict[str, dict[str, float]] | None = None
 
 
 def summarize(
@@ -50,7 +52,22 @@ def summarize(
         bounds,
         table,
         untrained,
+        _apart(ranks, data, ks) if data.keeps_repeats else None,
     )
+
+
+def _apart(ranks: Ranks, data: Dataset, ks: Sequence[int]) -> dict[str, dict[str, float]]:
+    """Both are judged on the one list that the user gets."""
+    history = {"valid": data.train, "test": data.known}.get(ranks.on, data.today)
+    users, items = (ranks.events[name].to_numpy() for name in ("user", "item"))
+    repeated = (history.matrix[users, items] > 0) & (items >= 0)
+    found = {}
+    for name, chosen in (("first", ~repeated), ("repeat", repeated)):
+        if chosen.any():
+            some = replace(ranks, events=ranks.events[chosen])
+            means = {key: mean for key, mean in some.means(ks).items() if not key.startswith("coverage")}
+            found[name] = {"users": len(some.users), **means}
+    return found
 
 
 def by_activity(ranks: Ranks, data: Dataset, metric: str, k: int) -> pd.DataFrame:

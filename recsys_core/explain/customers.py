@@ -25,6 +25,7 @@ _PHRASES = {
     "en": {
         "verb": "chose",
         "took": "you {verb} {names}",
+        "again": "you {verb} it before",
         "friend took": "your friend {names} {verb} it",
         "friend": "your friend {names} {verb} similar items",
         "and": " and ",
@@ -36,6 +37,7 @@ _PHRASES = {
     "zh": {
         "verb": "选过",
         "took": "你{verb}{names}",
+        "again": "你{verb}它",
         "friend took": "你的朋友{names}也{verb}它",
         "friend": "你的朋友{names}{verb}类似的商品",
         "and": "和",
@@ -150,7 +152,7 @@ def _worded(scorer: Scorer[Any], item: int, pieces: list[Cause], voice: Voice) -
                 data.user_names[one]
             )
         else:
-            told.setdefault("took", []).append(f"“{data.titles[one]}”")
+            told.setdefault("again" if one == item else "took", []).append(f"“{data.titles[one]}”")
     verb = voice.verb or phrases["verb"]
     clauses = (
         phrases[form].format(verb=verb, names=name)

@@ -20,18 +20,21 @@ def events_of(scorer: Scorer[Any], user: int) -> pd.DataFrame:
     liked, disliked = (table[table["user"] == user] for table in (data.events, data.dislikes))
     disliked = disliked[disliked["item"].isin(history.disliked_by(user))]
     liked = liked[~liked["item"].isin(disliked["item"])]
-    events = pd.concat([liked.assign(disliked=False), *[disliked.assign(disliked=True)] * bool(len(disliked))])
+    liked = liked.assign(disliked=False, held_out=~liked.index.isin(history.every.rows[history.every.span(user)]))
+    liked = liked.drop_duplicates(["item", "held_out"], keep="last")
+    events = pd.concat([liked, *[disliked.assign(disliked=True, held_out=False)] * bool(len(disliked))])
     events = events.sort_values("timestamp", kind="stable") if data.has_times else events
     table = pd.DataFrame({"item_id": data.items.index[events["item"]], "title": data.titles[events["item"]]})
-    flags = {"disliked": events["disliked"], "held_out": ~events["item"].isin(history.seen_by(user))}
-    return table.join(_facts(events)).assign(**{name: flag.to_numpy() for name, flag in flags.items()}).iloc[::-1]
+    flags = {name: events[name].to_numpy() for name in ("disliked", "held_out")}
+    return table.join(_facts(events)).assign(**flags).iloc[::-1]
 
 
 def when_taken(scorer: Scorer[Any], user: int, pieces: Sequence[Piece]) -> pd.DataFrame:
     """`rating` and `date` for each piece that is an item in the user's history, and nothing for the others."""
     history, of_items = scorer.history, {kind.name for kind in scorer.model.kinds if kind.labels == ITEMS}
-    places = pd.Index(history.of(user)).get_indexer([piece.id if piece.kind in of_items else -1 for piece in pieces])
-    rows = history.rows[history.span(user)][places[places >= 0]]
+    latest = dict(zip(history.of(user).tolist(), history.rows[history.span(user)].tolist(), strict=True))
+    places = np.array([latest.get(piece.id, -1) if piece.kind in of_items else -1 for piece in pieces], np.int64)
+    rows = places[places >= 0]
     return _facts(scorer.data.events.iloc[rows]).set_axis(np.flatnonzero(places >= 0)).reindex(range(len(pieces)))
 
 

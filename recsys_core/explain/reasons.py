@@ -92,6 +92,8 @@ def _told(scorer: Scorer[Any], measured: Measured, piece: Piece, edit: Edit) -> 
     kind = model.kind_named(piece.kind)
     [label] = labels_of(model, kind, [piece.id])
     if kind.labels == ITEMS and piece.id in past:
+        if piece.id == measured.item:
+            return "you have taken it", "before"
         return "you took", f"“{label}”{_if_low(scorer, measured.user, piece.id, 'though you')}"
     if kind.shape == ("item", ITEMS):
         return "it is like", f"“{label}”"
@@ -120,4 +122,4 @@ def _fact(scorer: Scorer[Any], user: int, item: int, column: str) -> Any:
     """Of the event in which the user took the item, or NaN."""
     history, events = scorer.history, scorer.data.events
     rows = history.rows[history.span(user)][history.of(user) == item]
-    return events[column].iloc[rows[0]] if len(rows) and column in events else np.nan
+    return events[column].iloc[rows[-1]] if len(rows) and column in events else np.nan

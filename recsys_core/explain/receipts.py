@@ -88,7 +88,7 @@ def receipt_of(scorer: Scorer[Any], measured: Measured, edit: Edit) -> Explanati
         str(scorer.data.titles[item]),
         score=float(values.sum()),
         rank=ranks_under(scorer, user, item, [edit])[0],
-        taken=bool(item in scorer.history.seen_by(user) or item in edit.add_items),
+        taken=bool(item in scorer.history.seen_by(user) or (item in edit.add_items and not scorer.history.again)),
         parts=parts,
         base=float(parts["value"][~parts["name"].isin(model.share_parts)].sum()) if model.share_parts else None,
         evidence=table,

@@ -5,7 +5,7 @@ from pathlib import Path
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.notes import command_line
 from recsys_core.models.base.config import Config, NeuralConfig, spelled, typed
-from recsys_core.models.base.registry import MODELS, ORIGINS, Origin, model_named
+from recsys_core.models.base.registry import ORIGINS, Origin, model_named, trainable_models
 from recsys_core.models.counted.settings import NO_NEW_COUNTS
 from recsys_core.store.runs import StoredRun
 from recsys_core.store.sweeps import Plan
@@ -21,7 +21,7 @@ def train_command(model: str, config: Config, data: Dataset, source: str, seed: 
 
 def run_command(key: str, run: StoredRun) -> str:
     """The command that trains a listed run again, on its own copy of the data."""
-    if run.model_type.name not in MODELS:
+    if run.model_type.name not in trainable_models():
         return "# It was trained outside Heed."
     if run.model_type.counted:
         return f"# {NO_NEW_COUNTS}"

@@ -46,7 +46,7 @@ def fit_lists(found: Rankings, data: Dataset) -> Lists:
                 f"like {_some(known)}. Write them the same way in both."
             )
     repeated = rows.duplicated(["user", "item"]).to_numpy()
-    seen = (data.known.seen[rows["user"].to_numpy(), rows["item"].to_numpy()] > 0) & ~repeated
+    seen = (data.known.every.seen[rows["user"].to_numpy(), rows["item"].to_numpy()] > 0) & ~repeated
     rows = rows[~(repeated | seen)]
     lengths = np.bincount(rows["user"], minlength=data.n_users)
     test = data.held_out(Subset.TEST)

@@ -73,7 +73,7 @@ def later_events(data: Dataset, source: Inputs) -> tuple[pd.DataFrame, list[str]
         options = replace(options, min_rating=None, dislike_below=None)
         notes.append(Note("The run's data was filtered by rating. These events have none, so all count."))
     later = prepare(records, options)
-    events = later.events.iloc[later.today.rows].reset_index(drop=True)
+    events = later.events.iloc[later.today.every.rows].reset_index(drop=True)
     return _pairs(later, events).to_frame(index=False).join(events.filter(["timestamp"])), list(map(str, notes))
 
 

@@ -50,7 +50,7 @@ def threshold(log: Log, subsets: np.ndarray, options: DataOptions, notes: list[N
 def settle(
     log: Log, subsets: np.ndarray, below: float | None, min_rating: float | None, notes: list[Note]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Which rows are events, and which are dislikes. A pair has at most one of each.
+    """Which rows are events, and which are dislikes. A pair has at most one of each, unless repeats are kept.
 
     A like stays an event if it is only cancelled in a later subset, which a model must not know of.
     """
@@ -66,15 +66,16 @@ def settle(
     dislikes = first_rows(pairs[::-1], (against & (subsets == since))[::-1])[::-1]
 
     likes = log.counted & ~against & ~empty & (subsets < since)
-    earliest = np.full(pairs.max() + 1, _NEVER, np.int8)
-    np.minimum.at(earliest, pairs[likes], subsets[likes])
-    events = first_rows(pairs, likes & (subsets == earliest[pairs]))
+    earliest = np.full(log.occasions.max() + 1, _NEVER, np.int8)
+    np.minimum.at(earliest, log.occasions[likes], subsets[likes])
+    events = first_rows(log.occasions, likes & (subsets == earliest[log.occasions]))
     if not events.any():
         raise _nothing_left(log, low, min_rating)
 
     rest = log.counted & ~events & ~dislikes
     notes += _about_dislikes(log, dislikes, low)
     why = "of a user and item: a pair counts once, at its first time in its earliest subset."
+    why = "of a user and item at one moment." if log.repeats else why
     notes += tallied((rest & likes).sum(), "Merged", "repeat", why)
     why = "of pairs that were rated low or returned: the amounts add up, and the latest rating decides."
     notes += tallied((rest & ~likes & ~empty).sum(), "Merged", "row", why)
@@ -85,13 +86,14 @@ def settle(
 
 def weights(log: Log, subsets: np.ndarray, events: np.ndarray) -> dict[str, np.ndarray]:
     """Each event's `weight`, which its pair's rows add up to by the end of its subset, and their `total` in the end."""
-    pairs, amounts = log.column("pair"), log.column("weight")
+    pairs, amounts = log.occasions, log.column("weight")
     own = np.zeros(pairs.max() + 1, np.int8)
     own[pairs[events]] = subsets[events]
     weight, total = (
         np.bincount(pairs, np.where(known, amounts, 0))[pairs[events]].clip(max=np.finfo(float).max / 2)
         for known in (subsets <= own[pairs], True)
     )
+    weight = np.where(weight > 0, weight, amounts[events])  # a kept repeat may be undone within its own moment
     total = np.where(total > 0, total, weight)  # such a pair is cancelled by then
     return {"weight": weight} if np.array_equal(weight, total) else {"weight": weight, "total": total}
 

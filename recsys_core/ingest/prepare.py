@@ -19,7 +19,9 @@ def prepare(records: Records, options: DataOptions = DEFAULTS) -> Dataset:
     notes, rows = list(records.report.notes), records.events
     if options.core is not None:
         rows = _core(rows, options.core, notes)
-    log = splits.Log(rows, ~rows["aside"].to_numpy())
+    if options.repeats not in (None, "merge", "keep"):
+        raise HeedError(f"Heed does not know {options.repeats!r}.", "{repeats} must be merge or keep.")
+    log = splits.Log(rows, ~rows["aside"].to_numpy(), repeats=options.repeats == "keep")
     subsets, split, reason = splits.divide(log, options.split, options.seed)
     below = opinions.threshold(log, subsets, options, notes)
     liked, disliked = opinions.settle(log, subsets, below, options.min_rating, notes)

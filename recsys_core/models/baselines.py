@@ -1,4 +1,4 @@
-"""Popularity, Trending, ItemKNN and EASE. The last two add up one weight per past item, so share and effect agree."""
+"""The baselines. ItemKNN and EASE add up one weight per past item, so share and effect agree."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from recsys_core.errors import HeedError
 from recsys_core.models.base.config import Clock, Config, clock_for, described
 from recsys_core.models.base.contract import ConfigT, Model, Scorer, Vocabularies
 from recsys_core.models.base.edits import Edit
-from recsys_core.models.base.evidence import PAST_ITEMS, Evidence
+from recsys_core.models.base.evidence import PAST_ITEMS, Evidence, merging
 from recsys_core.models.ops.bags import Bags, from_lists
 from recsys_core.models.ops.pasts import factored_pasts, weights_by_item
 from recsys_core.models.ops.similarity import cosines, strongest
@@ -129,6 +129,42 @@ def _days(data: Dataset, history: Histories) -> np.ndarray:
     if not data.has_times:
         return np.zeros(len(history.rows))
     return (data.events["timestamp"].to_numpy()[history.rows] - np.datetime64(0, "s")) / np.timedelta64(1, "D")
+
+
+class BuyAgain(Model[Config]):
+    name, title, config_type = "buy-again", "Buy again", Config
+    summary = "Ranks a user's own items by how often they took each. Popular items fill the rest."
+    parts = share_parts = ("past items",)
+    kinds, baseline, repeats = (PAST_ITEMS,), True, True
+
+    @classmethod
+    def check(cls, config: Config, data: Dataset) -> None:
+        if not data.keeps_repeats:
+            raise HeedError("Buy again needs the repeats, which this data merges.", "Read it with {repeats:keep}.")
+
+    def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
+        yield from ()
+
+    def scorer(self, history: Histories) -> "BuyAgainScorer":
+        return BuyAgainScorer(self, history)
+
+
+class BuyAgainScorer(Scorer[BuyAgain]):
+    def scores(self, users: np.ndarray) -> Tensor:
+        return self.model.tensor(self.history.matrix[users].toarray())
+
+    def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
+        return self.model.tensor(np.array([self._counts(user, edit)[items] for edit in edits]))[:, None]
+
+    def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
+        past, _ = merging(edit.history(self.history.of(user)))
+        return [Evidence(PAST_ITEMS, past, share=self._counts(user, edit)[past] * (past == item))]
+
+    def _counts(self, user: int, edit: Edit) -> np.ndarray:
+        counts = np.zeros(self.data.n_items)
+        np.add.at(counts, [*self.history.of(user).tolist(), *set(edit.add_items)], 1)
+        counts[edit.removed_ids(PAST_ITEMS)] = 0
+        return counts
 
 
 class ItemToItem(Model[ConfigT]):

@@ -71,7 +71,10 @@ class Reading:
         history, scores = self.scorer.history, self.ruled_scores()
         if self.scorer.steering:
             scores[:, self.scorer.steering.barred] = -torch.inf
-        barred = [np.append(history.seen_by(user), np.array(edit.add_items, np.int64)) for user, edit in self.requests]
+        barred = [
+            np.append(history.seen_by(user), np.array(() if history.again else edit.add_items, np.int64))
+            for user, edit in self.requests
+        ]
         rows = np.repeat(np.arange(len(barred)), [len(items) for items in barred])
         scores[rows, np.concatenate(barred)] = -torch.inf
         return scores

@@ -6,7 +6,7 @@ from typing import Any
 from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.protocol import Ranks, rank_held_out
 from recsys_core.models.base.contract import Model, new_model
-from recsys_core.models.base.registry import MODELS, REFERENCE, ModelType
+from recsys_core.models.base.registry import REFERENCE, ModelType, model_named
 from recsys_core.store.runs import CPU, StoredRun
 from recsys_core.training.capacity import fitness
 from recsys_core.training.loop import Progress, train_epochs
@@ -26,4 +26,5 @@ def reference_ranks(data: Dataset, on: str, protocol: str) -> Ranks:
 def missing_baselines(run: StoredRun, siblings: Sequence[StoredRun]) -> list[ModelType]:
     """The other baselines that fit this run's data, and that no sibling has trained."""
     have = {REFERENCE, *(sibling.model_type for sibling in siblings)}
-    return [MODELS[name] for name in fitness(run.data)[0] if MODELS[name].baseline and MODELS[name] not in have]
+    fitting = map(model_named, fitness(run.data)[0])
+    return [model_type for model_type in fitting if model_type.baseline and model_type not in have]

@@ -13,7 +13,7 @@ from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.errors import HeedError, Wording, as_flag, cause_of
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, NeuralModel
-from recsys_core.models.base.registry import trainable_models
+from recsys_core.models.base.registry import FOR_REPEATS, trainable_models
 from recsys_core.models.ops.transfer import free_on_card
 from recsys_core.rank.ranking import users_at_once
 from recsys_core.store.runs import CPU
@@ -88,6 +88,8 @@ def fitness(data: Dataset, wording: Wording = as_flag) -> tuple[list[str], dict[
     """
     trainable, notes = [], {}
     for name, model_type in trainable_models().items():
+        if name in FOR_REPEATS and not data.keeps_repeats:
+            continue
         try:
             check_job(model_type, model_type.config_type.resolve(data), data, CPU)
             trainable.append(name)

@@ -107,7 +107,7 @@ def test_a_broken_package_takes_only_itself_down(tmp_path, site, restart):
     (about / "METADATA").write_text("Name: broken\nVersion: 1.0\n")
     (about / "entry_points.txt").write_text("[heed.models]\nbroken = no_such_module:Model\nodd = json:loads\n")
     restart(tmp_path, site)
-    assert list(trainable_models()) == [*(model.name for model in BUILT_IN), "sasrec"]
+    assert list(trainable_models()) == [*(model.name for model in BUILT_IN), "sasrec", "buy-again"]
     assert not library.list_runs().unreadable
     with pytest.raises(HeedError, match="broken cannot be imported: ModuleNotFoundError") as raised:
         model_named("broken")

@@ -84,6 +84,9 @@ def pick_filters(choices: Choices, records: Records) -> dict[str, Any]:
             **bound(made, "split"),
         )
         options["split"] = split or None
+        explained = "Keep each repeat as an event, so that Trio and CARCA can recommend an item again."
+        again = st.toggle("Customers buy again", help=explained, **bound(made, "repeats", False))
+        options["repeats"] = "keep" if again else None
         if split in ("random", "items"):
             options["seed"] = st.number_input(CONTROLS["split_seed"], 0, width=130, **bound(made, "seed", 0))
     return {name: value for name, value in options.items() if value is not None}

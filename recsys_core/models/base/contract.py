@@ -53,6 +53,7 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
     causes: ClassVar[Mapping[str, str]] = {}  # by part: what follows "Because" where no single piece explains it
     baseline: ClassVar[bool] = False  # whether it is offered beside every run, to compare with
     no_evidence: ClassVar[str] = "This model scores from no evidence."  # said where `kinds` is empty
+    repeats: ClassVar[bool] = False  # where the data keeps repeats, it reads them, and may recommend an item again
     host_only: ClassVar[bool] = False  # it scores with SciPy or NumPy, so a GPU would only add copies
     bars_items: ClassVar[bool] = False  # it may score an item at -inf, which means never
     lists_only: ClassVar[bool] = False  # it bars every item but those in its lists
@@ -218,7 +219,7 @@ class Scorer(ABC, Generic[ModelT]):
     steered_from: "Scorer[Any] | None" = None
 
     def __init__(self, model: ModelT, history: Histories) -> None:
-        self.model, self.history, self.data = model, history, model.data
+        self.model, self.history, self.data = model, history.every if model.repeats else history, model.data
 
     @property
     def unsteered(self) -> "Scorer[Any]":

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 Owner = Literal["user", "item"]
 ITEMS, USERS = "items", "users"
@@ -86,6 +87,12 @@ TEXT_IN_GATE = Gauge(
     "Text's part of the gate",
     "The gate mixes what describes the item with what was learned from its users. Near 0%, the words hardly matter.",
 )
+
+
+def merging(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An item that recurs is one piece. The distinct ids, in the order of their last places, and piece x place."""
+    distinct = pd.unique(ids[::-1])[::-1]
+    return distinct, (distinct[:, None] == ids).astype(np.float32)
 
 
 class Piece(NamedTuple):

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 from recsys_core.errors import HeedError, cause_of
 from recsys_core.models.arse.model import Arse
 from recsys_core.models.base.contract import Model
-from recsys_core.models.baselines import Ease, ItemKnn, Popularity, Trending
+from recsys_core.models.baselines import BuyAgain, Ease, ItemKnn, Popularity, Trending
 from recsys_core.models.carca.model import Carca
 from recsys_core.models.gate.model import Gate
 from recsys_core.models.outside.adopted import Adopted
@@ -39,7 +39,8 @@ class Origin(NamedTuple):
 
 BUILT_IN: tuple[ModelType, ...] = (Trio, Gate, Arse, Carca, Popularity, Trending, ItemKnn, Ease)
 REFERENCE = Popularity  # it costs next to nothing, so it stands beside every run
-MODELS = {model.name: model for model in BUILT_IN}  # those that can be trained
+MODELS = {model.name: model for model in BUILT_IN}  # those that can be trained on any kind of data
+FOR_REPEATS: dict[str, ModelType] = {BuyAgain.name: BuyAgain}
 TRAINED_ELSEWHERE: dict[str, ModelType] = {Adopted.name: Adopted}
 ORIGINS: dict[str, Origin] = {}
 
@@ -58,7 +59,7 @@ def register(model: ModelTypeT) -> ModelTypeT:
         raise HeedError(f"{model.__name__} cannot be registered: it lacks {', '.join(lacking)}.")
     if not re.fullmatch(r"[a-z][a-z0-9_-]*", model.name):
         raise HeedError(f"A model's name is lower-case letters, digits, - and _, not {model.name!r}.")
-    rival = (MODELS | TRAINED_ELSEWHERE).get(model.name, model)
+    rival = (MODELS | FOR_REPEATS | TRAINED_ELSEWHERE).get(model.name, model)
     if rival.__module__ != model.__module__:  # a notebook may well define its class again
         raise HeedError(f"{rival.__module__} already has a model called {model.name!r}. Give this one another name.")
     model.config_type.settings()  # which refuses a setting that Heed cannot offer
@@ -73,14 +74,14 @@ def origin_now() -> Origin | None:
 
 def trainable_models() -> dict[str, ModelType]:
     load_plugins()
-    return MODELS
+    return MODELS | FOR_REPEATS
 
 
 def model_named(name: str) -> ModelType:
     """One that can be trained."""
     if name.strip().lower() not in trainable_models():
-        raise HeedError(f"There is no model {name!r}. Choose from: {', '.join(MODELS)}.{_failed()}")
-    return MODELS[name.strip().lower()]
+        raise HeedError(f"There is no model {name!r}. Choose from: {', '.join(trainable_models())}.{_failed()}")
+    return trainable_models()[name.strip().lower()]
 
 
 def model_of_run(name: str, origin: Origin) -> ModelType:

@@ -46,7 +46,7 @@ class CarcaBatches:
 
     @cached_property
     def columns(self) -> sparse.csr_array:
-        return encode_features(self.data.context, self.vocabularies["context"], self.data.train.rows)
+        return encode_features(self.data.context, self.vocabularies["context"], self.data.train.every.rows)
 
     @property
     def dated(self) -> bool:
@@ -58,7 +58,7 @@ class CarcaBatches:
 
     @cached_property
     def _span(self) -> tuple[np.datetime64, np.datetime64]:
-        return self.times[self.data.train.rows].min(), self.times[self.data.train.rows].max()
+        return self.times[self.data.train.every.rows].min(), self.times[self.data.train.every.rows].max()
 
     @cached_property
     def _dates(self) -> np.ndarray:
@@ -74,7 +74,7 @@ class CarcaBatches:
     @cached_property
     def _windows(self) -> tuple[np.ndarray, np.ndarray]:
         """Every history, cut from its end into runs of `max_history` targets: (first event, targets)."""
-        train, size = self.data.train, self.config.max_history
+        train, size = self.data.train.every, self.config.max_history
         from_end = train.starts[train.users + 1] - 1 - np.arange(len(train.items))
         ends = np.flatnonzero(from_end % size == 0)
         lengths = np.minimum(ends - train.starts[train.users[ends]], size)
@@ -91,7 +91,7 @@ class CarcaBatches:
 
     def epoch(self, rng: np.random.Generator, like: Tensor) -> Iterator[Batch]:
         # Runs of like length go together, so next to nothing is padding.
-        train, (firsts, lengths) = self.data.train, self._windows
+        train, (firsts, lengths) = self.data.train.every, self._windows
         order = rng.permutation(len(firsts))
         batches = np.split(order[np.argsort(lengths[order], kind="stable")], self._cuts)
         for runs in (batches[number] for number in rng.permutation(len(batches))):

@@ -23,6 +23,7 @@ class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
     name, title, config_type = "carca", "CARCA", CarcaConfig
     summary, lesson, stages, causes = about.SUMMARY, about.LESSON, about.STAGES, about.CAUSES
     kinds: tuple[Kind, ...] = (about.HISTORY, about.ATTRIBUTE, about.DATE_PART)
+    repeats = True
 
     def __init__(self, config: CarcaConfig, data: Dataset, vocabularies: Vocabularies) -> None:
         batches, cross = CarcaBatches(config, data, vocabularies), config.scorer == "cross"

@@ -13,7 +13,7 @@ from recsys_core.data.dataset import Histories
 from recsys_core.data.features import DATE_FEATURES
 from recsys_core.models.base.contract import Model, Scorer, Shortlister
 from recsys_core.models.base.edits import NO_EDIT, Edit, not_among
-from recsys_core.models.base.evidence import Evidence
+from recsys_core.models.base.evidence import Evidence, merging
 from recsys_core.models.carca.about import ATTRIBUTE, BIAS, BY_HEAD, DATE_PART, HISTORY, SELF_ATTENTION
 from recsys_core.models.carca.batches import DATE_PARTS, CarcaBatches
 from recsys_core.models.carca.config import CarcaConfig
@@ -97,12 +97,16 @@ class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
 
     def evidence_of_each(self, user: int, items: Sequence[int], edit: Edit) -> list[list[Evidence]]:
         request, kinds = self._request(user, edit), self.model.kinds
-        found = [[Evidence(HISTORY, request.items)] for _ in items]
+        past, places = merging(request.items)
+        found = [[Evidence(HISTORY, past)] for _ in items]
         if self.model.attends:
             weights, shares, mixing = self._attention(request, np.array(items, dtype=np.int64), edit)
+            if len(past) < len(request.items):  # a piece has the sum of its places, and attends from its last
+                weights, shares = weights @ places.T, shares @ places.T
+                mixing = mixing[:, :, places.shape[1] - 1 - places[:, ::-1].argmax(1)] @ places.T
             blocks = {SELF_ATTENTION.name: mixing} if len(mixing) else {}
             found = [
-                [Evidence(HISTORY, request.items, heads.mean(0), share, {BY_HEAD.name: heads, **blocks})]
+                [Evidence(HISTORY, past, heads.mean(0), share, {BY_HEAD.name: heads, **blocks})]
                 for heads, share in zip(weights.swapaxes(0, 1), shares.sum(0), strict=True)
             ]
         for item, evidence in zip(items, found, strict=True):
@@ -145,7 +149,8 @@ class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
         items, rows = self.history.items[span][-size:], self.history.rows[span][-size:]
         row = rows[-1] if len(rows) else self.data.train.rows.max()
         if edit.add_items:
-            fresh = np.array([item for item in dict.fromkeys(edit.add_items) if item not in items], dtype=np.int64)
+            new = (item for item in dict.fromkeys(edit.add_items) if self.history.again or item not in items)
+            fresh = np.fromiter(new, np.int64)
             items, rows = np.append(items, fresh)[-size:], np.append(rows, np.full(len(fresh), -1))[-size:]
         if edit.removed:
             kept = not_among(items, edit.removed_ids(HISTORY))

@@ -15,9 +15,9 @@ _NEVER = -1e4  # a logit that no loss can feel
 def draw_negatives(
     history: Histories, users: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Distinct items, and a users x items offset that rules out those a user has taken."""
+    """Distinct items, and a users x items offset that rules out those a user has taken and cannot take again."""
     items = np.sort(rng.choice(history.n_items, min(count, history.n_items), replace=False))
-    return items, history.matrix[users][:, items].toarray() * np.float32(_NEVER)
+    return items, history.matrix[users][:, items].toarray() * np.float32(0 if history.again else _NEVER)
 
 
 def softmax_loss(positive: Tensor, negative_total: Tensor) -> Tensor:

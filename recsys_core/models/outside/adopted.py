@@ -27,7 +27,7 @@ class Adopted(Model[AdoptedConfig]):
         "For receipts, wrap that system's scoring function."
     )
     host_only, bars_items, lists_only = True, True, True
-    additions = ()
+    repeats, additions = True, ()
     starts: Tensor  # user + 1: where each list begins
     items: Tensor
     scores: Tensor  # they fall along each list

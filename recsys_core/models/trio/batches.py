@@ -26,20 +26,21 @@ class TrioBatches:
 
     def __init__(self, config: TrioConfig, data: Dataset, catalogue: Catalogue, like: Tensor) -> None:
         self.config, self.data, self.catalogue, self.like = config, data, catalogue, like
-        self.timeline = Timeline(config, data, data.train, like)
+        self.train = train = data.train.every
+        self.timeline = Timeline(config, data, train, like)
         self.cuts, self.targets, self.now = self._requests()
-        self.users = data.train.users[self.cuts]
+        self.users = train.users[self.cuts]
         self.fold_of = np.random.default_rng(0).permutation(data.n_users) % config.folds
         self.loads = np.ones_like(self.targets) if config.predict == "next" else self.targets
         totals = np.bincount(self.fold_of[self.users], self.loads, config.folds)
         self.steps_by_fold = np.ceil(totals / config.batch_size).astype(int)
-        self.event_shares = send(data.train.popularity / len(data.train.items), like)
-        odds = np.sqrt(data.train.popularity + 1)
+        self.event_shares = send(train.popularity / len(train.items), like)
+        odds = np.sqrt(train.popularity + 1)
         self.odds = send(odds / odds.sum(), like)  # of being drawn as a negative
 
     def _requests(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each one's cut, its number of targets and its moment."""
-        train, timeline = self.data.train, self.timeline
+        train, timeline = self.train, self.timeline
         moments, numbers = to_numpy(timeline.moments), np.arange(len(train.items))
         first, end = train.starts[train.users], train.starts[train.users + 1]
         if self.config.predict == "next":
@@ -66,7 +67,7 @@ class TrioBatches:
         ]
 
     def epoch(self, rng: np.random.Generator) -> Iterator[Batch]:
-        train, order = self.data.train, None
+        train, order = self.train, None
         if self.config.predict == "any":
             order = send(np.lexsort((rng.random(len(train.items)), train.users)), self.like)
         runs = np.cumsum(
@@ -96,8 +97,10 @@ class TrioBatches:
         candidates, offsets = self._candidates(targets.columns.unique())
         place = torch.full_like(self.odds, -1, dtype=torch.int64)
         place[candidates] = torch.arange(len(candidates), device=place.device)
-        # What the user had taken by the last target is no negative. The spare column takes the items that are not here.
+        # What the user had taken by the last target is no negative, unless it could be taken again.
+        # The spare column takes the items that are not here.
         seen = events.spans(events.offsets[users], cuts + sizes - events.offsets[users])
+        seen = targets if self.train.again else seen
         offsets = torch.cat([offsets, offsets[:1]]).repeat(len(users), 1)
         offsets[seen.rows, place[seen.columns]] = _NEVER
 

@@ -37,10 +37,13 @@ class Trio(NeuralModel[TrioConfig], TrioNetwork):
     kinds: tuple[Kind, ...] = (HISTORY, FRIEND, WORD, ATTRIBUTE)
     item_kinds, share_parts = (NEIGHBOR,), (EVIDENCE,)
 
+    repeats = True
+
     def __init__(self, config: TrioConfig, data: Dataset, vocabularies: Vocabularies) -> None:
         social, dated = config.friends and len(data.social) > 0, is_dated(config, data)
         sizes = data.n_items, len(vocabularies[WORDS]), len(vocabularies["attributes"])
-        super().__init__(config, data, vocabularies, config, *sizes, social, config.trending and dated)
+        switches = social, config.trending and dated, data.keeps_repeats
+        super().__init__(config, data, vocabularies, config, *sizes, *switches)
         self.vocabulary = Vocabulary(vocabularies[WORDS], config.max_words)
         words = WORD.but(attention=config.pooling == "attention")
         self.kinds = present({HISTORY: True, FRIEND: social, words: self.reads_words, ATTRIBUTE: self.has_attributes})

@@ -24,6 +24,7 @@ PAIR_FEATURES, AGE_FEATURES, TRUST_FEATURES, TOOK_FEATURES, FADES = 7, 3, 7, 3, 
 _SHORT = 0.3  # added to a code's squared length, so that an item that has learned little is like no other
 _HIDDEN = 16
 _STARTS = -5.0, -8.0  # of log a and log b. The counts start with next to no say, and must earn it
+_AGAIN = 4.0  # where repeats are kept, a past item starts by speaking for itself a little more than for one like it
 _PACE = 3  # single weights are multiplied by this, to learn as quickly as layers do
 Codes = Float[Tensor, "item width"]
 
@@ -138,7 +139,14 @@ class TrioNetwork(nn.Module):
     popularity: Tensor
 
     def __init__(
-        self, config: TrioConfig, n_items: int, n_words: int, n_attributes: int, social: bool, trending: bool
+        self,
+        config: TrioConfig,
+        n_items: int,
+        n_words: int,
+        n_attributes: int,
+        social: bool,
+        trending: bool,
+        again: bool,
     ) -> None:
         super().__init__()
         self.config, d = config, config.width
@@ -170,6 +178,9 @@ class TrioNetwork(nn.Module):
         if social:
             self.trust = _small_network(TRUST_FEATURES, _HIDDEN, _HIDDEN, 1)
             self.took_fade = nn.Parameter(torch.zeros(TOOK_FEATURES))
+        self.again = again
+        if again:  # the log of c for an item and itself, less `_AGAIN`: for all items, and for each
+            self.again_logit, self.again_logits = nn.Parameter(torch.zeros(())), nn.Parameter(torch.zeros(n_items + 1))
         self.gain = nn.Parameter(torch.zeros(()))  # log (g / 3)
         self.popularity_weights = nn.Parameter(torch.zeros(1 + FADES * trending))
 
@@ -247,6 +258,11 @@ class TrioNetwork(nn.Module):
             table = self._pair_table(weighed.items, place, items.numbers, counts)
             table[silent] = 0
             counted = (past.counted.apart() if apart else past.counted) @ table
+        if self.again:
+            own = (muted[:, 0] >= 0).nonzero()[:, 0]
+            logit = _AGAIN + _PACE * (self.again_logit + self.again_logits.index_select(0, items.numbers[own]))
+            itself = torch.zeros_like(logits).index_put_((muted[own, 0], own), logit.exp())
+            counted = counted + (past.counted.apart() if apart else past.counted) @ itself
         if friends is None:
             return [Terms(alike, counted)]
         groups = friends.alike.apart() if apart else friends.alike

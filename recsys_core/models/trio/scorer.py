@@ -11,10 +11,10 @@ from torch import Tensor
 from recsys_core.data.dataset import Histories
 from recsys_core.models.base.contract import ItemReader, ListExplainer, Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
-from recsys_core.models.base.evidence import TEXT_IN_GATE, Evidence, Kind
+from recsys_core.models.base.evidence import TEXT_IN_GATE, Evidence, Kind, merging
 from recsys_core.models.ops.bags import Bags
 from recsys_core.models.ops.precision import scoring
-from recsys_core.models.ops.transfer import room_on, to_numpy
+from recsys_core.models.ops.transfer import room_on, send, to_numpy
 from recsys_core.models.trio.about import ATTRIBUTE, FRIEND, HISTORY, NEIGHBOR, WORD
 from recsys_core.models.trio.network import Catalogue, Items, Pieces, Requests, Terms, Weighed, total_of
 from recsys_core.models.trio.timeline import Timeline
@@ -42,7 +42,7 @@ class TrioScorer(Scorer["Trio"], ItemReader, ListExplainer):
     def __init__(self, model: "Trio", history: Histories, uniform: Kind | None = None) -> None:
         super().__init__(model, history)
         self.vocabulary, self.uniform = model.vocabulary, uniform
-        self.timeline = Timeline(model.config, self.data, history, model.gain.detach())
+        self.timeline = Timeline(model.config, self.data, self.history, model.gain.detach())
         self.items = model.encode(model.catalogue)
         self._asked, self._weighed_users = lru_cache(8)(self._ask), lru_cache(8)(self._weigh_users)
 
@@ -142,7 +142,9 @@ class TrioScorer(Scorer["Trio"], ItemReader, ListExplainer):
 
     def _kept(self, kind: Kind, ids: np.ndarray, edits: Sequence[Edit]) -> Tensor:
         """Edit x piece: 1, or 0 where it is removed."""
-        kept, places = np.ones((len(edits), len(ids)), np.float32), {one: at for at, one in enumerate(ids.tolist())}
+        kept, places = np.ones((len(edits), len(ids)), np.float32), dict[int, list[int]]()
+        for at, one in enumerate(ids.tolist()):
+            places.setdefault(one, []).append(at)
         for row, edit in enumerate(edits):
             for piece in edit.removed:
                 if piece.kind == kind.name and piece.id in places:
@@ -190,7 +192,7 @@ class TrioScorer(Scorer["Trio"], ItemReader, ListExplainer):
         total = torch.cat([terms.total[mask] for mask, terms in zip(kept, read, strict=True)]).sum(0)
         weighed = filter(None, (asked.weighed.past, asked.weighed.friends))
         kinds = [
-            _attended(kind, ids, mask, terms, pieces, total, self.model.part(total))
+            _attended(kind, *_merged(ids, mask, terms, pieces), total, self.model.part(total))
             for (kind, ids), mask, terms, pieces in zip(asked.ids.items(), kept, read, weighed, strict=True)
         ]
         return [[*attended, *owned] for *attended, owned in zip(*kinds, self._owned(edited), strict=True)]
@@ -204,13 +206,19 @@ class TrioScorer(Scorer["Trio"], ItemReader, ListExplainer):
         if model.social:
             follows = self.timeline.follows.take(model.tensor(users))
             pieces[FRIEND] = follows.rows, follows.columns
-        own = [terms.total.gather(1, places[rows]) for terms, (rows, _) in zip(read, pieces.values(), strict=True)]
-        totals = own[0].new_zeros(lists.shape)
-        for terms, (rows, _) in zip(own, pieces.values(), strict=True):
-            totals.index_add_(0, rows, terms)
+        totals, merged = read[0].alike.new_zeros(lists.shape), {}
+        for terms, (kind, (rows, ids)) in zip(read, pieces.items(), strict=True):
+            own = terms.total.gather(1, places[rows])
+            totals.index_add_(0, rows, own)
+            keys, piece = ((rows << 32) + ids).unique(return_inverse=True)  # an item that recurs is one piece
+            merged[kind] = (
+                keys >> 32,
+                keys & 0xFFFFFFFF,
+                own.new_zeros(len(keys), own.shape[1]).index_add_(0, piece, own),
+            )
         return {
             kind: tuple(map(to_numpy, (rows, ids, model.part(totals[rows]) - model.part(totals[rows] - terms))))
-            for terms, (kind, (rows, ids)) in zip(own, pieces.items(), strict=True)
+            for kind, (rows, ids, terms) in merged.items()
         }
 
     def _owned(self, edited: Edited) -> list[list[Evidence]]:
@@ -235,6 +243,7 @@ class TrioScorer(Scorer["Trio"], ItemReader, ListExplainer):
         candidate = self._encode([(edit, item)])
         candidate = candidate._replace(muted=candidate.muted[:, :1])  # a muted neighbour lets no other in
         terms = to_numpy(self.model.read(self._lone_items, candidate, self.model.counts)[0].total[:, 0])
+        terms[item : item + 1] = 0  # where repeats are kept, an item speaks for itself
         ids = np.argsort(-terms, kind="stable")[: min(_NEIGHBORS, np.count_nonzero(terms))]
         ids = edit.kept(NEIGHBOR, ids, item)
         return [*self._owned([(edit, item)])[0], Evidence(NEIGHBOR, ids, terms[ids] / terms[ids].sum())]
@@ -274,16 +283,22 @@ class TrioScorer(Scorer["Trio"], ItemReader, ListExplainer):
         return tuple(map(to_numpy, (attended.rows, attended.columns, attended.weights)))
 
 
-def _attended(
-    kind: Kind, ids: np.ndarray, kept: Tensor, terms: Terms, pieces: Pieces, total: Tensor, part: Tensor
-) -> list[Evidence]:
-    """For each candidate, the pieces of one kind that are kept."""
-    whole, alike, offset = (one[kept].log() for one in (terms.total, terms.alike, pieces.alike.weights[:, None]))
+def _merged(ids: np.ndarray, kept: Tensor, terms: Terms, pieces: Pieces) -> tuple[np.ndarray, list[Tensor]]:
+    """The pieces that are kept, each once, with their whole terms, their likeness terms and their a."""
+    ids, sums = ids[to_numpy(kept)], [one[kept] for one in (terms.total, terms.alike, pieces.alike.weights[:, None])]
+    if len(np.unique(ids)) == len(ids):
+        return ids, sums
+    ids, places = merging(ids)
+    return ids, [send(places, one) @ one for one in sums]
+
+
+def _attended(kind: Kind, ids: np.ndarray, sums: list[Tensor], total: Tensor, part: Tensor) -> list[Evidence]:
+    """For each candidate, the pieces of one kind."""
+    whole, alike, offset = (one.log() for one in sums)
     logit = torch.stack([alike - offset, whole - alike, offset.expand_as(whole)])
     logit = logit.masked_fill(~logit.isfinite().all(0), torch.nan)  # a piece that has no say
-    attention = terms.total[kept] / torch.where(total > 0, total, 1)
+    attention = sums[0] / torch.where(total > 0, total, 1)
     columns = (to_numpy(one.movedim(-1, 0)) for one in (attention, attention * part, logit))
-    ids = ids[to_numpy(kept)]
     return [
         Evidence(kind, ids, weights, shares, logit=dict(zip(kind.logit_terms, named, strict=True)))
         for weights, shares, named in zip(*columns, strict=True)

@@ -26,7 +26,7 @@ class Timeline:
 
     def __init__(self, config: TrioConfig, data: Dataset, history: Histories, like: Tensor) -> None:
         self.config, self.history, self.like = config, history, like
-        self.social, self.span = config.friends and len(data.social) > 0, max(len(data.train.items), 1)
+        self.social, self.span = config.friends and len(data.social) > 0, max(len(data.train.every.items), 1)
         seconds = np.zeros(len(history.rows), dtype=np.int64)
         if is_dated(config, data):
             seconds = data.events["timestamp"].to_numpy()[history.rows].astype("datetime64[s]").astype(np.int64)
@@ -82,7 +82,8 @@ class Timeline:
             date = edit.date.astype("datetime64[s]").astype(np.int64)
             now = send(np.searchsorted(self.times, [date], "right"), self.like)
         had = self.history.of(user)[-size:]
-        items = Edit(add_items=edit.add_items).history(had)
+        fresh = [item for item in dict.fromkeys(edit.add_items) if self.history.again or item not in had]
+        items = np.append(had, np.array(fresh, np.int64))
         added = len(items) - len(had)
 
         def column(stored: Tensor, theirs: Tensor) -> Tensor:
