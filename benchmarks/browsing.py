@@ -27,11 +27,9 @@ from tests.app.serving import QUIET, browser_path, serving
 CHOICES, VIEWS, MANY = 11, 500, 100_000
 VIEWED = [  # (model, data, page, what is chosen)
     ("trio", "movielens", "recommendations", "User"),
-    ("gate", "movielens", "recommendations", "User"),
     ("gate", "citeulike", "words", "Item"),
     ("arse", "lastfm", "recommendations", "User"),
     ("arse", "lastfm", "friends", "User"),
-    ("carca", "beauty", "recommendations", "User"),
     ("carca", "movielens", "cross-attention", "User"),
 ]
 # From the key press, until the script has ended, no chart changes any more, and the browser has drawn a frame.
@@ -52,9 +50,9 @@ _STOPWATCH = """() => { window.repaint = new Promise((done) => {
 }); }"""
 
 
-def entered(page: Page) -> float:
+def entered(page: Page, key: str = "Enter") -> float:
     page.evaluate(_STOPWATCH)
-    page.keyboard.press("Enter")
+    page.keyboard.press(key)
     return float(page.evaluate("window.repaint"))
 
 
@@ -126,6 +124,12 @@ def repaints(page: Page, server: Any) -> None:
         opened(page, f"{server.url}/{name}?run={model}-{data}")
         seconds = [choose(page, picker, label) for label in labels(run, picker)]
         report(f"Another {picker.lower()} on {name.capitalize()}, {run.model_type.title} on {data}", seconds[2:])
+    for number, slider in enumerate(("popularity", "variety")):
+        opened(page, f"{server.url}/steer?run=trio-movielens&along={slider}")
+        page.get_by_role("slider").nth(number).focus()
+        report(
+            f"The {slider} slider on Steer, Trio on movielens", [entered(page, "ArrowRight") for _ in range(CHOICES)]
+        )
     opened(page, f"{server.url}/words?run=many")
     seconds = []
     for number in range(90_000, 90_000 + CHOICES):

@@ -34,8 +34,6 @@ AUDITED = [
     ("gate", "citeulike"),
     ("gate", "movielens"),
     ("arse", "lastfm"),
-    ("arse", "ciao"),
-    ("carca", "beauty"),
     ("carca", "movielens"),
 ]
 

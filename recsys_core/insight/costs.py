@@ -37,7 +37,7 @@ class Costs:
         scores = torch.cat([reading.scores for _, reading in read_users(scorer, self.users)])
         self.reading = Reading(scorer, [Request(user) for user in self.users.tolist()], scores)
         self.held_out = data.held_out(Subset.VALID)[self.users]
-        self._lists = lru_cache(64)(self._ranked)
+        self._lists, self._per_user = lru_cache(64)(self._ranked), lru_cache(64)(self._measured)
 
     def table(self, rules: Rules) -> pd.DataFrame:
         """`measure`, `before` and `after`, and for the means over users the paired `change`, `low` and `high`."""
@@ -72,7 +72,7 @@ class Costs:
     def _shown(self, rules: Rules) -> int:
         return int((np.unique(self._lists(rules)) >= 0).sum())
 
-    def _per_user(self, rules: Rules) -> dict[str, np.ndarray]:
+    def _measured(self, rules: Rules) -> dict[str, np.ndarray]:
         lists, data = self._lists(rules), self.reading.scorer.data
         found = {}
         if self.on_valid:

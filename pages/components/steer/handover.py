@@ -16,7 +16,7 @@ from recsys_core.data.rules import Rules
 from recsys_core.explain.customers import Voice
 from recsys_core.exports.publishing import write_csv
 
-_LANGUAGES = {"en": "English", "zh": "中文"}
+_LANGUAGES = {"en": "English", "zh": "Chinese"}
 
 
 def save(run: BrowsedRun, rules: Rules) -> None:

@@ -39,6 +39,8 @@ def typed_rules(run: BrowsedRun) -> Rules:
 def change(run: BrowsedRun, name: str, value: Any) -> None:
     rules = replace(typed_rules(run), **{name: getattr(NO_RULES, name)}).plus({name: value})
     view.put(rules=json.dumps(rules.given, separators=(",", ":"), ensure_ascii=False))
+    if name in _SLIDERS:
+        view.put(along=name)
 
 
 def pick_rules(run: BrowsedRun) -> Rules:
