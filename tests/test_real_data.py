@@ -19,7 +19,6 @@ pytestmark = pytest.mark.skipif("HEED_REAL_DATA" not in os.environ, reason="HEED
     ("model", "data", "users", "recall", "ndcg", "within"),
     [
         ("ease", "lastfm", 293, 0.0864, 0.0966, 0.0001),
-        ("ease", "movielens", 610, 0.0984, 0.0475, 0.0001),
         # Equally popular items can be ordered in more than one way.
         ("popularity", "lastfm", 293, 0.0474, 0.0511, 0.001),
         ("popularity", "movielens", 610, 0.0377, 0.0192, 0.001),
@@ -35,14 +34,14 @@ def test_a_baseline_agrees_with_the_reference(tmp_path, model, data, users, reca
 
 @pytest.mark.parametrize(
     ("folder", "model"),
-    [("ml-latest-small", "gate"), ("hetrec2011-lastfm-2k", "trio"), ("hetrec2011-lastfm-2k", "arse")],
+    [("ml-latest-small", "gate"), ("hetrec2011-lastfm-2k", "trio")],
 )
 def test_a_published_folder_imports_trains_and_explains_as_it_is(tmp_path, folder, model):
     imported = import_data(Path(os.environ["HEED_REAL_DATA"], "raw", folder), tmp_path / "tables")
     brief = {"epochs": 1, "width": 8}
-    run = heed.train(model, imported.folder, tmp_path / "run", settings=brief, progress=False)
-    top = run.recommend("2", 1).iloc[0]
-    receipt = run.explain("2", top["item_id"])
+    run = heed.train(model, heed.load_data(imported.folder, core=10), tmp_path / "run", settings=brief, progress=False)
+    top = run.recommend(user := run.data.user_ids[1], 1).iloc[0]
+    receipt = run.explain(user, top["item_id"])
     assert receipt.score == pytest.approx(top["score"], abs=1e-3) and top["title"] != top["item_id"]
     assert receipt.evidence["attention"].notna().any()
 

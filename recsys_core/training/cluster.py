@@ -1,6 +1,7 @@
 """Joining a Ray cluster, or starting one on this machine alone."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -34,8 +35,11 @@ def kept_to_this_machine() -> Iterator[dict[str, Any]]:
 
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
-    """Yields the module `ray`."""
+    """Yields the module `ray`. If the caller has joined a cluster already, that one is used, and left running."""
     require_ray()
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        yield sys.modules["ray"]
+        return
     options: dict[str, Any] = {"address": address, "logging_level": "error", "log_to_driver": False}
     if address == LOCAL:
         with kept_to_this_machine() as alone:

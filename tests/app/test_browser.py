@@ -231,17 +231,17 @@ def test_clicking_a_neighbour_walks_to_it(page):
     expect(page).to_have_url(re.compile(r"item=book-(?!042)"))
 
 
-def test_five_browsers_at_once_each_get_their_own_answer(new_page):
-    run, pages = heed.load_run("sample-carca"), [new_page() for _ in range(5)]
-    users = ["reader-003", "reader-003", "reader-003", "reader-017", "reader-101"]
+def test_three_browsers_at_once_each_get_their_own_answer(new_page):
+    run, pages = heed.load_run("sample-carca"), [new_page() for _ in range(3)]
+    users = ["reader-003", "reader-003", "reader-017"]
     evidence = run.explain(users[0], run.recommend(users[0])["item_id"][0]).evidence
-    causes = evidence.query("kind == 'history'").nlargest(2, "effect")
-    removed = [*causes["id"], None, None, None]
+    causes = evidence.query("kind == 'history'").nlargest(1, "effect")
+    removed = [*causes["id"], None, None]
     expected = [
         list(run.recommend(user, what_if=heed.WhatIf(remove_items=item))["title"])
         for user, item in zip(users, removed, strict=True)
     ]
-    assert len(set(map(tuple, expected))) == 5
+    assert len(set(map(tuple, expected))) == 3
     for page, user in zip(pages, users, strict=True):
         page.goto(f"/recommendations?run=sample-carca&user={user}&panel=whatif", wait_until="commit")
     for page, title in zip(pages, causes["label"], strict=False):

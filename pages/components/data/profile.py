@@ -18,7 +18,7 @@ from recsys_core.data.options import DataOptions
 from recsys_core.data.splits import shortfall
 from recsys_core.ingest.parse.records import Records
 from recsys_core.ingest.prepare import prepare
-from recsys_core.models.base.registry import trainable_models
+from recsys_core.models.base.registry import model_named
 from recsys_core.plots.profile import activity_chart, tail_chart
 from recsys_core.training.capacity import fitness
 
@@ -135,8 +135,8 @@ def charts(prepared: Prepared) -> None:
 
 
 def models(prepared: Prepared) -> None:
-    for name, model_type in trainable_models().items():
-        notes = " ".join(prepared.notes[name])
+    for name, lacks in prepared.notes.items():
+        model_type, notes = model_named(name), " ".join(lacks)
         if name in prepared.trainable:
             line(f"{model_type.summary} {notes}", f"✓ {model_type.title}.")
         else:

@@ -52,7 +52,7 @@ class Arse(NeuralModel[ArseConfig], ArseNetwork):
         kept = config.slices if config.through_time else 1  # of the slices' edges, for the backward pass
         return {
             "Lower width.": WEIGHT_COPIES * weights + 12 * data.n_users * d,
-            "Lower slices or width.": 6 * pairs * d + 10 * len(data.train.items) * config.slices,
+            "Lower slices or width.": 4 * pairs * d + 6 * len(data.train.items) * config.slices,
             "Set through_time=false." if config.through_time else "Lower batch_size or negatives.": batch * per_pair,
             "Lower attention_width.": edges * (4 * config.attention_width * kept + 16),
         }

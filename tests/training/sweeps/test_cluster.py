@@ -30,7 +30,8 @@ def test_two_nodes_give_the_local_results_though_a_worker_is_killed_midway(tmp_p
     tables = (pd.read_parquet(tmp_path / f"{name}.parquet").drop(columns="made_at") for name in ("here", "run"))
     pd.testing.assert_frame_equal(*tables, check_exact=True)
     run_sweep(local.folder)
-    assert int(killed.split()[-1]) == 2
+    (run.path / "report.json").unlink()
+    assert list(map(float, killed.split()[-2:])) == [run.report().exposure.gini, 2]
     assert outcomes(spread) == outcomes(local) and len(outcomes(local)) == 8
     assert {trial.status for trial in spread.trials} == {"finished"} and spread.status == "finished"
 
