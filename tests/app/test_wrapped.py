@@ -119,10 +119,10 @@ def test_barring_most_items_hides_no_effect(never):
     effects = WEIGHTS[village().today.of(0), village().item_number(top[0])]
     np.testing.assert_allclose(run.explain("u000", top[0]).evidence["effect"], effects)
     assert not run.warnings and run.report().findings
-    if never == -np.inf:
-        assert not barred[village().items.index.get_indexer(top)].any()
-        with pytest.raises(heed.HeedError, match="never recommends"):
-            run.explain("u000", "i001")
+    assert run.explain("u000", top[0]).reason.startswith("Because you took")
+    assert not barred[village().items.index.get_indexer(top)].any()
+    with pytest.raises(heed.HeedError, match="never recommends"):
+        run.explain("u000", "i001")
 
 
 def test_a_function_that_ignores_the_history_is_said_to_and_shows_no_effects():

@@ -22,6 +22,7 @@ HISTORY = PAST_ITEMS.but(
 )
 _BLOCK_SCORES = 2**23  # asked for in one call
 _PROBED_USERS = 32
+_NEVER = 1e6  # times a typical score, and times 1
 _ROUNDING = 1e-4  # of a typical score: batches of another size may differ by this much
 
 
@@ -32,6 +33,7 @@ class Wrapped(Model[Config]):
     host_only, bars_items = True, True
     function: ClassVar[Score]
     label: ClassVar[str]  # what messages call it
+    never: ClassVar[float] = -np.inf  # a score this low stands for "never", as -1e9 often does
 
     def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
         yield from ()
@@ -51,7 +53,8 @@ class Wrapped(Model[Config]):
             )
             cause = f"{self.label} raised {type(error).__name__}: {error}".rstrip(".")
             raise HeedError(f"{cause}." + f" The request included {asked}." * bool(asked)) from error
-        return as_scores(given, ids, data, self.label)
+        scores = as_scores(given, ids, data, self.label)
+        return np.where(scores < self.never, -np.inf, scores)
 
 
 class WrappedScorer(Scorer[Wrapped]):
@@ -87,7 +90,13 @@ def wrapping(score: Score, data: Dataset, name: str) -> Wrapped:
     called = getattr(score, "__name__", type(score).__name__)
     label = f"The function {called}" + f" (“{name}”)" * (name != called)
     model_type: Any = type("Wrapped", (Wrapped,), {"title": name, "label": label, "function": staticmethod(score)})
-    if _reads_history(model_type(Config(), data, {})):
+    probe = model_type(Config(), data, {})
+    users, histories = _some_requests(data)
+    # A number that stands for "never" counts once here, however many items have it.
+    sizes = np.abs(np.unique(probe.call(users, histories)))
+    typical = np.quantile(sizes[np.isfinite(sizes)], 0.25) if np.isfinite(sizes).any() else 0.0
+    model_type.never = -_NEVER * max(typical, 1)
+    if _reads_history(probe, users, histories, _ROUNDING * typical):
         model_type.kinds = (HISTORY,)
     else:
         model_type.no_evidence = (
@@ -96,20 +105,19 @@ def wrapping(score: Score, data: Dataset, name: str) -> Wrapped:
     return model_type(Config(), data, {})
 
 
-def _reads_history(model: Wrapped) -> bool:
-    known = model.data.known
-    by_length = np.argsort(known.lengths, kind="stable")[
-        np.count_nonzero(known.lengths < min(2, known.lengths.max())) :
-    ]
+def _some_requests(data: Dataset) -> tuple[list[int], list[np.ndarray]]:
+    """Users with short and long histories, of two items or more if any has."""
+    lengths = data.known.lengths
+    by_length = np.argsort(lengths, kind="stable")[np.count_nonzero(lengths < min(2, lengths.max())) :]
     users = np.unique(by_length[np.linspace(0, len(by_length) - 1, _PROBED_USERS).astype(int)]).tolist()
-    histories = [known.of(user) for user in users]
+    return users, [data.known.of(user) for user in users]
+
+
+def _reads_history(model: Wrapped, users: list[int], histories: list[np.ndarray], rounding: float) -> bool:
     before = model.call(users, histories)
-    # A number that stands for "never", such as -1e9, counts once here, however many items have it.
-    sizes = np.abs(np.unique(before[np.isfinite(before)]))
-    typical = np.quantile(sizes, 0.25) if len(sizes) else 0.0
 
     def differs(shortened: list[np.ndarray]) -> bool:
-        return not np.allclose(model.call(users, shortened), before, atol=_ROUNDING * typical)
+        return not np.allclose(model.call(users, shortened), before, atol=rounding)
 
     if differs(histories):
         raise HeedError(
