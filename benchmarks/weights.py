@@ -8,7 +8,7 @@ from benchmarks.real import print_header, print_row, published, wanted
 from recsys_core.evaluation.paired import paired_change
 from recsys_core.models.base.registry import model_named
 
-MODELS = ("popularity", "itemknn", "ease", "gate")
+MODELS = ("popularity", "itemknn", "ease")
 
 
 def main() -> None:

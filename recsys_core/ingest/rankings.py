@@ -55,7 +55,11 @@ def read_rankings(source: Any, options: DataOptions, like: Mapping[str, str]) ->
     else:
         headers = _order_headers(table, others, options.columns)
         rows = rows.assign(**{role: _numbers(table, header) for role, header in headers.items()})
-        said = next((f"the column {quoted(header)}, as a {role}" for role, header in headers.items()), "row order")
+        filled = {role: header for role, header in headers.items() if rows[role].notna().any()}
+        if headers and not filled:
+            cause = f"{table.label} has nothing in {listed(map(quoted, headers.values()), 2)} to rank by."
+            raise HeedError(cause, "Fill it, or use {column:rank=} for the order of the rows.")
+        said = next((f"the column {quoted(header)}, as a {role}" for role, header in filled.items()), "row order")
     _refuse_several(table, rows, [header for header in others if header not in headers.values()])
     if "score" in rows:
         rows = rows if "rank" in rows else rows[rows["score"] != -np.inf]

@@ -83,6 +83,7 @@ def test_the_order_of_a_list_is_the_one_that_is_judged(columns, values, order, s
         (lists(("u000", "i004", 5), ("u000", "i005", 3), columns=["user", "item", "rating"]), "could be 'rating'"),
         (lists(("u000", "i004", 1), ("u000", "i005", 2), columns=["user", "item", "x"]), "--column score=HEADER"),
         (lists(*[("u000", f"i00{item}", item % 2) for item in range(3, 7)]), "several lists"),
+        (lists(("u000", "i004", None), ("u000", "i005", None)), "nothing in 'rank'"),
         (np.zeros((4, 7), int), "no lists in this ndarray"),
         ({"u000": {"i004", "i005"}}, "no order"),
         (7, "no lists in this int"),
