@@ -13,6 +13,7 @@ from recsys_core import cli
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.data.rules import NO_RULES
 from recsys_core.explain import lists, receipts
+from recsys_core.exports.commands import run_command
 from recsys_core.insight.remedies import remedies
 from recsys_core.models.base.registry import MODELS
 from recsys_core.rank.steering import steered
@@ -132,6 +133,15 @@ def test_a_steered_run_is_judged_on_its_lists_and_travels_as_any_other(plain, sh
     assert (further.path / "weights.safetensors").samefile(again.path / "weights.safetensors")
     assert further._stored.record.rules == shop._stored.record.rules.plus({"variety": 0.2})
     assert adopted.steer(only="author=Jack London").recommend_all()["item_id"].nunique() < 20
+
+
+def test_a_steered_runs_command_makes_it_again(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rules = {"exclude": ["book-001", "book-002"], "popularity": -0.5, "boost": "author=Jack London:9"}
+    run = heed.load_run("sample-popularity").steer("first", **rules)
+    for line in run_command("first", run._stored).split(" && "):
+        assert heed_(line.removeprefix("heed ")) == 0
+    assert heed.load_run("steered").recommend_all().equals(run.recommend_all())
 
 
 def test_update_keeps_the_rules_and_a_file_can_name_what_to_exclude(tmp_path, monkeypatch, capsys):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.data.notes import command_line
+from recsys_core.data.notes import command_line, with_commas
 from recsys_core.models.base.config import Config, NeuralConfig, spelled, typed
 from recsys_core.models.base.registry import ORIGINS, Origin, model_named, trainable_models
 from recsys_core.models.counted.settings import NO_NEW_COUNTS
@@ -28,7 +28,16 @@ def run_command(key: str, run: StoredRun) -> str:
     config = run.config
     if run.record.status != "finished" and isinstance(config, NeuralConfig) and run.epochs_done:
         config = config.model_copy(update={"epochs": run.epochs_done})  # it ends where the run was cut short
-    return train_command(run.model_type.name, config, run.data, key, run.record.seed)
+    trained = train_command(run.model_type.name, config, run.data, key, run.record.seed)
+    if not (rules := run.record.rules):
+        return trained
+    given = rules.given | ({"exclude": with_commas(rules.exclude)} if rules.exclude else {})
+    flags = [
+        f"--{name.replace('_', '-')}={value}"
+        for name, values in given.items()
+        for value in (values if isinstance(values, tuple) else [values])
+    ]
+    return f"{trained} && {command_line([*_heed(run.record.model), 'steer', 'new-run', '--out', 'steered', *flags])}"
 
 
 def sweep_command(plan: Plan, data: Dataset, source: str) -> str:
