@@ -99,11 +99,11 @@ def test_a_table_is_replaced_whole_or_not_at_all_and_nothing_else_ever_is(run, p
     assert run.publish(to, 3) == rows() == 3 * (N_USERS + 1)
     if ask:
         assert ask(to, "SELECT count(*), count(user_id) FROM firsts") == [(N_USERS + 1, N_USERS)]
-        ask(to, "CREATE TABLE sales (item_id text)")
+        ask(to, "CREATE TABLE stock (item_id text)")
     else:
         to.write_text("item_id\nbook\n")
     with pytest.raises(heed.HeedError, match=r"something else|overwrites nothing"):
-        run.publish(to, table="sales")
+        run.publish(to, table="stock")
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="It forks")

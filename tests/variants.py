@@ -167,6 +167,9 @@ def _variants():
 
 
 VARIANTS = dict(_variants())  # each model, its ablations, its presets at a tiny size, and its other options
+# Those that score by other code. Every variant is held to its equations and its effects, and these to all the rest.
+_DISTINCT = ("", "paper", "later", "in no order", "no counts", "counts alone", "dot product")
+DISTINCT = [label for label in VARIANTS if label.partition(", ")[2] in _DISTINCT]
 NEURAL_VARIANTS = [label for label, (name, _) in VARIANTS.items() if name in NEURAL]
 
 

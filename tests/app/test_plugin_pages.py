@@ -91,7 +91,7 @@ def test_a_model_that_was_never_timed_is_promised_no_time(started):
     assert "About " not in said(visit("train", model="sasrec"))
 
 
-@pytest.mark.parametrize("page", ["overview", "audit", "curves", "compare", "runs", "words", "friends"])
+@pytest.mark.parametrize("page", ["audit", "curves", "compare", "runs", "words", "steer"])
 def test_every_other_page_opens_with_its_run(sasrec, sasrec_run, page):
     app = visit(page, run=library.open_by_path(sasrec_run))
     assert not errors(app) and said(app)

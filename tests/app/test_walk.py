@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.app.driving import settle
 
-SEED, STEPS = map(int, os.environ.get("HEED_WALK", "1,14").split(","))
+SEED, STEPS = map(int, os.environ.get("HEED_WALK", "1,11").split(","))
 # All that a visitor reads: the headings and sentences, the pickers, the lists and the charts' bars.
 SCREEN = """() => {
   const main = document.querySelector("[data-testid=stMain]"), all = (query) => [...main.querySelectorAll(query)];

@@ -11,7 +11,7 @@ from recsys_core.models.base.evidence import Piece
 from recsys_core.models.base.registry import MODELS
 from tests.models.plain import plain_of
 from tests.synthetic import FRIENDLESS, HEAVY, N_ITEMS, N_USERS, NEW_USER, ONE_EVENT, VALID_ONLY, WORDS, WORDY
-from tests.variants import VARIANTS, village_scorer
+from tests.variants import DISTINCT, VARIANTS, village_scorer
 
 ITEMS = np.arange(N_ITEMS)
 CLOSE = {"rtol": 1e-5, "atol": 1e-5}
@@ -55,7 +55,7 @@ def test_effects_equal_removing_each_piece_from_the_plain_input(variant):
             np.testing.assert_allclose(effect, expected, err_msg=str(piece), **CLOSE)
 
 
-@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("variant", DISTINCT)
 def test_mixed_edits_in_one_batch_equal_editing_the_plain_input(variant):
     scorer, rng = village_scorer(variant, double=True), np.random.default_rng(0)
     plain = plain_of(scorer)

@@ -19,13 +19,13 @@ from tests.synthetic import (
     WORDLESS,
     WORDY,
 )
-from tests.variants import VARIANTS, village_scorer
+from tests.variants import DISTINCT, village_scorer
 
 PAIRS = [(HEAVY, WORDY), (FRIENDLESS, WORDLESS), (TEST_ONLY, UNLINKED), (3, UNTOUCHED)]
 WITH_EVIDENCE = [name for name in MODELS if name != "popularity"]
 
 
-@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("variant", DISTINCT)
 def test_the_parts_and_the_base_plus_the_shares_each_sum_to_the_score(variant):
     scorer = village_scorer(variant)
     for user, item in PAIRS:

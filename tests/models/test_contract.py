@@ -1,17 +1,13 @@
-"""Every model in the registry under the suite that is published for other people's.
-
-These are the variants that score by other code. Every variant is held to its equations in test_equations.py.
-"""
+"""Every model in the registry under the suite that is published for other people's."""
 
 import pytest
 
 from recsys_core.models.base.registry import MODELS
 from recsys_core.testing import ModelTests
-from tests.variants import NOISY, SETTINGS, VARIANTS, village_scorer
+from tests.variants import DISTINCT, NOISY, SETTINGS, VARIANTS, village_scorer
 
 ATTENDING = [name for name, kind in MODELS.items() if any(one.attention for one in kind.kinds)]
-OTHERS = ("paper", "later", "in no order", "no counts", "counts alone", "dot product")
-CASES = {label: case for label, case in VARIANTS.items() if label.partition(", ")[2] in ("", *OTHERS)} | {
+CASES = {label: VARIANTS[label] for label in DISTINCT} | {
     f"{label}, noisy": (name, NOISY[name] | changes)
     for label, (name, changes) in VARIANTS.items()
     if label in (*NOISY, "gate, similar neighbours", "arse, by position")

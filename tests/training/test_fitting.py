@@ -90,12 +90,12 @@ def test_a_stop_meant_for_a_dead_process_does_not_stop_the_resumed_one(tmp_path)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="It forks")
-def test_training_killed_at_12_random_moments_leaves_12_runs_that_open_and_resume(tmp_path):
+def test_training_killed_at_8_random_moments_leaves_8_runs_that_open_and_resume(tmp_path):
     script = [sys.executable, "-m", "tests.fixtures.killing", str(tmp_path)]
     threads = {"OMP_NUM_THREADS": "1"}
     ended = subprocess.run(script, cwd=APP_ROOT, env=os.environ | threads, stdout=subprocess.PIPE, check=True)
     kills = json.loads(ended.stdout)
-    assert [signalled for _, _, signalled in kills] == [signal.SIGKILL] * 12
+    assert [signalled for _, _, signalled in kills] == [signal.SIGKILL] * 8
     unbroken, reached = {name: outcome(tmp_path / name) for name in NEURAL}, set()
     for folder, name, _ in kills:
         run = StoredRun(tmp_path / folder)

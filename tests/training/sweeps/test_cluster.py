@@ -37,20 +37,17 @@ def test_two_nodes_give_the_local_results_though_a_worker_is_killed_midway(tmp_p
 
 
 _LOCAL = """
-import sys, psutil, pathlib
-from recsys_core.training.sweeps.running import run_sweep
+import psutil
+from recsys_core.training.cluster import connected
 
-def look(_):
+with connected("local") as ray:
+    assert ray.get(ray.remote(lambda: 7).remote()) == 7
     for child in psutil.Process().children(recursive=True):
         assert "dashboard.py" not in " ".join(child.cmdline())
         print(*(one.laddr.ip for one in child.net_connections("inet") if one.status == "LISTEN"))
-
-run_sweep(pathlib.Path(sys.argv[1]), ray="local", watch=look)
 """
 
 
-def test_ray_local_listens_on_loopback_alone_and_starts_no_dashboard(tmp_path):
-    sweep = planned(tmp_path / "sweep", trials=1)
-    addresses = set(python("-c", _LOCAL, sweep.folder).decode().split())
+def test_ray_local_listens_on_loopback_alone_and_starts_no_dashboard():
+    addresses = set(python("-c", _LOCAL).decode().split())
     assert addresses and addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
-    assert sweep.status == "finished"
