@@ -21,9 +21,8 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# A third worker uses the time in which the others wait for a browser or a job.
 pytest: $(READY)
-	$(BIN)/pytest -q -n 3 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -q -n 2 --dist loadgroup $(ARGS)
 
 # It fails if there is no card. It installs nothing, so as to keep the PyTorch that fits your GPU.
 test-gpu:

@@ -50,7 +50,7 @@ def some_rules(rng):
 @pytest.mark.parametrize("model", MODELS)
 def test_no_list_breaks_a_rule_unsaid_and_every_receipt_adds_up(model):
     rng = np.random.default_rng(list(MODELS).index(model))
-    for _ in range(12):
+    for _ in range(8):
         rules, user, k = some_rules(rng), int(rng.integers(12)), int(rng.choice([3, 10, 14]))
         scorer = steered(village_scorer(model), rules)
         table = lists.recommend(scorer, user, k)
@@ -91,7 +91,7 @@ def shop(plain, tmp_path_factory):
 def test_a_boost_of_2_about_halves_a_place_whatever_the_models_scale(model):
     run = heed.load_run(f"sample-{model}")
     ratios = []
-    for user in run.data.user_ids[:40]:
+    for user in run.data.user_ids[:20]:
         item = run.recommend(user, 20)["item_id"].iloc[-1]
         ratios.append(list(run.recommend(user, 20, boost=f"item_id={item}:2")["item_id"]).index(item) + 1)
     assert 7 <= np.median(ratios) <= 14

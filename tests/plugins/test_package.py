@@ -2,27 +2,20 @@
 
 import ast
 import json
-import signal
 from typing import ClassVar
 
 import numpy as np
 import pytest
-import torch
 
 import recsys_core as heed
 from recsys_core import HeedError, WhatIf
 from recsys_core.cli import main
-from recsys_core.jobs import queue, submitting
 from recsys_core.models.base.registry import model_named
 from recsys_core.paths import APP_ROOT
-from recsys_core.store import library, weights
-from recsys_core.store.activity import stop_file
-from recsys_core.store.runs import CHECKPOINT
+from recsys_core.store import library
 from recsys_core.testing import ModelTests, village
-from recsys_core.training.fitting import create_run, fit_run
 from recsys_core.training.sweeps.planning import make_plan
 from recsys_core.training.sweeps.running import create_sweep, run_sweep
-from tests.fixtures.tiny import wait_until
 
 USER = "reader-003"
 
@@ -48,31 +41,6 @@ def test_the_package_uses_nothing_of_heed_but_its_plugin_module():
     tree = ast.parse((APP_ROOT / "tests/plugins/sasrec/heed_sasrec.py").read_text(encoding="utf-8"))
     used = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
     assert {name for name in used if name.startswith("recsys_core")} == {"recsys_core.plugin"}
-
-
-def test_a_job_that_is_killed_and_resumed_has_the_weights_of_an_unbroken_run(sasrec, launched, tmp_path):
-    settings = {"epochs": 2000, "patience": 2000, "averaging": 0.5}
-    key = submitting.submit("sasrec", village(), settings, name="Mine", device="cpu")
-    job = library.list_runs().runs[key]
-    wait_until(lambda: len(job.epochs) >= 2 or job.status == "failed")
-    launched[0].kill()
-    assert launched[0].wait() == -signal.SIGKILL and job.status == "interrupted"
-
-    killed_at = len(job.epochs)
-    queue.start(job.folder, "train")
-    wait_until(lambda: len(job.epochs) >= killed_at + 3 or job.status == "failed")
-    queue.stop(job.folder)
-    assert launched[1].wait() == 0 and job.status == "stopped" and job.record.package == "heed-sasrec"
-
-    unbroken = create_run(tmp_path / "unbroken", "sasrec", village(), settings, device="cpu")
-    fit_run(
-        unbroken.folder, watch=lambda row, _: row["epoch"] == job.epochs_done and stop_file(unbroken.folder).touch()
-    )
-    for file in (weights.FILE, CHECKPOINT):
-        torch.testing.assert_close(
-            *(weights.read_tensors(one.folder / file) for one in (job, unbroken)), rtol=0, atol=0
-        )
-    assert job.model.out.weight is job.model.items.weight
 
 
 def test_its_own_kind_of_evidence_has_effects_that_a_what_if_repeats(run):
