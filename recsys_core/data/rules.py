@@ -21,7 +21,7 @@ from recsys_core.errors import HeedError
 
 SLIDERS = {"popularity": (-3.0, 3.0), "variety": (0.0, 1.0)}
 _EXAMPLES = 25  # values of a column
-_COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _FORMS = {
     "only": (r"(.+)", "COLUMN=A,B or COLUMN>0"),
     "boost": (r"(.+):\s*(\d*\.?\d+)", "COLUMN=A:1.5, with a factor above 0"),
@@ -68,7 +68,6 @@ NO_RULES = Rules()
 class Steering:
     """Rules over one catalogue and one model's scale, each under the name that a receipt gives it."""
 
-    rules: Rules
     bars: dict[str, np.ndarray] = field(default_factory=dict)  # a mask of the items that no list may hold
     offsets: dict[str, np.ndarray] = field(default_factory=dict)  # added to each item's score
     variety: dict[str, np.ndarray] = field(default_factory=dict)  # item x taste: two rows' product is their penalty
@@ -111,12 +110,12 @@ def passing(data: Dataset, test: str, kind: str) -> np.ndarray:
     wanted = [one.strip() for one in next(csv.reader(found[3].splitlines(), skipinitialspace=True), [""])]
     if is_numeric_dtype(column):
         numbers = pd.to_numeric(pd.Series(wanted), errors="coerce")
-        if numbers.hasnans or (sign in _COMPARISONS and len(numbers) > 1):
+        if numbers.hasnans or (sign in COMPARISONS and len(numbers) > 1):
             raise HeedError(f"{quoted(found[1])} holds numbers, and {quoted(found[3])} is none.", f"Change {{{kind}}}.")
-        passed = _COMPARISONS[sign](column, numbers[0]) if sign in _COMPARISONS else column.isin(numbers)
+        passed = COMPARISONS[sign](column, numbers[0]) if sign in COMPARISONS else column.isin(numbers)
         return passed.to_numpy() != (sign == "!=")
     labels = categories(column)
-    if sign in _COMPARISONS:
+    if sign in COMPARISONS:
         raise HeedError(f"{quoted(found[1])} holds text, which takes = or !=.", f"Change {{{kind}}}.")
     folded, wanted = labels.str.casefold(), [one.casefold() for one in wanted]
     if not folded.isin(wanted).any():

@@ -12,6 +12,7 @@ from recsys_core.errors import HeedError
 from recsys_core.explain.effects import NOISE, measure
 from recsys_core.explain.naming import user_id
 from recsys_core.explain.past import low_below
+from recsys_core.explain.reasons import RUNNER_UP
 from recsys_core.models.base.contract import ListExplainer, Scorer
 from recsys_core.models.base.evidence import ITEMS, USERS
 from recsys_core.rank.ranking import Lists
@@ -19,7 +20,6 @@ from recsys_core.rank.steering import unit_of
 
 _AT_ONCE = 48  # users: every piece of any of them is read against all their lists
 _TRIFLE = 0.05  # a piece that moves an item by less than this share of its place is no reason
-_RUNNER_UP = 1 / 3  # of the largest effect, for a second piece to be named
 _POPULAR = 0.9  # the quantile of the items from which one is called popular
 _PHRASES = {
     "en": {
@@ -98,7 +98,7 @@ def _causes(
         ["row", "place", "friend", "id"]
     )
     table = table.groupby(["row", "place"]).head(2)
-    table = table[table["effect"] >= _RUNNER_UP * table.groupby(["row", "place"])["effect"].transform("max")]
+    table = table[table["effect"] >= RUNNER_UP * table.groupby(["row", "place"])["effect"].transform("max")]
     causes: dict[tuple[int, int], list[Cause]] = {}
     for one in table.itertuples():
         causes.setdefault((one.row, one.place), []).append((one.kind, one.friend, one.id))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data.dataset import Dataset, Subset
-from recsys_core.data.rules import NO_RULES, Steering
+from recsys_core.data.rules import Steering
 from recsys_core.explain.naming import user_id
 from recsys_core.explain.steering import giving_way
 from recsys_core.models.base.contract import Scorer, Shortlister
@@ -91,7 +91,7 @@ def _table(scorer: Scorer[Any], users: list[Any], lists: Lists) -> pd.DataFrame:
     items, scores = lists
     rows, places = np.nonzero(scores > -np.inf)
     listed = items[rows, places]
-    steering = scorer.steering or Steering(NO_RULES)
+    steering = scorer.steering or Steering()
     own = scores[rows, places] - sum(added[listed].astype(np.float32) for added in steering.offsets.values())
     table = pd.DataFrame(
         {

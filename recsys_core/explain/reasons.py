@@ -19,7 +19,7 @@ from recsys_core.models.base.evidence import ITEMS, USERS, WORDS, Piece
 from recsys_core.models.ops.transfer import to_numpy
 
 _CANDIDATES = 512  # evenly spread over the catalogue; their mean is the typical one
-_RUNNER_UP = 1 / 3  # of the largest effect, for a second piece to be named
+RUNNER_UP = 1 / 3  # of the largest effect, for a second piece to be named
 _TRIFLE = 0.01  # of the item's lead: a piece that adds less is no reason
 
 
@@ -74,7 +74,7 @@ def _strongest(scorer: Scorer[Any], measured: Measured, floor: float) -> list[Pi
         kind = scorer.model.kind_named(piece.kind)
         if kind.in_reasons and (kind.labels, piece.id) not in disliked:
             found.setdefault((kind.labels, piece.id), piece)
-            floor = max(floor, _RUNNER_UP * effects[row])
+            floor = max(floor, RUNNER_UP * effects[row])
     return list(found.values())
 
 

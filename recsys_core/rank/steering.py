@@ -45,7 +45,7 @@ def under(scorer: Scorer[Any], steering: Steering) -> Scorer[Any]:
 
 def steering_for(data: Dataset, rules: Rules) -> Steering:
     """All that needs no model, so this also checks the rules against the data."""
-    steering = Steering(rules)
+    steering = Steering()
     if rules.exclude:
         steering.bars[f"exclude {counted(len(rules.exclude), 'item')}"] = data.items.index.isin(rules.exclude)
     for rule in rules.only:

@@ -1,7 +1,6 @@
 """`--keep` and `--dislike`: the rows that pass a test on one column."""
 
 import csv
-import operator
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +10,7 @@ import pandas as pd
 
 from recsys_core.data.notes import Note, Refusal, counted, listed, quoted, with_commas
 from recsys_core.data.options import DataOptions
+from recsys_core.data.rules import COMPARISONS
 from recsys_core.errors import HeedError
 from recsys_core.ingest.parse.columns import find_header
 from recsys_core.ingest.parse.numbers import distinct_numbers, is_blank, is_filled, to_numbers
@@ -18,7 +18,6 @@ from recsys_core.ingest.parse.times import holds_dates, is_timeless, to_times
 from recsys_core.ingest.read.tables import Table
 from recsys_core.ingest.roles import RETURN, YES
 
-_COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _SIGN = r"\s*(!=|>=|<=|==?|>|<)\s*(.*)"
 
 
@@ -72,8 +71,8 @@ def _narrowed(table: Table, kept: pd.Series, rule: str, day_first: bool | None, 
 def _passes(table: Table, rule: str, option: str, day_first: bool | None, notes: list[Note]) -> pd.Series:
     header, sign, value = _parsed(table, rule, option)
     cells = table.cells[header]
-    if sign in _COMPARISONS:
-        return _COMPARISONS[sign](*_comparable(table, cells, value, option, day_first)).rename(header)
+    if sign in COMPARISONS:
+        return COMPARISONS[sign](*_comparable(table, cells, value, option, day_first)).rename(header)
     return (_among(table, cells, value, option, notes) != (sign == "!=")).rename(header)
 
 

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from recsys_core.data.dataset import Histories
 
-_NEVER = -1e4  # a logit that no loss can feel
+NEVER = -1e4  # a logit that no loss can feel
 
 
 def draw_negatives(
@@ -17,7 +17,7 @@ def draw_negatives(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Distinct items, and a users x items offset that rules out those a user has taken and cannot take again."""
     items = np.sort(rng.choice(history.n_items, min(count, history.n_items), replace=False))
-    return items, history.matrix[users][:, items].toarray() * np.float32(0 if history.again else _NEVER)
+    return items, history.matrix[users][:, items].toarray() * np.float32(0 if history.again else NEVER)
 
 
 def softmax_loss(positive: Tensor, negative_total: Tensor) -> Tensor:

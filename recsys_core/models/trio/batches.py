@@ -9,6 +9,7 @@ from torch import Tensor
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.models.ops.bags import Bags, runs_of
+from recsys_core.models.ops.negatives import NEVER
 from recsys_core.models.ops.transfer import send, to_numpy
 from recsys_core.models.trio.config import TrioConfig
 from recsys_core.models.trio.counts import count
@@ -18,7 +19,6 @@ from recsys_core.models.trio.timeline import Timeline
 _HELD = 0.25  # of a user's events, which are predicted from the rest where there is no order
 _PERIODS_AHEAD = 2
 _RUN = 32  # consecutive requests of a user that go in one batch, where they share their past items
-_NEVER = -1e4  # a logit that no loss can feel
 
 
 class TrioBatches:
@@ -102,7 +102,7 @@ class TrioBatches:
         seen = events.spans(events.offsets[users], cuts + sizes - events.offsets[users])
         seen = targets if self.train.again else seen
         offsets = torch.cat([offsets, offsets[:1]]).repeat(len(users), 1)
-        offsets[seen.rows, place[seen.columns]] = _NEVER
+        offsets[seen.rows, place[seen.columns]] = NEVER
 
         needed, places = torch.cat([requests.items, candidates]).unique(return_inverse=True)
         past, offered = places.split([len(requests.items), len(candidates)])
