@@ -1,7 +1,7 @@
 """A dataset: the tables, with the user's ids translated to row numbers once."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -257,19 +257,12 @@ class Dataset:
         return replace(self, events=events, dislikes=dislikes)
 
     def without_test(self) -> "Dataset":
-        return self._only(lambda table: table["subset"].to_numpy() != Subset.TEST)
-
-    def of_users(self, kept: np.ndarray, name: str) -> "Dataset":
-        """The users that a mask keeps, with their events and the friendships among them. Every item stays."""
-        numbers, data = np.cumsum(kept) - 1, self._only(lambda table: kept[table["user"]])
+        kept = self.events["subset"].to_numpy() != Subset.TEST
         return replace(
-            data,
-            name=name,
-            users=self.users[kept],
-            events=data.events.assign(user=numbers[data.events["user"]]),
-            dislikes=data.dislikes.assign(user=numbers[data.dislikes["user"]]),
-            social=numbers[self.social[kept[self.social].all(axis=1)]],
-            people=None if self.people is None else self.people[kept].reset_index(drop=True),
+            self,
+            events=self.events[kept].reset_index(drop=True),
+            context=self.context[kept].reset_index(drop=True),
+            dislikes=self.dislikes[self.dislikes["subset"] != Subset.TEST].reset_index(drop=True),
         )
 
     def user_number(self, user_id: str) -> int:
@@ -310,12 +303,6 @@ class Dataset:
     def digest(self) -> str:
         """Equal for two datasets that hold the same in every table, and so train the same models."""
         return hashlib.sha256("".join([self.fingerprint, *self.digests.values()]).encode()).hexdigest()[:16]
-
-    def _only(self, chosen: Callable[[pd.DataFrame], np.ndarray]) -> "Dataset":
-        rows = chosen(self.events)
-        events, context = (table[rows].reset_index(drop=True) for table in (self.events, self.context))
-        dislikes = self.dislikes[chosen(self.dislikes)].reset_index(drop=True)
-        return replace(self, events=events, context=context, dislikes=dislikes)
 
     def _histories(self, last: Subset) -> Histories:
         """A dislike or a return cancels its event, from the subset in which it became known."""

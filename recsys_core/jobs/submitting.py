@@ -4,18 +4,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-import numpy as np
-
 from recsys_core.data.dataset import Dataset
-from recsys_core.evaluation.protocol import judged_users
 from recsys_core.jobs import queue
 from recsys_core.models.base.registry import model_named
 from recsys_core.store.library import new_key, own_runs
 from recsys_core.store.sweeps import Plan, own_sweeps
 from recsys_core.training.fitting import create_run
 from recsys_core.training.sweeps.running import create_sweep
-
-_FEWEST_JUDGED = 100
 
 
 def submit(model: str, data: Dataset, settings: Mapping[str, Any] | None = None, *, name: str, **options: Any) -> str:
@@ -34,22 +29,6 @@ def submit_all(models: Sequence[str], data: Dataset) -> list[str]:
             keys.insert(0, new_key(name))
             starts.callback(queue.start, create_run(own_runs() / keys[0], model, data, name=name).folder, "train")
     return keys
-
-
-def submit_preview(
-    model: str, data: Dataset, before: Mapping[str, Any], after: Mapping[str, Any], *, name: str, **options: Any
-) -> str:
-    """Train both settings on one sample of the users, whose figures no other run can be mixed with."""
-    share = preview_share(data)
-    kept = np.random.default_rng(0).random(data.n_users) < share
-    sample = data.of_users(kept, f"{data.name} (preview on {share:.0%} of users)")
-    first = None if before == after else submit(model, sample, before, name="Preview: before the change", **options)
-    return submit(model, sample, after, name=f"Preview: {name}", started_from=first, **options)
-
-
-def preview_share(data: Dataset) -> float:
-    """A fifth of the users, or more where that would leave too few to judge by."""
-    return min(max(0.2, _FEWEST_JUDGED / len(judged_users(data, "valid"))), 1.0)
 
 
 def submit_sweep(plan: Plan, data: Dataset, name: str) -> str:

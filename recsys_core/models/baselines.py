@@ -222,10 +222,6 @@ class ItemKnn(ItemToItem[ItemKnnConfig]):
         self.register_buffer("similarities", torch.zeros(data.n_items, config.neighbors))
         self.register_buffer("shrinkage", torch.zeros(()))
 
-    @classmethod
-    def footprint(cls, config: ItemKnnConfig, data: Dataset) -> dict[str, float]:
-        return {"Lower neighbors.": 6 * data.n_items * config.neighbors}
-
     @property
     def epochs(self) -> int:
         return len(self.candidates)

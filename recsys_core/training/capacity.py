@@ -1,26 +1,23 @@
-"""Whether a job fits in memory, judged before it starts."""
+"""Which models can train on some data, on which device, and what to say when memory runs out."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import psutil
 import torch
 
-from recsys_core.data.dataset import Dataset, Subset
+from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError, Wording, as_flag, cause_of
 from recsys_core.models.base.config import Config
-from recsys_core.models.base.contract import Model, NeuralModel
+from recsys_core.models.base.contract import Model
 from recsys_core.models.base.registry import FOR_REPEATS, trainable_models
 from recsys_core.models.ops.transfer import free_on_card
-from recsys_core.rank.ranking import users_at_once
 from recsys_core.store.runs import CPU
 from recsys_core.training.devices import pick_device
 
-_SCORE_COPIES = 5  # of a block of scores, with their parts and what the allocator keeps
-_OPTIMIZER_CODE = 135e6  # bytes: the part of PyTorch that its first optimizer imports
+_LEAST_ON_A_CARD = 5 * 10**8  # bytes. With less than this free, a GPU counts as full
 _ROOT = Path("/")
 # For versions 2 and 1: the files of the limit and the use, and the counts of cached files, which give way on demand.
 _GROUP_FILES = {
@@ -49,23 +46,21 @@ def _room_in_control_groups() -> Iterator[int]:
                     yield max(most - used + sum(int(counts[name]) for name in names[2:]), 0)
 
 
-def needed_bytes(model_type: type[Model[Any]], config: Config, data: Dataset, device: torch.device) -> int:
-    """What training adds to a process that holds the data. It peaks in a step, or in the ranking after an epoch."""
-    training = 4 * sum(model_type.footprint(config, data).values())
-    judged = int(np.count_nonzero(np.diff(data.held_out(Subset.VALID).indptr)))
-    ranking = 4 * _SCORE_COPIES * min(judged, users_at_once(data.n_items, device)) * data.n_items
-    return int(_OPTIMIZER_CODE * issubclass(model_type, NeuralModel) + max(training, training / 2 + ranking))
-
-
 def check_job(model_type: type[Model[Any]], config: Config, data: Dataset, device: torch.device) -> None:
+    """Refuse a job that cannot work. Only a model whose size is known beforehand, such as EASE, has a footprint."""
     model_type.check(config, data)
-    needed, free = needed_bytes(model_type, config, data, device), free_bytes(device)
+    footprint = model_type.footprint(config, data)
+    needed = 4 * sum(footprint.values())
+    free = free_bytes(device)
+    where = " on the GPU" if device.type == "cuda" else ""
     if needed > free:
         raise HeedError(
-            f"{model_type.title} needs about {needed / 1e9:,.1f} GB for this data, and {free / 1e9:,.1f} GB is free"
-            f"{' on the GPU' * (device.type == 'cuda')}.",
+            f"{model_type.title} needs about {needed / 1e9:,.1f} GB for this data, "
+            f"and {free / 1e9:,.1f} GB is free{where}.",
             _remedy(model_type, config, data),
         )
+    if device.type == "cuda" and free < _LEAST_ON_A_CARD:
+        raise HeedError(f"Only {free / 1e9:,.1f} GB is free on the GPU.", "Wait for it, or use {device:cpu}.")
 
 
 def device_for(model_type: type[Model[Any]], config: Config, data: Dataset, wanted: str) -> tuple[torch.device, str]:
@@ -101,7 +96,7 @@ def fitness(data: Dataset, wording: Wording = as_flag) -> tuple[list[str], dict[
 
 @contextmanager
 def explaining_memory(model_type: type[Model[Any]], config: Config, data: Dataset) -> Iterator[None]:
-    """Where the estimate was too low, or others took the memory, name the setting all the same."""
+    """Turn running out of memory into a message that names the settings to lower."""
     try:
         yield
     except (RuntimeError, MemoryError) as error:
@@ -114,5 +109,7 @@ def explaining_memory(model_type: type[Model[Any]], config: Config, data: Datase
 
 
 def _remedy(model_type: type[Model[Any]], config: Config, data: Dataset) -> str:
-    footprint = model_type.footprint(config, data)
-    return max(footprint, key=footprint.__getitem__, default="Shrink the data with {core}.")
+    if footprint := model_type.footprint(config, data):
+        return max(footprint, key=footprint.__getitem__)
+    sizes = [name for name in ("batch_size", "negatives", "width", "neighbors") if type(dict(config).get(name)) is int]
+    return f"Lower {' or '.join(sizes)}, or shrink the data with {{core}}." if sizes else "Shrink the data with {core}."

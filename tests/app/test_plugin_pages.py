@@ -87,10 +87,6 @@ def test_narrow_fixed_and_textual_settings_get_controls_too(sasrec, started):
     assert not errors(app) and (control(app, "noise").step, control(app, "shift").value) == (0.0001, -3)
 
 
-def test_a_model_that_was_never_timed_is_promised_no_time(started):
-    assert "About " not in said(visit("train", model="sasrec"))
-
-
 @pytest.mark.parametrize("page", ["audit", "curves", "compare", "runs", "words", "steer"])
 def test_every_other_page_opens_with_its_run(sasrec, sasrec_run, page):
     app = visit(page, run=library.open_by_path(sasrec_run))

@@ -1,4 +1,4 @@
-"""Sweeps, previews and comparisons, as the pages start and show them."""
+"""Sweeps and comparisons, as the pages start and show them."""
 
 import re
 import shlex
@@ -12,9 +12,8 @@ from recsys_core.models.base.registry import MODELS
 from recsys_core.store import library
 from recsys_core.store.record import update_record
 from recsys_core.store.sweeps import StoredSweep, list_sweeps, own_sweeps
-from recsys_core.training.fitting import fit_run
 from recsys_core.training.sweeps import running
-from tests.app.driving import charts, click, errors, given, links, press, rerun, said, settle, visit
+from tests.app.driving import charts, click, errors, given, links, press, said, settle, visit
 from tests.fixtures.tiny import finished, planned
 
 
@@ -28,7 +27,6 @@ def test_the_papers_two_curves_are_one_click_each(started, setting):
 def test_the_command_on_the_page_makes_the_plan_that_the_button_does(started, tmp_path, monkeypatch, model, way):
     app = visit("train", model=model, way=way)
     command = shlex.split(app.code[0].value)
-    assert ("About " in said(app)) == (model != "ease")
     press(app, "Start ")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(running, "run_sweep", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
@@ -48,20 +46,6 @@ def test_a_finished_sweep_is_drawn_and_can_be_deleted(started, asked, drawn):
     assert "See its recommendations" in links(press(app, "Open the winner"))
     press(app, "Yes, delete this sweep")
     assert list_sweeps() == ({}, {}) and len(library.own_folders()) == 1
-
-
-def test_a_preview_trains_both_settings_on_one_labelled_sample(started):
-    app = visit("train", run="sample-ease")
-    app.select_slider[0].set_value(10.0)
-    press(rerun(app), "Preview on")
-    for folder in started:
-        fit_run(folder)
-    before, after = (library.list_runs().runs[folder.name] for folder in started)
-    whole = library.list_runs().runs["sample-ease"].data
-    assert before.record.fingerprint == after.record.fingerprint != whole.fingerprint
-    assert after.data.n_users < whole.n_users / 2 and (before.config.penalty, after.config.penalty) == (0, 10)
-    page, query = links(rerun(app))["What did my change do?"]
-    assert page == "compare" and "(preview on" in said(visit(page, **query))
 
 
 def test_compare_opens_on_the_run_that_this_one_started_from(started):

@@ -98,12 +98,11 @@ def test_a_sensitivity_curve_rises_along_its_axis_however_it_was_typed():
     assert '"domain": ["5", "20", "50"]' in app.get("vega_lite_chart")[0].proto.spec
 
 
-def test_moving_a_slider_builds_and_trains_no_model_and_the_time_is_an_earlier_runs(monkeypatch):
-    epoch = heed.load_run("sample-gate").epochs["seconds"].median()
+def test_moving_a_slider_builds_and_trains_no_model(monkeypatch):
     monkeypatch.setattr(MODELS["gate"], "__init__", lambda *_: pytest.fail("a model was built"))
     app = visit("train", run="sample-gate")
     control(app, "epochs").set_value(2)
-    assert f"About {max(round(2 * epoch), 1)} s." in said(rerun(app)) and "“GATE (sample)”" in said(app)
+    assert "epochs=2" in rerun(app).code[0].value
 
 
 def test_one_click_measures_a_setting_and_its_curve_then_has_those_trials_alone(started):
@@ -121,13 +120,12 @@ def test_one_click_measures_a_setting_and_its_curve_then_has_those_trials_alone(
     assert f"Tried with dropout={heed.load_run('mine').settings['dropout']}." in said(rerun(app))
 
 
-def test_a_preview_says_how_many_lists_changed_and_what_it_could_have_detected(started):
+def test_a_changed_run_says_how_many_lists_changed_and_what_it_could_have_detected(started):
     app = visit("train", run="sample-ease")
     control(app, "penalty").set_value(10.0)
-    press(rerun(app), "Preview on")
-    for folder in started:
-        fit_run(folder)
-    before, after = map(heed.load_run, started)
+    press(rerun(app), "Start training")
+    fit_run(started[0])
+    before, after = heed.load_run("sample-ease"), heed.load_run(started[0])
     lists = [run.recommend_all().groupby("user_id")["item_id"].agg(frozenset) for run in (before, after)]
     gains = after.evaluate("valid").per_user["ndcg@10"] - before.evaluate("valid").per_user["ndcg@10"]
     assert f"changed for {(lists[0] != lists[1]).sum()} of {len(lists[0])} users" in said(rerun(app))

@@ -38,8 +38,7 @@ def test_every_view_of_a_dataset_carries_its_dislikes_and_names():
     data = load_data(RATED, dislike_below=3, users=pd.DataFrame({"user": ["bo"], "name": ["Bo B"]}))
     assert items_of(data, data.without_test().known.seen_by(0)) == "abcde"
     assert items_of(data, data.undivided().train.seen_by(0)) == "abcdefg"
-    alone = data.of_users(np.array([False, True]), "Bo")
-    assert (items_of(data, alone.train.seen_by(0)), list(alone.user_names)) == ("a", ["Bo B"])
+    assert list(data.without_test().user_names) == ["ann", "Bo B"]
 
 
 def test_the_latest_rating_decides_a_pair_that_was_both_liked_and_disliked(pairs):

@@ -41,7 +41,9 @@ def test_a_training_step_makes_one_copy_to_the_device_and_reads_nothing_back(var
         monkeypatch.setattr(gate, "to_numpy", lambda _: neighbors)
     model.to("meta").train()
     with OneDevice() as watched:
-        for loss in islice(model.epoch(1, np.random.default_rng(0)), steps := min(model.steps, 2)):
+        steps = 0
+        for loss in islice(model.epoch(1, np.random.default_rng(0)), 2):
+            steps += 1
             loss.backward()
     assert watched.copies == steps + getattr(model, "dynamic", False)  # ARSE's stored states take one more an epoch
     assert {loss.device.type, *(weights.grad.device.type for weights in model.parameters())} == {"meta"}

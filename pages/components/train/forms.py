@@ -4,16 +4,15 @@ from typing import Any
 
 import streamlit as st
 
-from pages.components.shell import runs, view
+from pages.components.shell import view
 from pages.components.train.once import once
 from pages.components.train.sliders import settings_form
 from pages.components.train.start import Start, pressed
 from pages.components.widgets.text import line, notice, quiet, showing_errors
 from recsys_core.exports.commands import sweep_command, train_command
 from recsys_core.jobs import submitting
-from recsys_core.models.base.config import Config, NeuralConfig, spelled
+from recsys_core.models.base.config import spelled
 from recsys_core.training.devices import available_devices
-from recsys_core.training.estimates import estimate, in_words
 from recsys_core.training.fitting import MAX_SEED
 from recsys_core.training.sweeps.planning import MOST_TRIALS, WHOLE, ablations_from, make_plan, values_around
 
@@ -24,7 +23,7 @@ def one_run(start: Start) -> None:
     settings_form(start)
     model, data, changed = start.model_type.name, start.data, spelled(start.changes)
     suggested = ", ".join([start.model_type.title, *changed[:2]]) + f"{',' * bool(changed)} on {data.name}"
-    share, devices, row = submitting.preview_share(data), available_devices(), _row()
+    devices, row = available_devices(), _row()
     with row:
         name = (view.get("name") or "")[:100]
         st.text_input("Name", placeholder=suggested, max_chars=100, **view.typed("name", name))
@@ -32,19 +31,12 @@ def one_run(start: Start) -> None:
         device = st.selectbox("Device", devices, width=110, **view.bound("device", view.one_of("device", devices)))
     config = start.config.checked(start.settings)
     with row:
-        whole = pressed("Start training", type="primary")
-        explained = "Move a slider, and this trains with and without your change on a sample of the users."
-        look = {"help": explained, "disabled": not changed, "icon": None}
-        preview = share <= 0.5 and pressed(f"Preview on {share:.0%} of users", **look)
-    if whole or preview:
+        starting = pressed("Start training", type="primary")
+    if starting:
         options: dict[str, Any] = {"name": name.strip() or suggested, "seed": seed, "device": device}
-        if preview:
-            job = once(submitting.submit_preview, model, data, start.config.model_dump(), start.settings, **options)
-        else:
-            job = once(submitting.submit, model, data, start.settings, started_from=start.origin, **options)
-        view.put(job=job)
+        view.put(job=once(submitting.submit, model, data, start.settings, started_from=start.origin, **options))
         st.rerun()
-    _closing(start, config, 1, train_command(model, config, data, start.source, seed))
+    _command(train_command(model, config, data, start.source, seed))
 
 
 def sensitivity(start: Start) -> None:
@@ -114,24 +106,12 @@ def _sweep(start: Start, what: str, ready: bool, at_once: bool = False, **asked:
             plan = make_plan(start.model_type.name, start.data, start.settings, seed=start.seed, **asked)
             if pressed(f"Start {plan.size} trials", type="primary") or at_once:
                 start.sweep(plan, what)
-            command = sweep_command(plan, start.data, start.source)
-            _closing(start, start.config.checked(plan.base), (plan.size or 0) + 1, command)
+            _command(sweep_command(plan, start.data, start.source))
         else:
             notice("Choose a setting above.")
     st.subheader("The settings that every trial starts from", anchor=False)
     settings_form(start)
 
 
-def _closing(start: Start, config: Config, trainings: int, command: str) -> None:
-    if isinstance(config, NeuralConfig):
-        alike = start.model_type.name, start.data.fingerprint
-        keys = [key for key, record in runs.records().items() if (record.model, record.fingerprint) == alike]
-        if timed := estimate(config, (runs.library().runs[key] for key in keys)):
-            low, high = (in_words(trainings * seconds) for seconds in timed.span)
-            line(
-                f"That goes by “{timed.like}”, whose epochs took {timed.epoch:.1f} s each. Larger sizes take longer.",
-                f"About {low if low == high else f'{low} to {high}'}{' in all' * (trainings > 1)}.",
-            )
-        else:
-            quiet("This model has not been timed on this data. After its first epoch, the page says how long is left.")
+def _command(command: str) -> None:
     st.expander("The same from a terminal").code(command, "bash", wrap_lines=True)

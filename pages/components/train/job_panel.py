@@ -18,7 +18,6 @@ from recsys_core.plots.lines import as_spec, lines_chart
 from recsys_core.plots.spec import Spec
 from recsys_core.store.activity import ACTIVE, stop_file
 from recsys_core.store.runs import StoredRun
-from recsys_core.training.estimates import epoch_seconds, in_words
 
 TO_THE_TOP = 'document.querySelector("[data-testid=stMain]").scrollTo(0, 0);'
 _TONES: dict[str, Tone] = {"finished": "good", "failed": "bad", "interrupted": "warn", "stopped": "warn"}
@@ -56,6 +55,12 @@ def ending_notice(status: str, message: str, figures: str = "") -> None:
     notice(f"{why} {figures}".strip(), _TONES.get(status, "info"), f"{status.capitalize()}.")
 
 
+def in_words(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(round(seconds), 1)} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
 def job_panel(key: str) -> None:
     run = runs.library().runs[key]
 
@@ -76,8 +81,8 @@ def job_panel(key: str) -> None:
 def _progress(run: StoredRun) -> None:
     epochs, most = run.epochs_done, run.record.config.get("epochs")
     doing = f"Training: {epochs} epoch{'s' * (epochs > 1)} done" if epochs else "Training: preparing"
-    if most and (epoch := epoch_seconds(run)):
-        doing += f", at most {in_words(epoch * (most - epochs))} left"
+    if most and epochs:
+        doing += f", at most {in_words(run.record.seconds / epochs * (most - epochs))} left"
     doing = "Waiting to start" if run.status == "queued" else doing
     st.progress(min(epochs / most, 1.0) if most else 0.0, f"{doing}. You can reload or leave this page.")
 

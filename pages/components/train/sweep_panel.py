@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from pages.components.shell import view
-from pages.components.train.job_panel import ending_notice, stop_button, watching
+from pages.components.train.job_panel import ending_notice, in_words, stop_button, watching
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import show
 from pages.components.widgets.text import heading, line, notice, quiet
@@ -16,7 +16,6 @@ from recsys_core.plots.trials import grid_chart, importance_chart, in_order, sea
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.managing import delete_sweep
 from recsys_core.store.sweeps import Plan, StoredSweep, Trial
-from recsys_core.training.estimates import in_words
 from recsys_core.training.sweeps import results, search
 from recsys_core.training.sweeps.running import as_run
 

@@ -14,7 +14,7 @@ from recsys_core.models.arse.config import ArseConfig
 from recsys_core.models.arse.graph import fit_places
 from recsys_core.models.arse.network import ArseNetwork
 from recsys_core.models.arse.scorer import ArseScorer
-from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies, present
+from recsys_core.models.base.contract import NeuralModel, Vocabularies, present
 from recsys_core.models.base.evidence import Kind, Probe
 from recsys_core.models.ops.bags import Bags
 from recsys_core.models.ops.transfer import on_host, send, ship
@@ -41,21 +41,6 @@ class Arse(NeuralModel[ArseConfig], ArseNetwork):
     @classmethod
     def lacks(cls, data: Dataset) -> list[str]:
         return [] if len(data.social) else ["There is no social table, so ARSE trains without friends."]
-
-    @classmethod
-    def footprint(cls, config: ArseConfig, data: Dataset) -> dict[str, float]:
-        d, pairs, edges = config.width, data.n_users * config.slices, len(data.social) * (config.social != "off")
-        active = min(pairs, data.n_users + len(data.train.items) / 20)  # about how many pairs have an event
-        batch = active if config.through_time else min(config.batch_size, active)
-        weights = d * (data.n_users + data.n_items * (2 - config.tied) + 12 * d)
-        per_pair = 3 * min(config.negatives, data.n_items) + d * (20 + 3 * len(data.train.items) / active)
-        kept = config.slices if config.through_time else 1  # of the slices' edges, for the backward pass
-        return {
-            "Lower width.": WEIGHT_COPIES * weights + 12 * data.n_users * d,
-            "Lower slices or width.": 4 * pairs * d + 6 * len(data.train.items) * config.slices,
-            "Set through_time=false." if config.through_time else "Lower batch_size or negatives.": batch * per_pair,
-            "Lower attention_width.": edges * (4 * config.attention_width * kept + 16),
-        }
 
     @property
     def probes(self) -> tuple[Probe, ...]:

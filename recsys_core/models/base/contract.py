@@ -23,7 +23,6 @@ from recsys_core.models.ops.bags import Bags
 from recsys_core.models.ops.seeding import seeded
 from recsys_core.models.ops.transfer import send, to_numpy
 
-WEIGHT_COPIES = 8  # in training: itself, two gradients, Adam's two moments, the average, the best, and one being saved
 Vocabularies = Mapping[str, Sequence[str]]
 ConfigT = TypeVar("ConfigT", bound=Config)
 NeuralConfigT = TypeVar("NeuralConfigT", bound=NeuralConfig)
@@ -87,7 +86,7 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
 
     @classmethod
     def footprint(cls, config: ConfigT, data: Dataset) -> dict[str, float]:
-        """About how many floats training holds at its peak, by the sentence that says how to lower each part."""
+        """For a model whose size is known beforehand: the floats in each part, by the sentence on how to lower it."""
         return {}
 
     def check_weights(self) -> None:
@@ -104,11 +103,6 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
     @property
     def epochs(self) -> int:
         """The most epochs. For a closed-form model, each is one candidate setting."""
-        return 1
-
-    @property
-    def steps(self) -> int:
-        """How many losses an epoch yields, for time estimates."""
         return 1
 
     @property

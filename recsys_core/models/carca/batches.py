@@ -85,10 +85,6 @@ class CarcaBatches:
         """Where the batches part, with the runs in order of length."""
         return 1 + np.flatnonzero(np.diff((np.sort(self._windows[1]).cumsum() - 1) // self.config.batch_size))
 
-    @property
-    def steps(self) -> int:
-        return len(self._cuts) + 1
-
     def epoch(self, rng: np.random.Generator, like: Tensor) -> Iterator[Batch]:
         # Runs of like length go together, so next to nothing is padding.
         train, (firsts, lengths) = self.data.train.every, self._windows

@@ -9,7 +9,7 @@ from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.data.features import DATE_FEATURES, choose_features, feature_labels
 from recsys_core.data.text import choose_words
 from recsys_core.errors import HeedError
-from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies
+from recsys_core.models.base.contract import NeuralModel, Vocabularies
 from recsys_core.models.base.evidence import Kind
 from recsys_core.models.carca import about
 from recsys_core.models.carca.batches import DATE_PARTS, CarcaBatches
@@ -63,23 +63,6 @@ class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
     def check(cls, config: CarcaConfig, data: Dataset) -> None:
         if data.train.lengths.max() < 2:
             raise HeedError("CARCA learns what follows what, and no user has two training events. Add more data.")
-
-    @classmethod
-    def footprint(cls, config: CarcaConfig, data: Dataset) -> dict[str, float]:
-        d, length = config.width, min(config.max_history, int(data.train.lengths.max()))
-        negatives = min(config.negatives, data.n_items) if config.loss == "softmax" else 0
-        per_event = config.heads * (16 * negatives + 4 * length * (config.blocks + 2)) + 20 * d * (config.blocks + 1)
-        dated = data.has_times and config.context
-        weights = d * (data.n_items + 5 * d * (config.blocks + 1)) + config.feature_width * (d + config.text_words)
-        return {
-            "Lower width.": WEIGHT_COPIES * weights,
-            "Lower batch_size or negatives.": (config.batch_size + length) * per_event,
-            "Set context=false, or shrink the data with {core}.": 45 * len(data.events) * dated,
-        }
-
-    @property
-    def steps(self) -> int:
-        return self.batches.steps
 
     def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
         return (self(ship(batch, self.device)) for batch in self.batches.epoch(rng, on_host(self.ids)))

@@ -8,7 +8,7 @@ from torch import Tensor
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.data.limits import check_numbers
 from recsys_core.data.text import Vocabulary, choose_words
-from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies, present
+from recsys_core.models.base.contract import NeuralModel, Vocabularies, present
 from recsys_core.models.base.evidence import Kind
 from recsys_core.models.gate import about
 from recsys_core.models.gate.batches import GateBatches, slots_for
@@ -49,22 +49,6 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
     def lacks(cls, data: Dataset) -> list[str]:
         return [] if any(data.texts) else ["No item has a text or a title, so GATE trains without words."]
 
-    @classmethod
-    def footprint(cls, config: GateConfig, data: Dataset) -> dict[str, float]:
-        batch, slots = min(config.batch_size, data.n_items), slots_for(config, data) * (config.neighbors != "off")
-        encoded = min(batch * (1 + slots), data.n_items)
-        positives = len(data.train.items) * batch / data.n_items
-        words = min(config.max_words, sum(map(len, data.texts)) / data.n_items / 5) * (config.fusion != "ratings")
-        vocabulary, decoded = min(config.vocabulary, words * data.n_items), min(data.n_items, 8192)
-        weights = data.n_users * config.outer_width * (2 - config.tied) + config.outer_width * config.width * 2
-        return {
-            "Lower outer_width.": WEIGHT_COPIES * weights + 6 * data.n_items * config.outer_width,
-            "Lower width.": config.width * (WEIGHT_COPIES * (vocabulary + 4 * config.width) + 3 * decoded * slots),
-            "Lower batch_size or sampled_users.": 6 * batch * min(data.n_users, config.sampled_users)
-            + 2 * (encoded + positives) * config.outer_width,
-            "Lower d_a or max_words.": 2 * (data.n_items + encoded) * words * config.d_a,
-        }
-
     def check_weights(self) -> None:
         super().check_weights()
         check_numbers(to_numpy(self.neighbors), -1, self.data.n_items)
@@ -73,10 +57,6 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
         if self.has_neighbors:
             self.neighbors.copy_(self.tensor(np.concatenate(list(self.batches.find_neighbors()))))
         next(self._batches(np.random.default_rng(0)))  # it builds tables, which would distort the first epoch's time
-
-    @property
-    def steps(self) -> int:
-        return self.batches.steps
 
     def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
         return (self(ship(batch, self.device)) for batch in self._batches(rng))

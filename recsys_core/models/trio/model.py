@@ -13,7 +13,7 @@ from recsys_core.data.features import choose_features, encode_features, feature_
 from recsys_core.data.limits import check_numbers
 from recsys_core.data.text import Vocabulary, choose_words
 from recsys_core.errors import HeedError
-from recsys_core.models.base.contract import WEIGHT_COPIES, NeuralModel, Vocabularies, present
+from recsys_core.models.base.contract import NeuralModel, Vocabularies, present
 from recsys_core.models.base.edits import Addition
 from recsys_core.models.base.evidence import WORDS, Kind
 from recsys_core.models.ops.bags import Bags, with_spare_row
@@ -78,16 +78,6 @@ class Trio(NeuralModel[TrioConfig], TrioNetwork):
         if data.train.lengths.max() < 2:
             raise HeedError("Trio learns one item from another, and no user has two training events. Add more data.")
 
-    @classmethod
-    def footprint(cls, config: TrioConfig, data: Dataset) -> dict[str, float]:
-        candidates = min(config.negatives + config.batch_size, data.n_items)
-        return {
-            "Lower width.": WEIGHT_COPIES * config.width * (data.n_items + config.vocabulary + 3 * config.width),
-            "Lower neighbors or folds.": 4.5 * (config.folds + 2) * data.n_items * config.neighbors * config.counts,
-            "Lower ridge_users.": 3 * min(config.ridge_users, data.n_users) ** 2 * config.counts,
-            "Lower batch_size or negatives.": 20 * candidates * min(4 * config.batch_size, data.n_items),
-        }
-
     def check_weights(self) -> None:
         super().check_weights()
         check_numbers(to_numpy(self.neighbors), 0, self.data.n_items + 1)
@@ -134,10 +124,6 @@ class Trio(NeuralModel[TrioConfig], TrioNetwork):
             {"params": list(named.values()), "weight_decay": 0.0},
         ]
         return self.adam([group for group in groups if group["params"]])
-
-    @property
-    def steps(self) -> int:
-        return int(self.batches.steps_by_fold.sum())
 
     def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
         with torch.no_grad():  # a batch's friends have taken most of the catalogue, which is too much for each step
