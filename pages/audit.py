@@ -19,7 +19,7 @@ from recsys_core.api.comparing import are_twins
 from recsys_core.explain.audit.deletion import PAIRS
 from recsys_core.explain.audit.verdicts import FAITHFUL, Finding, curves_table, subject_of
 from recsys_core.exports.text import as_json
-from recsys_core.jobs import queue, submitting
+from recsys_core.jobs import queue
 from recsys_core.models.base.registry import trainable_models
 from recsys_core.plots.colours import ATTENTION, NEUTRAL, RAISES, SERIES
 from recsys_core.plots.lines import cloud_chart, lines_chart
@@ -41,7 +41,7 @@ def another_seed(run: BrowsedRun) -> None:
         name = f"{record.name[:80]}, seed {seed}"
         if st.button(f"Train it again with seed {seed}", icon=":material/play_arrow:"):
             options: dict[str, Any] = {"name": name, "seed": seed, "started_from": runs.current_key()}
-            navigation.go("train", job=once(submitting.submit, run.model, run.data, run.settings, **options))
+            navigation.go("train", job=once(queue.submit, run.model, run.data, run.settings, **options))
 
 
 def offer_audit(run: BrowsedRun, why: str) -> None:

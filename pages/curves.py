@@ -15,7 +15,7 @@ from recsys_core.api.curves import by_epoch, by_length
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.summary import by_activity, by_popularity
 from recsys_core.explain.naming import listing
-from recsys_core.jobs import submitting
+from recsys_core.jobs import queue
 from recsys_core.plots.lines import groups_chart, lines_chart
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.runs import StoredRun
@@ -35,7 +35,7 @@ def baselines_offer(run: StoredRun) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             titles = listing([model_type.title for model_type in missing])
             if st.button(f"Train {titles}"):
-                once(submitting.submit_all, [model_type.name for model_type in missing], run.data)
+                once(queue.submit_all, [model_type.name for model_type in missing], run.data)
                 st.rerun()
             quiet("Simple models, well tuned, often beat neural ones. See whether they do here.")
 

@@ -18,8 +18,8 @@ from pages.components.widgets.wording import as_control
 from recsys_core import HeedError
 from recsys_core.data.options import DataOptions
 from recsys_core.exports.data_options import commands
-from recsys_core.jobs import submitting
-from recsys_core.store.prepared import keep_dataset
+from recsys_core.jobs import queue
+from recsys_core.store.library import keep_dataset
 
 page_title("Data", "From your own export to a first explanation. The files stay on the machine that runs Heed.")
 require_writable()
@@ -69,7 +69,7 @@ if everything or by_hand:
     data = replace(prepared.data, name=(name or "").strip() or source.name)
     with st.spinner("Saving the data"):
         kept = keep_dataset(data)
-        first = once(submitting.submit_all, prepared.trainable, data)[0] if everything else None
+        first = once(queue.submit_all, prepared.trainable, data)[0] if everything else None
     navigation.go("train", prepared=kept, job=first)
 
 with st.expander("The same from a terminal"):

@@ -9,7 +9,7 @@ from typing import Any
 
 import recsys_core as heed
 from recsys_core.explain.audit.deletion import audit
-from recsys_core.jobs.reporting import measured
+from recsys_core.jobs.tasks import measured
 from recsys_core.models.base.registry import MODELS
 from recsys_core.paths import SAMPLE_RUNS
 from recsys_core.store.record import update_record
@@ -18,8 +18,8 @@ from recsys_core.store.runs import CPU, StoredRun, write_audit
 from recsys_core.store.sweeps import Plan, Trial
 from recsys_core.training.loop import WATCHED
 from recsys_core.training.sweeps.planning import values_around
+from recsys_core.training.sweeps.results import SAMPLE_TRIALS, STUDIES, Study, leading_settings
 from recsys_core.training.sweeps.trials import run_trial
-from recsys_core.training.sweeps.tried import SAMPLE_TRIALS, STUDIES, Study, leading_settings
 
 # Small enough to ship, and with two heads and blocks for the Cross-attention page to show. ARSE does better on
 # validation with 12 slices, but an effect then travels the whole club, and the pages wait for it.

@@ -7,7 +7,7 @@ import pytest
 from filelock import FileLock
 
 from recsys_core import HeedError
-from recsys_core.jobs import queue, submitting, tasks, worker
+from recsys_core.jobs import queue, tasks, worker
 from recsys_core.paths import APP_ROOT
 from recsys_core.store import library
 from recsys_core.store.activity import is_active, mark_of, stop_file
@@ -34,7 +34,7 @@ def busy(tmp_path):
 def test_jobs_take_turns_in_order_and_a_stopped_one_keeps_its_weights(tmp_path, launched):
     first = StoredRun(queued(tmp_path / "first", epochs=2000))
     queue.start(first.folder, "train")
-    key = submitting.submit("popularity", village(), name="Second")
+    key = queue.submit("popularity", village(), name="Second")
     second = library.list_runs().runs[key]
     wait_until(lambda: len(first.epochs) >= 20)
     assert (first.status, second.status, second.has_weights) == ("running", "queued", False)
@@ -130,7 +130,7 @@ def test_a_training_that_fails_on_any_error_shows_why(tmp_path, monkeypatch):
 def test_several_models_start_and_are_listed_in_the_order_given(monkeypatch):
     started, models = [], ["gate", "carca", "popularity"]
     monkeypatch.setattr(queue, "start", lambda folder, _: started.append(folder.name))
-    keys = submitting.submit_all(models, village())
+    keys = queue.submit_all(models, village())
     listed = library.list_runs().runs
     assert keys == started == list(listed)[:3] and [listed[key].model_type.name for key in keys] == models
 

@@ -14,7 +14,7 @@ from pyarrow import parquet
 
 import recsys_core as heed
 from recsys_core.exports.publishing import SCHEMA, write_published
-from recsys_core.jobs import publishing, shards
+from recsys_core.jobs import shards, tasks
 from recsys_core.models.base.registry import MODELS
 from tests.fixtures.postgres import execute
 from tests.fixtures.tiny import finished
@@ -93,7 +93,7 @@ def test_a_table_is_replaced_whole_or_not_at_all_and_nothing_else_ever_is(run, p
     if ask:
         ask(to, "CREATE VIEW firsts AS SELECT * FROM recommendations WHERE rank = 1")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(publishing, "reference_model", lambda _: 1 / 0)
+        patch.setattr(tasks, "reference_model", lambda _: 1 / 0)
         run.publish(to, 3)
     assert rows() == 2 * (N_USERS + 1)
     assert run.publish(to, 3) == rows() == 3 * (N_USERS + 1)

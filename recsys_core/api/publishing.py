@@ -8,7 +8,7 @@ import pandas as pd
 
 from recsys_core.explain.customers import Voice
 from recsys_core.explain.steering import giving_way
-from recsys_core.jobs.publishing import batches
+from recsys_core.jobs.tasks import batches
 from recsys_core.progress import print_warnings, progress_bar
 from recsys_core.rank.ranking import checked_k
 from recsys_core.store.runs import StoredRun

@@ -10,7 +10,7 @@ from recsys_core.errors import HeedError
 from recsys_core.insight import checks
 from recsys_core.insight.report import Report, trust_in
 from recsys_core.jobs import queue
-from recsys_core.jobs.reporting import baseline_for, measured
+from recsys_core.jobs.tasks import baseline_for, measured
 from recsys_core.progress import progress_bar
 from recsys_core.store import library, reports
 from recsys_core.store.activity import ACTIVE, is_active

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data.dataset import Dataset, Subset
-from recsys_core.ingest.formulas import as_csv
+from recsys_core.ingest.read.delimited import as_csv
 from recsys_core.store.files import atomically, refuse_existing
 
 

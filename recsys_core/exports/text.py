@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from recsys_core.ingest.formulas import as_csv as as_csv
+from recsys_core.ingest.read.delimited import as_csv as as_csv
 
 _NOT_IN_LATEX_FONTS = str.maketrans({"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"})
 

@@ -9,7 +9,7 @@ from recsys_core.data.dataset import Subset
 from recsys_core.data.notes import Note, counted
 from recsys_core.data.splits import Log
 from recsys_core.ingest.parse import joined, sides
-from recsys_core.ingest.parse.records import Records
+from recsys_core.ingest.records import Records
 
 _MOST_TAGS = 30
 

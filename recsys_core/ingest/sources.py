@@ -21,9 +21,8 @@ from recsys_core.ingest.known.published import Published
 from recsys_core.ingest.read import archives, databases
 from recsys_core.ingest.read.assigning import assign
 from recsys_core.ingest.read.files import SUFFIXES, Sheet, is_paperwork, sheets_of, stem, suffix
+from recsys_core.ingest.read.joining import join_orders, read_parts
 from recsys_core.ingest.read.objects import as_frame
-from recsys_core.ingest.read.orders import join_orders
-from recsys_core.ingest.read.parts import read_parts
 from recsys_core.ingest.read.tables import Table, from_frame, is_list
 from recsys_core.ingest.roles import FILE_NAMES, ROLES, TABLES, spelling
 

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from recsys_core.data.dataset import Dataset, Report, Subset, no_dislikes
 from recsys_core.data.limits import check_numbers
 from recsys_core.errors import HeedError
-from recsys_core.ingest.read.parquet import read_parquet
+from recsys_core.ingest.read.files import read_parquet
 from recsys_core.store.files import label, reading
 
 FORMAT = 3

@@ -1,9 +1,12 @@
-"""The runs that the app lists: the samples, and those under `HEED_HOME`."""
+"""What the app lists: the sample runs, and the runs, prepared datasets and downloads under `HEED_HOME`."""
 
+import json
 import os
 import re
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +18,14 @@ from recsys_core.errors import HeedError
 from recsys_core.ingest.load import load_data
 from recsys_core.models.base.registry import BUILT_IN, load_plugins
 from recsys_core.store import weights
-from recsys_core.store.datasets import is_dataset, read_dataset
-from recsys_core.store.files import write_text
+from recsys_core.store.datasets import is_dataset, read_dataset, write_dataset
+from recsys_core.store.files import atomically, discard, write_text
 from recsys_core.store.record import is_run, read_record
 from recsys_core.store.runs import StoredRun
 from recsys_core.store.zips import holds_run, unpacked, verify
 
 SAMPLE_PREFIX = "sample-"
+MOST_DATASETS = 20  # every run has its own copy, so dropping an old one loses no result
 
 
 @dataclass(frozen=True)
@@ -137,3 +141,47 @@ def open_by_path(folder: Path) -> str:
     verify(StoredRun(folder))
     write_text(shortcuts() / key, str(folder))
     return key
+
+
+def keep_dataset(data: Dataset) -> str:
+    """Returns a key that cannot be guessed. No page shows the keys, so only its holder opens the data."""
+    key, older = f"{data.fingerprint}-{uuid.uuid4().hex}", list(_kept().values())
+    with atomically(paths.home() / "datasets" / key) as draft:
+        write_dataset(data, draft)
+    for folder in older[MOST_DATASETS - 1 :]:
+        discard(folder)
+    return key
+
+
+def find_dataset(key: str | None) -> Path | None:
+    return _kept().get(key or "")
+
+
+def list_datasets() -> dict[Path, str]:
+    """Each folder, newest first, with its data's name and when it was prepared."""
+    described = {}
+    for folder in _kept().values():
+        name = "Unreadable data"
+        with suppress(OSError, ValueError, LookupError):
+            name = json.loads((folder / "dataset.json").read_bytes())["name"]
+        described[folder] = (
+            f"{name}, prepared {datetime.fromtimestamp(folder.stat().st_mtime).astimezone():%Y-%m-%d %H:%M}"
+        )
+    return described
+
+
+def forget_datasets(fingerprint: str) -> None:
+    """Delete the copies of data whose last run has gone."""
+    for key, folder in _kept().items():
+        if key.startswith(f"{fingerprint}-"):
+            discard(folder)
+
+
+def download_folder(name: str) -> Path:
+    """Where one of `importing.DOWNLOADS` goes."""
+    return paths.home() / "downloads" / name
+
+
+def _kept() -> dict[str, Path]:
+    folders = sorted((paths.home() / "datasets").glob("[!.]*"), key=lambda folder: -folder.stat().st_mtime_ns)
+    return {folder.name: folder for folder in folders}

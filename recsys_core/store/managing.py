@@ -6,7 +6,7 @@ from typing import IO
 
 from recsys_core import paths
 from recsys_core.errors import HeedError
-from recsys_core.store import library, prepared, zips
+from recsys_core.store import library, zips
 from recsys_core.store.activity import TASKS, arranging, is_active
 from recsys_core.store.files import discard, scratch
 from recsys_core.store.record import read_record, update_record
@@ -105,7 +105,7 @@ def _forget_prepared(key: str) -> None:
         other: run.record.fingerprint for other, run in library.list_runs().runs.items() if not library.is_sample(run)
     }
     if (own := prints.pop(key, None)) and own not in prints.values():
-        prepared.forget_datasets(own)
+        library.forget_datasets(own)
 
 
 def _own(key: str) -> Path:

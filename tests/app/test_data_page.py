@@ -14,7 +14,7 @@ from recsys_core.ingest import importing
 from recsys_core.jobs import queue
 from recsys_core.models.base.registry import MODELS
 from recsys_core.paths import APP_ROOT
-from recsys_core.store import library, managing, prepared
+from recsys_core.store import library, managing
 from tests.app.driving import charts, errors, rerun, said, settle, visit
 from tests.fixtures.postgres import PASSWORD
 from tests.fixtures.tiny import zipped
@@ -234,9 +234,9 @@ def test_one_button_queues_every_model_on_the_prepared_data_and_the_train_page_s
     assert app.title[0].value == "Train" and all(listed[key].record.name in said(app) for key in started)
     monkeypatch.setattr(managing, "is_active", lambda *_: False)
     for key in started:
-        assert len(prepared.list_datasets()) == 1
+        assert len(library.list_datasets()) == 1
         managing.delete(key)
-    assert not prepared.list_datasets()
+    assert not library.list_datasets()
 
 
 def test_prepared_data_reaches_the_sliders_and_survives_a_reload():

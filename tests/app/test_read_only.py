@@ -13,7 +13,7 @@ from recsys_core.cli import main
 from recsys_core.hosting import ALLOW_WRITES, may_write
 from recsys_core.jobs import queue
 from recsys_core.paths import APP_ROOT
-from recsys_core.store import library, prepared
+from recsys_core.store import library
 from recsys_core.store.record import update_record
 from tests.app.driving import rerun, said, visit
 from tests.fixtures.tiny import files_of, finished
@@ -136,7 +136,7 @@ def test_flags_that_cannot_be_met_start_nothing(line, monkeypatch, capsys):
 def test_no_path_or_prepared_data_is_read_whatever_the_link_says(page, tmp_path, monkeypatch):
     (tmp_path / "secret.csv").write_text("user,item\na,x\nb,y\nc,z\n")
     link = {"from": "path", "data": "path", "path": str(tmp_path / "secret.csv")}
-    link["prepared"] = prepared.keep_dataset(village())
+    link["prepared"] = library.keep_dataset(village())
     assert "leaves nobody to judge" in said(visit(page, **link))
     share(monkeypatch)
     app = visit(page, **link)

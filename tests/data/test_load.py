@@ -9,9 +9,8 @@ from recsys_core.data.dataset import Subset
 from recsys_core.data.options import DataOptions
 from recsys_core.data.splits import judged_users
 from recsys_core.errors import HeedError
-from recsys_core.ingest.load import load_data
-from recsys_core.ingest.parse.records import interpret
-from recsys_core.ingest.prepare import prepare
+from recsys_core.ingest.load import load_data, prepare
+from recsys_core.ingest.records import interpret
 from recsys_core.ingest.sources import read_source
 
 

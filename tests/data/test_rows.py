@@ -3,7 +3,7 @@
 import pandas as pd
 
 from recsys_core.data.options import DataOptions
-from recsys_core.ingest.rows import read_rows
+from recsys_core.ingest.adopted import read_rows
 
 
 def pairs_of(rows):

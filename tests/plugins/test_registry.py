@@ -9,7 +9,7 @@ import recsys_core as heed
 from recsys_core import HeedError
 from recsys_core.cli import main
 from recsys_core.exports.commands import resume_command
-from recsys_core.jobs import submitting
+from recsys_core.jobs import queue
 from recsys_core.models.base.registry import BUILT_IN, add_plugins, model_named, trainable_models
 from recsys_core.plugin import Config, Model, register
 from recsys_core.store import library
@@ -75,7 +75,7 @@ def test_a_job_inherits_files_and_modules_and_shows_a_models_own_error(tmp_path,
     add_plugins(
         ["my_module", str(written(tmp_path / "files" / "second.py", "second", needs_both).relative_to(tmp_path))]
     )
-    key = submitting.submit("second", village(), name="Second")
+    key = queue.submit("second", village(), name="Second")
     launched[0].wait()
     run = library.list_runs().runs[key]
     assert (run.status, run.record.message) == ("failed", "KeyError: 'colour'")

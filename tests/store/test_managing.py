@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from recsys_core import HeedError
-from recsys_core.store import library, managing, prepared
+from recsys_core.store import library, managing
 from recsys_core.store.activity import mark
 from recsys_core.store.files import scratch, write_text
 from recsys_core.store.record import read_record, update_record
@@ -91,18 +91,18 @@ def test_an_unreadable_run_is_listed_with_its_reason_while_others_open(listed, h
 
 
 def test_a_kept_dataset_comes_back_whole_by_its_key_alone():
-    key = prepared.keep_dataset(data := village())
-    back = library.dataset_at(prepared.find_dataset(key))
+    key = library.keep_dataset(data := village())
+    back = library.dataset_at(library.find_dataset(key))
     assert back.fingerprint == data.fingerprint
     for field in ("events", "context"):
         pd.testing.assert_frame_equal(getattr(back, field), getattr(data, field))
-    assert [prepared.find_dataset(other) for other in (None, "..", f"../datasets/{key}")] == [None] * 3
+    assert [library.find_dataset(other) for other in (None, "..", f"../datasets/{key}")] == [None] * 3
 
 
 def test_only_so_many_datasets_are_kept(monkeypatch):
-    monkeypatch.setattr(prepared, "MOST_DATASETS", 2)
-    keys = [prepared.keep_dataset(village()) for _ in range(3)]
-    assert [bool(prepared.find_dataset(key)) for key in keys] == [False, True, True]
+    monkeypatch.setattr(library, "MOST_DATASETS", 2)
+    keys = [library.keep_dataset(village()) for _ in range(3)]
+    assert [bool(library.find_dataset(key)) for key in keys] == [False, True, True]
 
 
 def test_a_good_upload_replaces_a_damaged_copy_and_keeps_its_name(original, listed):

@@ -16,8 +16,8 @@ from recsys_core import HeedError
 from recsys_core.data.notes import counted
 from recsys_core.data.options import DataOptions
 from recsys_core.ingest.parse.columns import Proposal, headers_for, is_unsettled, propose_columns
-from recsys_core.ingest.parse.records import Records, interpret
 from recsys_core.ingest.parse.suspicions import open_columns
+from recsys_core.ingest.records import Records, interpret
 from recsys_core.ingest.roles import ROLES, known_headers, role_key
 from recsys_core.ingest.sources import Source
 

@@ -14,11 +14,11 @@ from pages.components.train.data_picker import stamp_of
 from pages.components.widgets.text import line, notice, quiet
 from recsys_core import HeedError
 from recsys_core.ingest.importing import OFFERS, import_data
+from recsys_core.ingest.read.archives import on_disk, plain_name
 from recsys_core.ingest.read.databases import is_url, with_password, without_password
 from recsys_core.ingest.sources import Inputs
-from recsys_core.ingest.uploads import on_disk, plain_name
 from recsys_core.store.files import discard
-from recsys_core.store.prepared import download_folder, list_datasets
+from recsys_core.store.library import download_folder, list_datasets
 
 _WAYS = {
     "upload": "Upload",

@@ -12,8 +12,7 @@ from pages.components.widgets.wording import as_control
 from recsys_core import HeedError
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.notes import Note
-from recsys_core.store.library import dataset_at, is_sample
-from recsys_core.store.prepared import find_dataset
+from recsys_core.store.library import dataset_at, find_dataset, is_sample
 from recsys_core.store.runs import StoredRun
 
 

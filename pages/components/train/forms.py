@@ -10,7 +10,7 @@ from pages.components.train.sliders import settings_form
 from pages.components.train.start import Start, pressed
 from pages.components.widgets.text import line, notice, quiet, showing_errors
 from recsys_core.exports.commands import sweep_command, train_command
-from recsys_core.jobs import submitting
+from recsys_core.jobs import queue
 from recsys_core.models.base.config import spelled
 from recsys_core.training.devices import available_devices
 from recsys_core.training.fitting import MAX_SEED
@@ -34,7 +34,7 @@ def one_run(start: Start) -> None:
         starting = pressed("Start training", type="primary")
     if starting:
         options: dict[str, Any] = {"name": name.strip() or suggested, "seed": seed, "device": device}
-        view.put(job=once(submitting.submit, model, data, start.settings, started_from=start.origin, **options))
+        view.put(job=once(queue.submit, model, data, start.settings, started_from=start.origin, **options))
         st.rerun()
     _command(train_command(model, config, data, start.source, seed))
 

@@ -16,7 +16,7 @@ from recsys_core import HeedError
 from recsys_core.models.base.config import Setting, spelled, typed
 from recsys_core.plots.trials import slider_chart
 from recsys_core.training.sweeps.planning import make_plan, values_around
-from recsys_core.training.sweeps.tried import Response, leading_settings, response_to
+from recsys_core.training.sweeps.results import Response, leading_settings, response_to
 
 _FIRST, _ACROSS = "What matters most", 4
 

@@ -12,11 +12,11 @@ from pages.components.shell import runs, view
 from pages.components.train.once import once
 from recsys_core import HeedError
 from recsys_core.data.dataset import Dataset
-from recsys_core.jobs import submitting
+from recsys_core.jobs import queue
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model
 from recsys_core.store.sweeps import Plan, Settings, list_sweeps
-from recsys_core.training.sweeps.tried import Tried, tried_on
+from recsys_core.training.sweeps.results import Tried, tried_on
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Start:
 
     def sweep(self, plan: Plan, what: str) -> None:
         name = f"{what}: {self.model_type.title} on {self.data.name}"
-        view.put(sweep=once(submitting.submit_sweep, plan, self.data, name), job=None)
+        view.put(sweep=once(queue.submit_sweep, plan, self.data, name), job=None)
         st.rerun()
 
 

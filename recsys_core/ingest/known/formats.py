@@ -1,14 +1,156 @@
-"""The known formats: how each is recognised, who reads it, and its terms of use."""
+"""The known formats: how each is read, how it is recognised, and its terms of use."""
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from recsys_core.ingest.known import amazon, citeulike, lastfm, movielens, recbole
-from recsys_core.ingest.known.published import Published, Tables, matching
+import pandas as pd
+
+from recsys_core.data.notes import Note
+from recsys_core.ingest.known import amazon
+from recsys_core.ingest.known.published import RATINGS, Published, Tables, matching
+from recsys_core.ingest.parse.lists import is_written_out, written_out
+from recsys_core.ingest.parse.numbers import to_numbers
 from recsys_core.ingest.read import archives
+from recsys_core.ingest.read.delimited import text_lines
 from recsys_core.ingest.read.files import SUFFIXES, is_paperwork, suffix
+from recsys_core.ingest.read.tables import Table, column_names, from_frame, from_rows
+from recsys_core.ingest.roles import ROLES, spelling
+
+_GENRES_100K = (
+    *("unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama"),
+    *("Fantasy", "Film-Noir", "Horror", "Musical", "Mystery", "Romance", "Sci-Fi", "Thriller", "War", "Western"),
+)
+_DATE = ["year", "month", "day"]
+_FILES = {"interactions": "*.inter", "items": "*.item", "users": "*.user", "social": "*.net"}
+_TEXTS = ROLES["items"]["text"].words
+
+
+def _read_movielens_latest(files: Published) -> Tables:
+    ratings, movies, tags = (files.text(f"{name}.csv", ",") for name in ("ratings", "movies", "tags"))
+    ratings = files.pick(
+        ratings, "interactions", user_id="userId", item_id="movieId", rating="rating", timestamp="timestamp"
+    )
+    movies = files.pick(movies, "items", item_id="movieId", title="title", genres="genres")
+    movies = replace(movies, cells=movies.cells.replace({"genres": {"(no genres listed)": ""}}))
+    lead = movies.cells["title"] + ", " + movies.cells["genres"].str.replace("|", ", ")
+    tags = files.pick(tags, "tags", user_id="userId", item_id="movieId", tag="tag", timestamp="timestamp")
+    return {
+        "interactions": ratings,
+        "items": replace(movies, cells=movies.cells.assign(text=lead.str.strip(", "))),
+        "tags": replace(tags, cells=tags.cells.assign(tag=tags.cells["tag"].str.lower())),
+    }
+
+
+def _read_movielens_1m(files: Published) -> Tables:
+    if files.matching("tags.dat"):  # MovieLens 10M has the same layout, but is in UTF-8, and lists no users
+        return _colons(files, "utf-8")
+    tables = _colons(files, "latin-1")
+    if files.matching("users.dat"):
+        header = ("user_id", "gender", "age", "occupation", "zip_code")
+        tables["users"] = files.pick(files.text("users.dat", "::", header), "users")
+    return tables
+
+
+def _read_movielens_lookalike(files: Published) -> Tables:
+    """MovieTweetings and others borrow the layout of MovieLens 1M."""
+    tables = _colons(files, "utf-8")
+    cause = (
+        "These files are laid out as MovieLens 1M is, but their ratings are not MovieLens's, so no licence is known."
+    )
+    files.notes.append(Note(f"{cause} {tables['items'].label} is read as {tables['items'].encoding}."))
+    return tables
+
+
+def _read_movielens_100k(files: Published) -> Tables:
+    movies = files.text("u.item", "|", ("item_id", "title", "released", "on_video", "url", *_GENRES_100K), "latin-1")
+    files.account(movies, "items", {"item_id": "item_id", "title": "title"} | dict.fromkeys(_GENRES_100K[1:], "genres"))
+    flags = movies.cells[list(_GENRES_100K[1:])] == "1"
+    genres = pd.Series(["|".join(flags.columns[row]) for row in flags.to_numpy()], flags.index, dtype="str")
+    tables = {
+        "interactions": files.pick(files.text("u.data", "\t", RATINGS), "interactions"),
+        "items": replace(movies, cells=movies.cells[["item_id", "title"]].assign(genres=genres)),
+    }
+    if files.matching("u.user"):
+        header = ("user_id", "age", "gender", "occupation", "zip_code")
+        tables["users"] = files.pick(files.text("u.user", "|", header), "users")
+    return tables
+
+
+def _colons(files: Published, encoding: str) -> Tables:
+    return {
+        "interactions": files.pick(files.text("ratings.dat", "::", RATINGS), "interactions"),
+        "items": files.pick(files.text("movies.dat", "::", ("item_id", "title", "genres"), encoding), "items"),
+    }
+
+
+def _read_lastfm(files: Published) -> Tables:
+    """The events are taggings, because the listening counts have no dates."""
+    raw = files.text("user_taggedartists.dat", "\t")
+    ids = {"user_id": "userID", "item_id": "artistID"}
+    taggings = files.pick(raw, "interactions", **ids, tag="tagID", **{part: part for part in _DATE}).cells
+    uses = {"userID": "user_id", "artistID": "item_id", "tagID": "tags.tag"} | dict.fromkeys(_DATE, "timestamp")
+    files.account(raw, "interactions", uses)
+    vocabulary = files.text("tags.dat", "\t", encoding="latin-1")
+    words = dict(files.pick(vocabulary, "tags", tag="tagID", word="tagValue").cells.to_numpy())
+    files.account(vocabulary, "tags", dict.fromkeys(("tagID", "tagValue"), "tag"))
+
+    times = pd.to_datetime(taggings[_DATE].apply(to_numbers, args=(False,)), errors="coerce")
+    tags = taggings.assign(tag=taggings["tag"].map(words).fillna(""), timestamp=times.astype("str"))[times >= "2002"]
+    first = tags.sort_values("timestamp", kind="stable").drop_duplicates(list(ids))
+    files.left_out(raw.label, len(taggings) - len(tags), "dropped", "dated before Last.fm began, in 2002")
+    files.left_out(raw.label, len(tags) - len(first), "merged", "in which a user tagged an artist again")
+    artists = files.pick(files.text("artists.dat", "\t"), "items", item_id="id", title="name")
+    return {
+        "interactions": replace(raw, cells=first[[*ids, "timestamp"]]),
+        "items": replace(artists, cells=artists.cells.assign(text=artists.cells["title"])),
+        "tags": replace(raw, cells=tags[[*ids, "tag", "timestamp"]], warnings=()),
+        "social": files.pick(files.text("user_friends.dat", "\t"), "social", user_id="userID", friend_id="friendID"),
+    }
+
+
+def _read_citeulike(files: Published) -> Tables:
+    raw = files.text("raw-data.csv", ",", encoding="latin-1")
+    articles = files.pick(raw, "items", item_id="doc.id", title="raw.title", text="raw.abstract").cells
+    articles = articles.assign(
+        item_id=to_numbers(articles["item_id"], False) - 1,  # this file alone counts from 1
+        text=articles["title"].str.rstrip(".") + ". " + articles["text"],
+    )
+    tables = {
+        "interactions": _pairs(files, "users.dat", "interactions", ("user_id", "item_id")),
+        "items": from_frame(articles, raw.label),
+    }
+    if files.matching("citations.dat"):
+        tables["item_links"] = _pairs(files, "citations.dat", "item_links", ("item_id", "neighbor_id"))
+    return tables
+
+
+def _pairs(files: Published, name: str, into: str, header: tuple[str, str]) -> Table:
+    """Line n holds a count, then the articles that go with user or article n."""
+    path = files.one(name)
+    with text_lines(path, path.name, files.encoding(path)) as lines:
+        rows = ((str(number), item) for number, line in enumerate(lines) for item in line.split()[1:])
+        return files.pick(from_rows(rows, path.name, header), into)
+
+
+def _read_recbole(files: Published) -> Tables:
+    found = {name: paths for name, pattern in _FILES.items() if (paths := files.matching(pattern))}
+    return {name: _untyped(files, files.parts(paths, name), name) for name, paths in found.items()}
+
+
+def _untyped(files: Published, table: Table, into: str) -> Table:
+    """A token_seq or a float_seq is a list with spaces between, unless it is prose."""
+    names = dict(zip(table.headers, column_names([header.split(":")[0] for header in table.headers]), strict=True))
+    columns, lists = {}, set()
+    for header, name in names.items():
+        cells, word = table.cells[header], spelling(header)
+        if header.endswith("_seq") and word not in _TEXTS and not word.endswith(("title", "name")):
+            cells = written_out(cells) if is_written_out(cells) else cells.str.replace(r",? +", "|", regex=True)
+            lists.add(name)
+        columns[name] = cells
+    files.uses |= {file: use.renamed(names) for file, use in files.uses.items() if use.table == into}
+    return replace(table, cells=pd.DataFrame(columns), lists=frozenset(lists))
 
 
 @dataclass(frozen=True)
@@ -70,35 +212,35 @@ FORMATS = (
             "tags.csv": r"userId,movieId,tag,timestamp\n",
             "links.csv": r"movieId,imdbId,tmdbId\n",
         },
-        movielens.read_latest,
+        _read_movielens_latest,
         _GROUPLENS,
     ),
-    Format("MovieLens 1M", {"ratings.dat": _old_ratings("::"), "movies.dat": r"\d+::"}, movielens.read_1m, _GROUPLENS),
+    Format("MovieLens 1M", {"ratings.dat": _old_ratings("::"), "movies.dat": r"\d+::"}, _read_movielens_1m, _GROUPLENS),
     Format(
-        "MovieLens 1M's layout", {"ratings.dat": r"([\w.]+::){3}\d", "movies.dat": r"\w+::"}, movielens.read_lookalike
+        "MovieLens 1M's layout", {"ratings.dat": r"([\w.]+::){3}\d", "movies.dat": r"\w+::"}, _read_movielens_lookalike
     ),
     Format(
         "MovieLens 100K",
         {"u.data": _old_ratings(r"\t"), "u.item": r"\d+\|.*(\|[01]){19}\n"},
-        movielens.read_100k,
+        _read_movielens_100k,
         _GROUPLENS,
     ),
     Format(
         "HetRec 2011 Last.fm",
         {"user_taggedartists.dat": r"userID\tartistID\ttagID\t"},
-        lastfm.read,
+        _read_lastfm,
         "From Last.fm, by Cantador, Brusilovsky and Kuflik (2011), for non-commercial use.",
     ),
     Format(
         "citeulike-a",
         {"users.dat": r"[\d ]+\n", "raw-data.csv": r'"?doc\.id\b'},
-        citeulike.read,
+        _read_citeulike,
         "From CiteULike, by Wang, Chen and Li (2013). Cite their paper, and see their terms.",
     ),
     Format(
         "RecBole atomic files",
         {"*.inter": r".*:(token|float)"},
-        recbole.read,
+        _read_recbole,
         "The terms of the original dataset apply.",
     ),
     Format(

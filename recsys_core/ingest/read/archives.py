@@ -1,18 +1,19 @@
-"""Zip and gzip files, opened so that none can write outside its folder or fill the disk."""
+"""Zips, gzip files and uploads, opened so that none can write outside its folder or fill the disk."""
 
 import gzip
 import lzma
+import re
 import shutil
 import stat
 import tempfile
 import zipfile
 import zlib
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
 from pathlib import Path, PureWindowsPath
-from typing import IO
+from typing import IO, Protocol
 
 from recsys_core.data import limits
 from recsys_core.data.notes import Refusal, quoted
@@ -22,6 +23,7 @@ from recsys_core.errors import HeedError
 DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 HEAD = 1 << 16  # bytes that show what a file is
 _GZIP = b"\x1f\x8b"
+_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)")  # as Windows has them
 
 
 def unpack(archive: str | Path | IO[bytes], target: str | Path) -> Path:
@@ -132,3 +134,30 @@ def _place(member: zipfile.ZipInfo, label: str) -> Path:
             "Zip the folder again, with plain files alone.",
         )
     return Path(*name.parts)
+
+
+class Upload(Protocol):
+    name: str
+
+    def getvalue(self) -> bytes: ...
+
+
+def plain_name(name: str) -> str:
+    """The last part of a name, less whatever a file system would act on. Its ending says how to read the file."""
+    last = re.sub(r'[\x00-\x1f<>:"|?*]', "_", re.split(r"[/\\]", name)[-1])
+    last = last.encode(errors="replace")[-200:].decode(errors="ignore").strip(". ") or "upload"
+    return f"_{last}" if _DEVICE.match(last) else last
+
+
+@contextmanager
+def on_disk(files: Iterable[Upload]) -> Iterator[list[Path]]:
+    """The files under their plain names, for as long as it takes to read them. Nothing of them stays."""
+    with tempfile.TemporaryDirectory(prefix="heed-") as scratch:
+        written = {Path(scratch, str(number), plain_name(file.name)): file for number, file in enumerate(files)}
+        try:
+            for path, file in written.items():
+                path.parent.mkdir()
+                path.write_bytes(file.getvalue())
+        except OSError as error:
+            raise HeedError(f"Heed cannot store the upload: {error.strerror}.") from error
+        yield list(written)

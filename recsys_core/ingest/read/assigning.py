@@ -9,8 +9,7 @@ from recsys_core.data.notes import Refusal, listed
 from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
 from recsys_core.ingest.read.files import SUFFIXES, Sheet, glance, stem, suffix
-from recsys_core.ingest.read.orders import order_key
-from recsys_core.ingest.read.parts import family, subset_named
+from recsys_core.ingest.read.joining import family, order_key, subset_named
 from recsys_core.ingest.read.tables import locate_header
 from recsys_core.ingest.roles import FILE_NAMES, REGRET, ROLES, known_headers, role_key, spelling
 

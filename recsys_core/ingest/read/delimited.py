@@ -1,4 +1,4 @@
-"""Text files as tables. Arrow parses them, once the separator and the meaning of a quote are settled."""
+"""Text files as tables, and tables as CSV. Arrow parses, once the separator and the meaning of a quote are settled."""
 
 import codecs
 import csv
@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -17,7 +18,6 @@ from pyarrow import csv as arrow_csv
 
 from recsys_core.data import limits
 from recsys_core.data.notes import Note, Refusal, quoted
-from recsys_core.ingest.formulas import unescaped
 from recsys_core.ingest.read import archives
 from recsys_core.ingest.read.tables import (
     TOP,
@@ -39,6 +39,8 @@ _ENCODINGS = (
     "Excel on Windows writes cp1252 in Western Europe and the Americas, gb18030 (GBK) or big5 for Chinese, "
     "cp932 for Japanese, cp949 for Korean and cp1251 for Cyrillic."
 )
+_FORMULA = r"'*\s*[=+@-]"  # with any apostrophes of its own, so that those come back too
+_NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 
 def read_text(path: Path, label: str, header: Row | None, encoding: str, separator: str | None = None) -> Table:
@@ -259,3 +261,27 @@ def _split(lines: Iterable[str], separator: str, quoting: bool) -> Iterator[Row]
     return csv.reader(
         lines, delimiter=separator, skipinitialspace=True, quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
     )
+
+
+def as_csv(table: pd.DataFrame, separator: str = ",") -> str:
+    """Nothing in it runs in a spreadsheet, and a plain number stays as it is."""
+    safe = pd.DataFrame({place: _escaped(column) for place, (_, column) in enumerate(table.items())})
+    safe.columns = _escaped(pd.Series(table.columns))
+    write = partial(safe.to_csv, sep=separator, index=False, lineterminator="\n")
+    written = write()
+    # Python may leave a carriage return unquoted, and what follows it would start a row.
+    return write(quoting=csv.QUOTE_NONNUMERIC) if "\r" in written else written
+
+
+def unescaped(cells: pd.Series) -> pd.Series:
+    if not cells.str.startswith("'").any():
+        return cells
+    return cells.str.replace(f"^'({_FORMULA})", r"\1", regex=True)
+
+
+def _escaped(cells: pd.Series) -> pd.Series:
+    if cells.dtype.kind != "O":
+        return cells
+    text = cells.astype("str")
+    live = text.str.match(_FORMULA) & ~text.str.fullmatch(_NUMBER)
+    return text.mask(live, "'" + text) if live.any() else cells
