@@ -2,7 +2,7 @@
 
 from benchmarks.real import SEEDS, cpu_seconds, per_user, print_header, print_row, trained, wanted
 from recsys_core.evaluation.paired import paired_change
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 
 STUDIES = {"trio": "lastfm", "gate": "lastfm", "arse": "lastfm", "carca": "lastfm+last-event"}
 

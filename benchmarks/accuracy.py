@@ -13,7 +13,7 @@ from benchmarks.real import (
     wanted,
 )
 from recsys_core.evaluation.metrics import interval
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.store.runs import StoredRun
 
 BASELINES = ("popularity", "trending", "itemknn", "ease")

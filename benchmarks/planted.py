@@ -9,7 +9,7 @@ import pandas as pd
 
 import recsys_core as heed
 from benchmarks.real import print_header, print_row
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.paths import SAMPLE_TABLES
 
 KINDS = {"theme": "word", "friend": "friend", "author": "history"}  # by cause: the evidence that holds it

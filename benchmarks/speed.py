@@ -10,7 +10,7 @@ import torch
 
 from benchmarks.real import as_code, dataset, print_header, print_row, timed, wanted
 from recsys_core.models.base.contract import new_model
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.store.runs import CPU
 from recsys_core.training.loop import descend
 

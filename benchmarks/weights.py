@@ -6,7 +6,7 @@ from pathlib import Path
 import recsys_core as heed
 from benchmarks.real import print_header, print_row, published, wanted
 from recsys_core.evaluation.paired import paired_change
-from recsys_core.models.base.registry import model_named
+from recsys_core.models.registry import model_named
 
 MODELS = ("popularity", "itemknn", "ease")
 

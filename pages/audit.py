@@ -20,7 +20,7 @@ from recsys_core.explain.audit.deletion import PAIRS
 from recsys_core.explain.audit.verdicts import FAITHFUL, Finding, curves_table, subject_of
 from recsys_core.exports.text import as_json
 from recsys_core.jobs import queue
-from recsys_core.models.base.registry import trainable_models
+from recsys_core.models.registry import trainable_models
 from recsys_core.plots.colours import ATTENTION, NEUTRAL, RAISES, SERIES
 from recsys_core.plots.lines import cloud_chart, lines_chart
 from recsys_core.training.fitting import MAX_SEED

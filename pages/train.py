@@ -11,8 +11,8 @@ from pages.components.train.start import Start
 from pages.components.train.sweep_panel import sweep_panel
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.text import notice, page_title, quiet
-from recsys_core.models.base.registry import trainable_models
 from recsys_core.models.counted.settings import without_counts
+from recsys_core.models.registry import trainable_models
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.runs import StoredRun
 from recsys_core.store.sweeps import StoredSweep, list_sweeps

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from recsys_core.api.updating import diff
     from recsys_core.explain.whatif import WhatIf
     from recsys_core.ingest.load import load_data
-    from recsys_core.models.base.registry import register
+    from recsys_core.models.registry import register
 
 __version__ = "0.1.0"
 __all__ = [
@@ -38,7 +38,7 @@ _HOMES = {
     "diff": "api.updating",
     "load_data": "ingest.load",
     "load_run": "api.training",
-    "register": "models.base.registry",
+    "register": "models.registry",
     "train": "api.training",
     "wrap": "api.outside",
 }

@@ -10,7 +10,7 @@ from typing import Any
 import recsys_core as heed
 from recsys_core.explain.audit.deletion import audit
 from recsys_core.jobs.tasks import measured
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.paths import SAMPLE_RUNS
 from recsys_core.store.record import update_record
 from recsys_core.store.reports import Request, write_report

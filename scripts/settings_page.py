@@ -2,7 +2,7 @@
 
 from recsys_core.ingest.load import load_data
 from recsys_core.models.base.config import spelled
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.paths import APP_ROOT
 
 PAGE = APP_ROOT / "docs" / "settings.md"

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import recsys_core as heed
-from recsys_core.models.base.registry import BUILT_IN
+from recsys_core.models.registry import BUILT_IN
 
 BOOKS = ["book-042", "book-007"]
 

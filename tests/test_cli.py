@@ -13,7 +13,7 @@ from typer.main import get_command
 
 from recsys_core import __version__
 from recsys_core.cli import app, main
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.paths import APP_ROOT, SAMPLE_RUNS, SAMPLE_TABLES
 
 TINY = "--set epochs=1 --set width=8"

@@ -9,7 +9,7 @@ import pytest
 
 import recsys_core
 from recsys_core.models.base.evidence import PAST_ITEMS
-from recsys_core.models.base.registry import BUILT_IN
+from recsys_core.models.registry import BUILT_IN
 from recsys_core.paths import APP_ROOT, SAMPLE_RUNS
 
 LAYERS = [

@@ -28,9 +28,9 @@ from recsys_core.exports.commands import sweep_command, train_command
 from recsys_core.hosting import APP_DEVICE
 from recsys_core.jobs import queue
 from recsys_core.jobs.tasks import WORK
-from recsys_core.models.base.registry import MODELS
 from recsys_core.models.ops.precision import scoring
 from recsys_core.models.ops.transfer import room_on
+from recsys_core.models.registry import MODELS
 from recsys_core.paths import APP_ROOT
 from recsys_core.store import files, library, weights
 from recsys_core.store.activity import stop_file, working_on

@@ -15,7 +15,7 @@ from pyarrow import parquet
 import recsys_core as heed
 from recsys_core.exports.publishing import SCHEMA, write_published
 from recsys_core.jobs import shards, tasks
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from tests.fixtures.postgres import execute
 from tests.fixtures.tiny import finished
 from tests.synthetic import N_USERS, village

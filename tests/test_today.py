@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import recsys_core as heed
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.store.record import update_record
 from tests.fixtures.tiny import finished
 from tests.synthetic import N_ITEMS, TEST, UNTOUCHED, village

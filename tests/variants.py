@@ -5,7 +5,7 @@ from functools import cache
 import torch
 
 from recsys_core.models.base.contract import NeuralModel, new_model
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.training.loop import Progress, train_epochs
 from tests.synthetic import village
 

@@ -17,7 +17,7 @@ from benchmarks.real import dataset, print_header, print_row
 from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.protocol import VALID_USERS, rank_held_out
 from recsys_core.models.base.contract import new_model
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.store.runs import CPU
 from recsys_core.training.loop import Progress, train_epochs
 

@@ -14,7 +14,7 @@ from recsys_core.evaluation.paired import Difference, paired_difference
 from recsys_core.evaluation.protocol import Ranks
 from recsys_core.explain.audit.verdicts import subject_of
 from recsys_core.models.base.contract import NeuralModel
-from recsys_core.models.base.registry import REFERENCE, trainable_models
+from recsys_core.models.registry import REFERENCE, trainable_models
 from recsys_core.store.record import Record
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.baselines import reference_ranks

@@ -12,7 +12,7 @@ from recsys_core.api.training import Data, PathLike
 from recsys_core.data.options import DataOptions
 from recsys_core.evaluation.protocol import Ranks, rank_all_held_out
 from recsys_core.ingest.adopted import fit_lists, read_rankings
-from recsys_core.models.base import registry
+from recsys_core.models import registry
 from recsys_core.models.base.contract import Model
 from recsys_core.models.outside.adopted import Adopted
 from recsys_core.models.outside.wrapped import Score, wrapping

@@ -11,8 +11,8 @@ from recsys_core.errors import HeedError
 from recsys_core.ingest.newer import load_newer, refuse_forgetting
 from recsys_core.insight.diff import Diff, diff_lists
 from recsys_core.models.base.config import spelled
-from recsys_core.models.base.registry import trainable_models
 from recsys_core.models.counted.settings import without_counts
+from recsys_core.models.registry import trainable_models
 from recsys_core.progress import print_warnings
 from recsys_core.rank.steering import steering_for
 from recsys_core.store import library

@@ -44,7 +44,7 @@ def _with_plugins(
     ] = False,
 ) -> None:
     if plugin:
-        from recsys_core.models.base.registry import add_plugins
+        from recsys_core.models.registry import add_plugins
 
         add_plugins(plugin)
 

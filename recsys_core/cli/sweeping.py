@@ -50,7 +50,7 @@ def sweep(
     json: Json = False,
 ) -> None:
     """Try many settings on validation: a grid, an ablation study or a search."""
-    from recsys_core.models.base.registry import model_named
+    from recsys_core.models.registry import model_named
     from recsys_core.store.library import dataset_at
     from recsys_core.store.sweeps import StoredSweep, is_sweep
     from recsys_core.training.cluster import require_ray

@@ -24,7 +24,7 @@ def train(
     resume: Annotated[bool, Option("--resume", help="Go on with the run at --out from its last epoch.")] = False,
 ) -> None:
     """Train a model, stopping early on validation."""
-    from recsys_core.models.base.registry import model_named
+    from recsys_core.models.registry import model_named
     from recsys_core.store.library import dataset_at
     from recsys_core.store.record import is_run
     from recsys_core.store.runs import refuse_taken

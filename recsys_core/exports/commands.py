@@ -5,8 +5,8 @@ from pathlib import Path
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.notes import command_line, with_commas
 from recsys_core.models.base.config import Config, NeuralConfig, spelled, typed
-from recsys_core.models.base.registry import ORIGINS, Origin, model_named, trainable_models
 from recsys_core.models.counted.settings import NO_NEW_COUNTS
+from recsys_core.models.registry import ORIGINS, Origin, model_named, trainable_models
 from recsys_core.store.runs import StoredRun
 from recsys_core.store.sweeps import Plan
 

@@ -13,7 +13,7 @@ from recsys_core import paths
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.jobs import worker
-from recsys_core.models.base.registry import model_named
+from recsys_core.models.registry import model_named
 from recsys_core.store.activity import RESUMABLE, Task, arranging, is_active, is_busy_elsewhere, mark, stop_file, unmark
 from recsys_core.store.library import new_key, own_runs
 from recsys_core.store.record import read_record

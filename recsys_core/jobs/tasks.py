@@ -20,7 +20,7 @@ from recsys_core.insight.report import Baseline, Judged, Report, measure_report
 from recsys_core.jobs.shards import map_users
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model
-from recsys_core.models.base.registry import REFERENCE
+from recsys_core.models.registry import REFERENCE
 from recsys_core.rank.ranking import rank_users
 from recsys_core.rank.reordering import gave_way
 from recsys_core.rank.steering import steered

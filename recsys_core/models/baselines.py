@@ -16,8 +16,8 @@ from recsys_core.models.base.config import Clock, Config, clock_for, described
 from recsys_core.models.base.contract import ConfigT, Model, Scorer, Vocabularies
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import PAST_ITEMS, Evidence, merging
+from recsys_core.models.base.pasts import factored_pasts, weights_by_item
 from recsys_core.models.ops.bags import Bags, from_lists
-from recsys_core.models.ops.pasts import factored_pasts, weights_by_item
 from recsys_core.models.ops.similarity import cosines, strongest
 from recsys_core.models.ops.transfer import to_numpy
 

@@ -16,7 +16,7 @@ from recsys_core import paths
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.ingest.load import load_data
-from recsys_core.models.base.registry import BUILT_IN, load_plugins
+from recsys_core.models.registry import BUILT_IN, load_plugins
 from recsys_core.store import weights
 from recsys_core.store.datasets import is_dataset, read_dataset, write_dataset
 from recsys_core.store.files import atomically, discard, write_text

@@ -25,8 +25,8 @@ from recsys_core.evaluation.protocol import SUBSETS, Ranks, rank_all_held_out, r
 from recsys_core.explain.audit.verdicts import Audit
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, NeuralModel, Scorer
-from recsys_core.models.base.registry import ORIGINS, ModelType, Origin, model_of_run
 from recsys_core.models.counted.settings import as_stored
+from recsys_core.models.registry import ORIGINS, ModelType, Origin, model_of_run
 from recsys_core.rank.steering import steered
 from recsys_core.store import weights
 from recsys_core.store.activity import shown_status

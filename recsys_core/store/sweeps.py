@@ -10,8 +10,8 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict
 from recsys_core import paths
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
-from recsys_core.models.base.registry import model_named
 from recsys_core.models.counted.settings import as_stored
+from recsys_core.models.registry import model_named
 from recsys_core.store.activity import shown_status
 from recsys_core.store.datasets import check_format, read_dataset
 from recsys_core.store.files import reading, write_text

@@ -20,8 +20,8 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, Vocabularies
-from recsys_core.models.base.registry import ModelType
 from recsys_core.models.ops.seeding import seeded
+from recsys_core.models.registry import ModelType
 from recsys_core.store.files import atomically, reading
 
 FILE = "weights.safetensors"

@@ -10,7 +10,7 @@ import torch
 from recsys_core.data.dataset import Dataset
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, Scorer, new_model
-from recsys_core.models.base.registry import ModelType
+from recsys_core.models.registry import ModelType
 from recsys_core.store.runs import CPU
 from recsys_core.testing.datasets import village
 from recsys_core.training.loop import Progress, Weights, train_epochs

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from recsys_core.evaluation.protocol import rank_held_out
 from recsys_core.explain.lists import recommend, recommend_all
-from recsys_core.models.base import registry
+from recsys_core.models import registry
 from recsys_core.models.base.contract import Model, Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import ITEMS, PIECES, USERS, Evidence, Piece

@@ -6,7 +6,7 @@ from typing import Any
 from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.protocol import Ranks, rank_held_out
 from recsys_core.models.base.contract import Model, new_model
-from recsys_core.models.base.registry import REFERENCE, ModelType, model_named
+from recsys_core.models.registry import REFERENCE, ModelType, model_named
 from recsys_core.store.runs import CPU, StoredRun
 from recsys_core.training.capacity import fitness
 from recsys_core.training.loop import Progress, train_epochs

@@ -12,8 +12,8 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError, Wording, as_flag, cause_of
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model
-from recsys_core.models.base.registry import FOR_REPEATS, trainable_models
 from recsys_core.models.ops.transfer import free_on_card
+from recsys_core.models.registry import FOR_REPEATS, trainable_models
 from recsys_core.store.runs import CPU
 from recsys_core.training.devices import pick_device
 

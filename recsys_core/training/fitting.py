@@ -14,9 +14,9 @@ from recsys_core.data.splits import shortfall
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.protocol import SUBSETS
 from recsys_core.models.base.contract import new_model
-from recsys_core.models.base.registry import model_named
 from recsys_core.models.counted.settings import NO_NEW_COUNTS
 from recsys_core.models.ops.precision import full_precision
+from recsys_core.models.registry import model_named
 from recsys_core.progress import print_warnings
 from recsys_core.store import weights
 from recsys_core.store.activity import mark, stop_file, stoppable

@@ -6,7 +6,7 @@ from typing import Any
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
-from recsys_core.models.base.registry import model_named
+from recsys_core.models.registry import model_named
 from recsys_core.store.runs import StoredRun
 
 _WAY_OUT = "Resume it as it was started, or choose another {out}."

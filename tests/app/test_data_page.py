@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from recsys_core.cli import main
 from recsys_core.ingest import importing
 from recsys_core.jobs import queue
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.paths import APP_ROOT
 from recsys_core.store import library, managing
 from tests.app.driving import charts, errors, rerun, said, settle, visit

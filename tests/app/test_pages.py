@@ -10,7 +10,7 @@ from pages.components.shell import fragment
 from pages.components.widgets import pickers
 from recsys_core.api import browsing
 from recsys_core.explain.whatif import to_json
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.plots.bars import columns_chart
 from recsys_core.plots.graphs import ego_graph
 from recsys_core.plots.heatmaps import heatmap

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import recsys_core as heed
 from recsys_core.cli import main
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.store import library
 from recsys_core.store.record import update_record
 from recsys_core.store.sweeps import StoredSweep, list_sweeps, own_sweeps

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import recsys_core as heed
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.store.library import own_runs
 from recsys_core.store.record import update_record
 from recsys_core.store.runs import StoredRun

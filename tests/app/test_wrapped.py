@@ -11,7 +11,7 @@ import torch
 from playwright.sync_api import expect
 
 import recsys_core as heed
-from recsys_core.models.base import registry
+from recsys_core.models import registry
 from recsys_core.paths import APP_ROOT
 from recsys_core.store import library
 from tests.app.driving import charts, errors, said, visit

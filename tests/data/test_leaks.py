@@ -7,7 +7,7 @@ import torch
 
 from recsys_core import load_data
 from recsys_core.data.dataset import Subset
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from tests.variants import trained
 
 USERS, ITEMS, MOMENTS = 14, 20, 10

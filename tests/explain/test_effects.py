@@ -8,7 +8,7 @@ import pytest
 from recsys_core.explain.effects import leave_one_out, pieces_behind
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import Piece
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from tests.models.plain import plain_of
 from tests.synthetic import FRIENDLESS, HEAVY, N_ITEMS, N_USERS, NEW_USER, ONE_EVENT, VALID_ONLY, WORDS, WORDY
 from tests.variants import DISTINCT, VARIANTS, village_scorer

@@ -13,7 +13,7 @@ from recsys_core.explain.reasons import reasons_for
 from recsys_core.explain.receipts import explain
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.evidence import USERS, WORDS, Evidence, Kind
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from tests.synthetic import HEAVY, dataset, events_from
 from tests.variants import trained, village_scorer
 

@@ -7,7 +7,7 @@ from recsys_core.explain.lists import movers, recommend
 from recsys_core.explain.receipts import contrast, explain, flags, receipt_of
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import Piece
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from tests.models.plain import plain_of
 from tests.synthetic import (
     FRIENDLESS,

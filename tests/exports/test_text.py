@@ -13,7 +13,7 @@ from recsys_core.explain.items import item_words
 from recsys_core.explain.receipts import explain
 from recsys_core.exports.receipt import receipt_page
 from recsys_core.exports.text import as_csv, as_json
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from tests.synthetic import HEAVY, TEST_ONLY, WORDLESS, WORDY, dataset, events_from, village
 from tests.variants import scrambled, village_scorer
 

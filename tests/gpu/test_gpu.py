@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import recsys_core as heed
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.store.activity import stop_file
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.devices import available_devices

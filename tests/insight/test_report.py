@@ -12,7 +12,7 @@ import recsys_core as heed
 from recsys_core import cli
 from recsys_core.api import reporting
 from recsys_core.jobs import queue, tasks
-from recsys_core.models.base import registry
+from recsys_core.models import registry
 from recsys_core.paths import SAMPLE_RUNS
 from recsys_core.store import managing, reports, weights, zips
 from tests.fixtures.tiny import edited, files_of, zipped

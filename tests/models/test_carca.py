@@ -4,9 +4,9 @@ import torch
 
 from recsys_core.errors import HeedError
 from recsys_core.models.base.edits import NO_EDIT, Edit
-from recsys_core.models.base.registry import MODELS
 from recsys_core.models.carca import attention
 from recsys_core.models.ops.seeding import seeded
+from recsys_core.models.registry import MODELS
 from tests.models.plain import plain_of
 from tests.synthetic import HEAVY, N_USERS, NEW_USER, dataset, events_from, village
 from tests.variants import VARIANTS, scrambled, untrained, village_scorer

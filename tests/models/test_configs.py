@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from recsys_core.models.base.config import clock_for
-from recsys_core.models.base.registry import BUILT_IN, MODELS
+from recsys_core.models.registry import BUILT_IN, MODELS
 from recsys_core.store.runs import StoredRun
 from tests.store.test_formats import STORED
 from tests.synthetic import dataset, events_from, village

@@ -2,7 +2,7 @@
 
 import pytest
 
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.testing import ModelTests
 from tests.variants import DISTINCT, NOISY, SETTINGS, VARIANTS, village_scorer
 

@@ -8,7 +8,7 @@ import torch
 
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import Piece
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from tests.models.plain import plain_of
 from tests.synthetic import (
     FRIENDLESS,

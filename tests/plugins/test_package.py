@@ -10,7 +10,7 @@ import pytest
 import recsys_core as heed
 from recsys_core import HeedError, WhatIf
 from recsys_core.cli import main
-from recsys_core.models.base.registry import model_named
+from recsys_core.models.registry import model_named
 from recsys_core.paths import APP_ROOT
 from recsys_core.store import library
 from recsys_core.testing import ModelTests, village

@@ -10,7 +10,7 @@ from recsys_core import HeedError
 from recsys_core.cli import main
 from recsys_core.exports.commands import resume_command
 from recsys_core.jobs import queue
-from recsys_core.models.base.registry import BUILT_IN, add_plugins, model_named, trainable_models
+from recsys_core.models.registry import BUILT_IN, add_plugins, model_named, trainable_models
 from recsys_core.plugin import Config, Model, register
 from recsys_core.store import library
 from recsys_core.store.record import update_record
@@ -70,7 +70,7 @@ def test_a_file_or_a_module_adds_its_model_to_the_commands(tmp_path, capsys, res
 
 def test_a_job_inherits_files_and_modules_and_shows_a_models_own_error(tmp_path, restart, launched):
     # The file's model is trained, and it needs the module's to have been registered.
-    needs_both = f"{FAULTY}\nfrom recsys_core.models.base.registry import model_named\nmodel_named('first')\n"
+    needs_both = f"{FAULTY}\nfrom recsys_core.models.registry import model_named\nmodel_named('first')\n"
     restart(written(tmp_path / "modules" / "my_module.py", "first").parent)
     add_plugins(
         ["my_module", str(written(tmp_path / "files" / "second.py", "second", needs_both).relative_to(tmp_path))]

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from recsys_core import HeedError
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.store.runs import StoredRun
 from recsys_core.training import capacity, fitting
 from tests.fixtures.tiny import finished, queued

@@ -14,7 +14,7 @@ import torch
 
 from recsys_core import HeedError
 from recsys_core.models.base.contract import new_model
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.paths import APP_ROOT
 from recsys_core.store import weights
 from recsys_core.store.activity import stop_file, working_on

@@ -18,7 +18,7 @@ from recsys_core.data.options import DataOptions
 from recsys_core.data.splits import shortfall
 from recsys_core.ingest.load import prepare
 from recsys_core.ingest.records import Records
-from recsys_core.models.base.registry import model_named
+from recsys_core.models.registry import model_named
 from recsys_core.plots.profile import activity_chart, tail_chart
 from recsys_core.training.capacity import fitness
 

@@ -13,7 +13,7 @@ from pages.components.widgets.text import Tone, heading, line, notice, showing_e
 from recsys_core.api.comparing import change_between, detectable, training_gain
 from recsys_core.api.updating import remembered_diff
 from recsys_core.jobs import queue
-from recsys_core.models.base.registry import trainable_models
+from recsys_core.models.registry import trainable_models
 from recsys_core.plots.lines import as_spec, lines_chart
 from recsys_core.plots.spec import Spec
 from recsys_core.store.activity import ACTIVE, stop_file

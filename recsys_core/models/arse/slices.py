@@ -9,7 +9,7 @@ from scipy import sparse
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.models.arse.config import ArseConfig
 from recsys_core.models.base.edits import Edit
-from recsys_core.models.ops.pasts import Pasts, factored_pasts, weights_by_item
+from recsys_core.models.base.pasts import Pasts, factored_pasts, weights_by_item
 
 
 def by_calendar(config: ArseConfig, data: Dataset) -> bool:

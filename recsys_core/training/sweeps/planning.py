@@ -8,7 +8,7 @@ from typing import Any
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.models.base.config import Config, Setting, spelled, typed
-from recsys_core.models.base.registry import model_named
+from recsys_core.models.registry import model_named
 from recsys_core.store.sweeps import Plan, Settings, Trial
 from recsys_core.training.fitting import check_seed
 

@@ -8,8 +8,8 @@ import pandas as pd
 from pydantic import BaseModel, TypeAdapter
 
 from recsys_core.models.base.config import Config
-from recsys_core.models.base.registry import ModelType
 from recsys_core.models.counted.settings import as_stored
+from recsys_core.models.registry import ModelType
 from recsys_core.paths import SAMPLE_RUNS
 from recsys_core.store.record import Record
 from recsys_core.store.sweeps import Plan, Settings, StoredSweep, Trial

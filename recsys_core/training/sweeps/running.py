@@ -9,8 +9,8 @@ from pathlib import Path
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
-from recsys_core.models.base.registry import model_named
 from recsys_core.models.counted.settings import NO_NEW_COUNTS
+from recsys_core.models.registry import model_named
 from recsys_core.store.activity import is_busy_elsewhere, stop_file, stoppable
 from recsys_core.store.datasets import write_dataset
 from recsys_core.store.files import atomically, refuse_existing

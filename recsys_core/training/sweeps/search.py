@@ -8,7 +8,7 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from recsys_core.models.base.config import Setting
-from recsys_core.models.base.registry import model_named
+from recsys_core.models.registry import model_named
 from recsys_core.store.sweeps import Plan, Settings, Trial
 from recsys_core.training.loop import WATCHED
 

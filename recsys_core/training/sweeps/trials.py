@@ -14,7 +14,7 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError, cause_of
 from recsys_core.evaluation.protocol import rank_held_out
 from recsys_core.models.base.contract import new_model
-from recsys_core.models.base.registry import model_named
+from recsys_core.models.registry import model_named
 from recsys_core.store.datasets import read_dataset, write_dataset
 from recsys_core.store.sweeps import Plan, Trial
 from recsys_core.training.capacity import check_job, explaining_memory

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from recsys_core.models.base.registry import MODELS
+from recsys_core.models.registry import MODELS
 from recsys_core.store.sweeps import Trial
 from recsys_core.training.sweeps import search
 from recsys_core.training.sweeps.planning import make_plan, values_around
