@@ -1,7 +1,9 @@
 """The one error type for a user's mistakes."""
 
+import os
 import re
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Mapping
 from string import Formatter
 
 _PASSWORD = re.compile(r"(?i)(\b[a-z][\w+]{1,30}:[/\\]+[^\s:/\\]*:)\S*(?=@)|([?&](?:password|pwd)=)[^\s&'\"]+")
@@ -13,23 +15,42 @@ def as_flag(option: str, value: str) -> str:
     return f"--{option.replace('_', '-')} {value}".rstrip()
 
 
+def as_typed(argument: str) -> str:
+    """Quoted for a shell. Double quotes are the ones that cmd.exe knows too."""
+    if shlex.quote(argument) == argument:
+        return argument
+    if os.name == "nt" or not re.search(r'["$`\\\n]|!(?!=)', argument):
+        # Windows takes a backslash before a quote, the closing one too, as an escape.
+        return '"' + re.sub(r'(\\+)(?="|$)', r"\1\1", argument).replace('"', '""') + '"'
+    return shlex.quote(argument)
+
+
 class HeedError(Exception):
     """Something the user can put right.
 
     `cause` is plain text, and may quote the user's own. `way_out` is a template that never does: in it, `{core}`
     stands for an option, and `{split:last}` for an option with a value. Each front end words those for itself, as a
-    flag or as a control on a page. `file`, `row` and `column` say where the fault lies.
+    flag or as a control on a page. A value made of the user's words goes in `offers`, under its option's name.
+    `file`, `row` and `column` say where the fault lies.
     """
 
     def __init__(
-        self, cause: str, way_out: str = "", file: str | None = None, row: int | None = None, column: str | None = None
+        self,
+        cause: str,
+        way_out: str = "",
+        file: str | None = None,
+        row: int | None = None,
+        column: str | None = None,
+        offers: Mapping[str, str] | None = None,
     ) -> None:
         cause = _PASSWORD.sub(r"\1\2***", cause)  # a database URL may turn up wherever a path was expected
         super().__init__(cause, way_out, file, row, column)
-        self.cause, self.way_out, self.file, self.row, self.column = cause, way_out, file, row, column
+        self.cause, self.way_out = cause, way_out
+        self.file, self.row, self.column = file, row, column
+        self.offers = dict(offers or {})
 
     def __str__(self) -> str:
-        return self.worded(as_flag)
+        return self._text(as_flag, {option: as_typed(value) for option, value in self.offers.items()})
 
     @property
     def options(self) -> list[str]:
@@ -37,13 +58,18 @@ class HeedError(Exception):
         return [option for _, option, _, _ in Formatter().parse(self.way_out) if option]
 
     def worded(self, wording: Wording) -> str:
+        return self._text(wording, self.offers)
+
+    def _text(self, wording: Wording, offers: Mapping[str, str]) -> str:
         places = {"{}": self.file, "row {}": self.row, "column {!r}": self.column}
         place = ", ".join(form.format(value) for form, value in places.items() if value is not None)
+        already_named = place == self.file and place in self.cause
+        lead = f"{place}: " if place and not already_named else ""
         way_out = "".join(
-            text + (wording(option, value or "") if option else "")
+            text + (wording(option, value or offers.get(option, "")) if option else "")
             for text, option, value, _ in Formatter().parse(self.way_out)
         )
-        return f"{f'{place}: ' if place else ''}{self.cause} {way_out}".rstrip()
+        return f"{lead}{self.cause} {way_out}".rstrip()
 
 
 def cause_of(error: BaseException, wording: Wording = as_flag) -> str:

@@ -21,7 +21,6 @@ import torch
 
 from recsys_core import HeedError, load_data, load_run, train
 from recsys_core.cli import main
-from recsys_core.data import notes
 from recsys_core.data.options import DataOptions
 from recsys_core.exports import data_options
 from recsys_core.exports.commands import sweep_command, train_command
@@ -392,7 +391,7 @@ def split_as_on_windows(line):
 @pytest.mark.parametrize("source", ["My data.csv", "C:\\Ann's data\\", "R&D", 'a "b" c', "$5 > $4", "Łódź"])
 @pytest.mark.parametrize(("system", "split"), [("nt", split_as_on_windows), ("posix", shlex.split)])
 def test_a_shown_command_keeps_its_words_in_the_systems_shell(monkeypatch, source, system, split):
-    monkeypatch.setattr(notes, "os", SimpleNamespace(name=system))
+    monkeypatch.setattr("recsys_core.errors.os", SimpleNamespace(name=system))
     data, config = village(), MODELS["ease"].config_type
     plan = make_plan("ease", data, {}, trials=2)
     for line in (

@@ -1,6 +1,5 @@
 """The commands for a recommender that is trained elsewhere: its data goes out, and its lists come back."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -49,6 +48,7 @@ def adopt(
 def _shared_out(options: dict[str, Any], lists: Path, data: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """The data options that speak of the lists, and the rest. A run's data is read already, so it needs none."""
     from recsys_core.data.options import DataOptions, file_key
+    from recsys_core.data.rules import Condition
     from recsys_core.ingest.roles import spelling
     from recsys_core.ingest.sources import read_source
     from recsys_core.store.library import is_stored
@@ -69,7 +69,7 @@ def _shared_out(options: dict[str, Any], lists: Path, data: str) -> tuple[dict[s
     if rules := rest.pop("keep", []):
         others = DataOptions.of(**rest)
         headers = set() if stored else set(map(spelling, read_source(data, others).tables["interactions"].headers))
-        rest["keep"] = [rule for rule in rules if spelling(re.split(r"[!<>=]", rule)[0]) in headers]
+        rest["keep"] = [rule for rule in rules if spelling(Condition.parse(rule, "keep").column) in headers]
         own["keep"] = [rule for rule in rules if rule not in rest["keep"]]
     own["columns"] = {role.removeprefix("lists."): header for role, header in own["columns"].items()}
     own["header"] = {"" if key == lists.name else key: names for key, names in own.get("header", {}).items()}

@@ -17,7 +17,7 @@ from recsys_core.cli.options import (
     pairs,
 )
 from recsys_core.cli.output import Json, print_json, print_table, say, warn
-from recsys_core.data.notes import as_typed
+from recsys_core.errors import as_typed
 
 if TYPE_CHECKING:
     from recsys_core.store.sweeps import StoredSweep, Trial

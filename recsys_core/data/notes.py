@@ -1,50 +1,19 @@
-"""What loading has to say: refusals, warnings, and what became of each file."""
+"""What loading has to say: its warnings, and what became of each file."""
 
 import csv
 import io
-import os
-import re
-import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from recsys_core.errors import HeedError, Wording, as_flag
+from recsys_core.errors import HeedError, Wording, as_typed
 
 NOT_USED = "not used"
 
 
-class Refusal(HeedError):
-    """A mistake in the data.
-
-    A way out often needs the user's own words, as `--keep "Quantity>0"` does, and those may not stand in its template.
-    So `offers` holds the value for an option that the template leaves bare.
-    """
-
-    def __init__(
-        self,
-        cause: str,
-        way_out: str = "",
-        file: str | None = None,
-        row: int | None = None,
-        column: str | None = None,
-        offers: Mapping[str, str] | None = None,
-    ) -> None:
-        super().__init__(cause, way_out, file, row, column)
-        self.offers = dict(offers or {})
-
-    def __str__(self) -> str:
-        return self.worded(lambda option, value: as_flag(option, value and as_typed(value)))
-
-    def worded(self, wording: Wording) -> str:
-        named = self.file and self.file in self.cause and self.row is None and self.column is None
-        placed = HeedError(self.cause, self.way_out, None if named else self.file, self.row, self.column)
-        return placed.worded(lambda option, value: wording(option, value or self.offers.get(option, "")))
-
-
 @dataclass(frozen=True)
 class Note:
-    """A warning, with the fields of a `Refusal`. Each of its offers is ready to apply as it stands."""
+    """A warning, with the fields of a `HeedError`. Each of its offers is ready to apply as it stands."""
 
     cause: str
     way_out: str = ""
@@ -58,7 +27,7 @@ class Note:
         str(self)  # a stored note with a broken template fails now, and not on some page
 
     def __str__(self) -> str:
-        return str(self._refusal())
+        return str(self._as_error())
 
     @classmethod
     def of(cls, error: HeedError, outcome: str = "", rows: int = 0) -> Self:
@@ -69,19 +38,19 @@ class Note:
             error.file,
             error.row,
             error.column,
-            error.offers if isinstance(error, Refusal) else {},
+            error.offers,
             rows,
         )
 
     @property
     def options(self) -> list[str]:
-        return self._refusal().options
+        return self._as_error().options
 
     def worded(self, wording: Wording) -> str:
-        return self._refusal().worded(wording)
+        return self._as_error().worded(wording)
 
-    def _refusal(self) -> Refusal:
-        return Refusal(self.cause, self.way_out, self.file, self.row, self.column, self.offers)
+    def _as_error(self) -> HeedError:
+        return HeedError(self.cause, self.way_out, self.file, self.row, self.column, self.offers)
 
 
 @dataclass(frozen=True)
@@ -112,9 +81,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def tallied(count: int, verb: str, noun: str, why: str) -> list[Note]:
+def tallied(count: int, verb: str, noun: str, why: str, file: str | None = None) -> list[Note]:
     """A note that accounts for some rows, if there are any."""
-    return [Note(f"{verb} {counted(count, noun)} {why}", rows=int(count))] if count else []
+    return [Note(f"{verb} {counted(count, noun)} {why}", file=file, rows=int(count))] if count else []
 
 
 def quoted(text: str, most: int = 80) -> str:
@@ -133,16 +102,6 @@ def with_commas(values: Iterable[str]) -> str:
     line = io.StringIO()
     csv.writer(line, lineterminator="").writerow(values)
     return line.getvalue()
-
-
-def as_typed(argument: str) -> str:
-    """Quoted for a shell. Double quotes are the ones that cmd.exe knows too."""
-    if shlex.quote(argument) == argument:
-        return argument
-    if os.name == "nt" or not re.search(r'["$`\\\n]|!(?!=)', argument):
-        # Windows takes a backslash before a quote, the closing one too, as an escape.
-        return '"' + re.sub(r'(\\+)(?="|$)', r"\1\1", argument).replace('"', '""') + '"'
-    return shlex.quote(argument)
 
 
 def command_line(words: Iterable[str]) -> str:

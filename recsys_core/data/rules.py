@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,30 @@ _FORMS = {
     "at_most": (r"(\d{1,4})\s*:(.+)", "2:COLUMN"),
     "at_least": (r"(\d{1,4})\s*:(.+)", "2:COLUMN=A"),
 }
+
+
+class Condition(NamedTuple):
+    """A test on one column, as it is typed: `status=sent,paid`, `status!=void` or `price>0`."""
+
+    column: str
+    sign: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: str, option: str, headers: Iterable[str] = ()) -> Self:
+        """`option` is named in the error. A header may hold a sign of its own, so any `headers` are tried first."""
+        columns = [*map(re.escape, sorted(headers, key=len, reverse=True)), ".+?"]
+        found = re.fullmatch(rf"({'|'.join(columns)})\s*(!=|>=|<=|==?|>|<)\s*(.*)", text.strip(), re.DOTALL)
+        if not found:
+            _, form = _FORMS.get(option, _FORMS["only"])
+            way_out = f"Write it like {{{option}:{form}}}. In a shell, put it in quotes."
+            raise HeedError(f"{quoted(text)} is not a test on a column.", way_out)
+        return cls(*found.groups())
+
+    @property
+    def values(self) -> list[str]:
+        """Those of `=` or `!=`. One that holds a comma is typed in double quotes."""
+        return [one.strip() for one in next(csv.reader(self.value.splitlines(), skipinitialspace=True), [""])]
 
 
 @dataclass(frozen=True)
@@ -104,24 +128,23 @@ def parts_of(kind: str, rule: str) -> tuple[str, ...]:
 
 def passing(data: Dataset, test: str, kind: str) -> np.ndarray:
     """A mask of the items that pass a test. A cell such as `a|b` has both values."""
-    if not (found := re.fullmatch(r"(.+?)\s*(!=|>=|<=|==?|>|<)\s*(.*)", test, re.DOTALL)):
-        raise HeedError(f"{quoted(test)} is not a test on a column.", f"Write it like {{{kind}:{_FORMS[kind][1]}}}.")
-    column, sign = _column(data, found[1], kind), found[2]
-    wanted = [one.strip() for one in next(csv.reader(found[3].splitlines(), skipinitialspace=True), [""])]
+    condition = Condition.parse(test, kind)
+    name, sign, value = condition
+    column = _column(data, name, kind)
+    way_out = f"Change {{{kind}}}."
     if is_numeric_dtype(column):
-        numbers = pd.to_numeric(pd.Series(wanted), errors="coerce")
+        numbers = pd.to_numeric(pd.Series(condition.values), errors="coerce")
         if numbers.hasnans or (sign in COMPARISONS and len(numbers) > 1):
-            raise HeedError(f"{quoted(found[1])} holds numbers, and {quoted(found[3])} is none.", f"Change {{{kind}}}.")
+            raise HeedError(f"{quoted(name)} holds numbers, and {quoted(value)} is none.", way_out)
         passed = COMPARISONS[sign](column, numbers[0]) if sign in COMPARISONS else column.isin(numbers)
         return passed.to_numpy() != (sign == "!=")
-    labels = categories(column)
     if sign in COMPARISONS:
-        raise HeedError(f"{quoted(found[1])} holds text, which takes = or !=.", f"Change {{{kind}}}.")
-    folded, wanted = labels.str.casefold(), [one.casefold() for one in wanted]
-    if not folded.isin(wanted).any():
-        cause = f"No item has {found[1]} {quoted(found[3])}. Some have {_some(labels.value_counts().index)}."
-        raise HeedError(cause, f"Change {{{kind}}}.")
-    return np.isin(np.arange(data.n_items), labels.index[folded.isin(wanted)]) != (sign == "!=")
+        raise HeedError(f"{quoted(name)} holds text, which takes = or !=.", way_out)
+    labels = categories(column)
+    wanted = labels.str.casefold().isin([one.casefold() for one in condition.values])
+    if not wanted.any():
+        raise HeedError(f"No item has {name} {quoted(value)}. Some have {_some(labels.value_counts().index)}.", way_out)
+    return np.isin(np.arange(data.n_items), labels.index[wanted]) != (sign == "!=")
 
 
 def members(data: Dataset, subject: str) -> sparse.csr_array:

@@ -22,7 +22,7 @@ from recsys_core.ingest.read.tables import Table
 from recsys_core.ingest.roles import ROLES, spelling
 from recsys_core.ingest.sources import Inputs, read_whole
 
-ORDERS = {
+_ORDERS = {
     "rank": r".*rank(ing)?|rnk|rn|pos(ition)?|place|rownum(ber)?|distance|排名|名次",
     "score": r".*(scores?|得分|pred|prediction)|pred.*|est|estimate.*|proba?(bility)?|similarity|confidence|logit",
 }
@@ -31,14 +31,14 @@ _MOST_STARS = 11  # distinct values on a scale of ratings
 _SYSTEMS = r"algo(rithm)?|model(name|version)?|system|method|recommender|variant|fold|run(id)?|batch|day|date"
 _INFINITE = r"(?i)[+-]?inf(inity)?"
 _FIELD = r"""['"]([^'"]+)['"]:\s*['"]?([^'",}]*)"""
-K = 10  # a list is short if it has fewer items than this
+_SHORT = 10  # a list is short if it has fewer items than this
 _FAULTS = {
     "unknown_users": "Rows left out for a user who is not in the data",
     "unknown_items": "Rows left out for an item that is not in the data",
     "repeats": "Rows left out for repeating an item in the same list",
     "seen_items": "Rows left out, with the later ones moved up, for an item that the user has in train or valid",
     "missing_users": "Users with a test event and no list, who score 0",
-    "short_lists": f"Lists left with fewer than {K} items, whose empty places count as misses",
+    "short_lists": f"Lists left with fewer than {_SHORT} items, whose empty places count as misses",
 }
 _NO_HITS = (
     "No list holds a single test item, so every figure is 0. The system seems to have seen the test rows, and left "
@@ -81,16 +81,16 @@ class Rankings:
 def read_rankings(source: Any, options: DataOptions, like: Mapping[str, str]) -> Rankings:
     """`like` has the headers of the ids in the events."""
     found = read_rows(_as_table(source), options, like)
-    table, user, item, in_lists = found.table, found.user, found.item, found.unrolled
-    if item is None:
-        table, item, in_lists = _from_wide(table, user), "item_id", True
+    table = found.table if found.item else _from_wide(found.table, found.user)
+    user, item = found.user, found.item or "item_id"
     table = replace(table, cells=table.cells[~is_blank(table.cells[item])])  # as a left join leaves them
     if table.cells.empty:
         raise HeedError(f"{table.label} lists no items.")
     rows = pd.DataFrame({"user_id": table.cells[user], "item_id": _bare_ids(table.cells[item])})
     others = [header for header in table.headers if header not in (user, item)]
-    if in_lists:
-        headers, said = {}, "the order within each list"
+    headers: dict[str, str] = {}
+    if found.unrolled or not found.item:
+        said = "the order within each list"
         rows["rank"] = table.places(rows.index).groupby(["file", "row"], observed=True).cumcount()
     else:
         headers = _order_headers(table, others, options.columns)
@@ -101,16 +101,13 @@ def read_rankings(source: Any, options: DataOptions, like: Mapping[str, str]) ->
             raise HeedError(cause, "Fill it, or use {column:rank=} for the order of the rows.")
         said = next((f"the column {quoted(header)}, as a {role}" for role, header in filled.items()), "row order")
     _refuse_several(table, rows, [header for header in others if header not in headers.values()])
-    if "score" in rows:
-        rows = rows if "rank" in rows else rows[rows["score"] != -np.inf]
-        rows = rows.sort_values("score", ascending=False, kind="stable") if _needs_scores(rows) else rows
+    if "score" in rows and "rank" not in rows:
+        rows = rows[rows["score"] != -np.inf]
+    if "score" in rows and ("rank" not in rows or rows["rank"].hasnans):
+        rows = rows.sort_values("score", ascending=False, kind="stable")
     if "rank" in rows:
         rows = rows.sort_values("rank", kind="stable").drop(columns="rank")
     return Rankings(table.label, rows, f"The lists are ranked by {said}.", found.notes)
-
-
-def _needs_scores(rows: pd.DataFrame) -> bool:
-    return "rank" not in rows or rows["rank"].hasnans
 
 
 def _as_table(given: Any) -> Any:
@@ -158,14 +155,14 @@ def _from_wide(table: Table, user: str) -> Table:
     """From a column for each place, such as item_1 to item_10."""
     parts = pd.Series(table.headers, table.headers).drop(user).str.extract(r"(\D*)(\d+)(\D*)").dropna()
     stems = (parts[0] + parts[2]).map(spelling)
-    stems = stems[~stems.str.fullmatch(ORDERS["score"])]
+    stems = stems[~stems.str.fullmatch(_ORDERS["score"])]
     if stems.nunique() != 1 or len(stems) < 2:
         cause = f"{table.label} has no item_id column. It has {listed(map(quoted, table.headers), 10)}."
         raise HeedError(cause, "Name it with {column:item_id=HEADER}, or one of lists with {column:item_list=HEADER}.")
     places = parts[1][stems.index].astype(int).sort_values().index
     rows = table.cells.index.repeat(len(places))
     cells = table.cells.drop(columns=parts.index).loc[rows].assign(item_id=table.cells[places].to_numpy().ravel())
-    return replace(table, cells=cells.reset_index(drop=True), origins=table.places(rows).reset_index(drop=True))
+    return table.renumbered(cells)
 
 
 def _bare_ids(cells: pd.Series) -> pd.Series:
@@ -179,9 +176,9 @@ def _bare_ids(cells: pd.Series) -> pd.Series:
 
 def _order_headers(table: Table, others: list[str], chosen: Mapping[str, str]) -> dict[str, str]:
     """The rank's header and the score's, as far as there are any. A column that might be either is asked about."""
-    if chosen.keys() & ORDERS.keys():
-        return {role: find_header(table, chosen[role], "column") for role in ORDERS if chosen.get(role)}
-    named = {role: [one for one in others if re.fullmatch(ORDERS[role], spelling(one))] for role in ORDERS}
+    if chosen.keys() & _ORDERS.keys():
+        return {role: find_header(table, chosen[role], "column") for role in _ORDERS if chosen.get(role)}
+    named = {role: [one for one in others if re.fullmatch(_ORDERS[role], spelling(one))] for role in _ORDERS}
     numbers = {one: to_numbers(table.sample[one], table.decimal_comma).nunique() for one in others}
     numeric = [one for one in others if numbers[one] > 1]
     if len(numeric) == 1 and spelling(numeric[0]) in _MAYBE_TRUE and numbers[numeric[0]] > _MOST_STARS:
@@ -243,11 +240,14 @@ def fit_lists(found: Rankings, data: Dataset) -> Lists:
     rows = found.rows.assign(user=data.users.get_indexer(users), item=data.items.index.get_indexer(items))
     rows = rows.sort_values("user", kind="stable")
 
-    counts, examples = {"rows": len(rows)}, {}
+    counts = {"rows": len(rows)}
+    examples = {}
     for noun, cells, known in (("user", users, data.users), ("item", items, data.items.index)):
         strangers = cells.loc[rows.index[rows[noun] < 0]]
-        counts[f"unknown_{noun}s"], examples[f"unknown_{noun}s"] = len(strangers), f", such as {_some(strangers)}"
-        if (rows := rows[rows[noun] >= 0]).empty:
+        counts[f"unknown_{noun}s"] = len(strangers)
+        examples[f"unknown_{noun}s"] = f", such as {_some(strangers)}"
+        rows = rows[rows[noun] >= 0]
+        if rows.empty:
             raise HeedError(
                 f"No {noun} of {found.label} is in the data. Its ids look like {_some(strangers)}, and the data's "
                 f"like {_some(known)}. Write them the same way in both."
@@ -263,7 +263,7 @@ def fit_lists(found: Rankings, data: Dataset) -> Lists:
         "seen_items": int(seen.sum()),
         "users": int(np.count_nonzero(lengths)),
         "missing_users": int((judged & (lengths == 0)).sum()),
-        "short_lists": int(((lengths > 0) & (lengths < K)).sum()),
+        "short_lists": int(((lengths > 0) & (lengths < _SHORT)).sum()),
         "longest_list": int(lengths.max()),
     }
     warnings = [

@@ -43,7 +43,8 @@ def import_data(source: str | Path, out: str | Path, **given: Any) -> Imported:
 
     `given` holds fields of `DataOptions`.
     """
-    out, options = Path(out), DataOptions.of(**given)
+    out = Path(out)
+    options = DataOptions.of(**given)
     try:
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
             raise HeedError(f"{out} exists already, and Heed overwrites nothing.", "Choose a new {out}.")

@@ -50,7 +50,9 @@ def load_data(
 
 
 def prepare(records: Records, options: DataOptions = DEFAULTS) -> Dataset:
-    notes, rows = list(records.report.notes), records.events
+    """The last step, quick enough to repeat as a control moves: split, and then merge, weigh and cancel."""
+    notes = list(records.report.notes)
+    rows = records.events
     if options.core is not None:
         rows = _core(rows, options.core, notes)
     if options.repeats not in (None, "merge", "keep"):
@@ -124,7 +126,10 @@ def _core(rows: pd.DataFrame, core: int, notes: list[Note]) -> pd.DataFrame:
         raise HeedError(f"{core} is not a number of events.", "{core} must be 0 or more.")
     firsts = rows[splits.first_rows(rows["pair"].to_numpy(), ~rows["aside"].to_numpy())]
     users, items = firsts["user"].to_numpy(), firsts["item"].to_numpy()
-    while not (kept := (np.bincount(users)[users] >= core) & (np.bincount(items)[items] >= core)).all():
+    while True:
+        kept = (np.bincount(users)[users] >= core) & (np.bincount(items)[items] >= core)
+        if kept.all():
+            break
         users, items = users[kept], items[kept]
     if not len(users):
         raise HeedError(f"Nothing is left: too few users share {counted(core, 'item')}.", "Lower {core}.")

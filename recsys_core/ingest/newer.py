@@ -1,6 +1,5 @@
 """Reading newer data as a dataset was read, and carrying over what the newer data lacks."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
 from typing import Any
@@ -11,6 +10,7 @@ import pandas as pd
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.notes import Note, quoted
 from recsys_core.data.options import DataOptions
+from recsys_core.data.rules import Condition
 from recsys_core.data.splits import Log
 from recsys_core.errors import HeedError
 from recsys_core.ingest.catalogue import catalogue_of
@@ -34,15 +34,16 @@ def load_newer(old: Dataset, source: Inputs, changes: Mapping[str, Any], append:
     given = DataOptions.of(**changes)
     options = DataOptions.of(**asdict(options) | {name: _merged(options, given, name) for name in changes})
     found = read_source(source, options)
-    absent = [table for table in SIDES if table not in found.tables]
     had = {use.table for use in old.report.files} or old.report.columns.keys()
-    kept = [table for table in absent if table in had]
+    kept = [table for table in SIDES if table in had and table not in found.tables]
     columns = {role: header for role, header in options.columns.items() if role.partition(".")[0] not in kept}
     also = {"user_id": old.users} if append else {}
-    also |= {"item_id": old.items.index} if append or "items" in kept else {}
+    if append or "items" in kept:
+        also["item_id"] = old.items.index
     records = interpret(found, replace(options, columns=columns), also)
     records = with_sides_of(old, records, SIDES if append else kept)
-    records = with_events_of(old, records) if append else records
+    if append:
+        records = _with_events_of(old, records)
     if kept:
         notes.append(Note(f"Kept the run's own {', '.join(kept)}, as the newer data has none."))
     files = [*records.report.files, *(use for use in old.report.files if use.table in kept)]
@@ -53,7 +54,8 @@ def load_newer(old: Dataset, source: Inputs, changes: Mapping[str, Any], append:
 def refuse_forgetting(old: Dataset, new: Dataset) -> None:
     """A file of the new month alone must not silently take the place of the whole past."""
     was, now = (_pairs(data, pd.concat([data.events, data.dislikes])) for data in (old, new))
-    if (lost := int((~was.isin(now)).sum())) > len(was) / 2:
+    lost = int((~was.isin(now)).sum())
+    if lost > len(was) / 2:
         raise HeedError(
             f"The newer data lacks {lost:,} of the run's {len(was):,} events.",
             "To add it to the run's data, give it as {append}. To train on it alone, add {forget}.",
@@ -84,9 +86,9 @@ def later_events(data: Dataset, source: Inputs) -> tuple[pd.DataFrame, list[str]
 def _options_like(data: Dataset, source: Inputs) -> tuple[DataOptions, list[Note]]:
     """Those that read `source` as `data` was read, and what to say of them."""
     options = data.report.options or _recovered(data)
-    notes = [Note(NOT_KEPT)] * (data.report.options is None)
+    notes = [] if data.report.options else [Note(NOT_KEPT)]
     time = spelling(data.report.columns.get("interactions", {}).get("timestamp", ""))
-    ends = [rule for rule in options.keep if _subject(rule) == (time, "<")]
+    ends = [rule for rule in options.keep if _subject(rule, "keep") == (time, "<")]
     notes += [Note(f"The run's test {quoted(rule)} is lifted, as it would shut out newer events.") for rule in ends]
     # Next month's file may have another name, so what was said of a file passes to its table.
     tables = {use.name.casefold(): use.table for use in data.report.files}
@@ -117,14 +119,16 @@ def _merged(before: DataOptions, given: DataOptions, name: str) -> Any:
         return old | new
     if name not in ("keep", "dislike"):
         return new
-    stay = [rule for rule in old if "" not in new and _subject(rule) not in map(_subject, new)]
-    return [*stay, *filter(None, new)]
+    if "" in new:
+        return [rule for rule in new if rule]
+    replaced = {_subject(rule, name) for rule in new}
+    return [rule for rule in old if _subject(rule, name) not in replaced] + new
 
 
-def _subject(rule: str) -> tuple[str, str]:
-    """A test's column, and whether it is a lower bound, an upper bound or a choice of values."""
-    column, sign, *_ = re.split(r"([<>]|!?=)", rule + "=")
-    return spelling(column), sign.lstrip("!")
+def _subject(rule: str, option: str) -> tuple[str, str]:
+    """A test's column, and whether it is a lower bound (>), an upper bound (<) or a choice of values (=)."""
+    column, sign, _ = Condition.parse(rule, option)
+    return spelling(column), sign.removeprefix("!")[0]
 
 
 def _pairs(data: Dataset, table: pd.DataFrame) -> pd.MultiIndex:
@@ -162,7 +166,7 @@ def with_sides_of(old: Dataset, new: Records, tables: Collection[str]) -> Record
     return new
 
 
-def with_events_of(old: Dataset, new: Records) -> Records:
+def _with_events_of(old: Dataset, new: Records) -> Records:
     """The earlier events and dislikes become rows again, to be split afresh with the newer ones."""
     if old.has_times != ("timestamp" in new.events):
         dated, undated = ("run's", "newer") if old.has_times else ("newer", "run's")

@@ -1,7 +1,6 @@
 """From rows that are split to likes and dislikes. What a subset holds never depends on a row of a later one."""
 
 import numpy as np
-import pandas as pd
 
 from recsys_core.data.dataset import Subset
 from recsys_core.data.notes import Note, counted, tallied
@@ -16,8 +15,9 @@ _AMOUNTS = ("quantity", "weight")
 def middle_of_scale(ratings: np.ndarray) -> float | None:
     """None for numbers that are no scale. Counts of plays run far higher than most of them are."""
     ratings = ratings[~np.isnan(ratings)]
-    if not len(ratings) or (top := np.ceil(ratings.max())) > 100:
+    if not len(ratings) or ratings.max() > 100:
         return None
+    top = np.ceil(ratings.max())
     lowest = ratings.min()
     bottom = np.floor(lowest) if lowest < 0 else min(lowest, 1 if top > 1 else 0)
     if top > 5 and np.median(ratings) < bottom + (top - bottom) / 4:
@@ -35,7 +35,8 @@ def threshold(log: Log, subsets: np.ndarray, options: DataOptions, notes: list[N
         return None
     if options.dislike_below is not None or options.min_rating is not None:
         return options.dislike_below
-    ratings, prepared = log.column("rating"), "subset" in log.rows
+    ratings = log.column("rating")
+    prepared = "subset" in log.rows
     middle = middle_of_scale(ratings if prepared else ratings[log.counted & (subsets == Subset.TRAIN)])
     if middle is None or (prepared and (ratings < middle).any()):
         why = "The data has its own split, so it is taken as prepared" if prepared else "The ratings show no scale"
@@ -54,9 +55,11 @@ def settle(
 
     A like stays an event if it is only cancelled in a later subset, which a model must not know of.
     """
-    pairs, low = log.column("pair"), _rated_low(log, subsets, below, min_rating)
+    pairs = log.column("pair")
+    low = _rated_low(log, subsets, below, min_rating)
     flagged = log.column("flagged") if "flagged" in log.rows else np.zeros(len(pairs), bool)
-    against, empty = low | flagged, np.zeros(len(pairs), bool)
+    against = low | flagged
+    empty = np.zeros(len(pairs), bool)
     for name in log.rows.columns.intersection(_AMOUNTS):
         against = against | (log.column(name) < 0)
         empty |= log.column(name) == 0
@@ -86,7 +89,8 @@ def settle(
 
 def weights(log: Log, subsets: np.ndarray, events: np.ndarray) -> dict[str, np.ndarray]:
     """Each event's `weight`, which its pair's rows add up to by the end of its subset, and their `total` in the end."""
-    pairs, amounts = log.occasions, log.column("weight")
+    pairs = log.occasions
+    amounts = log.column("weight")
     own = np.zeros(pairs.max() + 1, np.int8)
     own[pairs[events]] = subsets[events]
     weight, total = (
@@ -131,10 +135,12 @@ def _about_dislikes(log: Log, dislikes: np.ndarray, low: np.ndarray) -> list[Not
     causes = {"rated low": (dislikes & low).sum(), "returned or marked": (dislikes & ~low).sum()}
     said = " and ".join(f"{counted(count, 'pair')} {cause}" for cause, count in causes.items() if count)
     notes = [Note(f"Set aside {said} as dislikes, which are no likes and are never recommended back.")] if said else []
-    if recalled := (dislikes & ~log.counted & (log.rows.index >= 0)).sum():
+    recalled = (dislikes & ~log.counted & (log.rows.index >= 0)).sum()
+    if recalled:
         notes.append(Note(f"{recalled:,} of them stood in rows that a test dropped."))
-    ratings = log.rows.get("rating", pd.Series([np.nan]))
-    if ratings.min() >= -1 and ratings.max() > 2 and (unrated := (ratings[dislikes & low] <= 0).sum()):
+    ratings = log.column("rating") if "rating" in log.rows else np.full(len(low), np.nan)
+    unrated = (dislikes & low & (ratings <= 0)).sum()
+    if unrated and np.nanmin(ratings) >= -1 and np.nanmax(ratings) > 2:
         cause = f"They include {counted(unrated, 'row')} rated 0 or -1, which some sites write for no rating."
         notes.append(Note(cause, "If so here, empty those cells."))
     return notes

@@ -9,22 +9,12 @@ import pandas as pd
 from recsys_core.data.dataset import Report
 from recsys_core.data.notes import NOT_USED, FileUse, Note, counted, quoted
 from recsys_core.data.options import DEFAULTS, DataOptions
+from recsys_core.ingest.parse import events as event_rows
 from recsys_core.ingest.parse import joined, sides, suspicions
 from recsys_core.ingest.parse.columns import resolve_columns
-from recsys_core.ingest.parse.events import (
-    context_of,
-    dated_returns,
-    dated_rows,
-    found_time,
-    item_header,
-    oldest_first,
-    stable_order,
-    typed_events,
-    usable_rows,
-    with_dislikes,
-)
 from recsys_core.ingest.parse.lists import unroll
-from recsys_core.ingest.parse.row_filters import sort_rows
+from recsys_core.ingest.parse.row_filters import mark_rows
+from recsys_core.ingest.parse.times import is_timeless
 from recsys_core.ingest.read.tables import Table, natural_key
 from recsys_core.ingest.roles import ROLES
 from recsys_core.ingest.sources import Source
@@ -58,63 +48,67 @@ class Records:
 
 def interpret(source: Source, options: DataOptions = DEFAULTS, also: Mapping[str, pd.Index] | None = None) -> Records:
     """`also` has more ids to number, under `user_id` and `item_id`."""
-    tables, mapping = dict(source.tables), resolve_columns(source.tables, options.columns)
-    notes = [*source.notes, *(note for table in tables.values() for note in table.warnings)]
+    tables = dict(source.tables)
+    mapping = resolve_columns(tables, options.columns)
     roles = mapping["interactions"]
-    if "timestamp" not in options.columns:
-        notes += found_time(tables["interactions"], roles)
-    table, marks, uses = sort_rows(unroll(tables["interactions"], roles, notes), roles, options, notes)
-    table, dropped = usable_rows(table, roles, marks["aside"], notes)
-    table = dated_rows(table, roles, notes)
-    events = typed_events(table, roles, options.day_first, notes, dropped).join(marks)
-    context = context_of(table, roles, options.context, notes)
-    uses |= dict.fromkeys(context, "context") | {header: role for role, header in roles.items()}
+    notes = [*source.notes, *(note for table in tables.values() for note in table.warnings)]
 
-    user_codes, active = _coded(table, roles["user_id"], "user", notes)
-    item_codes, touched = _coded(table, item_header(roles), "item", notes)
+    # The rows of the interactions, typed.
+    if "timestamp" not in options.columns:
+        notes += event_rows.found_time(tables["interactions"], roles)
+    table, marks, uses = mark_rows(unroll(tables["interactions"], roles, notes), roles, options, notes)
+    table, dropped = event_rows.usable_rows(table, roles, marks["aside"], notes)
+    if "timestamp" in roles:
+        table = table.without(is_timeless(table.cells[roles["timestamp"]]), "no time", notes)
+    events = event_rows.typed_events(table, roles, options.day_first, notes, dropped).join(marks)
+    context = event_rows.context_of(table, roles, options.context, notes)
+    uses |= dict.fromkeys(context, "context") | {header: role for role, header in roles.items()}
+    item_header = event_rows.item_header(roles)
+    user_codes, active_users = _coded(table, roles["user_id"], "user", notes)
+    item_codes, active_items = _coded(table, item_header, "item", notes)
+
+    # The side tables, which must speak of the same users and items.
     for name in [name for name in tables if name in source.guessed]:
-        if misfit := sides.misfit(tables[name], mapping[name], name, active, touched):
+        if misfit := sides.misfit(tables[name], mapping[name], name, active_users, active_items):
             rows = len(tables.pop(name).cells)
             notes.append(Note.of(misfit, f"So it is not read as {name} ({counted(rows, 'row')}).", rows))
             mapping[name] = {}
-    catalogue = pd.DataFrame(index=touched[:0])
+    catalogue = pd.DataFrame(index=active_items[:0])
     if "items" in tables:
-        catalogue = sides.described(tables["items"], mapping["items"], "item", touched, notes)
+        catalogue = sides.described(tables["items"], mapping["items"], "item", active_items, notes)
     details = _details(tables.get("items"), table, mapping, uses, notes)
-
-    named = {"user_id": [active], "item_id": [touched, catalogue.index]}
-    for role, more in (also or {}).items():
-        named[role].append(more)
     for name in [name for name in ("dislikes", "tags") if name in tables]:
-        tables[name], _ = usable_rows(tables[name], mapping[name], None, notes)
-    if "dislikes" in tables:
-        for role, found in named.items():
-            found.append(pd.Index(tables["dislikes"].cells[mapping["dislikes"][role]].unique()))
-    users, items = (_natural_order(found, role) for role, found in named.items())
-    numbers = {
-        "user": _numbered(users, active, user_codes, dropped[roles["user_id"]]),
-        "item": _numbered(items, touched, item_codes, dropped[item_header(roles)]),
-    }
-    events = events.assign(**numbers)
+        tables[name], _ = event_rows.usable_rows(tables[name], mapping[name], None, notes)
+
+    # Ids become numbers.
+    named = {"user_id": [active_users], "item_id": [active_items, catalogue.index]}
+    for role, ids in named.items():
+        if also and role in also:
+            ids.append(also[role])
+        if "dislikes" in tables:
+            ids.append(pd.Index(tables["dislikes"].cells[mapping["dislikes"][role]].unique()))
+    users, items = (_natural_order(ids, role) for role, ids in named.items())
+    events["user"] = _numbered(users, active_users, user_codes, dropped[roles["user_id"]])
+    events["item"] = _numbered(items, active_items, item_codes, dropped[item_header])
     if len(dropped):
         events = events[(events["user"] >= 0) & (events["item"] >= 0)].sort_index()
     if "timestamp" in events:
         # A list is in order, whichever way its file runs.
         files = 0 if "item_list" in roles else sum(use.table == "interactions" for use in source.files)
-        events = oldest_first(events, files, notes)
+        events = event_rows.oldest_first(events, files, notes)
 
     def rows_of(name: str) -> pd.DataFrame:
         cells, own = tables[name].cells, mapping[name]
-        ids = {
-            "user": sides.places_in(users, cells[own["user_id"]]),
-            "item": sides.places_in(items, cells[own["item_id"]]),
-        }
-        return typed_events(tables[name], own, options.day_first, notes, name=name).assign(**ids)
+        return event_rows.typed_events(tables[name], own, options.day_first, notes, name=name).assign(
+            user=sides.places_in(users, cells[own["user_id"]]), item=sides.places_in(items, cells[own["item_id"]])
+        )
 
-    if len(returns := dated_returns(table, events, roles, options)):
-        events = with_dislikes(events.assign(flagged=events["flagged"] & ~events.index.isin(returns.index)), returns)
+    returns = event_rows.dated_returns(table, events, roles, options)
+    if len(returns):
+        events["flagged"] &= ~events.index.isin(returns.index)
+        events = event_rows.with_dislikes(events, returns)
     if "dislikes" in tables:
-        events = with_dislikes(events, rows_of("dislikes"))
+        events = event_rows.with_dislikes(events, rows_of("dislikes"))
     events["pair"] = pair_numbers(events, len(items))
     tags = rows_of("tags").assign(tag=tables["tags"].cells[mapping["tags"]["tag"]]) if "tags" in tables else None
     people = _people(tables["users"], mapping["users"], users, notes) if "users" in tables else None
@@ -167,27 +161,19 @@ def _numbered(ids: pd.Index, distinct: pd.Index, codes: np.ndarray, dropped: pd.
 
 def pair_numbers(events: pd.DataFrame, n_items: int) -> np.ndarray:
     keys = events["user"].to_numpy(np.int64) * n_items + events["item"].to_numpy()
-    order = stable_order(keys)
-    keys, pairs = keys[order], np.zeros(len(keys), np.int32)
-    pairs[order[1:]] = np.cumsum(keys[1:] != keys[:-1], dtype=np.int32)
-    return pairs
+    return np.unique(keys, return_inverse=True)[1].astype(np.int32)
 
 
 def _details(
     own: Table | None, events: Table, mapping: Columns, uses: dict[str, str], notes: list[Note]
 ) -> joined.Details | None:
     """The events' columns that may describe the items. This adds to `uses`, and speaks of the columns that are left."""
-    roles, item = mapping["items"], item_header(mapping["interactions"])
-    words = {role: header for role, header in roles.items() if own is None or header not in own.headers}
+    item = event_rows.item_header(mapping["interactions"])
+    words = {role: header for role, header in mapping["items"].items() if own is None or header not in own.headers}
     uses |= {header: f"items.{role}" for role, header in words.items() if header not in uses}
     unused = [header for header in events.headers if header not in uses]
     doubts = {header: suspicions.unused_column(events, header, mapping["interactions"]) for header in unused}
     notes += filter(None, doubts.values())
-    if "title" not in roles:
-        places = [(events, item, header) for header in unused if not doubts[header]]
-        places += [(own, roles["item_id"], one) for one in own.headers if one not in roles.values()] if own else []
-        titles = [(table, one) for table, key, one in places if joined.could_be_title(table, key, one)]
-        notes += [suspicions.unused_title(table, one) for table, one in titles[:2]]
     spare = [] if own else [header for header in unused if not doubts[header] and not suspicions.is_of_events(header)]
     if not (words or spare):
         return None
@@ -197,7 +183,8 @@ def _details(
 
 def _people(table: Table, roles: dict[str, str], users: pd.Index, notes: list[Note]) -> pd.DataFrame:
     people = sides.described(table, roles, "user", users, notes)
-    if len(idle := people.index.difference(users, sort=False)):
+    idle = people.index.difference(users, sort=False)
+    if len(idle):
         cause = f"dropped {counted(len(idle), 'row')} of users with no interactions, such as {quoted(idle[0])}."
         notes.append(Note(cause, file=table.label, rows=len(idle)))
     return people

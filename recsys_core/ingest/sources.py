@@ -13,13 +13,13 @@ import pandas as pd
 
 from recsys_core import paths
 from recsys_core.data import limits
-from recsys_core.data.notes import FileUse, Note, Refusal, listed, quoted
+from recsys_core.data.notes import FileUse, Note, listed, quoted
 from recsys_core.data.options import DEFAULTS, DataOptions, file_key
 from recsys_core.errors import HeedError
 from recsys_core.ingest.known import formats
 from recsys_core.ingest.known.published import Published
 from recsys_core.ingest.read import archives, databases
-from recsys_core.ingest.read.assigning import assign
+from recsys_core.ingest.read.assigning import OPTIONAL, assign
 from recsys_core.ingest.read.files import SUFFIXES, Sheet, is_paperwork, sheets_of, stem, suffix
 from recsys_core.ingest.read.joining import join_orders, read_parts
 from recsys_core.ingest.read.objects import as_frame
@@ -29,6 +29,8 @@ from recsys_core.ingest.roles import FILE_NAMES, ROLES, TABLES, spelling
 Input: TypeAlias = str | Path | pd.DataFrame | Iterable[Any]  # `as_frame` says which containers
 Inputs: TypeAlias = Input  # which may also be a list of files, or a database URL
 _HALF_NAMES = ("firstname", "givenname", "forename", "vorname", "lastname", "familyname", "surname", "nachname")
+# A file of such a name stops the load if it cannot be read.
+_NEEDED_FILES = {name for table, names in FILE_NAMES.items() if table not in OPTIONAL for name in names}
 _MOST_NOTES = 10  # on single files that are not read; the rest share one
 
 
@@ -64,7 +66,8 @@ def read_source(
             found = _read_files(called, files, options, list(given), beside)
     for table, side in given.items():
         found = _with_given(found, table, side, options)
-    tables, uses = dict(found.tables), found.files
+    tables = dict(found.tables)
+    uses = found.files
     if "orders" in tables:
         tables["interactions"], uses = join_orders(tables["interactions"], tables["orders"], uses, options)
     if "users" in tables and "users.name" not in options.columns:
@@ -83,8 +86,8 @@ def read_whole(source: Inputs, options: DataOptions) -> Table:
         parts = [path for path in files if not path.name.startswith("_") and path.stat().st_size] or files
         sheets, refused = _sheets(parts)
         _check_names(options, [*(sheet.label for sheet in sheets), *(path.name for path in files)])
-        for error in refused.values():
-            raise error
+        if refused:
+            raise next(iter(refused.values()))
         chosen = [sheet for sheet in sheets if options.table_of(*sheet.names)]
         free = [sheet for sheet in sheets if options.table_of(*sheet.names) is None and not sheet.hidden]
         if not (chosen or free):
@@ -157,29 +160,34 @@ def _with_whole_names(users: Table, uses: list[FileUse]) -> tuple[Table, list[Fi
 @contextmanager
 def _gathered(source: Any) -> Iterator[tuple[str, list[Path]]]:
     """What to call the data, and its files. Those of a zip last as long as this context."""
-    sample = isinstance(source, str) and source == "sample"
-    several = isinstance(source, list)
-    name, files = "data", []
     try:
         with ExitStack() as scratch:
-            given = [paths.SAMPLE_TABLES] if sample else [_existing(one) for one in (source if several else [source])]
-            for path in given:
-                if len(given) == 1:
-                    name = path.resolve().name if path.is_dir() else stem(path)
-                inside = path
-                if path.is_file() and path.suffix.lower() == ".zip":
-                    limits.FILE_BYTES.check(path.stat().st_size, path.name)
-                    inside = archives.unpack(path, scratch.enter_context(tempfile.TemporaryDirectory(prefix="heed-")))
-                if inside.is_dir() and (archives.innermost(inside) / "run.json").is_file():
-                    way_out = "Open it on the Runs page. The Train page can then train on its data."
-                    raise Refusal(f"{path.name} is a run, and not a set of tables.", way_out, path.name)
-                files += archives.contents(archives.innermost(inside)) if inside.is_dir() else [path]
+            if source == "sample":
+                name, given = "Book club (simulated)", [paths.SAMPLE_TABLES]
+            else:
+                given = [_existing(one) for one in (source if isinstance(source, list) else [source])]
+                name = given[0].resolve().name if given[0].is_dir() else stem(given[0])
+            files = [file for path in given for file in _files_at(path, scratch)]
             if twice := [name for name, times in Counter(path.name for path in files).items() if times > 1]:
                 raise HeedError(f"Two of these files have the same name, {twice[0]}.", "Remove one, or rename it.")
-            yield "Book club (simulated)" if sample else name, files
+            yield name if len(given) == 1 else "data", files
     except OSError as error:
         where = quoted(str(error.filename or source), 200)
         raise HeedError(f"Heed cannot read {where}: {error.strerror or error}.") from error
+
+
+def _files_at(path: Path, scratch: ExitStack) -> list[Path]:
+    if path.is_dir():
+        folder = archives.innermost(path)
+    elif path.suffix.lower() == ".zip":
+        limits.FILE_BYTES.check(path.stat().st_size, path.name)
+        folder = archives.unpack(path, scratch.enter_context(tempfile.TemporaryDirectory(prefix="heed-")))
+    else:
+        return [path]
+    if (folder / "run.json").is_file():
+        way_out = "Open it on the Runs page. The Train page can then train on its data."
+        raise HeedError(f"{path.name} is a run, and not a set of tables.", way_out, path.name)
+    return archives.contents(folder)
 
 
 def _existing(source: str | os.PathLike[str]) -> Path:
@@ -206,13 +214,15 @@ def _check_names(options: DataOptions, files: list[str]) -> None:
 def _with_given(found: Source, name: str, given: Input, options: DataOptions) -> Source:
     if not isinstance(given, str | os.PathLike):
         table = from_frame(as_frame(given), f"the {name} DataFrame", options.header_of(name))
-        uses, notes = [_use_of(table, name)], []
+        uses = [_use_of(table, name)]
+        notes = []
     else:
         sheets = sheets_of(_existing(given))
         best = next((sheet for sheet in sheets if spelling(sheet.title) in FILE_NAMES[name]), sheets[0])
         table, uses = read_parts([best], name, options)
         others = [sheet.label for sheet in sheets if sheet != best]
-        uses, notes = uses + [FileUse(label) for label in others], _not_read(others)
+        uses += map(FileUse, others)
+        notes = _not_read(others)
     if name in found.tables:
         notes.append(Note(f"Not read: {found.tables[name].label}, as {name} were given."))
     files = [FileUse(use.name) if use.table == name else use for use in found.files] + uses
@@ -240,31 +250,24 @@ def _read_files(name: str, files: list[Path], options: DataOptions, given: list[
     """`given` are the tables that come from elsewhere, and `beside` the names of their files."""
     known = _known(files, options)
     sheets, refused = _sheets([] if known else files)
-    _check_names(
-        options, [*dict.fromkeys([*(sheet.label for sheet in sheets), *(path.name for path in files)]), *beside]
-    )
+    _check_names(options, [*(sheet.label for sheet in sheets), *(path.name for path in files), *beside])
     if known:
-        published = Published([path for path in files if path.is_file()], options)
-        tables = known.read(published)
-        unread = [path for path in files if path.name not in published.uses]
-        uses = [*published.uses.values(), *(FileUse(path.name) for path in unread)]
-        notes = published.notes + _not_read([path.name for path in unread if not is_paperwork(path)])
-        return Source(name, tables, uses, notes, frozenset(tables) & {"users"}, known.licence(files))
-
-    found = assign(sheets, options, given)
-    required = {*FILE_NAMES["interactions"], *FILE_NAMES["items"], *FILE_NAMES["social"], *FILE_NAMES["item_links"]}
+        return _read_known(name, files, known, options)
     for path, error in refused.items():
-        expected = spelling(stem(path)) in required and suffix(path) in SUFFIXES and options.table_of(path.name) is None
-        if expected or options.table_of(path.name) or not sheets:
+        chosen = options.table_of(path.name)
+        expected = chosen is None and spelling(stem(path)) in _NEEDED_FILES and suffix(path) in SUFFIXES
+        if chosen or expected or not sheets:
             raise error
-    for doubt in found.doubts.values():
-        raise doubt
+    found = assign(sheets, options, given)
+    if found.doubts:
+        raise next(iter(found.doubts.values()))
     if "interactions" not in found.tables:
         cause = f"{name} has no interactions table: it holds {listed((path.name for path in files), 10) or 'nothing'}."
         way_out = "Choose one with {table:FILE=interactions}." if sheets else "Give the folder that holds the tables."
         raise HeedError(cause, way_out)
 
-    tables, uses = {}, []
+    tables = {}
+    uses: list[FileUse] = []
     reasons = {path.name: Note.of(error) for path, error in refused.items()}
     for table, parts in found.tables.items():
         try:
@@ -274,15 +277,25 @@ def _read_files(name: str, files: list[Path], options: DataOptions, given: list[
             if table not in found.guessed:
                 raise
             reasons[parts[0].label] = Note.of(error, f"So it is not read as the {table} table.")
-    opened, read_names = {sheet.path for sheet in sheets}, {use.name for use in uses}
-    unread_names = [sheet.label for sheet in sheets if sheet.label not in read_names]
-    unread_names += [path.name for path in files if path not in opened]
-    missed = [one for one in unread_names if not is_paperwork(Path(one)) and options.table_of(one) is None]
-    told = [one for one in missed if one in reasons][:_MOST_NOTES]
-    choices, rest = [sheet.label for sheet in sheets], [one for one in missed if one not in told]
-    notes = [reasons[one] for one in told] + _not_read(rest, choosable=not set(rest).isdisjoint(choices))
-    uses += map(FileUse, unread_names)
-    return Source(name, tables, uses, notes, frozenset(found.guessed & set(tables)), "", choices)
+
+    choices = [sheet.label for sheet in sheets]
+    opened, used = {sheet.path for sheet in sheets}, {use.name for use in uses}
+    unread = [label for label in choices if label not in used] + [path.name for path in files if path not in opened]
+    missed = [one for one in unread if not is_paperwork(Path(one)) and options.table_of(one) is None]
+    explained = [one for one in missed if one in reasons][:_MOST_NOTES]
+    rest = [one for one in missed if one not in explained]
+    notes = [reasons[one] for one in explained] + _not_read(rest, choosable=not set(rest).isdisjoint(choices))
+    guessed = frozenset(found.guessed & tables.keys())
+    return Source(name, tables, [*uses, *map(FileUse, unread)], notes, guessed, choices=choices)
+
+
+def _read_known(name: str, files: list[Path], known: formats.Format, options: DataOptions) -> Source:
+    published = Published([path for path in files if path.is_file()], options)
+    tables = known.read(published)
+    unread = [path for path in files if path.name not in published.uses]
+    uses = [*published.uses.values(), *(FileUse(path.name) for path in unread)]
+    notes = published.notes + _not_read([path.name for path in unread if not is_paperwork(path)])
+    return Source(name, tables, uses, notes, frozenset(tables) & {"users"}, known.licence(files))
 
 
 def _not_read(names: list[str], choosable: bool = False) -> list[Note]:

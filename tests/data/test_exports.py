@@ -58,7 +58,7 @@ def test_keep_compares_words_numbers_and_dates(cells, rule, left):
 @pytest.mark.parametrize(
     "rule, message",
     [
-        ("x", "needs the quotes"),
+        ("x", "--keep COLUMN=A,B.* in quotes"),
         ("y=1", "no column 'y'"),
         ("x=7", r"holds '1' \(3\), 'two' \(1\)"),
         ("x>0", "row 2, column 'x': 'two'"),
@@ -148,11 +148,10 @@ def test_a_reviews_own_title_is_not_its_items():
 
 
 @pytest.mark.parametrize("place", ["events", "events beside a table", "table"])
-def test_what_looks_like_titles_is_offered_as_them(place):
+def test_any_column_can_be_chosen_as_the_titles(place):
     names, items = ["Tisch", "Stuhl", "Bank"], pd.DataFrame({"sku": list("abc"), "price": 1})
     rows = joined() if place == "table" else joined(Bezeichnung=names)
     items = {"events": None, "table": items.assign(Bezeichnung=names)}.get(place, items)
-    assert note(load_data(rows, items=items), "titles").offers == {"column": "items.title=Bezeichnung"}
     assert list(load_data(rows, items=items, columns={"items.title": "Bezeichnung"}).titles) == names
 
 
@@ -300,7 +299,6 @@ def test_each_file_has_its_own_encoding(write, tmp_path, inspect):
     ]
     data = load_data(tmp_path, encoding={"my orders.csv": "cp1252"})
     assert (data.user_ids, list(data.titles)) == (["Zoë"], ["Crème"])
-    assert note(load_data(tmp_path, encoding="cp1252"), "looks like UTF-8").offers == {"encoding": "stock.csv=utf-8"}
     with pytest.raises(HeedError, match=r"no file or sheet 'order\.csv'"):
         load_data(tmp_path, encoding={"order.csv": "cp1252"})
 

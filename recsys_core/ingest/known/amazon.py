@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from recsys_core.data import limits
-from recsys_core.data.notes import FileUse, Note, Refusal, counted
+from recsys_core.data.notes import FileUse, Note, counted, tallied
+from recsys_core.errors import HeedError
 from recsys_core.ingest.known.published import Published, Tables, only
 from recsys_core.ingest.read.delimited import text_lines
 from recsys_core.ingest.read.files import SUFFIXES, is_paperwork, suffix
@@ -57,7 +58,7 @@ def _keyed_by_product(files: Published, table: Table) -> Table:
     key, *others = [spelt[word] for word in ("parentasin", "asin", "itemid", "item") if word in spelt] or [""]
     if not key:
         way_out = "If it has no header, name its columns, as with {header:user_id,item_id,rating,timestamp}."
-        raise Refusal(f"{table.label} has no parent_asin or asin column.", way_out, table.label)
+        raise HeedError(f"{table.label} has no parent_asin or asin column.", way_out, table.label)
     files.uses = {file: use.renamed({key: "item_id"}) for file, use in files.uses.items()}
     return replace(table, cells=table.cells.drop(columns=others).rename(columns={key: "item_id"}))
 
@@ -69,10 +70,13 @@ def _products(files: Published, path: Path, reviewed: set[str]) -> Tables:
     with closing(_records(files, path, "items", _PRODUCT)) as records:
         for key, name, about, brand, categories, related in records:
             # The metadata covers the whole shop, and a 5-core file of reviews a small part of it.
-            if (item := cell_text(key)) not in reviewed:
+            item = cell_text(key)
+            if item not in reviewed:
                 continue
-            if "getTime" in (title := _prose(name)):
-                title, scripts = "", scripts + 1
+            title = _prose(name)
+            if "getTime" in title:
+                title = ""
+                scripts += 1
             labels = "|".join(dict.fromkeys(cell_text(categories).split("|")))
             products.append([item, title, ". ".join(filter(None, (title, _prose(about)))), _prose(brand), labels])
             if isinstance(related, dict):
@@ -80,8 +84,9 @@ def _products(files: Published, path: Path, reviewed: set[str]) -> Tables:
             links += [(item, other) for other in cell_text(related).split("|") if other in reviewed]
     if not products:
         cause = f"{path.name} describes none of the reviewed products."
-        raise Refusal(cause, "Use the same category's file.", path.name)
-    files.left_out(path.name, files.uses[path.name].rows - len(products), "skipped", "of products with no review")
+        raise HeedError(cause, "Use the same category's file.", path.name)
+    unreviewed = files.uses[path.name].rows - len(products)
+    files.notes += tallied(unreviewed, "skipped", "row", "of products with no review.", path.name)
     if scripts:
         files.notes.append(Note(f"left out {counted(scripts, 'title')} of scraped JavaScript.", file=path.name))
     tables = {"items": from_rows(products, path.name, list(_PRODUCT)[:-1])}
@@ -94,12 +99,14 @@ def _records(
     files: Published, path: Path, into: str, fields: Mapping[str, tuple[str, ...]]
 ) -> Generator[list[Any], None, None]:
     """The values of these fields in each line."""
-    encoding, rows = files.encoding(path), 0
+    encoding = files.encoding(path)
+    rows = 0
     seen: dict[str, Any] = {}
     with text_lines(path, path.name, encoding) as lines:
         for number, line in enumerate(lines, 1):
             if line.strip():
-                record, rows = _parsed(line, path.name, number), rows + 1
+                record = _parsed(line, path.name, number)
+                rows += 1
                 seen |= record
                 limits.COLUMNS.check(len(seen), path.name)
                 yield [
@@ -118,7 +125,7 @@ def _parsed(line: str, file: str, number: int) -> dict[str, Any]:
         record = None
     if not isinstance(record, dict) or not record.keys() & {"asin", "parent_asin"}:
         cause = f"{file}, line {number} is not an Amazon review or product: a JSON object with an asin."
-        raise Refusal(cause, "Save other data as CSV, TSV, Parquet or xlsx.", file)
+        raise HeedError(cause, "Save other data as CSV, TSV, Parquet or xlsx.", file)
     return record
 
 

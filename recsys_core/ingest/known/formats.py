@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from recsys_core.data.notes import Note
+from recsys_core.data.notes import Note, tallied
 from recsys_core.ingest.known import amazon
 from recsys_core.ingest.known.published import RATINGS, Published, Tables, matching
 from recsys_core.ingest.parse.lists import is_written_out, written_out
@@ -22,8 +22,8 @@ _GENRES_100K = (
     *("unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama"),
     *("Fantasy", "Film-Noir", "Horror", "Musical", "Mystery", "Romance", "Sci-Fi", "Thriller", "War", "Western"),
 )
-_DATE = ["year", "month", "day"]
-_FILES = {"interactions": "*.inter", "items": "*.item", "users": "*.user", "social": "*.net"}
+_LASTFM_DATE = ["year", "month", "day"]
+_RECBOLE_FILES = {"interactions": "*.inter", "items": "*.item", "users": "*.user", "social": "*.net"}
 _TEXTS = ROLES["items"]["text"].words
 
 
@@ -45,8 +45,8 @@ def _read_movielens_latest(files: Published) -> Tables:
 
 def _read_movielens_1m(files: Published) -> Tables:
     if files.matching("tags.dat"):  # MovieLens 10M has the same layout, but is in UTF-8, and lists no users
-        return _colons(files, "utf-8")
-    tables = _colons(files, "latin-1")
+        return _double_colons(files, "utf-8")
+    tables = _double_colons(files, "latin-1")
     if files.matching("users.dat"):
         header = ("user_id", "gender", "age", "occupation", "zip_code")
         tables["users"] = files.pick(files.text("users.dat", "::", header), "users")
@@ -55,7 +55,7 @@ def _read_movielens_1m(files: Published) -> Tables:
 
 def _read_movielens_lookalike(files: Published) -> Tables:
     """MovieTweetings and others borrow the layout of MovieLens 1M."""
-    tables = _colons(files, "utf-8")
+    tables = _double_colons(files, "utf-8")
     cause = (
         "These files are laid out as MovieLens 1M is, but their ratings are not MovieLens's, so no licence is known."
     )
@@ -78,7 +78,7 @@ def _read_movielens_100k(files: Published) -> Tables:
     return tables
 
 
-def _colons(files: Published, encoding: str) -> Tables:
+def _double_colons(files: Published, encoding: str) -> Tables:
     return {
         "interactions": files.pick(files.text("ratings.dat", "::", RATINGS), "interactions"),
         "items": files.pick(files.text("movies.dat", "::", ("item_id", "title", "genres"), encoding), "items"),
@@ -89,18 +89,22 @@ def _read_lastfm(files: Published) -> Tables:
     """The events are taggings, because the listening counts have no dates."""
     raw = files.text("user_taggedartists.dat", "\t")
     ids = {"user_id": "userID", "item_id": "artistID"}
-    taggings = files.pick(raw, "interactions", **ids, tag="tagID", **{part: part for part in _DATE}).cells
-    uses = {"userID": "user_id", "artistID": "item_id", "tagID": "tags.tag"} | dict.fromkeys(_DATE, "timestamp")
+    taggings = files.pick(raw, "interactions", **ids, tag="tagID", **{part: part for part in _LASTFM_DATE}).cells
+    uses = {"userID": "user_id", "artistID": "item_id", "tagID": "tags.tag"} | dict.fromkeys(_LASTFM_DATE, "timestamp")
     files.account(raw, "interactions", uses)
     vocabulary = files.text("tags.dat", "\t", encoding="latin-1")
     words = dict(files.pick(vocabulary, "tags", tag="tagID", word="tagValue").cells.to_numpy())
     files.account(vocabulary, "tags", dict.fromkeys(("tagID", "tagValue"), "tag"))
 
-    times = pd.to_datetime(taggings[_DATE].apply(to_numbers, args=(False,)), errors="coerce")
+    times = pd.to_datetime(taggings[_LASTFM_DATE].apply(to_numbers, args=(False,)), errors="coerce")
     tags = taggings.assign(tag=taggings["tag"].map(words).fillna(""), timestamp=times.astype("str"))[times >= "2002"]
     first = tags.sort_values("timestamp", kind="stable").drop_duplicates(list(ids))
-    files.left_out(raw.label, len(taggings) - len(tags), "dropped", "dated before Last.fm began, in 2002")
-    files.left_out(raw.label, len(tags) - len(first), "merged", "in which a user tagged an artist again")
+    files.notes += tallied(
+        len(taggings) - len(tags), "dropped", "row", "dated before Last.fm began, in 2002.", raw.label
+    )
+    files.notes += tallied(
+        len(tags) - len(first), "merged", "row", "in which a user tagged an artist again.", raw.label
+    )
     artists = files.pick(files.text("artists.dat", "\t"), "items", item_id="id", title="name")
     return {
         "interactions": replace(raw, cells=first[[*ids, "timestamp"]]),
@@ -118,15 +122,15 @@ def _read_citeulike(files: Published) -> Tables:
         text=articles["title"].str.rstrip(".") + ". " + articles["text"],
     )
     tables = {
-        "interactions": _pairs(files, "users.dat", "interactions", ("user_id", "item_id")),
+        "interactions": _citeulike_pairs(files, "users.dat", "interactions", ("user_id", "item_id")),
         "items": from_frame(articles, raw.label),
     }
     if files.matching("citations.dat"):
-        tables["item_links"] = _pairs(files, "citations.dat", "item_links", ("item_id", "neighbor_id"))
+        tables["item_links"] = _citeulike_pairs(files, "citations.dat", "item_links", ("item_id", "neighbor_id"))
     return tables
 
 
-def _pairs(files: Published, name: str, into: str, header: tuple[str, str]) -> Table:
+def _citeulike_pairs(files: Published, name: str, into: str, header: tuple[str, str]) -> Table:
     """Line n holds a count, then the articles that go with user or article n."""
     path = files.one(name)
     with text_lines(path, path.name, files.encoding(path)) as lines:
@@ -135,14 +139,15 @@ def _pairs(files: Published, name: str, into: str, header: tuple[str, str]) -> T
 
 
 def _read_recbole(files: Published) -> Tables:
-    found = {name: paths for name, pattern in _FILES.items() if (paths := files.matching(pattern))}
+    found = {name: paths for name, pattern in _RECBOLE_FILES.items() if (paths := files.matching(pattern))}
     return {name: _untyped(files, files.parts(paths, name), name) for name, paths in found.items()}
 
 
 def _untyped(files: Published, table: Table, into: str) -> Table:
     """A token_seq or a float_seq is a list with spaces between, unless it is prose."""
     names = dict(zip(table.headers, column_names([header.split(":")[0] for header in table.headers]), strict=True))
-    columns, lists = {}, set()
+    columns = {}
+    lists = set()
     for header, name in names.items():
         cells, word = table.cells[header], spelling(header)
         if header.endswith("_seq") and word not in _TEXTS and not word.endswith(("title", "name")):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-from recsys_core.data.notes import FileUse, Note, Refusal, counted, listed
+from recsys_core.data.notes import FileUse, Note, listed
 from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
 from recsys_core.ingest.read.delimited import read_text
@@ -55,7 +55,7 @@ class Published:
         """Some of a table's columns under Heed's names, or all of them if none is named."""
         headers = headers or {header: header for header in table.headers}
         if missing := [header for header in headers.values() if header not in table.headers]:
-            raise Refusal(f"{table.label} has no column {missing[0]!r}.", "Use it as it was published.", table.label)
+            raise HeedError(f"{table.label} has no column {missing[0]!r}.", "Use it as it was published.", table.label)
         self.account(table, into, {header: name for name, header in headers.items()})
         return replace(table, cells=table.cells[list(headers.values())].set_axis(list(headers), axis=1))
 
@@ -63,10 +63,6 @@ class Published:
         """Say which column of the table `into` each of a file's columns feeds."""
         columns = dict.fromkeys(table.headers, "") | names
         self.uses[table.label] = FileUse(table.label, into, len(table.cells), table.encoding, columns)
-
-    def left_out(self, file: str, rows: int, verb: str, why: str) -> None:
-        if rows:
-            self.notes.append(Note(f"{verb} {counted(rows, 'row')} {why}.", file=file, rows=int(rows)))
 
 
 def matching(files: list[Path], pattern: str) -> list[Path]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from recsys_core.data.notes import Refusal, listed, quoted
+from recsys_core.data.notes import listed, quoted
 from recsys_core.errors import HeedError
 from recsys_core.ingest.parse.joined import propose_words
 from recsys_core.ingest.parse.numbers import is_blank
@@ -32,34 +32,26 @@ def headers_for(tables: Mapping[str, Table], name: str, role: str) -> list[str]:
 
 def propose_columns(tables: Mapping[str, Table], columns: Mapping[str, str] | None = None) -> dict[str, Proposal]:
     """For each table. With no table of items, "items" has the title and the text among the events' columns."""
-    chosen = _chosen(tables, {} if columns is None else columns)
-    proposal: dict[str, Proposal] = {}
-    for name, table in tables.items():
-        taken = {header for headers in chosen[name].values() for header in headers}
-        free = {header: spelling(re.sub(r" \(\d+\)$", "", header)) for header in table.headers if header not in taken}
-        if name == "interactions":
-            clocks = _clocks(table, free)
-            free = {header: word for header, word in free.items() if header not in clocks}
-        proposal[name] = {}
-        for role, words in ROLES[name].items():
-            # Whatever the interactions call an id, a side table is likely to call it too.
-            shared = {spelling(header) for header in proposal["interactions"].get(role, []) if role != "timestamp"}
-            # Beside a column of single items, "items" is more likely a count than a list.
-            vague = frozenset() if role == "item_list" and proposal[name]["item_id"] else words.vague
-            matches = ([header for header in free if free[header] in tier] for tier in (words.spellings, shared, vague))
-            found = next(filter(None, matches), [])
-            proposal[name][role] = chosen[name].get(role, found[:1] if words.lenient else found)
+    chosen = _chosen(tables, columns or {})
+    table = tables["interactions"]
+    free = _free_headers(table, chosen["interactions"])
+    clocks = _clocks(table, free)
+    free = {header: word for header, word in free.items() if header not in clocks}
+    events = _by_spelling("interactions", free, chosen["interactions"], {})
+    proposal = {"interactions": events}
+    for name in [name for name in tables if name != "interactions"]:
+        proposal[name] = _by_spelling(name, _free_headers(tables[name], chosen[name]), chosen[name], events)
 
-    table, events = tables["interactions"], proposal["interactions"]
     spare = [header for header in table.headers if [header] not in (*events.values(), *chosen["items"].values())]
     if not events["timestamp"] and "timestamp" not in chosen["interactions"]:
-        events["timestamp"] = _only_dates(table, [header for header in spare if header not in clocks])
+        dates = [header for header in spare if header not in clocks and could_be_time(table, header)]
+        events["timestamp"] = dates if len(dates) == 1 else []
     if len(events["timestamp"]) == 1 and "time_of_day" not in chosen["interactions"]:
         events["time_of_day"] = _clock_of(table, events["timestamp"][0], clocks)
     if events["split"] and "weight" in spare and "weight" not in chosen["interactions"]:
         events["weight"] = ["weight"]  # as Heed's own exports have it
-    spare = [header for header in spare if [header] not in events.values()]
     if "items" not in tables:
+        spare = [header for header in spare if [header] not in events.values()]
         single = len(events["item_id"]) == 1 and not events["item_list"]
         proposal["items"] = propose_words(table, events["item_id"][0] if single else None, spare, chosen["items"])
     return proposal
@@ -76,12 +68,11 @@ def resolve_columns(tables: Mapping[str, Table], columns: Mapping[str, str] | No
     mapping = {}
     for name, proposal in propose_columns(tables, columns).items():
         for role, headers in proposal.items():
-            way_out = f"{{column:{role_key(name, role)}=HEADER}}"
             if len(headers) > 1:
                 raise _rivals(tables[name], role, role_key(name, role), headers)
             required = headers and ROLES[name][role].required
             if is_unsettled(name, role, proposal) or (required and _is_value(headers[0], tables[name])):
-                raise _missing(name, tables[name], role, way_out)
+                raise _missing(name, tables[name], role)
         mapping[name] = {role: headers[0] for role, headers in proposal.items() if headers}
     return mapping
 
@@ -99,7 +90,7 @@ def id_columns(table: Table, columns: Mapping[str, str], like: Mapping[str, str]
         if headers:
             roles[role] = headers[0]
     if "user_id" not in roles or _is_value(roles["user_id"], table):
-        raise _missing("interactions", table, "user_id", "{column:user_id=HEADER}")
+        raise _missing("interactions", table, "user_id")
     if "item_id" in roles and "item_list" in roles:
         del roles["item_id" if "item_list" in chosen else "item_list"]
     others = [header for header in table.headers if header != roles["user_id"]]
@@ -116,7 +107,7 @@ def find_header(table: Table, wanted: str, option: str, headers: list[str] | Non
         return wanted
     if not close or sum(one in table.headers for one in close) > 1:
         cause = f"{table.label} has no column {quoted(wanted)}. It has {_listed(table)}."
-        raise Refusal(cause, f"Correct {{{option}}}.", table.label)
+        raise HeedError(cause, f"Correct {{{option}}}.", table.label)
     return close[0]
 
 
@@ -134,12 +125,13 @@ def _chosen(tables: Mapping[str, Table], columns: Mapping[str, str]) -> dict[str
     }
     chosen: dict[str, Proposal] = {name: {} for name in ROLES}
     for key, wanted in columns.items():
-        if (place := places.get(key)) is None:
+        if key not in places:
             raise HeedError(
                 f"{quoted(str(key))} is not a role in these tables.", f"Give {{column}} one of {', '.join(places)}."
             )
-        name, role = place
-        table, possible = tables.get(name, tables["interactions"]), headers_for(tables, name, role)
+        name, role = places[key]
+        table = tables.get(name, tables["interactions"])
+        possible = headers_for(tables, name, role)
         headers = [] if wanted in ("", None) else [find_header(table, str(wanted), "column", possible)]
         if headers and headers in chosen[name].values():
             way_out = f"Choose another with {{column:{role_key(name, role)}=HEADER}}."
@@ -148,9 +140,23 @@ def _chosen(tables: Mapping[str, Table], columns: Mapping[str, str]) -> dict[str
     return chosen
 
 
-def _only_dates(table: Table, spare: list[str]) -> list[str]:
-    dates = [one for one in spare if could_be_time(table, one)]
-    return dates if len(dates) == 1 else []
+def _free_headers(table: Table, chosen: Proposal) -> dict[str, str]:
+    """Those that the user gave no role, with their spellings. A second "Price" is spelt as the first."""
+    taken = {header for headers in chosen.values() for header in headers}
+    return {header: spelling(re.sub(r" \(\d+\)$", "", header)) for header in table.headers if header not in taken}
+
+
+def _by_spelling(name: str, free: Mapping[str, str], chosen: Proposal, events: Proposal) -> Proposal:
+    proposal: Proposal = {}
+    for role, words in ROLES[name].items():
+        # Whatever the interactions call an id, a side table is likely to call it too.
+        shared = {spelling(header) for header in events.get(role, []) if role != "timestamp"}
+        # Beside a column of single items, "items" is more likely a count than a list.
+        vague = frozenset() if role == "item_list" and proposal["item_id"] else words.vague
+        matches = ([header for header in free if free[header] in tier] for tier in (words.spellings, shared, vague))
+        found = next(filter(None, matches), [])
+        proposal[role] = chosen.get(role, found[:1] if words.lenient else found)
+    return proposal
 
 
 def _clocks(table: Table, free: Mapping[str, str]) -> list[str]:
@@ -177,26 +183,25 @@ def _is_value(header: str, table: Table) -> bool:
     return header.isdigit() and not numbered
 
 
-def _rivals(table: Table, role: str, key: str, headers: list[str]) -> Refusal:
+def _rivals(table: Table, role: str, key: str, headers: list[str]) -> HeedError:
     cause = f"{' and '.join(map(quoted, headers))} could each be {role}."
-    return Refusal(cause, f"Choose one with {{column:{key}=HEADER}}.", table.label)
+    return HeedError(cause, f"Choose one with {{column:{key}=HEADER}}.", table.label)
 
 
-def _missing(name: str, table: Table, role: str, choosing: str) -> Refusal:
-    names = [role for role, words in ROLES[name].items() if words.required]
-    if len(table.headers) > len(names):
-        names.append("strength" if name in ("social", "item_links") and len(table.headers) == 3 else "...")
-    prefix = "" if name == "interactions" else f"{table.label if table.origins is None else name}="
-    lines = name == "interactions" and len(table.headers) > 2 and all(one[0].isdigit() for one in table.headers)
-    return Refusal(
-        f"{table.label} has no {role} column: its first row reads {_listed(table)}.",
-        f"If that is a header, choose the column with {choosing}. "
+def _missing(name: str, table: Table, role: str) -> HeedError:
+    headers = table.headers
+    way_out = (
+        f"If that is a header, choose the column with {{column:{role_key(name, role)}=HEADER}}. "
         "If the file has no header, name all its columns in order, as with {header}"
-        + " or, if each line is a user and then all their items, with {header:user_id,item_list}"
-        * lines,
-        table.label,
-        offers={"header": prefix + ",".join(names)},
     )
+    if name == "interactions" and len(headers) > 2 and all(header[0].isdigit() for header in headers):
+        way_out += " or, if each line is a user and then all their items, with {header:user_id,item_list}"
+    names = [role for role, words in ROLES[name].items() if words.required]
+    if len(headers) > len(names):
+        names.append("strength" if name in ("social", "item_links") and len(headers) == 3 else "...")
+    prefix = "" if name == "interactions" else f"{table.label if table.origins is None else name}="
+    cause = f"{table.label} has no {role} column: its first row reads {_listed(table)}."
+    return HeedError(cause, way_out, table.label, offers={"header": prefix + ",".join(names)})
 
 
 def _listed(table: Table) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data.dataset import Subset
-from recsys_core.data.notes import Note, Refusal, counted, quoted
+from recsys_core.data.notes import Note, counted, quoted
 from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
 from recsys_core.ingest.parse.columns import find_header
@@ -42,14 +42,9 @@ def usable_rows(
     for role, empty in absent.items():
         if empty.all():
             cause = f"the column {quoted(str(empty.name))} is empty, so it cannot be the {role}."
-            raise Refusal(cause, f"Choose another with {{column:{role}=HEADER}}.", table.label)
+            raise HeedError(cause, f"Choose another with {{column:{role}=HEADER}}.", table.label)
     table = table.without(absent["user_id"] | absent["item_id"], "no user or no item", notes)
     return table, dropped
-
-
-def dated_rows(table: Table, roles: dict[str, str], notes: list[Note]) -> Table:
-    time = roles.get("timestamp")
-    return table.without(is_timeless(table.cells[time]), "no time", notes) if time else table
 
 
 def typed_events(
@@ -65,7 +60,8 @@ def typed_events(
     events = pd.DataFrame(index=cells.index)
 
     def check(role: str, unread: pd.Series, problem: str, way_out: str = "Correct it") -> None:
-        if (unread := unread.iloc[: len(table.cells)]).any():
+        unread = unread.iloc[: len(table.cells)]
+        if unread.any():
             way_out += f", or leave the column out with {{column:{role_key(name, role)}=}}"
             raise table.fault(table.cells[roles[role]][unread], problem, way_out)
 
@@ -75,12 +71,8 @@ def typed_events(
         events["subset"] = np.array([*SUBSET_WORDS.values(), Subset.TEST], dtype=np.int8)[codes]
     if "timestamp" in roles:
         times = to_times(table, cells[roles["timestamp"]], day_first, notes)
-        check(
-            "timestamp",
-            is_filled(cells[roles["timestamp"]], times.isna()),
-            "is not a time that Heed can read.",
-            _WRITE_TIME,
-        )
+        unread = is_filled(cells[roles["timestamp"]], times.isna())
+        check("timestamp", unread, "is not a time that Heed can read.", _WRITE_TIME)
         if "time_of_day" in roles:
             clock = to_time_of_day(cells[roles["time_of_day"]])
             check("time_of_day", clock.isna(), "is not a time of day.", "Write it like 14:30")
@@ -110,16 +102,19 @@ def dated_returns(table: Table, events: pd.DataFrame, roles: dict[str, str], opt
 
     Until then such a row is a purchase like any other, and a model that is trained before then must not know more.
     """
-    if "flagged" in events and "timestamp" in events:
-        flagged = events[events["flagged"]]
-        for header in table.headers:
-            named = re.search(RETURN, header.lower()) or any(test.startswith(header) for test in options.dislike)
-            if named and header not in roles.values():
-                cells = table.cells[header].reindex(flagged.index, fill_value="")
-                if holds_dates(cells := cells[~is_timeless(cells)]):
-                    times = to_times(table, cells, options.day_first, [])
-                    later = times[times > flagged["timestamp"][times.index]]
-                    return flagged.loc[later.index, ["user", "item"]].assign(timestamp=later)
+    if "flagged" not in events or "timestamp" not in events:
+        return events[:0]
+    flagged = events[events["flagged"]]
+    for header in table.headers:
+        named = re.search(RETURN, header.lower()) or any(test.startswith(header) for test in options.dislike)
+        if not named or header in roles.values():
+            continue
+        cells = table.cells[header].reindex(flagged.index, fill_value="")
+        cells = cells[~is_timeless(cells)]
+        if holds_dates(cells):
+            times = to_times(table, cells, options.day_first, [])
+            later = times[times > flagged["timestamp"][times.index]]
+            return flagged.loc[later.index, ["user", "item"]].assign(timestamp=later)
     return events[:0]
 
 
@@ -166,16 +161,7 @@ def oldest_first(events: pd.DataFrame, files: int, notes: list[Note]) -> pd.Data
     if (steps == 0).any() and any((some < 0).sum() > files > (some > 0).sum() for some in (steps, own)):
         notes.append(Note("The rows run newest first, so those that share a time are read from the bottom up."))
         events = events.iloc[::-1]
-    return events.take(stable_order(events["timestamp"].to_numpy().view(np.int64)))
-
-
-def stable_order(keys: np.ndarray) -> np.ndarray:
-    """A stable argsort. It is four times as quick to sort each key with its place packed in, if they fit."""
-    keys = keys - keys.min()
-    keys //= np.gcd.reduce(keys) or 1
-    if keys.max() >= np.iinfo(np.int64).max // len(keys):
-        return np.argsort(keys, kind="stable")
-    return np.sort(keys * len(keys) + np.arange(len(keys))) % len(keys)
+    return events.sort_values("timestamp", kind="stable")
 
 
 def context_of(table: Table, roles: dict[str, str], wanted: list[str], notes: list[Note]) -> pd.DataFrame:

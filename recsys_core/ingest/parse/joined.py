@@ -14,6 +14,7 @@ from recsys_core.ingest.roles import ROLES, spelling
 # How closely a column must follow the item. Titles are amended, and now and then overwritten with a remark.
 _FOR_WORDS, _FOR_ATTRIBUTES = 0.6, 0.95
 _LONGEST_TITLE = 80  # characters, in the median
+_ENDINGS = {"title": ("title", "name"), "text": ("description",)}
 _OF_PEOPLE = "user|customer|member|billing|shipping|first|last|review"
 
 
@@ -31,16 +32,9 @@ def propose_words(
     table: Table, item: str | None, spare: list[str], chosen: Mapping[str, list[str]]
 ) -> dict[str, list[str]]:
     """The title and the text among the events' spare columns. A short description with no title is the title."""
-    found: dict[str, list[str]] = {"title": [], "text": []}
-    for role, ending in (("title", ("title", "name")), ("text", ("description",))) if item else ():
-        words, fitting = ROLES["items"][role], []
-        for header in spare:
-            word = spelling(header)
-            if (word in words.words or word.endswith(ending)) and not re.match(_OF_PEOPLE, word):
-                own = word in {spelling(str(item)).removesuffix("id") + one for one in ending}  # as product_name is
-                follows = 1.0 if own else dependence(table, str(item), header)
-                if follows >= _FOR_WORDS or (np.isnan(follows) and word in words.spellings):
-                    fitting.append(header)
+    found: dict[str, list[str]] = {}
+    for role in _ENDINGS:
+        fitting = [header for header in spare if item and _holds_words(table, item, header, role)]
         # A track's name says more than its artist's.
         found[role] = sorted(fitting, key=lambda header: -table.sample[header].nunique())[:1]
     if not found["title"] and found["text"] and "title" not in chosen:
@@ -50,18 +44,18 @@ def propose_words(
     return found | dict(chosen)
 
 
+def _holds_words(table: Table, item: str, header: str, role: str) -> bool:
+    word, known = spelling(header), ROLES["items"][role]
+    if re.match(_OF_PEOPLE, word) or not (word in known.words or word.endswith(_ENDINGS[role])):
+        return False
+    if word in {spelling(item).removesuffix("id") + ending for ending in _ENDINGS[role]}:  # as product_name is
+        return True
+    follows = dependence(table, item, header)
+    return word in known.spellings if np.isnan(follows) else follows >= _FOR_WORDS
+
+
 def describes_item(table: Table, item: str, header: str) -> bool:
     return dependence(table, item, header) >= _FOR_ATTRIBUTES
-
-
-def could_be_title(table: Table, item: str, header: str) -> bool:
-    """Whether a column gives nearly every item a few words of its own."""
-    rows = table.sample[table.sample[header] != ""]
-    cells = rows[header].drop_duplicates()
-    wordy = cells.str.contains(r"\pL\pL") & ~cells.str.contains(r"[|@]|://|^\S*\d\S*$")
-    share = 0.3 if spelling(header).endswith(("name", "title")) else 0.8  # a product's sizes share its name
-    own = len(cells) > 1 and len(cells) >= share * rows[item].nunique() and cells.str.len().median() <= _LONGEST_TITLE
-    return own and wordy.mean() >= 0.8 and not dependence(table, item, header) < _FOR_WORDS
 
 
 def dependence(table: Table, item: str, header: str) -> float:
@@ -84,9 +78,9 @@ def by_item(table: Table, item: str, headers: list[str], notes: list[Note]) -> T
         values = counts.index.to_frame(index=False).set_index("item")["value"]
         again = values.index.duplicated()
         cells[header] = values[~again].reindex(cells[item]).fillna("").set_axis(cells.index)
-        if len(torn := values.index[again].unique()):
-            cause = (
-                f"{counted(len(torn), 'item')}, such as {quoted(torn[0])}, had several values. The commonest is used."
-            )
+        torn = values.index[again].unique()
+        if len(torn):
+            some = f"{counted(len(torn), 'item')}, such as {quoted(torn[0])},"
+            cause = f"{some} had several values. The commonest is used."
             notes.append(Note(cause, file=table.label, column=header))
     return replace(table, cells=cells)

@@ -38,9 +38,8 @@ def written_out(cells: pd.Series) -> pd.Series:
         return "|".join(_unquoted(text) if text else word.strip() for text, word in member.findall(cell))
 
     codes, distinct = pd.factorize(cells.mask(is_blank(cells), ""))
-    return pd.Series(
-        pd.array([members(cell) for cell in distinct], dtype="str").take(codes), cells.index, name=cells.name
-    )
+    lists = pd.array([members(cell) for cell in distinct], dtype="str")
+    return pd.Series(lists.take(codes), cells.index, name=cells.name)
 
 
 def as_labels(table: Table, cells: pd.Series, notes: list[Note]) -> pd.Series:
@@ -68,23 +67,26 @@ def unroll(table: Table, roles: dict[str, str], notes: list[Note]) -> Table:
     header = roles["item_list"]
     items, rows = _members(_with_bars(table, header))
     limits.ROWS.check(len(items), table.label)
-    cells = table.cells.iloc[rows].reset_index(drop=True)
     cause = f"the lists in {counted(len(table.cells), 'row')} are read as a row for each item, in order."
-    if "item_id" in roles:  # the list is what came before the row's own item, so it is never held out
-        history = {roles[role]: "" for role in ("rating", "weight") if role in roles} | {roles["item_id"]: items}
-        history |= {roles["split"]: "train"} if "split" in roles else {}
-        filled = (items != "").to_numpy()
-        rows = np.append(rows[filled], np.arange(len(table.cells)))
-        order = np.argsort(rows, kind="stable")
-        cells, rows = pd.concat([cells.assign(**history)[filled], table.cells]).iloc[order], rows[order]
+    if "item_id" in roles:
+        cells = _after_histories(table, roles, items, rows)
         cause += " They are the history before each row's own item."
     else:
-        cells = cells.assign(**_alongside(table, rows, [header, roles["user_id"]]), **{header: items})
-        if items.str.fullmatch(r"N\d+-[01]|").all() and "label" not in cells:  # MIND's impressions: shown, or clicked
-            cells = cells.assign(**{header: items.str[:-2], "label": items.str[-1:]})
+        columns = _alongside(table, rows, [header, roles["user_id"]]) | {header: items}
+        if items.str.fullmatch(r"N\d+-[01]|").all() and "label" not in table.headers:  # MIND's: shown, or clicked
+            columns |= {header: items.str[:-2], "label": items.str[-1:]}
+        cells = table.cells.iloc[rows].assign(**{name: column.array for name, column in columns.items()})
     notes.append(Note(cause, file=table.label, column=header))
-    origins = table.places(table.cells.index[rows]).reset_index(drop=True)
-    return replace(table, cells=cells.reset_index(drop=True), origins=origins, lists=frozenset())
+    return replace(table.renumbered(cells), lists=frozenset())
+
+
+def _after_histories(table: Table, roles: dict[str, str], items: pd.Series, rows: np.ndarray) -> pd.DataFrame:
+    """Each row, after a copy of it for every item in its list. Those came earlier, so they are never held out."""
+    filled = (items != "").to_numpy()
+    values = {"item_id": items[filled].array, "rating": "", "weight": "", "split": "train"}
+    history = table.cells.iloc[rows[filled]].assign(**{roles[role]: values[role] for role in values if role in roles})
+    order = np.argsort(np.append(rows[filled], np.arange(len(table.cells))), kind="stable")
+    return pd.concat([history, table.cells]).iloc[order]
 
 
 def _unquoted(text: str) -> str:
@@ -96,7 +98,8 @@ def _unquoted(text: str) -> str:
 
 def _separates_labels(cells: pd.Series, separator: str) -> bool:
     """Labels recur, and in any place of a list. The halves of "Smith, John" or "Lyon, France" keep to their side."""
-    distinct, header = cells[cells != ""].drop_duplicates(), spelling(str(cells.name))
+    distinct = cells[cells != ""].drop_duplicates()
+    header = spelling(str(cells.name))
     most = distinct.str.count(separator).max()
     if not most > 0 or (most == 1 and re.search(_NAMES, header)):
         return False

@@ -36,8 +36,9 @@ def to_numbers(cells: pd.Series, decimal_comma: bool) -> pd.Series:
     if not any(cells.str.contains(mark, regex=False).any() for mark in (",." if decimal_comma else ",")):
         return _read(cells, ".", ",")
     point, comma = _read(cells, ".", ","), _read(cells, ",", ".")
-    first, second = (comma, point) if (comma.count(), decimal_comma) > (point.count(), False) else (point, comma)
-    return first.fillna(second)
+    if comma.count() > point.count() or (comma.count() == point.count() and decimal_comma):
+        return comma.fillna(point)
+    return point.fillna(comma)
 
 
 def distinct_numbers(cells: pd.Series, decimal_comma: bool) -> pd.Series:
@@ -49,7 +50,8 @@ def distinct_numbers(cells: pd.Series, decimal_comma: bool) -> pd.Series:
 def strict_numbers(table: Table, cells: pd.Series, way_out: str) -> pd.Series:
     """Floats, with NaN for a blank. Anything else is refused."""
     numbers = distinct_numbers(cells, table.decimal_comma)
-    if (unread := is_filled(cells, numbers.isna())).any():
+    unread = is_filled(cells, numbers.isna())
+    if unread.any():
         raise table.fault(cells[unread], "is not a number.", way_out)
     return numbers
 
@@ -67,10 +69,8 @@ def doubtful_points(table: Table, cells: pd.Series) -> list[Note]:
     dotted = cells[cells.str.contains(".", regex=False)] if table.decimal_comma else cells[:0]
     if dotted.empty or distinct_numbers(cells, True).equals(distinct_numbers(cells, False)):
         return []
-    outcome = "If it is a decimal point, save the file with commas between its cells."
-    return [
-        Note.of(table.fault(dotted, "is read with its point between thousands, as the file has semicolons."), outcome)
-    ]
+    doubt = table.fault(dotted, "is read with its point between thousands, as the file has semicolons.")
+    return [Note.of(doubt, "If it is a decimal point, save the file with commas between its cells.")]
 
 
 def typed(table: Table, cells: pd.Series, notes: list[Note]) -> pd.Series:

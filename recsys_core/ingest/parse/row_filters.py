@@ -1,6 +1,5 @@
 """`--keep` and `--dislike`: the rows that pass a test on one column."""
 
-import csv
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,17 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from recsys_core.data.notes import Note, Refusal, counted, listed, quoted, with_commas
+from recsys_core.data.notes import Note, counted, listed, quoted, with_commas
 from recsys_core.data.options import DataOptions
-from recsys_core.data.rules import COMPARISONS
+from recsys_core.data.rules import COMPARISONS, Condition
 from recsys_core.errors import HeedError
 from recsys_core.ingest.parse.columns import find_header
-from recsys_core.ingest.parse.numbers import distinct_numbers, is_blank, is_filled, to_numbers
+from recsys_core.ingest.parse.numbers import is_blank, is_filled, strict_numbers, to_numbers
 from recsys_core.ingest.parse.times import holds_dates, is_timeless, to_times
 from recsys_core.ingest.read.tables import Table
 from recsys_core.ingest.roles import RETURN, YES
-
-_SIGN = r"\s*(!=|>=|<=|==?|>|<)\s*(.*)"
 
 
 def keep_rows(table: Table, rules: list[str], day_first: bool | None, notes: list[Note]) -> Table:
@@ -29,30 +26,37 @@ def keep_rows(table: Table, rules: list[str], day_first: bool | None, notes: lis
     return replace(table, cells=table.cells[kept]) if rules else table
 
 
-def sort_rows(
+def mark_rows(
     table: Table, roles: dict[str, str], options: DataOptions, notes: list[Note]
 ) -> tuple[Table, pd.DataFrame, dict[str, str]]:
     """The rows that matter; whether each is `aside`, and `flagged`, as in `Records`; and the tested columns' uses.
 
     A row that `keep` drops is no event. It stays aside if it may say that its item was disliked or returned.
     """
-    cells, uses = table.cells, {}
-    kept, flagged, later = (pd.Series(value, cells.index) for value in (True, False, False))
+    cells = table.cells
+    uses = {}
+    kept = pd.Series(True, cells.index)
+    flagged = pd.Series(False, cells.index)
+    too_late = pd.Series(False, cells.index)  # the data ends before these, so nothing is known of them
     for rule in options.keep:
         header, sign, _ = _parsed(table, rule, "keep")
-        before, kept = kept, _narrowed(table, kept, rule, options.day_first, notes)
-        uses[header] = "filter"
-        flagged |= ~kept & _says_returned(cells[header])
+        passed = _narrowed(table, kept, rule, options.day_first, notes)
         if header == roles.get("timestamp") and sign in ("<", "<="):
-            later |= before & ~kept  # the data ends before these, so nothing is known of them
+            too_late |= kept & ~passed
+        flagged |= ~passed & _says_returned(cells[header])
+        uses[header] = "filter"
+        kept = passed
     for rule in options.dislike:
-        uses[_parsed(table, rule, "dislike")[0]] = "dislike"
+        uses[_parsed(table, rule, "dislike").column] = "dislike"
         flagged |= _passes(table, rule, "dislike", options.day_first, notes)
-    marks = pd.DataFrame({"aside": ~kept, "flagged": flagged} if flagged.any() else {"aside": ~kept})
-    if not kept.all():
-        matters = kept | (~later & (flagged | bool(roles.keys() & {"rating", "quantity", "weight"})))
-        table, marks = replace(table, cells=cells[matters]), marks[matters]
-    return table, marks, uses
+    marks = pd.DataFrame({"aside": ~kept})
+    if flagged.any():
+        marks["flagged"] = flagged
+    if kept.all():
+        return table, marks, uses
+    has_amounts = bool(roles.keys() & {"rating", "quantity", "weight"})
+    matters = kept | (~too_late & (flagged | has_amounts))
+    return replace(table, cells=cells[matters]), marks[matters], uses
 
 
 def _narrowed(table: Table, kept: pd.Series, rule: str, day_first: bool | None, notes: list[Note]) -> pd.Series:
@@ -61,7 +65,7 @@ def _narrowed(table: Table, kept: pd.Series, rule: str, day_first: bool | None, 
     passed = _passes(left, rule, "keep", day_first, notes)
     if not passed.any():
         cause = f"No row of {table.label} passes {quoted(rule)}. The column holds {tally(left.cells[passed.name])}."
-        raise Refusal(cause, "Change {keep}.", table.label)
+        raise HeedError(cause, "Change {keep}.", table.label)
     if dropped := int((~passed).sum()):
         cause = f"dropped {counted(dropped, 'row')} that did not pass {quoted(rule)}."
         notes.append(Note(cause, file=table.label, rows=dropped))
@@ -69,11 +73,13 @@ def _narrowed(table: Table, kept: pd.Series, rule: str, day_first: bool | None, 
 
 
 def _passes(table: Table, rule: str, option: str, day_first: bool | None, notes: list[Note]) -> pd.Series:
-    header, sign, value = _parsed(table, rule, option)
-    cells = table.cells[header]
-    if sign in COMPARISONS:
-        return COMPARISONS[sign](*_comparable(table, cells, value, option, day_first)).rename(header)
-    return (_among(table, cells, value, option, notes) != (sign == "!=")).rename(header)
+    condition = _parsed(table, rule, option)
+    cells = table.cells[condition.column]
+    if condition.sign in COMPARISONS:
+        passed = COMPARISONS[condition.sign](*_comparable(table, cells, condition.value, option, day_first))
+    else:
+        passed = _among(table, cells, condition.values, option, notes) != (condition.sign == "!=")
+    return passed.rename(condition.column)
 
 
 def _says_returned(cells: pd.Series) -> pd.Series:
@@ -88,9 +94,14 @@ def _says_returned(cells: pd.Series) -> pd.Series:
 
 def rules_for(header: str, values: Sequence[str | None], passing: bool) -> list[str]:
     """Tests that pass the rows with one of these values, or else the others. None stands for any value but a blank."""
-    named, signs = [value for value in values if value is not None], ("=", "!=") if passing else ("!=", "=")
-    rules = [f"{header}{signs[0]}{with_commas(named) if any(named) else ''}"] if named else []
-    return [*rules, f"{header}{signs[1]}"] if None in values else rules
+    sign, opposite = ("=", "!=") if passing else ("!=", "=")
+    named = [value for value in values if value is not None]
+    rules = []
+    if named:
+        rules.append(header + sign + (with_commas(named) if any(named) else ""))
+    if None in values:
+        rules.append(header + opposite)
+    return rules
 
 
 def tally(cells: pd.Series) -> str:
@@ -98,25 +109,22 @@ def tally(cells: pd.Series) -> str:
     return listed((f"{quoted(value, 30)} ({rows:,})" for value, rows in cells.value_counts().items()), 8)
 
 
-def _parsed(table: Table, rule: str, option: str) -> tuple[str, str, str]:
-    # A header may hold a sign of its own, so the table's headers are tried first.
-    starts = "|".join(map(re.escape, sorted(table.headers, key=len, reverse=True)))
-    if not (found := re.fullmatch(f"(?s)({starts}|.+?){_SIGN}", rule.strip())):
-        way_out = f"Write it like {{{option}:status=a,b}} or {{{option}:days>0}}. In a shell, > needs the quotes."
-        raise HeedError(f"{quoted(rule)} is not a test on a column.", way_out)
-    return find_header(table, found[1], option), found[2], found[3]
+def _parsed(table: Table, rule: str, option: str) -> Condition:
+    condition = Condition.parse(rule, option, table.headers)
+    return condition._replace(column=find_header(table, condition.column, option))
 
 
-def _among(table: Table, cells: pd.Series, values: str, option: str, notes: list[Note]) -> pd.Series:
+def _among(table: Table, cells: pd.Series, values: list[str], option: str, notes: list[Note]) -> pd.Series:
     def plain(texts: pd.Series) -> pd.Series:
         return texts.str.strip().str.lower().str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
 
-    wanted = pd.Series(next(csv.reader(values.splitlines(), skipinitialspace=True), [""]), dtype="str")
+    wanted = pd.Series(values, dtype="str")
     codes, distinct = pd.factorize(cells)
     present = pd.Series(distinct)
     if (wanted == "").any():  # nothing stands for every way of writing it
         wanted, present = (texts.mask(is_blank(texts), "") for texts in (wanted, present))
-    if len(absent := wanted[~plain(wanted).isin(plain(present))]):
+    absent = wanted[~plain(wanted).isin(plain(present))]
+    if len(absent):
         cause = f"no row has {listed(map(quoted, absent), 5)}. It holds {tally(cells)}."
         notes.append(Note(cause, f"Check {{{option}}}.", table.label, column=str(cells.name)))
     return pd.Series(plain(present).isin(plain(wanted)).to_numpy()[codes], cells.index)
@@ -126,15 +134,16 @@ def _comparable(
     table: Table, cells: pd.Series, value: str, option: str, day_first: bool | None
 ) -> tuple[pd.Series, Any]:
     """The column and the value, both as numbers or both as times. An empty cell passes no comparison."""
-    given = pd.Series([value], dtype="str", name="")
-    bound = to_numbers(given, table.decimal_comma and "," in value).iloc[0]  # a typed point is a decimal one
-    if pd.notna(bound) and not (holds_dates(cells) and to_numbers(cells.iloc[:100], False).isna().all()):
-        values, kind = distinct_numbers(cells, table.decimal_comma), "a number"
-    elif re.match(r"\d{4}(-|$)", value) and pd.notna(bound := pd.to_datetime(value, utc=True, errors="coerce")):
-        cells = cells.mask(is_timeless(cells), "")
-        values, kind, bound = to_times(table, cells, day_first, []), "a time", bound.tz_localize(None)
-    else:
+    decimal_comma = table.decimal_comma and "," in value  # a typed point is a decimal one
+    number = to_numbers(pd.Series([value], dtype="str"), decimal_comma).iloc[0]
+    time = pd.to_datetime(value, utc=True, errors="coerce") if re.match(r"\d{4}(-|$)", value) else pd.NaT
+    if pd.notna(number) and not (holds_dates(cells) and to_numbers(cells.iloc[:100], False).isna().all()):
+        return strict_numbers(table, cells, f"Correct it, or change {{{option}}}."), number
+    if pd.isna(time):
         raise HeedError(f"{quoted(value)} is not a number, or a date like 2021-12-25.", f"Change {{{option}}}.")
-    if (unread := is_filled(cells, values.isna())).any():
-        raise table.fault(cells[unread], f"is not {kind}.", f"Correct it, or change {{{option}}}.")
-    return values, bound
+    cells = cells.mask(is_timeless(cells), "")
+    times = to_times(table, cells, day_first, [])
+    unread = is_filled(cells, times.isna())
+    if unread.any():
+        raise table.fault(cells[unread], "is not a time.", f"Correct it, or change {{{option}}}.")
+    return times, time.tz_localize(None)

@@ -7,7 +7,8 @@ from html.entities import html5
 import numpy as np
 import pandas as pd
 
-from recsys_core.data.notes import Note, Refusal, counted, quoted
+from recsys_core.data.notes import Note, counted, quoted, tallied
+from recsys_core.errors import HeedError
 from recsys_core.ingest.parse.lists import as_labels
 from recsys_core.ingest.parse.numbers import typed
 from recsys_core.ingest.read.tables import Table
@@ -30,7 +31,8 @@ def described(table: Table, roles: dict[str, str], noun: str, active: pd.Index, 
     key, *words = ROLES[f"{noun}s"]
     table = table.without(table.cells[roles[key]] == "", f"no {noun}", notes)
     table = table.without(table.cells[roles[key]].duplicated(), "an id that is listed earlier", notes)
-    cells, ids = table.cells, pd.Index(table.cells[roles[key]])
+    cells = table.cells
+    ids = pd.Index(cells[roles[key]])
     unlisted = active[~active.isin(ids)]
     if len(unlisted) == len(active):
         raise _no_match(table, noun, ids, active)
@@ -49,13 +51,14 @@ def described(table: Table, roles: dict[str, str], noun: str, active: pd.Index, 
     return pd.DataFrame(columns, index=cells.index).set_axis(ids)
 
 
-def misfit(table: Table, roles: dict[str, str], name: str, users: pd.Index, items: pd.Index) -> Refusal | None:
+def misfit(table: Table, roles: dict[str, str], name: str, users: pd.Index, items: pd.Index) -> HeedError | None:
     """Why a file is not the table that its header suggests. A log of prices has the id column of a table of items."""
     role = next(iter(ROLES[name]))
-    ids, known = table.cells[roles[role]], users if role == "user_id" else items
+    ids = table.cells[roles[role]]
+    known = users if role == "user_id" else items
     if name in ("items", "users") and 2 * ids.nunique() < len(ids):
         cause = f"{table.label} has many rows for each {quoted(str(ids.name))}."
-        return Refusal(cause, f"To read the first of each, choose it with {{table:FILE={name}}}.", table.label)
+        return HeedError(cause, f"To read the first of each, choose it with {{table:FILE={name}}}.", table.label)
     return None if ids.isin(known).any() else _no_match(table, role.removesuffix("_id"), pd.Index(ids), known)
 
 
@@ -83,9 +86,8 @@ def pairs(table: Table, roles: dict[str, str], ids: pd.Index, noun: str, notes: 
         "linking an id to itself": (known & ~usable).sum(),
         "repeating an earlier row": usable.sum() - len(keys),
     }
-    notes += [
-        Note(f"dropped {counted(n, 'row')} {why}.", file=table.label, rows=int(n)) for why, n in dropped.items() if n
-    ]
+    for why, count in dropped.items():
+        notes += tallied(count, "dropped", "row", f"{why}.", table.label)
     return np.column_stack(np.divmod(keys, len(ids)))
 
 
@@ -105,12 +107,12 @@ def _words(table: Table, cells: pd.Series, notes: list[Note]) -> pd.Series:
     return plain.mask(scripts, "")
 
 
-def _no_match(table: Table, noun: str, theirs: pd.Index, ours: pd.Index) -> Refusal:
+def _no_match(table: Table, noun: str, theirs: pd.Index, ours: pd.Index) -> HeedError:
     cause = (
         f"No row of {table.label} matches the interactions. Its {noun} ids look like {_examples(theirs)}, "
         f"and theirs like {_examples(ours)}."
     )
-    return Refusal(cause, "Write the ids the same way in both, or check {column}.", table.label)
+    return HeedError(cause, "Write the ids the same way in both, or check {column}.", table.label)
 
 
 def _examples(ids: pd.Index) -> str:
@@ -125,7 +127,8 @@ def without_markup(cells: pd.Series) -> pd.Series:
         plain = plain.str.replace(rf"(?i)</?(?:{_INLINE}){_REST}", "", regex=True)
         plain = plain.str.replace(rf"(?i)</?(?:{_BLOCK}){_REST}", " ", regex=True)
         plain = plain.where((plain.str.strip() != "") | cells.str.contains(_SURE), cells)
-    if (escaped := plain.str.contains(_ENTITY)).any():
+    escaped = plain.str.contains(_ENTITY)
+    if escaped.any():
         once = plain[escaped].str.replace(r"&(?:amp;)+(#?\w+;)", r"&\1", regex=True)  # exports often escape twice
         plain = plain.mask(escaped, once.str.replace(_ENTITY, _character, regex=True))
     changed = plain != cells

@@ -1,6 +1,7 @@
 """Warnings about what was read as it stands, but may mean something else: damaged ids, and unused columns."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,43 +19,48 @@ from recsys_core.ingest.roles import NO, REGRET, RETURN, YES, spelling
 _NO_ID = (*BLANKS, "(not set)", "(none)", "(null)", "<na>", "#value!", "undefined", "unknown", "guest", "anonymous")
 _QUANTITY = "quantit|qty|amount|count$|plays|listens|minute|second|hours|duration|weight|units|played|playtime"
 _RATING = "rating|stars|score"
-_KIND = "event|action|behavio|status|type|kind|activity|interaction|状态|行为"
-_DEED = f"purchase|transaction|buy|bought|order|paid|complete|deliver|like|fav|cart|view|click|pv|impression|{REGRET}"
+_EVENT_TYPE = "event|action|behavio|status|type|kind|activity|interaction|状态|行为"
+_ACTION = f"purchase|transaction|buy|bought|order|paid|complete|deliver|like|fav|cart|view|click|pv|impression|{REGRET}"
 _OF_EVENTS = f"label$|click|liked|event|action|behavio|status|quantit|qty|{REGRET}"
-_MOST_KINDS = 30
+_MOST_VALUES = 30
 
 
 def doubtful_ids(table: Table, header: str, noun: str, ids: pd.Index, codes: np.ndarray) -> list[Note]:
     """`codes` number the rows' ids. They stay as typed, since only their owner knows what they were."""
-    texts, rows = pd.Series(ids), np.bincount(codes)
-    if len(broken := texts[texts.str.contains("\n", regex=False)]):
+    texts = pd.Series(ids)
+    rows = np.bincount(codes)
+    broken = texts[texts.str.contains("\n", regex=False)]
+    if len(broken):
         cells = table.cells[header][codes == broken.index[0]]
         raise table.fault(cells, "runs over several lines, so a quote is left open.", "Double each quote in a cell.")
-    found: list[tuple[str, str, dict[str, str]]] = []
-    if len(rounded := texts[texts.str.fullmatch(r"\d(?:[.,]\d+)?[eE]\+\d+")]):
+    notes = []
+    rounded = texts[texts.str.fullmatch(r"\d(?:[.,]\d+)?[eE]\+\d+")]
+    if len(rounded):
         cause = (
             f"{counted(rows[rounded.index].sum(), 'row')} with ids in scientific notation, such as "
             f"{quoted(rounded.iloc[0])}. A spreadsheet has rounded them, so different {noun}s are merged."
         )
-        found.append((cause, "Export the file again, with this column as text.", {}))
+        notes.append(Note(cause, "Export the file again, with this column as text."))
     numbers = texts[texts.str.fullmatch(r"\d+(?:\.0+)?")]
     plain = numbers.str.replace(r"\.0+$", "", regex=True).str.lstrip("0")
-    if (again := plain.duplicated()).any():
-        first, second = numbers[plain == plain[again].iloc[0]].iloc[:2]
+    repeated = plain[plain.duplicated()]
+    if len(repeated):
+        first, second = numbers[plain == repeated.iloc[0]].iloc[:2]
         cause = (
-            f"{counted(again.sum(), 'id')} may be another written differently, such as {quoted(first)} beside "
+            f"{counted(len(repeated), 'id')} may be another written differently, such as {quoted(first)} beside "
             f"{quoted(second)}. They are read as different {noun}s."
         )
-        found.append((cause, "If they are the same, write them the same way.", {}))
-    if len(missing := texts[texts.str.lower().isin(_NO_ID)]):
+        notes.append(Note(cause, "If they are the same, write them the same way."))
+    missing = texts[texts.str.lower().isin(_NO_ID)]
+    if len(missing):
         cause = (
             f"the {noun} {listed(map(quoted, missing), 5)} "
             f"({rows[missing.index].sum():,} of {counted(len(codes), 'row')}) "
             "looks like a missing value, but is read as an id."
         )
         [rule] = rules_for(header, list(missing), passing=False)
-        found.append((cause, "Leave those rows out with {keep}.", {"keep": rule}))
-    return [Note(cause, way_out, table.label, column=header, offers=offers) for cause, way_out, offers in found]
+        notes.append(Note(cause, "Leave those rows out with {keep}.", offers={"keep": rule}))
+    return [replace(note, file=table.label, column=header) for note in notes]
 
 
 def is_of_events(header: str) -> bool:
@@ -64,15 +70,12 @@ def is_of_events(header: str) -> bool:
 
 def unused_column(table: Table, header: str, roles: dict[str, str]) -> Note | None:
     """What a column of the events looks like, and the way to use it."""
-    some = table.sample[header]
-    some = some[~is_blank(some)]
-    for look in (_as_dates, _as_amount, _as_kind) if len(some) else ():
-        if found := look(table, header, some, roles):
-            if not is_of_events(header) and describes_item(table, item_header(roles), header):
-                return None
-            cause, way_out, offers = found
-            return Note(cause, way_out, table.label, column=header, offers=offers)
-    return None
+    if is_blank(table.sample[header]).all():
+        return None
+    note = _as_dates(table, header, roles) or _as_amount(table, header, roles) or _as_choices(table, header)
+    if note is None or (not is_of_events(header) and describes_item(table, item_header(roles), header)):
+        return None
+    return replace(note, file=table.label, column=header)
 
 
 def open_columns(table: Table, roles: dict[str, str]) -> dict[str, dict[str | None, int]]:
@@ -85,67 +88,60 @@ def _value_counts(table: Table, header: str) -> dict[str | None, int]:
     """Rows by value, with "" for a blank. Dates and the like are too many to list, and stand together under None."""
     cells = table.cells[header]
     counts = cells.mask(is_blank(cells), "").value_counts()
-    if len(counts) <= _MOST_KINDS and not holds_dates(table.sample[header]):
+    if len(counts) <= _MOST_VALUES and not holds_dates(table.sample[header]):
         return dict(counts.items())
     return {"": counts.get("", 0), None: len(cells) - counts.get("", 0)}
 
 
-def unused_title(table: Table, header: str) -> Note:
-    cells = table.sample[header]
-    cause = f"it looks like the items' titles, such as {quoted(cells[cells != ''].iloc[0])}, and they have none."
-    return Note(
-        cause, "Name them by it with {column}.", table.label, column=header, offers={"column": f"items.title={header}"}
-    )
-
-
-_Found = tuple[str, str, dict[str, str]] | None
-
-
-def _as_dates(table: Table, header: str, some: pd.Series, roles: dict[str, str]) -> _Found:
+def _as_dates(table: Table, header: str, roles: dict[str, str]) -> Note | None:
     if "timestamp" in roles or not could_be_time(table, header, day_numbers=True):
         return None
     cause = "it looks like dates, but the order of the rows is taken as time."
-    return cause, "If it says when each event was, use {column}.", {"column": f"timestamp={header}"}
+    return Note(cause, "If it says when each event was, use {column}.", offers={"column": f"timestamp={header}"})
 
 
-def _as_amount(table: Table, header: str, some: pd.Series, roles: dict[str, str]) -> _Found:
-    word, numbers = spelling(header), distinct_numbers(some, table.decimal_comma)
+def _as_amount(table: Table, header: str, roles: dict[str, str]) -> Note | None:
+    cells = table.sample[header]
+    word = spelling(header)
+    numbers = distinct_numbers(cells[~is_blank(cells)], table.decimal_comma)
     if numbers.hasnans or numbers.nunique() < 2 or re.search(f"discount|account|{REGRET}", word):
         return None
     span = f"from {numbers.min():g} to {numbers.max():g}"
     if re.search(_RATING, word) and "rating" not in roles:
         cause = f"it looks like ratings, {span}, but every row counts as a like."
-        return cause, "Make it the rating with {column}.", {"column": f"rating={header}"}
-    named, whole = re.search(_QUANTITY, word), (numbers % 1 == 0).all() and numbers.max() > 1
+        return Note(cause, "Make it the rating with {column}.", offers={"column": f"rating={header}"})
+    named = re.search(_QUANTITY, word)
+    whole = (numbers % 1 == 0).all() and numbers.max() > 1
     if numbers.min() < 0 < numbers.median() and (named or whole) and "quantity" not in roles:
         below = (distinct_numbers(table.cells[header], table.decimal_comma) < 0).sum()
         cause = f"it has {counted(below, 'row')} below zero, which count as likes."
-        return cause, "If those are returns, use {column}.", {"column": f"quantity={header}"}
+        return Note(cause, "If those are returns, use {column}.", offers={"column": f"quantity={header}"})
     if named and numbers.min() >= 0 and "weight" not in roles:
         cause = f"it looks like an amount, {span}, but every event counts the same."
-        return cause, "Weigh each event by it with {column}.", {"column": f"weight={header}"}
+        return Note(cause, "Weigh each event by it with {column}.", offers={"column": f"weight={header}"})
     return None
 
 
-def _as_kind(table: Table, header: str, some: pd.Series, roles: dict[str, str]) -> _Found:
+def _as_choices(table: Table, header: str) -> Note | None:
     if not _is_open(table, header):
         return None
     names = {"": "empty", None: "filled"}
-    counts = (
-        f"{names.get(value) or quoted(str(value), 30)} ({rows:,})"
-        for value, rows in _value_counts(table, header).items()
+    counts = _value_counts(table, header)
+    shown = (f"{names.get(value) or quoted(str(value), 30)} ({rows:,})" for value, rows in counts.items())
+    cause = f"every row counts as a like, whatever this says. Its rows are {listed(shown, 8)}."
+    return Note(
+        cause, "Name those that were returned or disliked with {dislike}, or the only ones to read with {keep}."
     )
-    cause = f"every row counts as a like, whatever this says. Its rows are {listed(counts, 8)}."
-    return cause, "Name those that were returned or disliked with {dislike}, or the only ones to read with {keep}.", {}
 
 
 def _is_open(table: Table, header: str) -> bool:
-    cells, word = table.sample[header], spelling(header)
+    cells = table.sample[header]
+    word = spelling(header)
     if re.search(REGRET, word):
         return table.cells[header].nunique() > 1
     values = cells[~is_blank(cells)].str.lower()
-    if not 0 < values.nunique() <= _MOST_KINDS or re.search(_QUANTITY, word):
+    if not 0 < values.nunique() <= _MOST_VALUES or re.search(_QUANTITY, word):
         return False
-    looks = re.search(_KIND, word) or values.isin(YES | NO).all() or values.str.contains(RETURN).any()
-    looks = looks or values.str.fullmatch(rf"\w*(?:{_DEED})\w*").mean() > 0.5
+    looks = re.search(_EVENT_TYPE, word) or values.isin(YES | NO).all() or values.str.contains(RETURN).any()
+    looks = looks or values.str.fullmatch(rf"\w*(?:{_ACTION})\w*").mean() > 0.5
     return bool(looks) and table.cells[header].nunique() > 1

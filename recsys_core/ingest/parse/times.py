@@ -69,9 +69,12 @@ def holds_dates(cells: pd.Series, day_numbers: bool = False) -> bool:
     if not some.str.contains(r"\pN{2}").any():
         return False
     some = _western(some[~is_timeless(some)])
-    word, shapes = spelling(str(cells.name)), list(_DATE_SHAPES)
+    word = spelling(str(cells.name))
+    shapes = list(_DATE_SHAPES)
     if not re.search(_NUMBERING, word):
-        shapes += [_NUMBER_SHAPES, *([r"(?:3[6-9]|4\d)\d{3}(?:[.,]\d+)?"] if day_numbers or "dat" in word else [])]
+        shapes.append(_NUMBER_SHAPES)
+        if day_numbers or "dat" in word:
+            shapes.append(r"(?:3[6-9]|4\d)\d{3}(?:[.,]\d+)?")
     return bool(len(some)) and some.str.fullmatch("(?:" + "|".join(shapes) + ")", case=False).mean() >= 0.9
 
 
@@ -86,20 +89,21 @@ def is_timeless(cells: pd.Series) -> pd.Series:
 
 def to_times(table: Table, cells: pd.Series, day_first: bool | None, notes: list[Note]) -> pd.Series:
     """Naive UTC times for cells of `table`, with NaT for one that cannot be read."""
-    if (
-        re.match(r"\d{4}-\d\d-\d\d", cells.iloc[0]) and cells.between("1800", "2200").all()
-    ):  # the usual case, and far cheaper
+    # The usual case, which is far cheaper.
+    if re.match(r"\d{4}-\d\d-\d\d", cells.iloc[0]) and cells.between("1800", "2200").all():
         times = _parse(cells, "ISO8601")
         if times.between(_EARLIEST, _LATEST).all():
             return times
 
     numbers = to_numbers(cells, table.decimal_comma)
-    counted = numbers.notna()
+    numeric = numbers.notna()
     times = pd.Series(pd.NaT, index=cells.index, dtype=_UNIT)
-    if counted.any():
-        times[counted] = _from_numbers(table, cells[counted], numbers[counted], day_first, notes)
-    if (worded := is_filled(cells, ~counted)).any():
-        codes, _ = pd.factorize(written := cells[worded])
+    if numeric.any():
+        times[numeric] = _from_numbers(table, cells[numeric], numbers[numeric], day_first, notes)
+    worded = is_filled(cells, ~numeric)
+    if worded.any():
+        written = cells[worded]
+        codes, _ = pd.factorize(written)
         times[worded] = _from_text(table, written.drop_duplicates(), day_first, notes).to_numpy()[codes]
         times[numbers.abs() < 1e8] = pd.NaT  # among dates, a small number is a slip and not a moment of 1970
     return times.where(times.between(_EARLIEST, _LATEST))
@@ -116,11 +120,8 @@ def to_time_of_day(cells: pd.Series) -> pd.Series:
     Numbers are a spreadsheet's fractions of a day, hours, or digits such as 930 or 93015, by the largest of them.
     """
     codes, distinct = pd.factorize(cells.mask(is_blank(cells), "0:00"))
-    text = (
-        _western(pd.Series(distinct))
-        .str.strip()
-        .str.replace(r"^(?:1899-12-3.|1900-01-01|1970-01-01)[ T]", "", regex=True)
-    )
+    text = _western(pd.Series(distinct)).str.strip()
+    text = text.str.replace(r"^(?:1899-12-3.|1900-01-01|1970-01-01)[ T]", "", regex=True)
     numbers = to_numbers(text, False)
     if numbers.between(0, 1, inclusive="left").sum() == numbers.count():
         digits = pd.to_datetime((numbers * 86_400).round(), unit="s").dt.strftime("%H%M%S")
@@ -183,7 +184,8 @@ def _from_text(table: Table, cells: pd.Series, day_first: bool | None, notes: li
     if year_last.any():
         order = r"\3-\2-\1\4" if _is_day_first(table, text[year_last], day_first) else r"\3-\1-\2\4"
         text = text.str.replace(_YEAR_LAST, order, regex=True)
-        if (short := year_last & text.str.match(r"\d\d-")).any():
+        short = year_last & text.str.match(r"\d\d-")
+        if short.any():
             cause = f"in dates like {quoted(cells[short].iloc[0])}, the year is read as last."
             notes.append(Note(cause, file=table.label))
             text = text.mask(short & (text < "69"), "20" + text).mask(short & (text >= "69"), "19" + text)
@@ -191,7 +193,8 @@ def _from_text(table: Table, cells: pd.Series, day_first: bool | None, notes: li
     times = _parse(text.where(text.str.match(r"\d{4}")), "ISO8601")
     rest = text[times.isna() & text.str.contains(_PLAIN_DATE, case=False)]
     # One fixed format is many times quicker than working out each cell's own.
-    if len(rest) and (form := guess_datetime_format(rest.iloc[0])) and not form.startswith("%Y-%d"):
+    form = guess_datetime_format(rest.iloc[0]) if len(rest) else None
+    if form and not form.startswith("%Y-%d"):
         times = times.fillna(_parse(rest, form))
     return times.fillna(_parse(rest[times.isna()], "mixed"))
 
@@ -211,16 +214,11 @@ def _is_day_first(table: Table, cells: pd.Series, day_first: bool | None) -> boo
     )
     if day_first is None:
         if max(first.max(), second.max()) <= 12 and (first != second).any():
-            raise table.fault(
-                cells[first != second],
-                "could be day first or month first.",
-                "Say which with {day_first} or {month_first}.",
-            )
+            way_out = "Say which with {day_first} or {month_first}."
+            raise table.fault(cells[first != second], "could be day first or month first.", way_out)
         day_first = bool((first > 12).sum() >= (second > 12).sum())
-    if (impossible := (second if day_first else first) > 12).any():
-        raise table.fault(
-            cells[impossible],
-            f"cannot be read {'day' if day_first else 'month'} first.",
-            "Write every date in one order, and check {day_first} or {month_first}.",
-        )
+    impossible = (second if day_first else first) > 12
+    if impossible.any():
+        way_out = "Write every date in one order, and check {day_first} or {month_first}."
+        raise table.fault(cells[impossible], f"cannot be read {'day' if day_first else 'month'} first.", way_out)
     return day_first

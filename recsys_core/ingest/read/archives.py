@@ -16,7 +16,7 @@ from pathlib import Path, PureWindowsPath
 from typing import IO, Protocol
 
 from recsys_core.data import limits
-from recsys_core.data.notes import Refusal, quoted
+from recsys_core.data.notes import quoted
 from recsys_core.errors import HeedError
 
 # zipfile reports a password, or a compression method that it lacks, as a RuntimeError.
@@ -86,7 +86,8 @@ def checked_blocks(file: BufferedIOBase, label: str) -> Iterator[bytes]:
     """A file's bytes, which end in a refusal as soon as they pass a limit."""
     size = lines = unbroken = 0
     while block := file.read(HEAD):
-        size, lines = size + len(block), lines + block.count(b"\n")
+        size += len(block)
+        lines += block.count(b"\n")
         unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
         limits.UNPACKED_BYTES.check(size, label)
         limits.ROWS.check(lines - 1, label)
@@ -105,7 +106,7 @@ def _opened(path: Path) -> Iterator[BufferedIOBase]:
         with gzip.open(path) if _is_gzip(path) else path.open("rb") as file:
             yield file
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise Refusal(f"{path.name} cannot be unpacked: {error}.", "Copy or gzip it again.", path.name) from error
+        raise HeedError(f"{path.name} cannot be unpacked: {error}.", "Copy or gzip it again.", path.name) from error
 
 
 def innermost(folder: Path) -> Path:

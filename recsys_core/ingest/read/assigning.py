@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from recsys_core.data.notes import Refusal, listed
+from recsys_core.data.notes import listed
 from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
 from recsys_core.ingest.read.files import SUFFIXES, Sheet, glance, stem, suffix
@@ -26,7 +26,7 @@ class Assignment:
     free: list[Sheet]
     tables: dict[str, list[Sheet]] = field(default_factory=dict)
     guessed: set[str] = field(default_factory=set)  # side tables that nobody asked for, which may not stop the load
-    doubts: dict[str, Refusal] = field(default_factory=dict)  # the tables that several sheets could be
+    doubts: dict[str, HeedError] = field(default_factory=dict)  # the tables that several sheets could be
 
     def has(self, sheet: Sheet, table: str, *roles: str) -> bool:
         """Whether a header names one of these roles, or was chosen for it."""
@@ -39,7 +39,7 @@ class Assignment:
     def take(self, table: str, rivals: list[Sheet]) -> None:
         if len(rivals) > 1:
             cause = f"{listed((sheet.label for sheet in rivals), 10)} could each be the {table} table."
-            self.doubts[table] = Refusal(cause, "Choose one with {table}.", offers={"table": f"FILE={table}"})
+            self.doubts[table] = HeedError(cause, "Choose one with {table}.", offers={"table": f"FILE={table}"})
         if rivals:
             self.tables[table] = rivals[:1]
             self.free.remove(rivals[0])
@@ -70,30 +70,43 @@ def assign(sheets: Sequence[Sheet], options: DataOptions, given: Sequence[str] =
     for sheet in sheets:
         if chosen := options.table_of(*sheet.names):
             found.tables.setdefault(chosen, []).append(sheet)
-    named = {table: _named(free, table) for table in FILE_NAMES}
+    _assign_by_name(found, given)
+    _assign_by_header(found, given)
+    return found
+
+
+def _assign_by_name(found: Assignment, given: Sequence[str]) -> None:
+    """The interactions come first. Where no name fits them, their header decides."""
+    named = {table: _named(found.free, table) for table in FILE_NAMES}
     if "interactions" not in found.tables:
-        sides = [sheet for matches in named.values() for sheet in matches]
-        found.take(
-            "interactions", named["interactions"] or _events(found, [one for one in free if one not in sides] or free)
-        )
+        unnamed = [sheet for sheet in found.free if not any(sheet in matches for matches in named.values())]
+        found.take("interactions", named["interactions"] or _events(found, unnamed or found.free))
     if "interactions" in found.tables and "orders" not in found.tables:
         found.take("orders", _orders_of(found, found.tables["interactions"][0]))
     for table, matches in named.items():
-        optional = table in OPTIONAL and not options.header_of(table)
-        matches = [sheet for sheet in matches if sheet in free and (not optional or found.fits(sheet, table))]
+        optional = table in OPTIONAL and not found.options.header_of(table)
+        matches = [sheet for sheet in matches if sheet in found.free and (not optional or found.fits(sheet, table))]
         if matches and table not in (*found.tables, *given):
             found.take(table, matches)
-            found.guessed |= {table} if optional else set()
+            if optional:
+                found.guessed.add(table)
     for table in list(found.tables):
         _add_parts(found, table)
-    # Of two tables about items, the catalogue has the events' own id, and titles.
-    events = words[found.tables["interactions"][0]] if "interactions" in found.tables else frozenset()
-    for sheet in sorted(free, key=lambda one: (not words[one] & events, not found.has(one, "items", "title", "text"))):
-        if sheet in free and (like := _table_like(found, sheet)) and like not in (*found.tables, *given):
-            found.take(like, [sheet])
-            found.guessed.add(like)
-            _add_parts(found, like)
-    return found
+
+
+def _assign_by_header(found: Assignment, given: Sequence[str]) -> None:
+    events = found.words[found.tables["interactions"][0]] if "interactions" in found.tables else frozenset()
+
+    def likeness(sheet: Sheet) -> tuple[bool, bool]:
+        """Of two tables about items, the catalogue has the events' own id, and titles."""
+        return bool(found.words[sheet] & events), found.has(sheet, "items", "title", "text")
+
+    for sheet in sorted(found.free, key=likeness, reverse=True):
+        table = _table_like(found, sheet)
+        if sheet in found.free and table and table not in (*found.tables, *given):
+            found.take(table, [sheet])
+            found.guessed.add(table)
+            _add_parts(found, table)
 
 
 def _words(sheet: Sheet, options: DataOptions) -> frozenset[str]:
@@ -122,17 +135,11 @@ def _named(sheets: list[Sheet], table: str) -> list[Sheet]:
 
 
 def _events(found: Assignment, sheets: list[Sheet]) -> list[Sheet]:
-    """The sheets with a user and an item; or else the lines of orders; or else those with no header; or else all."""
+    """The sheets with a user and an item, or else the lines of orders. Failing those, it could be any."""
     with_items = [sheet for sheet in sheets if found.has(sheet, "interactions", "item_id", "item_list")]
     with_both = [sheet for sheet in with_items if found.has(sheet, "interactions", "user_id")]
-    tiers = (
-        [sheet for sheet in with_both if sheet.kind != "json"],  # beside tables, JSON more likely describes them
-        with_both,
-        [sheet for sheet in found.free if found.has(sheet, "interactions", "item_id") and _orders_of(found, sheet)],
-        [sheet for sheet in sheets if any(word.startswith(_NO_HEADER) for word in found.words[sheet])],
-        [sheet for sheet in sheets if suffix(sheet.path) in SUFFIXES],
-    )
-    return found.leaders(next(filter(None, tiers), sheets))
+    lines = [sheet for sheet in found.free if found.has(sheet, "interactions", "item_id") and _orders_of(found, sheet)]
+    return found.leaders(with_both or lines or sheets)
 
 
 def _orders_of(found: Assignment, lines: Sheet) -> list[Sheet]:
@@ -163,14 +170,16 @@ def _regrets(sheet: Sheet) -> bool:
 
 
 def _table_like(found: Assignment, sheet: Sheet) -> str | None:
-    user, item = found.has(sheet, "interactions", "user_id"), found.has(sheet, "interactions", "item_id", "item_list")
-    # Source and target could be users or items.
-    linked = found.words[sheet] - (ROLES["social"]["friend_id"].words & ROLES["item_links"]["neighbor_id"].words)
-    evidence = {
-        None: user and item,
-        "social": found.fits(sheet, "social") and linked & ROLES["social"]["friend_id"].words,
-        "item_links": found.fits(sheet, "item_links") and linked & ROLES["item_links"]["neighbor_id"].words,
-        "users": user,
-        "items": item or (found.fits(sheet, "items") and found.has(sheet, "items", "title", "text")),
-    }
-    return next((table for table, fits in evidence.items() if fits), None)
+    """The side table that a sheet's header suggests."""
+    has_user = found.has(sheet, "interactions", "user_id")
+    has_item = found.has(sheet, "interactions", "item_id", "item_list")
+    if has_user and has_item:
+        return None
+    friends, neighbors = ROLES["social"]["friend_id"].words, ROLES["item_links"]["neighbor_id"].words
+    for table, telling in (("social", friends - neighbors), ("item_links", neighbors - friends)):
+        if found.fits(sheet, table) and found.words[sheet] & telling:  # a "target" could be a user or an item
+            return table
+    if has_user:
+        return "users"
+    describes_items = found.fits(sheet, "items") and found.has(sheet, "items", "title", "text")
+    return "items" if has_item or describes_items else None

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from recsys_core.data import limits
-from recsys_core.data.notes import Refusal
 from recsys_core.errors import HeedError
 from recsys_core.ingest.read.tables import BATCH, Row, Table, from_frame
 
@@ -81,7 +80,7 @@ def read_query(database: "Path | URL", query: str, label: str, header: Row | Non
             rows += map(tuple, batch)
             limits.ROWS.check(len(rows), label)
     if not rows:
-        raise Refusal(f"No rows come from {label}.", "Check {query}.", label)
+        raise HeedError(f"No rows come from {label}.", "Check {query}.", label)
     frame = pd.DataFrame(rows, columns=list(result.keys()), dtype=object)
     table = from_frame(frame, label, header)
     if isinstance(database, Path):  # SQLite keeps numbers as text just as readily
@@ -96,12 +95,16 @@ def connected(database: "Path | URL", label: str, way_out: str, *, write: bool =
     from sqlalchemy import NullPool, create_engine, exc
 
     if isinstance(database, Path):
-        address, server = database.name, False
+        address = database.name
+        server = False
         uri = f"{database.resolve().as_uri()}?mode={'rwc' if write else 'ro'}"
-        url, settings = parsed_url("sqlite://"), {"creator": lambda: _opened(uri)}
+        url = parsed_url("sqlite://")
+        settings = {"creator": lambda: _opened(uri)}
     else:
-        address, server = database.set(query={}).render_as_string(), database.get_backend_name() in _SERVERS
-        url, settings = database, {}
+        address = database.set(query={}).render_as_string()
+        server = database.get_backend_name() in _SERVERS
+        url = database
+        settings = {}
         if server and "connect_timeout" not in url.query:
             url = url.update_query_dict({"connect_timeout": str(_WAIT)})
     try:
@@ -121,7 +124,7 @@ def connected(database: "Path | URL", label: str, way_out: str, *, write: bool =
                 connection.exec_driver_sql("SET TRANSACTION READ ONLY")
             yield connection
     except exc.SQLAlchemyError as error:
-        raise Refusal(
+        raise HeedError(
             f"Heed cannot {'write' if write else 'read'} {label}: {_reason(error)}.", way_out, label
         ) from None
 

@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -17,7 +17,8 @@ from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
 from recsys_core.data import limits
-from recsys_core.data.notes import Note, Refusal, quoted
+from recsys_core.data.notes import Note, quoted
+from recsys_core.errors import HeedError
 from recsys_core.ingest.read import archives
 from recsys_core.ingest.read.tables import (
     TOP,
@@ -47,7 +48,8 @@ def read_text(path: Path, label: str, header: Row | None, encoding: str, separat
     """A `separator` is given for a known layout. Its quotes go unchecked, and count only if it is a comma."""
     encoding = _marked(path, encoding)
     with text_lines(path, label, encoding) as file:
-        text, notes = file.read(), _garbled(path, label, encoding)
+        text = file.read()
+    notes: list[Note] = []
     if separator is None:
         separator = _separator(text)
         text = _tidied(text, separator)
@@ -57,7 +59,9 @@ def read_text(path: Path, label: str, header: Row | None, encoding: str, separat
         unwrap = not quoting and '"' in text
     else:
         separator = separator.replace("::", _UNIT)
-        text, quoting, unwrap = _tidied(text, separator), separator == ",", False
+        text = _tidied(text, separator)
+        quoting = separator == ","
+        unwrap = False
     top = _top(text, separator, quoting)
     header, start = locate_header(top, label, header)
     content = text.encode(errors="replace")
@@ -76,7 +80,8 @@ def top_rows(path: Path, encoding: str) -> list[Row]:
     text = "\n".join(text_head(path, encoding).splitlines())
     separator = _separator(text)
     rows = _top(_tidied(text, separator), separator)
-    return [names] if (names := _list_header(rows, None)) else rows
+    names = _list_header(rows, None)
+    return [names] if names else rows
 
 
 def text_head(path: Path, encoding: str) -> str:
@@ -107,26 +112,14 @@ def _decoding(encoding: str, label: str) -> Iterator[None]:
         "a".encode(encoding)
     except (LookupError, ValueError) as error:
         way_out = "Give {encoding} a name such as utf-8, cp1252 or gb18030."
-        raise Refusal(f"the encoding {quoted(encoding)} is unknown.", way_out, label) from error
+        raise HeedError(f"the encoding {quoted(encoding)} is unknown.", way_out, label) from error
     try:
         yield
     except UnicodeError as error:
         way_out = f"Save it as UTF-8, or name its encoding with {{encoding}}. {_ENCODINGS}"
-        raise Refusal(
+        raise HeedError(
             f"{label} is not {encoding} text.", way_out, label, offers={"encoding": f"{label}=NAME"}
         ) from error
-
-
-def _garbled(path: Path, label: str, encoding: str) -> list[Note]:
-    """Any bytes are cp1252 or Latin-1 text, so that choice never fails. It is obeyed, but may deserve a warning."""
-    head = archives.head(path)
-    if not codecs.lookup(encoding).name.startswith("utf") and not head.isascii():
-        with suppress(UnicodeError):
-            codecs.utf_8_decode(head)
-            cause = f"{label} was read as {encoding}, but looks like UTF-8, so its accents may be garbled."
-            offers = {"encoding": f"{label}=utf-8"}
-            return [Note(cause, "Give it its own encoding with {encoding}.", label, offers=offers)]
-    return []
 
 
 def _separator(text: str) -> str:
@@ -150,18 +143,19 @@ def _refuse_unsplit(top: list[Row], label: str) -> None:
     filled = [row for row in top if count_filled(row)]
     if any("\0" in cell for row in filled for cell in row):
         cause = f"{label} holds NUL characters, so it is damaged, or is in another encoding."
-        raise Refusal(cause, "Save it as CSV, or try {encoding}.", label, offers={"encoding": f"{label}=utf-16-le"})
+        raise HeedError(cause, "Save it as CSV, or try {encoding}.", label, offers={"encoding": f"{label}=utf-16-le"})
     if len(filled) > 1 and all(count_filled(row) == 1 and re.search("[,;\t]", row[0]) for row in filled):
         cause = f"Each line of {label} is in quotes, and so is one cell, such as {quoted(filled[0][0])}."
         way_out = "A spreadsheet does that to a file with another separator than its own. Use the original, or split"
-        raise Refusal(cause, f"{way_out} the column with Text to Columns and save it again.", label)
+        raise HeedError(cause, f"{way_out} the column with Text to Columns and save it again.", label)
 
 
 def _quoting(text: str, separator: str, label: str, notes: list[Note]) -> tuple[str, bool]:
     """The text as the parser must have it, and whether a quote in it opens a cell that may hold separators."""
     if '"' not in text:
         return text, False
-    mark, pad = f"\\x{ord(separator):02x}", "" if separator == " " else " *"
+    mark = f"\\x{ord(separator):02x}"
+    pad = "" if separator == " " else " *"
     cell = rf'(?:{pad}{_QUOTED}{pad}|{pad}[^" {mark}\n][^{mark}\n]*|{pad})'
     row = rf"{cell}(?:{mark}{cell})*"
 
@@ -170,9 +164,11 @@ def _quoting(text: str, separator: str, label: str, notes: list[Note]) -> tuple[
         return compute.match_substring_regex(part, rf"\A{row}(?:\n{row})*\z").as_py()
 
     sound = fits(text)
-    if not sound and '\\"' in text and fits(doubled := re.sub(r'\\([\\"])', _doubled, text)):  # as MySQL writes them
-        notes.append(Note('a backslash before a quote, as in \\", is read as a quote inside the cell.', file=label))
-        text, sound = doubled, True
+    if not sound and '\\"' in text:  # as MySQL writes them
+        doubled = re.sub(r'\\([\\"])', lambda escape: escape[1].replace('"', '""'), text)
+        if fits(doubled):
+            notes.append(Note('a backslash before a quote, as in \\", is read as a quote inside the cell.', file=label))
+            text, sound = doubled, True
     # Dumps with tabs or bars quote nothing. Two stray quotes may pair up, but each line is still a whole row.
     if separator in f"\t|{_UNIT}":
         marks = len(locate_header(_top(text, separator, quoting=False), label, None)[0]) - 1
@@ -182,17 +178,13 @@ def _quoting(text: str, separator: str, label: str, notes: list[Note]) -> tuple[
         rows = re.finditer(rf"{row}(?:\n|\Z)|((?s:.+))", text)
         number = next(number for number, found in enumerate(rows, 1) if found[1])
         way_out = "Put the whole cell in quotes, and double each quote inside it."
-        raise Refusal("a quote is left open, or text follows a closing quote.", way_out, label, number)
+        raise HeedError("a quote is left open, or text follows a closing quote.", way_out, label, number)
     return re.sub(rf"(^|[{mark}\n]){pad}({_QUOTED})", r"\1\2", text) if ' "' in _quoted_part(text) else text, True
 
 
 def _quoted_part(text: str) -> str:
     """The lines up to the last quote. Often only the header has any."""
     return text[: text.find("\n", text.rfind('"')) + 1 or None]
-
-
-def _doubled(escape: re.Match[str]) -> str:
-    return '""' if escape[1] == '"' else escape[1]
 
 
 def _list_header(top: list[Row], header: Row | None) -> Row | None:
@@ -230,7 +222,7 @@ def _parsed(content: bytes, label: str, header: Row, start: int, separator: str,
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
     except pa.ArrowInvalid as error:
-        raise Refusal(f"{label} cannot be read as a table ({error}).", "Save it again as CSV.", label) from error
+        raise HeedError(f"{label} cannot be read as a table ({error}).", "Save it again as CSV.", label) from error
     cells = pd.DataFrame({place: pd.Series(column, dtype="str") for place, column in enumerate(read.columns)})
     cells.index = pd.RangeIndex(1, len(cells) + len(uneven) + 1).difference(list(uneven))
     if numbers := [number for number in uneven if number > start]:
@@ -242,9 +234,13 @@ def _parsed(content: bytes, label: str, header: Row, start: int, separator: str,
 
 
 def _plain(cells: pd.Series, unwrap: bool) -> pd.Series:
-    if unwrap and (wrapped := cells.str.fullmatch(f" *{_QUOTED} *")).any():
+    """Less the apostrophe that `as_csv` puts before a formula and, with `unwrap`, the quotes round a whole cell."""
+    if unwrap:
+        wrapped = cells.str.fullmatch(f" *{_QUOTED} *")
         cells = cells.mask(wrapped, cells[wrapped].str.strip().str[1:-1].str.replace('""', '"'))
-    return unescaped(cells)
+    if cells.str.startswith("'").any():
+        cells = cells.str.replace(f"^'({_FORMULA})", r"\1", regex=True)
+    return cells
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -264,19 +260,13 @@ def _split(lines: Iterable[str], separator: str, quoting: bool) -> Iterator[Row]
 
 
 def as_csv(table: pd.DataFrame, separator: str = ",") -> str:
-    """Nothing in it runs in a spreadsheet, and a plain number stays as it is."""
+    """A cell that a spreadsheet would run is written after an apostrophe. A plain number stays as it is."""
     safe = pd.DataFrame({place: _escaped(column) for place, (_, column) in enumerate(table.items())})
     safe.columns = _escaped(pd.Series(table.columns))
     write = partial(safe.to_csv, sep=separator, index=False, lineterminator="\n")
     written = write()
     # Python may leave a carriage return unquoted, and what follows it would start a row.
     return write(quoting=csv.QUOTE_NONNUMERIC) if "\r" in written else written
-
-
-def unescaped(cells: pd.Series) -> pd.Series:
-    if not cells.str.startswith("'").any():
-        return cells
-    return cells.str.replace(f"^'({_FORMULA})", r"\1", regex=True)
 
 
 def _escaped(cells: pd.Series) -> pd.Series:

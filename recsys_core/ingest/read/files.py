@@ -14,7 +14,7 @@ import pyarrow as pa
 from pyarrow import compute, parquet
 
 from recsys_core.data import limits
-from recsys_core.data.notes import Refusal
+from recsys_core.errors import HeedError
 from recsys_core.ingest.read import archives, databases, objects
 from recsys_core.ingest.read.delimited import read_text, text_head, text_lines, top_rows
 from recsys_core.ingest.read.tables import TOP, Row, Table, cell_text, count_filled, flattened, from_frame, from_rows
@@ -66,7 +66,8 @@ def is_paperwork(path: Path) -> bool:
 
 def sheets_of(path: Path) -> list[Sheet]:
     """The file itself, or its sheets or tables that are not empty, with the likeliest table first."""
-    if (kind := _kind(path)) == "sqlite":
+    kind = _kind(path)
+    if kind == "sqlite":
         with archives.gunzipped(path) as plain:
             sheets = [Sheet(path, kind, name, False, top=[row]) for name, row in databases.tables_in(plain).items()]
     elif kind == "xlsx":
@@ -79,7 +80,7 @@ def sheets_of(path: Path) -> list[Sheet]:
         return [Sheet(path, kind)]
     sheets = [sheet for sheet in sheets if any(map(count_filled, sheet.top))]
     if not sheets:
-        raise Refusal(f"{path.name} is empty.", "Export it again with its rows.", path.name)
+        raise HeedError(f"{path.name} is empty.", "Export it again with its rows.", path.name)
     sheets.sort(key=lambda sheet: (sheet.hidden, -max(map(known_headers, sheet.top))))
     return sheets if len(sheets) > 1 else [replace(sheets[0], alone=True, hidden=False)]
 
@@ -128,7 +129,7 @@ def _kind(path: Path) -> str:
         foreign = foreign or "not text"
     if foreign:
         cause = f"Heed does not read {path.name}: it is {foreign}."
-        raise Refusal(cause, "Save the table as CSV, JSON, Parquet or xlsx.", path.name)
+        raise HeedError(cause, "Save the table as CSV, JSON, Parquet or xlsx.", path.name)
     return {".xlsx": "xlsx", ".parquet": "parquet", ".pq": "parquet"}.get(suffix(path), "text")
 
 
@@ -155,7 +156,7 @@ def _workbook(path: Path) -> Iterator[Any]:
         # openpyxl has no error type of its own: a missing part is a KeyError, and bad XML a SyntaxError.
         except (*archives.DAMAGE, LookupError, SyntaxError, TypeError) as error:
             cause = f"{path.name} is not a readable xlsx file ({error})."
-            raise Refusal(cause, "Save it again, or as CSV.", path.name) from error
+            raise HeedError(cause, "Save it again, or as CSV.", path.name) from error
 
 
 @contextmanager
@@ -163,7 +164,7 @@ def _as_parquet(label: str) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, ValueError) as error:
-        raise Refusal(f"{label} is not a readable Parquet file ({error}).", "Export it again.", label) from error
+        raise HeedError(f"{label} is not a readable Parquet file ({error}).", "Export it again.", label) from error
 
 
 def read_parquet(path: Path, label: str) -> pa.Table:

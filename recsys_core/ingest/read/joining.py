@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data import limits
-from recsys_core.data.notes import FileUse, Note, Refusal, counted, listed, quoted
+from recsys_core.data.notes import FileUse, Note, listed, quoted, tallied
 from recsys_core.data.options import DataOptions
+from recsys_core.errors import HeedError
 from recsys_core.ingest.read.delimited import USER_THEN_ITEMS
 from recsys_core.ingest.read.files import Sheet, glance, read_sheet
 from recsys_core.ingest.read.tables import Table, natural_key
@@ -37,10 +38,11 @@ def read_parts(sheets: Sequence[Sheet], name: str, options: DataOptions) -> tupl
     sheets = sorted(sheets, key=lambda sheet: (subsets[sheet], natural_key(sheet.label)))
     parts: list[Table] = []
     for sheet in sheets:
-        header, encoding = options.header_of(*sheet.names, name), options.encoding_of(*sheet.names, name)
-        # A test file of lists can be too regular to be known for one.
-        if parts and tuple(parts[0].headers) == USER_THEN_ITEMS:
-            header = header if any(map(known_headers, glance(sheet, encoding))) else list(USER_THEN_ITEMS)
+        header = options.header_of(*sheet.names, name)
+        encoding = options.encoding_of(*sheet.names, name)
+        follows_lists = parts and tuple(parts[0].headers) == USER_THEN_ITEMS
+        if follows_lists and not any(map(known_headers, glance(sheet, encoding))):
+            header = list(USER_THEN_ITEMS)  # a test file of lists can be too regular to be known for one
         parts.append(read_sheet(sheet, header, encoding))
         limits.ROWS.check(sum(len(part.cells) for part in parts), sheet.label)
     names = [_paired(part.headers, parts[0].headers) for part in parts]
@@ -104,31 +106,25 @@ def join_orders(lines: Table, orders: Table, uses: list[FileUse], options: DataO
     key = order_key(ours.keys(), theirs.keys(), options, "orders invoices") or (shared[0] if len(shared) == 1 else None)
     if key is None:
         cause = f"Heed cannot tell which column joins {lines.label} to {orders.label}."
-        raise Refusal(cause, "Give the order's id one header in both, and name it with {column:order_id=HEADER}.")
-    wanted, ids = lines.cells[ours[key[0]]], orders.cells[theirs[key[1]]]
-    if (again := ids.duplicated() & (ids != "")).any():
-        raise orders.fault(ids[again], "is an order that is listed earlier.", "Give each order one row.")
-    listed = orders.cells[ids != ""]
-    places = pd.Index(listed[ids.name]).get_indexer(wanted)
+        raise HeedError(cause, "Give the order's id one header in both, and name it with {column:order_id=HEADER}.")
+    our_key, their_key = ours[key[0]], theirs[key[1]]
+    wanted = lines.cells[our_key]
+    numbered = orders.cells[orders.cells[their_key] != ""]
+    ids = numbered[their_key]
+    if not ids.is_unique:
+        raise orders.fault(ids[ids.duplicated()], "is an order that is listed earlier.", "Give each order one row.")
+    places = pd.Index(ids).get_indexer(wanted)
     if (places < 0).all():
-        cause = (
-            f"No {quoted(str(wanted.name))} of {lines.label}, such as {quoted(wanted.iloc[0])}, is in {orders.label}."
-        )
-        raise Refusal(cause, "Write the ids the same way in both.", lines.label)
-    notes = [Note(f"Joined {lines.label} to {orders.label} on {quoted(str(wanted.name))}.")]
-    if idle := len(ids) - len(np.unique(places[places >= 0])):
-        notes.append(Note(f"dropped {counted(idle, 'row')} of orders with no lines.", file=orders.label, rows=idle))
+        cause = f"No {quoted(our_key)} of {lines.label}, such as {quoted(wanted.iloc[0])}, is in {orders.label}."
+        raise HeedError(cause, "Write the ids the same way in both.", lines.label)
+    notes = [Note(f"Joined {lines.label} to {orders.label} on {quoted(our_key)}.")]
+    idle = len(orders.cells) - len(np.unique(places[places >= 0]))
+    notes += tallied(idle, "dropped", "row", "of orders with no lines.", orders.label)
     lines = lines.without(pd.Series(places < 0, wanted.index), f"an order that is not in {orders.label}", notes)
     places = places[places >= 0]
 
     names = {header: f"{header} of the order" if word in ours else header for word, header in theirs.items()}
-    added = listed.drop(columns=ids.name).rename(columns=names).iloc[places].set_axis(lines.cells.index)
-    cells = lines.cells.join(added).iloc[np.argsort(places, kind="stable")]
-    names[ids.name] = wanted.name
-    table = replace(
-        lines,
-        cells=cells.reset_index(drop=True),
-        origins=lines.places(cells.index).reset_index(drop=True),
-        warnings=(*lines.warnings, *orders.warnings, *notes),
-    )
-    return table, [use.renamed(names) if use.table == "orders" else use for use in uses]
+    added = numbered.drop(columns=their_key).rename(columns=names).iloc[places].set_axis(lines.cells.index)
+    table = lines.renumbered(lines.cells.join(added).iloc[np.argsort(places, kind="stable")])
+    table = replace(table, warnings=(*lines.warnings, *orders.warnings, *notes))
+    return table, [use.renamed(names | {their_key: our_key}) if use.table == "orders" else use for use in uses]

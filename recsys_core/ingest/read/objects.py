@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from recsys_core.data.notes import Refusal
 from recsys_core.errors import HeedError
 from recsys_core.ingest.read.tables import TOP, is_list
 from recsys_core.ingest.roles import known_headers
@@ -20,7 +19,7 @@ _TAKEN = (
     "Give a path or a list of paths, 'sample', a DataFrame, rows as tuples or dicts, a dict of columns, "
     "a dict or Series from each user to their items, or a sparse matrix of users by items."
 )
-_BETWEEN = re.compile(r"[\s,]*")
+_NEXT = re.compile(r"[^\s,]")
 
 
 def as_frame(given: Any) -> pd.DataFrame:
@@ -45,8 +44,9 @@ def from_json(text: str, label: str) -> pd.DataFrame:
     try:
         records = list(_records(text))
     except (ValueError, RecursionError) as error:
-        raise Refusal(f"{label} is not readable JSON ({error}).", "Export it again.", label) from error
-    if len(records) == 1 and isinstance(whole := records[0], dict):
+        raise HeedError(f"{label} is not readable JSON ({error}).", "Export it again.", label) from error
+    if len(records) == 1 and isinstance(records[0], dict):
+        whole = records[0]
         held = [value for value in whole.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
         if len(held) == 1 and not known_headers(list(whole)):
             records = held[0]
@@ -59,7 +59,7 @@ def from_json(text: str, label: str) -> pd.DataFrame:
         return _from_rows(records)
     except (TypeError, ValueError) as error:
         way_out = "Give a JSON object for each row, in an array or on a line of its own."
-        raise Refusal(f"{label} is JSON, but holds no records.", way_out, label) from error
+        raise HeedError(f"{label} is JSON, but holds no records.", way_out, label) from error
 
 
 def first_records(head: str) -> pd.DataFrame | None:
@@ -71,10 +71,14 @@ def first_records(head: str) -> pd.DataFrame | None:
 
 
 def _records(text: str) -> Iterator[Any]:
-    decoder, text = json.JSONDecoder(), text.strip()
-    place, end = (1, len(text) - text.endswith("]")) if text.startswith("[") else (0, len(text))
-    while (gap := _BETWEEN.match(text, place)) and gap.end() < end:
-        record, place = decoder.raw_decode(text, gap.end())
+    """The members of an array, or values that follow each other. Those before a cut in the text still come."""
+    text = text.strip()
+    if text.startswith("["):
+        text = text.removesuffix("]").replace("[", " ", 1)  # a space, so that errors keep their places
+    decoder = json.JSONDecoder()
+    place = 0
+    while start := _NEXT.search(text, place):
+        record, place = decoder.raw_decode(text, start.start())
         yield record
 
 

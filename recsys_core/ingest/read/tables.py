@@ -14,7 +14,8 @@ import pandas as pd
 import pyarrow as pa
 
 from recsys_core.data import limits
-from recsys_core.data.notes import Note, Refusal, counted, listed, quoted
+from recsys_core.data.notes import Note, counted, listed, quoted, tallied
+from recsys_core.errors import HeedError
 from recsys_core.ingest.roles import EVENT_WORDS, known_headers, spelling
 
 TOP = 50  # rows searched for the header
@@ -53,16 +54,21 @@ class Table:
         files = pd.Categorical.from_codes(np.zeros(len(rows), np.int8), pd.Index([self.label]))
         return pd.DataFrame({"file": files, "row": rows}, index=rows)
 
-    def fault(self, cells: pd.Series, problem: str, way_out: str = "") -> Refusal:
+    def renumbered(self, cells: pd.DataFrame) -> "Table":
+        """With these cells, whose index may repeat or reorder this table's rows. Messages still name the originals."""
+        origins = self.places(cells.index).reset_index(drop=True)
+        return replace(self, cells=cells.reset_index(drop=True), origins=origins)
+
+    def fault(self, cells: pd.Series, problem: str, way_out: str = "") -> HeedError:
         """An error that points at the first of these cells."""
         file, row = self.places(cells.index[:1]).iloc[0]
-        return Refusal(f"{quoted(cells.iloc[0])} {problem}", way_out, file, int(row), str(cells.name))
+        return HeedError(f"{quoted(cells.iloc[0])} {problem}", way_out, file, int(row), str(cells.name))
 
     def without(self, bad: pd.Series, reason: str, notes: list[Note]) -> "Table":
         """Skip some rows, and say which."""
         if bad.all():
             cause = f"nothing is left after skipping the rows with {reason}."
-            raise Refusal(cause, "Check {column}.", self.label)
+            raise HeedError(cause, "Check {column}.", self.label)
         if not bad.any():
             return self
         for file, rows in self.places(self.cells.index[bad]).groupby("file", observed=True)["row"]:
@@ -80,10 +86,11 @@ def from_frame(frame: pd.DataFrame, label: str, header: Row | None = None) -> Ta
     limits.COLUMNS.check(len(frame.columns), label)
     if header and len(header) != len(frame.columns):
         raise _wrong_count(header, len(frame.columns), label)
-    names, columns = column_names(header or list(frame.columns)), [column for _, column in frame.items()]
-    table = from_cells(label, names, pd.DataFrame(dict(enumerate(map(_column_text, columns)))).set_axis(frame.index))
+    names = column_names(header or list(frame.columns))
+    columns = [column for _, column in frame.items()]
+    cells = pd.DataFrame(dict(enumerate(map(_column_text, columns)))).set_axis(frame.index)
     lists = (name for name, column in zip(names, columns, strict=True) if any(map(is_list, _objects(column))))
-    return replace(table, lists=frozenset(lists))
+    return replace(from_cells(label, names, cells), lists=frozenset(lists))
 
 
 def flattened(frame: pd.DataFrame) -> pd.DataFrame:
@@ -114,33 +121,28 @@ def from_cells(label: str, header: Row, cells: pd.DataFrame, above: Sequence[Row
     """`cells` are indexed by row number, and are used up, to save memory. `above` is over the header."""
     named = {name: cells.pop(place).str.strip() for place, name in enumerate(column_names(header))}
     cells = pd.DataFrame({name: column for name, column in named.items() if not _is_margin(name, column)})
-    # Empty rows go, and so does the fence that closes a table copied from Markdown,
-    # and the header where it comes round again in two exports that were joined.
-    first = cells.iloc[:, 0] if cells.size else None
-    suspects = cells if first is None else cells[(first == "") | (first == "```") | (first == first.name)]
-    again = (suspects == list(cells)).all(axis=1)
-    idle = suspects.index[suspects.isin(["", "```"]).all(axis=1) | again]
-    cells = cells.drop(idle) if len(idle) else cells
+    empty, repeated = _idle_rows(cells)
+    if len(empty) or len(repeated):
+        cells = cells.drop(empty.union(repeated))
     if cells.empty:
         state = f"has a header ({listed(map(quoted, cells), 10)}) and no rows" if len(cells.columns) else "is empty"
-        raise Refusal(f"{label} {state}.", "Export it again with its rows.", label)
+        raise HeedError(f"{label} {state}.", "Export it again with its rows.", label)
     for name in cells:
         lengths = cells[name].str.len()
         limits.TEXT.check(lengths.max(), f"{label}, row {lengths.idxmax()}, column {quoted(name)}")
+    notes = tallied(sum(map(bool, map(count_filled, above))), "skipped", "row", "above the header.", label)
+    notes += tallied(len(repeated), "skipped", "row", "that repeated the header.", label)
     last = cells.iloc[-1]
-    total = len(cells) > 1 and bool(re.fullmatch(r"(?i)(grand )?totals?:?", last.iloc[0]) and (last == "").any())
-    skipped = {
-        "above the header": sum(map(bool, map(count_filled, above))),
-        "that repeated the header": int(again.sum()),
-        f"at the end: the total in row {last.name}": int(total),
-    }
-    notes = (Note(f"skipped {counted(n, 'row')} {why}.", file=label, rows=n) for why, n in skipped.items() if n)
-    return Table(label, cells.iloc[:-1] if total else cells, warnings=tuple(notes))
+    if len(cells) > 1 and re.fullmatch(r"(?i)(grand )?totals?:?", last.iloc[0]) and (last == "").any():
+        notes += tallied(1, "skipped", "row", f"at the end: the total in row {last.name}.", label)
+        cells = cells.iloc[:-1]
+    return Table(label, cells, warnings=tuple(notes))
 
 
 def cells_of(numbered: Iterator[tuple[int, Row]], header: Row, label: str) -> pd.DataFrame:
     """Rows by their numbers, each padded to the width of the header."""
-    width, numbers = len(header), []
+    width = len(header)
+    numbers = []
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     while True:
         # One flat list: a batch of lists would cost more in garbage collection than in parsing.
@@ -215,6 +217,13 @@ def commonest(widths: Iterable[int]) -> tuple[int, int]:
     return max(((times, width) for width, times in Counter(widths).items()), default=(0, 0))
 
 
+def _idle_rows(cells: pd.DataFrame) -> tuple[pd.Index, pd.Index]:
+    """Those that are empty or only close a Markdown fence, and those that repeat the header of joined exports."""
+    if cells.size:
+        cells = cells[cells.iloc[:, 0].isin(["", "```", cells.columns[0]])]  # which spares most rows the full test
+    return cells.index[cells.isin(["", "```"]).all(axis=1)], cells.index[(cells == list(cells)).all(axis=1)]
+
+
 def _header_row(top: list[Row]) -> int:
     """The first row that names two roles, or else the first that is as full as most. Titles are neither."""
     # pandas leaves the first cell of its header empty, above the row numbers.
@@ -227,21 +236,22 @@ def _header_row(top: list[Row]) -> int:
 
 def _check_header(header: Row, top: list[Row], label: str) -> None:
     if any(known_headers(row) >= 2 for row in top):
-        raise Refusal(f"{label} has a header already.", "Leave out {header}, and map it with {column}.", label)
-    if top and len(header) > (width := max(map(len, top))):
+        raise HeedError(f"{label} has a header already.", "Leave out {header}, and map it with {column}.", label)
+    width = max(map(len, top), default=len(header))
+    if len(header) > width:
         raise _wrong_count(header, width, label)
 
 
-def _wrong_count(header: Row, width: int, label: str) -> Refusal:
+def _wrong_count(header: Row, width: int, label: str) -> HeedError:
     cause = f"The header that was given names {len(header)} columns, but {label} has {width}."
-    return Refusal(cause, "Give {header} one name for each.", label)
+    return HeedError(cause, "Give {header} one name for each.", label)
 
 
-def _too_wide(row: Row, header: Row, label: str, number: int) -> Refusal:
+def _too_wide(row: Row, header: Row, label: str, number: int) -> HeedError:
     way_out = "Name every column, and put quotes round a cell that holds the separator."
     if len(header) == 2 or not known_headers(header):
         way_out += " If each line is a user and then all their items, use {header:user_id,item_list}."
-    return Refusal(f"{len(row)} cells, but {len(header)} columns have a name.", way_out, label, number)
+    return HeedError(f"{len(row)} cells, but {len(header)} columns have a name.", way_out, label, number)
 
 
 def _is_margin(name: str, cells: pd.Series) -> bool:
