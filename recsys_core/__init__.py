@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from recsys_core.errors import HeedError
+from recsys_core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from recsys_core import plot as plot
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from recsys_core.ingest.load import load_data
     from recsys_core.models.registry import register
 
-__version__ = "0.1.0"
 __all__ = [
     "HeedError",
     "Run",

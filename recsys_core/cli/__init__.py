@@ -12,11 +12,12 @@ from typing import Annotated, Any
 
 import typer
 
-from recsys_core import __version__, paths
+from recsys_core import paths
 from recsys_core.cli import data, explaining, outside, reporting, serving, steering, sweeping, training
 from recsys_core.cli.output import print_in_utf8, say, warn
 from recsys_core.errors import HeedError
 from recsys_core.startup import collect_garbage_rarely
+from recsys_core.version import __version__
 
 app = typer.Typer(
     help="Train attention recommenders, see why they recommend, and check that the attention tells the truth.",

@@ -10,11 +10,11 @@ from uuid import uuid4
 
 import numpy as np
 
-from recsys_core import __version__
 from recsys_core.errors import HeedError
 from recsys_core.store import zips
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.cluster import RETRIES, check_version, connected
+from recsys_core.version import __version__
 
 T = TypeVar("T")
 SHARD = 1024

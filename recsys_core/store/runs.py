@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 import torch
 
-from recsys_core import __version__
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.limits import check_numbers
 from recsys_core.data.rules import Rules
@@ -33,6 +32,7 @@ from recsys_core.store.activity import shown_status
 from recsys_core.store.datasets import read_dataset, write_dataset
 from recsys_core.store.files import atomically, reading, refuse_existing, write_text
 from recsys_core.store.record import Record, is_run, read_record, write_record
+from recsys_core.version import __version__
 
 DATA, EPOCHS, AUDIT, CHECKPOINT = "data", "history.json", "audit.json", "checkpoint.safetensors"
 UNTRAINED = "untrained"  # the name under which the ranks of epoch 0 are stored

@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
 
-from recsys_core import __version__
 from recsys_core.errors import HeedError
+from recsys_core.version import __version__
 
 LOCAL = "local"
 RETRIES = 3  # of a task whose worker dies

@@ -9,7 +9,6 @@ from typing import Any, Protocol
 
 import torch
 
-from recsys_core import __version__
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError, cause_of
 from recsys_core.evaluation.protocol import rank_held_out
@@ -21,6 +20,7 @@ from recsys_core.training.capacity import check_job, explaining_memory
 from recsys_core.training.cluster import RETRIES, check_version, connected
 from recsys_core.training.devices import pick_device
 from recsys_core.training.loop import Progress, train_epochs
+from recsys_core.version import __version__
 
 Stop = Callable[[], bool]
 
