@@ -38,6 +38,9 @@ class ArseScorer(Scorer[Model[ArseConfig]]):
         if network.dynamic:
             self.unrolled = Unrolled(network, self.follows, self.timeline)
 
+    def item_codes(self) -> Tensor:
+        return self.items
+
     @scoring()
     def scores(self, users: np.ndarray) -> Tensor:
         network, vectors, clocks = self.network, [], self.timeline.clocks[users]

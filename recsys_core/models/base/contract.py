@@ -244,6 +244,14 @@ class Scorer(ABC, Generic[ModelT]):
         """`evidence` for several items. A model that can share work between them does so here."""
         return [self.evidence(user, item, edit) for item in items]
 
+    def item_codes(self) -> Tensor | None:
+        """Item x width: the vectors that stand for the items, if the model has any. Like items point the same way."""
+        return None
+
+    def reliance_on_text(self) -> Tensor | None:
+        """For each item, from 0 to 1, if a gate mixes what describes it with what was learned from its users."""
+        return None
+
     def with_uniform(self, kind: Kind) -> "Scorer[Any] | None":
         """A control, in which this attention weighs all its pieces alike. None if the kind does not say how."""
         if not kind.logits:

@@ -46,6 +46,9 @@ class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
         self.network, self.batches = network, batches
         self.items = network.embed_items(model.tensor(np.arange(self.data.n_items)), model.bags(batches.attributes))
 
+    def item_codes(self) -> Tensor:
+        return self.items
+
     @scoring()
     def scores(self, users: np.ndarray) -> Tensor:
         scores = self._summed_shares([self._request(user, NO_EDIT) for user in users], self.items, _RANKED_POSITIONS)

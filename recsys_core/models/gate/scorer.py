@@ -41,6 +41,14 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         self.trained_rows = torch.cat([network.tastes, network.user_bias[:, None]], 1)
         self._last = -1, self.trained_rows[0]
 
+    def item_codes(self) -> Tensor:
+        return self.codes[:-1]
+
+    @scoring()
+    def reliance_on_text(self) -> Tensor | None:
+        _, gate = self.network.fuse_text(self.from_ratings, self.model.bags(self.batches.word_counts))
+        return None if gate is None else 1 - gate[:-1].mean(1)
+
     @cached_property
     def refit(self) -> Refit:
         weighing = *self.batches.confidence, self.model.config.refit_penalty

@@ -46,6 +46,14 @@ class TrioScorer(Scorer["Trio"], ItemReader, ListExplainer):
         self.items = model.encode(model.catalogue)
         self._asked, self._weighed_users = lru_cache(8)(self._ask), lru_cache(8)(self._weigh_users)
 
+    def item_codes(self) -> Tensor | None:
+        return self.items.codes[:-1] if self.model.config.likeness else None
+
+    @scoring()
+    def reliance_on_text(self) -> Tensor | None:
+        gate = self.model.blend(self.model.catalogue)[1] if self.model.reads_words else None
+        return None if gate is None else 1 - gate[:-1].mean(1)
+
     def with_uniform(self, kind: Kind) -> Scorer[Any] | None:
         return TrioScorer(self.model, self.history, kind) if kind.exact else super().with_uniform(kind)
 
