@@ -22,6 +22,7 @@ from recsys_core.evaluation.controls import Gain, gain_over, rank_untrained
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.protocol import SUBSETS, Ranks, rank_all_held_out, rank_held_out
 from recsys_core.explain.audit.verdicts import Audit
+from recsys_core.explain.snapshots import Snapshots
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, NeuralModel, Scorer
 from recsys_core.models.counted.settings import as_stored
@@ -35,6 +36,7 @@ from recsys_core.store.record import Record, is_run, read_record, write_record
 from recsys_core.version import __version__
 
 DATA, EPOCHS, AUDIT, CHECKPOINT = "data", "history.json", "audit.json", "checkpoint.safetensors"
+SNAPSHOTS = "snapshots.json"
 UNTRAINED = "untrained"  # the name under which the ranks of epoch 0 are stored
 UNSTEERED = "unsteered"  # and those on valid of a run with rules, without them
 CPU = torch.device("cpu")
@@ -129,6 +131,11 @@ class StoredRun:
     @property
     def epochs_done(self) -> int:
         return int(max(self.epochs.get("epoch", [0])))
+
+    @property
+    def snapshots(self) -> Snapshots | None:
+        with reading(self.folder / SNAPSHOTS) as path:
+            return Snapshots.model_validate_json(path.read_bytes()) if path.exists() else None
 
     @cached_property
     def untrained(self) -> Ranks | None:

@@ -9,7 +9,7 @@ from recsys_core.data.rules import Rules
 from recsys_core.store import weights
 from recsys_core.store.files import atomically, refuse_existing
 from recsys_core.store.record import FORMAT, write_record
-from recsys_core.store.runs import AUDIT, DATA, EPOCHS, UNTRAINED, StoredRun, ranks_file, write_evaluation
+from recsys_core.store.runs import AUDIT, DATA, EPOCHS, SNAPSHOTS, UNTRAINED, StoredRun, ranks_file, write_evaluation
 
 UNJUDGED = "This run has learned from every event, so its figures are from before these rules were set."
 
@@ -20,7 +20,7 @@ def write_steered(run: StoredRun, folder: Path, rules: Rules, name: str, origin:
     figures = [ranks_file(run.folder, UNTRAINED)] if can_judge else run.folder.glob("evaluation-*.json")
     with atomically(folder.resolve()) as draft:
         shutil.copytree(run.folder / DATA, draft / DATA, copy_function=_share)
-        for path in (*(run.folder / file for file in (weights.FILE, EPOCHS, AUDIT)), *figures):
+        for path in (*(run.folder / file for file in (weights.FILE, EPOCHS, SNAPSHOTS, AUDIT)), *figures):
             if path.exists():
                 _share(path, draft / path.name)
         changes = {"name": name, "note": "", "rules": rules, "created": datetime.now(UTC), "started_from": origin}

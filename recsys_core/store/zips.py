@@ -25,6 +25,7 @@ from recsys_core.store.runs import (
     CHECKPOINT,
     DATA,
     EPOCHS,
+    SNAPSHOTS,
     UNSTEERED,
     UNTRAINED,
     StoredRun,
@@ -34,7 +35,7 @@ from recsys_core.store.runs import (
 
 # All that belongs to a run. Locks, marks and logs belong to one machine, and never travel.
 FILES = (
-    *(record.FILE, weights.FILE, CHECKPOINT, EPOCHS, AUDIT, reports.FILE),
+    *(record.FILE, weights.FILE, CHECKPOINT, EPOCHS, SNAPSHOTS, AUDIT, reports.FILE),
     *(ranks_file(Path(), on).name for on in (*SUBSETS, UNTRAINED, UNSTEERED)),
     *(f"{DATA}/{name}" for name in datasets.FILES),
 )
@@ -111,7 +112,7 @@ def verify(run: StoredRun) -> None:
                 limits.check_numbers(ranks.events["item"].to_numpy(), 0, data.n_items)
     with reading(ranks_file(run.folder, UNTRAINED)):
         _ = read_ranks(run.folder, UNTRAINED) and run.has_weights and run.training_gain
-    _ = run.audit
+    _ = run.audit, run.snapshots
     reports.verify_report(run)
     if (run.folder / CHECKPOINT).exists():
         weights.read_about(run.folder / CHECKPOINT)

@@ -13,7 +13,8 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.splits import shortfall
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.protocol import SUBSETS
-from recsys_core.models.base.contract import new_model
+from recsys_core.explain.snapshots import with_snapshot
+from recsys_core.models.base.contract import Scorer, new_model
 from recsys_core.models.counted.settings import NO_NEW_COUNTS
 from recsys_core.models.ops.precision import full_precision
 from recsys_core.models.registry import model_named
@@ -27,6 +28,7 @@ from recsys_core.store.runs import (
     CHECKPOINT,
     CPU,
     EPOCHS,
+    SNAPSHOTS,
     UNTRAINED,
     StoredRun,
     new_run,
@@ -119,10 +121,16 @@ def _fit(run: StoredRun, device: torch.device, watch: Watcher) -> None:
     progress = restore(folder, model, optimizer)
     for stale in (*(ranks_file(folder, on) for on in SUBSETS), folder / AUDIT):
         stale.unlink(missing_ok=True)
-    if optimizer is not None and not progress.epochs:
-        write_ranks(folder, start_curve(model, progress), UNTRAINED)
 
-    for row in train_epochs(model, optimizer, progress, record.seed, stop=stop_file(folder).exists):
+    def snapshot(scorer: Scorer[Any], epoch: int) -> None:
+        if optimizer is not None and model.attends:
+            taken = with_snapshot(run.snapshots, scorer, epoch, progress.best_epoch)
+            write_text(folder / SNAPSHOTS, taken.model_dump_json())
+
+    if optimizer is not None and not progress.epochs:
+        write_ranks(folder, start_curve(model, progress, snapshot), UNTRAINED)
+
+    for row in train_epochs(model, optimizer, progress, record.seed, stop=stop_file(folder).exists, observe=snapshot):
         if progress.best_epoch == row["epoch"]:
             weights.write_weights(folder, progress.best, model.vocabularies, undivided=False)
         write_checkpoint(folder, model, optimizer, progress)

@@ -11,12 +11,13 @@ import torch
 from torch import Tensor
 
 from recsys_core.evaluation.protocol import Ranks, quick_check
-from recsys_core.models.base.contract import Model
+from recsys_core.models.base.contract import Model, Scorer
 from recsys_core.models.ops.seeding import seeded
 from recsys_core.rank.ranking import NotFiniteError
 
 WATCHED = "ndcg@10"
 Weights = dict[str, Tensor]
+Observer = Callable[[Scorer[Any], int], object]  # is shown the scorer that validation judged, and its epoch
 
 
 @dataclass
@@ -35,9 +36,11 @@ class Progress:
         return [row[WATCHED] for row in self.epochs if row["epoch"]]
 
 
-def start_curve(model: Model[Any], progress: Progress) -> Ranks:
+def start_curve(model: Model[Any], progress: Progress, observe: Observer = lambda *_: None) -> Ranks:
     """Judge the untrained model, as epoch 0."""
-    ranks = quick_check(model.eval().scorer(model.data.train))
+    scorer = model.eval().scorer(model.data.train)
+    ranks = quick_check(scorer)
+    observe(scorer, 0)
     progress.epochs.append({"epoch": 0, "loss": None, **ranks.means([10]), "train_seconds": 0.0, "seconds": 0.0})
     return ranks
 
@@ -50,6 +53,7 @@ def train_epochs(
     *,
     stop: Callable[[], bool] = lambda: False,
     exactly: range | None = None,
+    observe: Observer = lambda *_: None,
 ) -> Iterator[dict[str, Any]]:
     """Train on from `progress`, and yield each epoch's row. Afterwards the model holds the best weights.
 
@@ -67,7 +71,7 @@ def train_epochs(
             loss = _epoch(model, optimizer, seed, number, stop)
             trained = time.perf_counter()
             with _averaged(model, progress, number):
-                metrics = {} if exactly else quick_check(model.eval().scorer(model.data.train)).means([10])
+                metrics = {} if exactly else _validated(model, number, observe)
                 if exactly or metrics[WATCHED] > max(progress.curve, default=-1):
                     progress.best_epoch = number
                     progress.best.clear()  # first, so that two copies are never held
@@ -81,6 +85,13 @@ def train_epochs(
     if progress.best:
         model.load_state_dict(progress.best)
     model.eval()
+
+
+def _validated(model: Model[Any], number: int, observe: Observer) -> dict[str, float]:
+    scorer = model.eval().scorer(model.data.train)
+    metrics = quick_check(scorer).means([10])
+    observe(scorer, number)
+    return metrics
 
 
 def descend(optimizer: torch.optim.Optimizer | None, loss: Tensor) -> Tensor:
