@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
+from recsys_core.api.catalogue_map import CatalogueMap
 from recsys_core.api.run import Run
 from recsys_core.api.wording import Editor
 from recsys_core.data.rules import Rules, examples
@@ -257,6 +258,14 @@ class BrowsedRun(Run):
     @cached_property
     def editor(self) -> Editor:
         return Editor(self._scorer.unsteered)
+
+    @property
+    def has_codes(self) -> bool:
+        return self._lister.item_codes() is not None
+
+    @remembered
+    def catalogue_map(self, keep: bool = True) -> CatalogueMap:
+        return CatalogueMap(self._stored, self._lister, keep)
 
     def agreement(self, other: Run) -> pd.DataFrame:
         return _agreement(self._scorer, other._scorer)

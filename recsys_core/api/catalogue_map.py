@@ -1,0 +1,163 @@
+"""A run's map of the catalogue, by ids. The page and `run.plot.map` both draw it."""
+
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from threading import Lock
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from recsys_core.errors import HeedError
+from recsys_core.explain.lists import top_items
+from recsys_core.insight.groups import labelled
+from recsys_core.insight.projection import neighbors_kept, project
+from recsys_core.insight.regions import Traits, regions_of
+from recsys_core.models.base.contract import Scorer
+from recsys_core.models.base.edits import NO_EDIT
+from recsys_core.models.base.evidence import ITEMS
+from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.plots.catalogue_map import PALETTE, RISING, Trace, as_plotly, item_traces, map_figure, marked_traces
+from recsys_core.plots.colours import NEUTRAL
+from recsys_core.rank.ranking import rank_users
+from recsys_core.store import weights
+from recsys_core.store.library import is_sample
+from recsys_core.store.runs import StoredRun
+
+REGION, EXPOSURE, TEXT = "region", "exposure", "text"
+_COLUMN = "column:"  # before a column that has one of those names
+_PLACES = ".map.safetensors"
+_MOST_USERS, _LISTED, _LINES_EACH, _LINES_OF_CHOSEN = 1000, 10, 2, 12
+_PROJECTING = Lock()
+Classes = list[tuple[str, str, np.ndarray]]
+
+
+class CatalogueMap:
+    """With `keep`, the items' places are stored in the run's folder, so that they are worked out once."""
+
+    def __init__(self, run: StoredRun, scorer: Scorer[Any], keep: bool = True) -> None:
+        if (codes := scorer.item_codes()) is None:
+            raise HeedError(
+                f"This {run.title} run learned no codes for its items, so there is nothing to place them by."
+            )
+        self._run, self._scorer, self._data = run, scorer, scorer.data
+        with _PROJECTING:
+            places = _stored_places(run, codes, keep and not is_sample(run))
+        self.items = pd.DataFrame(
+            {"x": places[:, 0], "y": places[:, 1], "title": self._data.titles}, self._data.items.index
+        )
+        self._traits = Traits(self._data)
+        self.regions = regions_of(places, self._traits)
+        self.caveat = (
+            "Items that lie together have similar codes. The axes, the gaps between clusters and their sizes mean "
+            f"nothing. Of an item's ten nearest by code, {neighbors_kept(codes, places):.0%} are among its ten nearest "
+            "here. A recommendation may lie far from its cause, as a score is more than likeness."
+        )
+        self._points = lru_cache(4)(lambda colour: item_traces(self.items, self._classes(colour)))
+
+    @cached_property
+    def colours(self) -> dict[str, str]:
+        """What it can be coloured by, with the labels."""
+        gated = {} if self._on_text is None else {TEXT: "Reliance on text"}
+        own = {REGION: "Region", EXPOSURE: "Exposure", **gated}
+        return own | {_COLUMN * (name in own) + name: f"Column: {name}" for name in self._data.attributes}
+
+    def reading(self, colour: str) -> str:
+        users = min(self._data.n_users, _MOST_USERS)
+        readings = {
+            REGION: "Each region is a patch of the map, labelled by what its items share most.",
+            EXPOSURE: f"Exposure is the number of top tens that hold the item, among those of {users:,} users.",
+            TEXT: "Reliance is how much of an item's code the gate takes from what describes it, not from its users.",
+        }
+        return readings.get(colour, "An item with several values has the colour of its first.")
+
+    def figure(self, colour: str = REGION, user: str | None = None, item: str | None = None) -> dict[str, Any]:
+        if colour not in self.colours:
+            raise HeedError(f"The map cannot be coloured by {colour!r}. Choose from: {', '.join(self.colours)}.")
+        chosen = [] if item is None else [self._data.item_number(item)]
+        marked, attention = dict[str, list[int]](), pd.DataFrame(columns=["item", "past", "weight"])
+        if user is not None:
+            number = self._data.user_number(user)
+            marked["Past items"] = self._scorer.history.of(number).tolist()
+            marked["Recommended"] = top_items(self._scorer, number, _LISTED).tolist()
+            attention = self._attention(number, marked["Recommended"], chosen)
+        marks: list[Trace] = marked_traces(self.items, marked | {"Chosen": chosen}, attention)
+        return map_figure(self._points(colour), marks, self.regions, keyed=colour != REGION)
+
+    def plotly(self, colour: str = REGION, user: str | None = None, item: str | None = None) -> Any:
+        figure = self.figure(colour, user, item)
+        whose = "" if user is None else f", with user {self._data.user_names[self._data.user_number(user)]}"
+        return as_plotly(
+            figure, f"The catalogue of “{self._run.record.name}”{whose}", f"{self.reading(colour)} {self.caveat}"
+        )
+
+    def shared(self, members: np.ndarray, most: int) -> pd.DataFrame:
+        """What these items have more often than the catalogue does, as a page shows it."""
+        rows = [
+            (f"{one.column}: {one.trait}" if one.column else f"“{one.trait}”", f"{one.here:.0%}", f"{one.overall:.1%}")
+            for one in self._traits.shared_by(members, most).itertuples()
+        ]
+        return pd.DataFrame(rows, columns=["Word or value", "Here", "Overall"])
+
+    def within(self, left: float, right: float, low: float, high: float) -> np.ndarray:
+        return (self.items["x"].between(left, right) & self.items["y"].between(low, high)).to_numpy()
+
+    def _attention(self, user: int, listed: list[int], chosen: list[int]) -> pd.DataFrame:
+        """The past items that each listed item attends to most. If one of the list is chosen, its own alone."""
+        model, rows = self._scorer.model, []
+        kind = model.kind_shaped("user", ITEMS)
+        items, most = (chosen, _LINES_OF_CHOSEN) if set(chosen) & set(listed) else (listed, _LINES_EACH)
+        if kind and kind.attention and items:
+            for item, evidence in zip(items, self._scorer.evidence_of_each(user, items, NO_EDIT), strict=True):
+                found = evidence[model.kinds.index(kind)]
+                rows += [
+                    (item, *pair) for pair in pd.Series(found.attention, found.ids).dropna().nlargest(most).items()
+                ]
+        return pd.DataFrame(rows, columns=["item", "past", "weight"])
+
+    @cached_property
+    def _on_text(self) -> torch.Tensor | None:
+        return self._scorer.reliance_on_text()
+
+    def _classes(self, colour: str) -> Classes:
+        if colour == EXPOSURE:
+            users = np.random.default_rng(0).permutation(self._data.n_users)[:_MOST_USERS]
+            items, scores = rank_users(self._scorer, np.sort(users), _LISTED)
+            lists = np.bincount(items[scores > -np.inf], minlength=self._data.n_items)
+            names = ["In no list", "In 1 or 2", "In 3 to 9", "In 10 to 29", "In 30 or more"]
+            return _rising(names, np.digitize(lists, [1, 3, 10, 30]))
+        if colour == TEXT and self._on_text is not None:
+            shares = to_numpy(self._on_text)
+            fifths = np.digitize(shares, np.quantile(shares, [0.2, 0.4, 0.6, 0.8]))
+            spans = pd.Series(shares).groupby(fifths).agg(lambda some: f"{some.min():.0%} to {some.max():.0%}")
+            return _rising([spans.get(fifth, "") for fifth in range(len(RISING))], fifths)
+        if colour == REGION:
+            named = [(region.label, region.members) for region in self.regions]
+        else:
+            values = (
+                labelled(self._data.attributes[colour.removeprefix(_COLUMN)])
+                .groupby(level=0)
+                .first()
+                .reindex(range(len(self.items)))
+            )
+            named = [(value, values.eq(value).to_numpy()) for value in values.value_counts().index[: len(PALETTE)]]
+        others = ~np.any([np.zeros(len(self.items), bool), *(members for _, members in named)], axis=0)
+        coloured = [(name, PALETTE[at % len(PALETTE)], members) for at, (name, members) in enumerate(named)]
+        return [("Others", NEUTRAL, others), *coloured]
+
+
+def _rising(names: list[str], levels: np.ndarray) -> Classes:
+    return [(name, RISING[level], levels == level) for level, name in enumerate(names)]
+
+
+def _stored_places(run: StoredRun, codes: torch.Tensor, keep: bool) -> np.ndarray:
+    path, about = run.folder / _PLACES, {"weights": run.version, "items": len(codes)}
+    with suppress(HeedError, KeyError):
+        if weights.read_about(path) == about:
+            return weights.read_tensors(path)["places"].numpy()
+    places = project(codes, run.data.train.popularity)
+    if keep:
+        with suppress(HeedError):  # the folder may be read-only
+            weights.write_tensors(path, {"places": torch.from_numpy(places)}, about)
+    return places

@@ -1,0 +1,56 @@
+"""Items' codes as places on a plane, by t-SNE (van der Maaten and Hinton, 2008) as openTSNE computes it."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from recsys_core.errors import HeedError
+
+MOST_LAID_OUT, FEWEST_CODES = 20_000, 10
+_NEIGHBORS, _ANCHORS, _CHECKED = 15, 5, 500
+_FEW = 2000  # codes, below which Barnes and Hut's tree is quicker than the Fourier transform
+
+
+def project(codes: Tensor, popularity: np.ndarray) -> np.ndarray:
+    """Item x 2, from 0 to 100. The most popular codes are laid out, and any others go among their nearest of those."""
+    distinct, inverse = F.normalize(codes.float().cpu()).unique(dim=0, return_inverse=True)
+    if len(distinct) < FEWEST_CODES:
+        raise HeedError(f"A map needs {FEWEST_CODES} items whose codes differ, and this run has {len(distinct)}.")
+    order = np.argsort(-np.bincount(inverse.numpy(), popularity), kind="stable")
+    first, rest = order[:MOST_LAID_OUT], order[MOST_LAID_OUT:]
+    places = np.empty((len(distinct), 2))
+    places[first] = _tsne(distinct[first])
+    if len(rest):
+        places[rest] = np.median(places[first][_nearest(distinct[rest], distinct[first], _ANCHORS)], axis=1)
+    places -= places.min(0)
+    return (100 * places / places.max())[inverse.numpy()].astype(np.float32)
+
+
+def neighbors_kept(codes: Tensor, places: np.ndarray) -> float:
+    """The share of an item's ten nearest by code that are among its ten nearest on the map, for a sample of items."""
+    unit, plane = F.normalize(codes.float().cpu()), torch.from_numpy(places).double()
+    sample, count = np.random.default_rng(0).permutation(len(unit))[:_CHECKED], min(11, len(unit))
+    by_code = _nearest(unit[sample], unit, count)
+    by_place = torch.cdist(plane[sample], plane).topk(count, largest=False).indices.numpy()
+    return float(np.mean([np.isin(near[1:], drawn) for near, drawn in zip(by_code, by_place, strict=True)]))
+
+
+def _nearest(codes: Tensor, among: Tensor, count: int) -> np.ndarray:
+    return torch.cat([(block @ among.T).topk(count).indices for block in codes.split(1024)]).numpy()
+
+
+def _tsne(codes: Tensor) -> np.ndarray:
+    try:
+        from openTSNE import TSNE, affinity, initialization, nearest_neighbors  # it takes over a second
+    except ImportError:
+        raise HeedError("The map needs openTSNE.", "Install a C++ compiler, and then `pip install opentsne`.") from None
+    count = min(_NEIGHBORS, len(codes) // 3)
+    near = np.ascontiguousarray(_nearest(codes, codes, count + 1)[:, 1:])
+    # All of a code's neighbours pull alike, so their distances are not read.
+    graph = affinity.Uniform(
+        knn_index=nearest_neighbors.PrecomputedNeighbors(near, np.ones(near.shape)), k_neighbors=count
+    )
+    method = "bh" if len(codes) < _FEW else "fft"
+    layout = TSNE(early_exaggeration_iter=125, n_iter=275, negative_gradient_method=method, random_state=0)
+    return np.asarray(layout.fit(affinities=graph, initialization=initialization.pca(codes.numpy(), random_state=0)))
