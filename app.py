@@ -3,9 +3,13 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
+from importlib.resources import files
 from threading import Thread
 
 import streamlit as st
+from starlette.requests import Request
+from starlette.responses import FileResponse
+from starlette.routing import Route
 
 from recsys_core.paths import APP_ROOT
 
@@ -20,10 +24,15 @@ async def _starting(_: st.App) -> AsyncIterator[None]:
     yield
 
 
+def _plotly(_: Request) -> FileResponse:
+    """The map draws with the copy that Plotly's package holds, so that nothing is fetched from elsewhere."""
+    return FileResponse(str(files("plotly") / "package_data" / "plotly.min.js"))
+
+
 def main() -> None:
     if _importing.is_alive():
         _importing.join()
-    from pages.components.shell import navigation, runs, view
+    from pages.components.shell import navigation, runs, subject, view
     from pages.components.shell.sidebar import run_picker
     from pages.components.widgets.text import showing_errors
     from recsys_core.training.devices import spare_half_the_cores
@@ -34,13 +43,15 @@ def main() -> None:
     st.set_page_config(page_title=f"{page.title} · Heed")
     st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"), size="large")
     st.html(ASSETS / "app.css")
-    view.arrive(page.url_path)
+    came = view.arrive(page.url_path)
     navigation.go_if_asked()
     view.script((ASSETS / "history.js").read_text(encoding="utf-8"))
     name, menu = page.url_path or "overview", st.sidebar.container(key="menu", gap=None)
     navigation.tabs(name)
     with showing_errors():
         run_picker()
+        if came:
+            subject.recall(name)
     with menu:
         navigation.menu(name, runs.declared_kinds())
     with showing_errors():
@@ -49,4 +60,4 @@ def main() -> None:
 
 
 # Without `st.App`, a cold link to a page would run that file from `pages/` alone, and skip all of the above.
-app = st.App(main, lifespan=_starting)
+app = st.App(main, lifespan=_starting, routes=[Route("/{base:path}plotly.min.js", _plotly)])

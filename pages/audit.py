@@ -12,7 +12,7 @@ from pages.components.runs.job_offer import offer_job
 from pages.components.shell import navigation, runs, view
 from pages.components.shell.access import writable
 from pages.components.train.once import once
-from pages.components.widgets.figures import show
+from pages.components.widgets.figures import file_button, show
 from pages.components.widgets.text import notice, page_title
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.api.comparing import are_twins
@@ -139,7 +139,7 @@ else:
             "To see what an attention is worth, Heed makes it uniform in the trained model, and compares validation "
             "NDCG@10 user by user. A model that is trained without it may do better than that: try an ablation."
         )
-    st.download_button("The audit as JSON", as_json(audit), "audit.json", on_click="ignore", icon=":material/download:")
+    file_button("The audit as JSON", lambda: as_json(audit), "audit.json")
 
 if run.about.attends:
     another_seed(run)

@@ -24,6 +24,7 @@ from recsys_core.api.comparing import (
     unfinished,
 )
 from recsys_core.api.updating import remembered_diff
+from recsys_core.data.notes import counted
 from recsys_core.insight.diff import Diff
 from recsys_core.plots.lines import lines_chart
 
@@ -37,13 +38,8 @@ def pick_before(after: BrowsedRun) -> BrowsedRun:
     others = {key: run for key, run in (alike | runs.usable()).items() if run.folder != after.path}
     wanted = view.get("other") or next((key for key, run in others.items() if origin in (key, run.folder.name)), None)
     key = wanted if wanted in others else None
-    st.selectbox(
-        "Before",
-        list(others),
-        format_func=lambda key: labels[key] + " (on other data)" * (key not in alike),
-        placeholder="Choose a run",
-        **view.bound("other", key),
-    )
+    named = {key: labels[key] + " (on other data)" * (key not in alike) for key in others}
+    st.selectbox("Before", placeholder="Choose a run", **view.among("other", named, key))
     if key is None:
         if wanted is not None:
             why = "is the run in the sidebar too" if wanted == runs.current_key() else "is not a trained run here"
@@ -61,7 +57,7 @@ def accuracy(before: BrowsedRun, after: BrowsedRun) -> None:
     table = change.per_user
     notice(
         f"NDCG@10 went from {table['before'].mean():.4f} to {table['after'].mean():.4f} on {after.data.name}: "
-        f"{change}, with the 95% interval of the difference over the same {len(table):,} users. "
+        f"{change}, with the 95% interval of the difference over the same {counted(len(table), 'user')}. "
         "Another seed moves it too.",
         TONES.get(change.verdict, "info"),
         f"{change.verdict.capitalize()}.",
@@ -136,7 +132,7 @@ st.subheader("What differs", anchor=False)
 if len(apart := settings_apart(before.stored, after.stored)):
     plain_table(apart)
 else:
-    quiet("Both runs have the same settings and seed.")
+    quiet("Their records show no difference in model, rules, settings or seed.")
 
 st.subheader("How the lists changed", anchor=False)
 with st.spinner("Listing every user's recommendations"):

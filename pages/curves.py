@@ -46,7 +46,7 @@ comparable, labels, mine = runs.same_data(run), runs.labels(), runs.current_key(
 usual = [key for key in comparable if key != mine and runs.records()[key].status not in ACTIVE]
 baselines = {comparable[key].model_type: key for key in reversed(usual) if comparable[key].model_type.baseline}
 usual = list(dict.fromkeys([mine, *reversed(baselines.values()), *usual]))[:AT_FIRST]
-if not (keys := view.several("Runs", "runs", list(comparable), usual, format_func=labels.__getitem__)):
+if not (keys := view.several("Runs", "runs", runs.labels_of(comparable), usual)):
     notice("Choose one or more runs to draw.")
     view.stop()
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
@@ -54,7 +54,7 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     protocols = {"full": "All items", "sampled": "100 sampled"}
     protocol = view.tabs("protocol", protocols) if can_be_judged(run, on, "sampled") else "full"
     extra = view.one_of("metric", list(NAMES), "ndcg")
-    st.selectbox("Metric", list(NAMES), format_func=NAMES.__getitem__, width=130, **view.bound("metric", extra))
+    st.selectbox("Metric", width=130, **view.among("metric", NAMES, extra))
     k = view.slider("k", "k", 1, MAX_K, 10)
 if protocol == "sampled":
     notice(

@@ -1,25 +1,54 @@
-"""The chosen run at a glance: the report's first findings, one live explanation, and the next step."""
-
-from typing import Literal
+"""The three main jobs, each model with its picture, and the chosen run at a glance."""
 
 import streamlit as st
 
-from pages.components.explain.evidence import evidence_chart, verdict
-from pages.components.explain.primers import glossary, how_it_works
+from pages.components.explain.primers import glossary
 from pages.components.shell import navigation, runs, subject
 from pages.components.shell.access import writable
 from pages.components.widgets.clickable import word_heatmap
-from pages.components.widgets.text import heading, line, notice, page_title, plain_table, quiet, showing_errors
+from pages.components.widgets.figures import draw
+from pages.components.widgets.text import bar_table, heading, line, notice, page_title, quiet, showing_errors
 from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun
-from recsys_core.api.figures import pieces_of
+from recsys_core.api.figures import friend_graph, strongest_table
 from recsys_core.api.reporting import caveats, first_findings
 from recsys_core.insight.findings import TITLES
-from recsys_core.store.library import is_sample, overview_table
+from recsys_core.plots.evidence import candidates_figure
+from recsys_core.store.library import is_sample
+
+
+def picture(run: BrowsedRun, user: str) -> str:
+    """Draw what sets this model apart. Returns the page that has more of it."""
+    kinds, item = run.about.attends, run.top_item(user)
+    page = navigation.page_for(run, kinds[0]) if len({kind.owner for kind in kinds}) == 1 else None
+    match page:
+        case "words":
+            quiet(f"The words of “{run.title(item)}”. Deeper violet is more attention.")
+            words = run.item_words(item, WhatIf(), user)
+            word_heatmap("words", words.text, words.tokens, "attention")
+        case "friends":
+            graph = friend_graph(run, kinds[0], run.explain(user, item))
+            quiet(f"One user among their friends. {graph.reading}")
+            draw(*graph[:3])
+        case "cross-attention" if maps := run.candidates(kinds[0], user, 5, WhatIf()):
+            quiet("Each row is a candidate, and shows where it looks among one user's latest items.")
+            draw(*candidates_figure(kinds[0], maps, "attention", {}, newest=7)[:3])
+        case _:
+            quiet(f"Why user {run.user_name(user)} is offered “{run.title(item)}”.")
+            bar_table(strongest_table(run, run.explain(user, item))[0])
+    return page or "recommendations"
+
+
+def model_card(key: str) -> None:
+    run = runs.opened(key)
+    heading(run.about.title)
+    line(run.about.summary)
+    page = picture(run, run.first_user)
+    shown = subject.of_run(key) | {"user": run.first_user, "item": run.top_item(run.first_user), "whatif": None}
+    navigation.link(page, f"Try {run.about.title} on the {navigation.PAGES[page][0]} page", **shown)
 
 
 def findings(run: BrowsedRun) -> None:
-    heading(f"The whole model: {run.name}")
     if warning := caveats(run.stored):
         notice(warning, "warn")
     found = first_findings(run.stored)
@@ -27,29 +56,7 @@ def findings(run: BrowsedRun) -> None:
         line(sentence, f"{TITLES[name]}.")
     if not found:
         quiet("There is no report on it yet. One says how accurate it is, what it never shows, and whom it fails.")
-    navigation.link("report", "**Open the report**")
-
-
-def example(run: BrowsedRun) -> None:
-    model, user = run.about, run.first_user
-    item = run.top_item(user)
-    story, picture = st.columns([4, 5], gap="medium")
-    with story:
-        heading(f"One recommendation: “{run.title(item)}” for user {run.user_name(user)}")
-        if not model.kinds:
-            line(model.no_evidence)
-            navigation.link("recommendations", "**Open this user's list**", user=user, item=item, whatif=None)
-            return
-        kind, receipt = (*model.attends, *model.kinds)[0], run.explain(user, item)
-        line(receipt.reason)
-        if kind == run.text_kind:
-            words = run.item_words(item, WhatIf(), user)
-            word_heatmap("words", words.text, words.tokens, "attention" if kind.attention else "effect")
-        verdict(run, kind.but(remark=""))
-        navigation.link("recommendations", "**Open this receipt**", user=user, item=item, whatif=None)
-    with picture:
-        evidence_chart("example", kind, pieces_of(receipt, kind), 6)
-    how_it_works(model, kind)
+    navigation.link("report", "Open the report")
 
 
 page_title(
@@ -57,27 +64,22 @@ page_title(
     "Attention is where a model looks. Heed also removes each word, friend or past item and measures the effect, "
     "so you can see whether the attention tells the truth.",
 )
-run = runs.current_run()
-samples = {key: one for key, one in runs.usable().items() if is_sample(one) and not one.model_type.baseline}
-if is_sample(run.stored):
-    with st.container(horizontal=True, vertical_alignment="center"):
-        quiet("This run is a sample, from a simulated book club. Each of its models attends to something else.")
-        for key, sample in samples.items():
-            look: Literal["primary", "secondary"] = "primary" if key == runs.current_key() else "secondary"
-            st.button(sample.model_type.title, type=look, on_click=subject.show_run, args=(key,))
-for draw in (example, findings):
-    with st.container(border=True), showing_errors():
-        draw(run)
-glossary()
-
-st.subheader("Next", anchor=False)
-with st.container(horizontal=True):
-    navigation.link("recommendations", "Inspect a user, and try a what-if")
-    navigation.link("audit", "Check the attention")
+with st.container(horizontal=True, key="jobs"):
+    navigation.link("words", "**Browse words**")
+    navigation.link("recommendations", "**Inspect a user**")
     if writable():
-        navigation.link("train", "Train with sliders")
+        navigation.link("train", "**Move a slider**")
         navigation.link("data", "Bring your own data")
 
-st.subheader("Runs", anchor=False)
-quiet("A run is one trained model with its data. Choose one in the sidebar, and every page shows it.")
-plain_table(overview_table(runs.library()))
+samples = [key for key, run in runs.usable().items() if is_sample(run) and not run.model_type.baseline]
+st.subheader("Heed's own model, and the three papers that it draws on", anchor=False)
+quiet("Each picture is of a model that was trained on a simulated book club.")
+for first in range(0, len(samples), 2):
+    for key, column in zip(samples[first:], st.columns(2, border=True), strict=False):
+        with column, showing_errors():
+            model_card(key)
+glossary()
+
+st.subheader("The run in the sidebar", anchor=False)
+quiet(f"A run is one trained model with its data. Every other page shows “{runs.labels()[runs.current_key()]}”.")
+findings(runs.current_run())

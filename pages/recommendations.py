@@ -16,6 +16,7 @@ from pages.components.widgets.pickers import item_in_url, pick_item, pick_user
 from pages.components.widgets.text import line, notice, page_title, quiet
 from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun, starting_point
+from recsys_core.data.notes import counted
 from recsys_core.models.base.evidence import USERS
 from recsys_core.plots.spec import shorten
 
@@ -85,7 +86,9 @@ def page() -> None:
     with left:
         past = events[~events["held_out"] & ~events["disliked"]]
         latest = ", ".join(shorten(title, 40) for title in past["title"].head(3))
-        line(f"Latest: {latest}." if len(past) else "", f"{len(past):,} past items." if user else "A new user.")
+        line(
+            f"Latest: {latest}." if len(past) else "", f"{counted(len(past), 'past item')}." if user else "A new user."
+        )
         rows = [
             listed_row(entry, item, held_out, what_if != starting_point(user, what_if)) for _, entry in top.iterrows()
         ]

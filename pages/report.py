@@ -9,6 +9,7 @@ from pages.components.insight.sections import section
 from pages.components.runs.job_offer import offer_job
 from pages.components.shell import navigation, runs, view
 from pages.components.shell.access import writable
+from pages.components.widgets.figures import file_button
 from pages.components.widgets.text import line, notice, page_title, showing_errors
 from recsys_core.api import reporting
 from recsys_core.exports.text import as_json
@@ -19,7 +20,7 @@ from recsys_core.store.library import is_sample
 
 WHAT = "It lists every user's recommendations and measures what drives a sample of them. That can take a minute or two."
 
-page_title("Report", "The whole model at once, beside a baseline. Click a name to see one of its receipts.")
+page_title("Report", "The whole model at once, beside a baseline. Click a name to see one such recommendation.")
 run = runs.current_run()
 stored, busy = run.stored, is_active(run.path, "report")
 report, why_none = reporting.last_report(stored)
@@ -41,17 +42,18 @@ summary, take_away, body = st.container(border=True), st.container(horizontal=Tr
 st.text_input(
     "Requirements that it must meet, with commas between them",
     placeholder="coverage@10>0.2, gini<0.9, weak_segments==0",
-    **view.typed("require", typed),
+    **view.bound("require", typed),
 )
-with showing_errors():
-    required = [checks.parse(text) for text in typed.split(",") if text.strip()]
+for text in filter(str.strip, typed.split(",")):
+    with showing_errors():
+        required.append(checks.parse(text))
 shown = reporting.completed(stored, report, required)
 with summary:
     for name, sentence in shown.findings.items():
         line(sentence, f"{TITLES[name]}.")
-files = {"html": ("Report as a page", lambda: run.report_html(shown)), "json": ("JSON", lambda: as_json(shown))}
-for suffix, (label, make) in files.items():
-    take_away.download_button(label, make, f"report.{suffix}", on_click="ignore", icon=":material/download:")
+with take_away:
+    file_button("Report as a page", lambda: run.report_html(shown), "report.html")
+    file_button("JSON", lambda: as_json(shown), "report.json")
 with body:
     for name in (name for name in shown.findings if name != "checks"):
         section(shown, name, stored)

@@ -15,6 +15,7 @@ from pages.components.widgets.figures import show
 from pages.components.widgets.pickers import pick_user
 from pages.components.widgets.text import line, notice, page_title, plain_table, quiet
 from recsys_core.api.browsing import BrowsedRun
+from recsys_core.data.notes import counted
 from recsys_core.data.rules import NO_RULES, Rules
 from recsys_core.plots.costs import cost_chart
 
@@ -29,7 +30,7 @@ def figures(run: BrowsedRun, rules: Rules) -> None:
         rows.append((one.measure, f"{one.before:{form}}", f"{one.after:{form}}", f"{one.change:+{form}}{interval}"))
     plain_table(pd.DataFrame(rows, columns=["", "With no rules", "With these", "Change (95% interval)"]))
     where = "on validation" if costs.on_valid else "with no accuracy, as this run has no validation events left to find"
-    quiet(f"The top ten of {len(costs.users):,} users, {where}. The head is the most popular 1% of items.")
+    quiet(f"The top ten of {counted(len(costs.users), 'user')}, {where}. The head is the top 1% of items.")
     for warning in costs.warnings(rules):
         notice(warning, "warn")
 

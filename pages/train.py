@@ -11,6 +11,7 @@ from pages.components.train.start import Start
 from pages.components.train.sweep_panel import sweep_panel
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.text import notice, page_title, quiet
+from recsys_core.api.comparing import distinct
 from recsys_core.models.counted.settings import without_counts
 from recsys_core.models.registry import trainable_models
 from recsys_core.store.activity import ACTIVE
@@ -25,27 +26,26 @@ WAYS = {
 }
 
 
-def unfinished(sweeps: dict[str, StoredSweep]) -> None:
-    """What was cut short, and is not on show below."""
-    listed = runs.library().runs
-    jobs = {f"job={key}": listed[key] for key, record in runs.records().items() if record.status != "finished"}
-    every: dict[str, StoredRun | StoredSweep] = {**jobs, **{f"sweep={key}": one for key, one in sweeps.items()}}
-    shown = [f"{name}={view.get(name)}" for name in ("job", "sweep")]
-    rows = [
-        Row(where, one.record.name, badge=status, tail="Show")
-        for where, one in every.items()
-        if where not in shown and (status := one.status) not in (*ACTIVE, "finished")
-    ]
+def ended(jobs: dict[str, StoredRun | StoredSweep]) -> None:
+    """Those that were cut short, or that ended while the visitor watched, and are not on show below."""
+    watched = st.session_state.setdefault("_watched-jobs", set())
+    shown, rows = [f"{name}={view.get(name)}" for name in ("job", "sweep")], []
+    for where, job in jobs.items():
+        if (status := job.status) in ACTIVE:
+            watched.add(where)
+        elif where not in shown and (status != "finished" or where in watched):
+            rows.append(Row(where, job.record.name, badge=status, tail="Show"))
     if rows:
-        quiet("These did not finish. Click one to see why, and to go on with it.")
-        row_list("unfinished", "Unfinished", rows, lambda where: view.put(**dict([where.split("=", 1)])), 120)
+        quiet("These have ended. Click one to see its result, or to go on with it.")
+        row_list("ended", "Ended", rows, lambda where: view.put(**dict([where.split("=", 1)])), 190)
 
 
 page_title("Train", "Move the sliders and start. Training runs in the background, so you can leave this page.")
 require_writable()
 sweeps, unreadable = list_sweeps()
 with st.container():
-    unfinished(sweeps)
+    jobs = {f"job={key}": run for key, run in runs.library().runs.items()}
+    ended({**jobs, **{f"sweep={key}": sweep for key, sweep in sweeps.items()}})
     for key, run in runs.library().runs.items():
         if key == view.get("job") or (runs.records()[key].status in ACTIVE and run.status in ACTIVE):
             job_panel(key)
@@ -65,14 +65,14 @@ with for_model:
     name = view.one_of(
         "model", list(models), current.record.model if current and current.record.model in models else None
     )
-    chosen = view.bound("model", name, lambda model: view.put(model=model, set=None))
-    st.selectbox("Model", list(models), format_func=lambda one: models[one].title, **chosen)
+    titles = {one: models[one].title for one in models}
+    st.selectbox("Model", **view.among("model", titles, name, lambda model: view.put(model=model, set=None)))
     model_type, config = models[name], models[name].config_type
     quiet(model_type.summary)
 for column in for_sweeps:
-    names = {key: f"{one.record.name} ({one.record.created:%d %b, %H:%M})" for key, one in sweeps.items()}
-    shown = view.bound("sweep", view.get("sweep") if view.get("sweep") in sweeps else None)
-    column.selectbox("Earlier sweeps", list(names), None, names.__getitem__, placeholder="Show one", **shown)
+    names = distinct({key: f"{one.record.name} ({one.record.created:%d %b, %H:%M})" for key, one in sweeps.items()})
+    shown = view.among("sweep", names, view.get("sweep") if view.get("sweep") in sweeps else None)
+    column.selectbox("Earlier sweeps", index=None, placeholder="Show one", **shown)
 with for_data:
     data, source = pick_data(current, origin)
 if data is None:

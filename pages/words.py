@@ -22,6 +22,7 @@ from pages.components.widgets.text import line, notice, page_title, quiet
 from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun, NewItem
 from recsys_core.api.figures import top_words
+from recsys_core.data.notes import counted
 from recsys_core.models.base.evidence import Kind
 
 MOST_ITEMS, NEAR_ZERO = 50, 0.05
@@ -76,11 +77,12 @@ def an_item(run: BrowsedRun, kind: Kind) -> None:
 
     def retyped(text: str) -> None:
         others = [pair for pair in whatif.current().texts if pair[0] != item]
+        whatif.restore(kind, item)  # the words that were clicked off were the old text's
         whatif.change(texts=others if text == own else [*others, (item, text)])
 
     text = dict(what_if.texts).get(item, own)
     with st.expander("Edit its text", key="editing"):
-        st.text_area("Text", height=130, label_visibility="collapsed", **view.typed("text", text, retyped))
+        st.text_area("Text", height=130, label_visibility="collapsed", **view.bound("text", text, retyped))
     length_warning()
     editors_measure(run, item, run.item_words(item, what_if, user).remaining, retyped)
     reading(run, kind, item, user, what_if, whatif.toggler(kind, item))
@@ -101,7 +103,7 @@ def a_new_item(run: BrowsedRun, kind: Kind) -> None:
         user = pick_listener(run)
     what_if = whatif.active(run, user)
     st.text_area(
-        "Describe an item that nobody has taken yet, then press Ctrl+Enter", **view.typed("new", text, retyped)
+        "Describe an item that nobody has taken yet, then press Ctrl+Enter", **view.bound("new", text, retyped)
     )
     length_warning()
     if text.strip():
@@ -116,10 +118,10 @@ def length_warning() -> None:
 
 def a_word(run: BrowsedRun, kind: Kind) -> None:
     word = view.get("word") or run.about.vocabularies[kind.labels][0]
-    st.text_input("Word", **view.typed("word", word))
+    st.text_input("Word", **view.bound("word", word))
     found = run.items_with(word)
     with st.container(horizontal=True, wrap=False):
-        line(f"{len(found):,} items have it. These give it the most of their attention; click one to read it.")
+        line(f"It stands in {counted(len(found), 'item')}. These attend to it most; click one to read it.")
         download("items-with-word", found)
     rows = [Row(one.id, one.label, tail=f"{one.attention:.1%}") for one in found.head(MOST_ITEMS).itertuples()]
     row_list("leaning", "Items", rows, lambda item: view.put(item=item, mode="item"))

@@ -18,7 +18,7 @@ from recsys_core.store.runs import CPU, StoredRun, write_audit
 from recsys_core.store.sweeps import Plan, Trial
 from recsys_core.training.loop import WATCHED
 from recsys_core.training.sweeps.planning import values_around
-from recsys_core.training.sweeps.results import SAMPLE_TRIALS, STUDIES, Study, leading_settings
+from recsys_core.training.sweeps.results import SAMPLE_TRIALS, STUDIES, Study
 from recsys_core.training.sweeps.trials import run_trial
 
 # Small enough to ship, and with two heads and blocks for the Cross-attention page to show. ARSE does better on
@@ -53,7 +53,7 @@ def try_settings() -> None:
         config, base, record, data = type(run.config), run.config.model_dump(), run.record, run.data.without_test()
         base |= {"epochs": TRIAL_EPOCHS} if run.epochs_done > TRIAL_EPOCHS else {}
         changes: list[dict[str, Any]] = [{}]
-        for setting in leading_settings(config):
+        for setting in config.leading():
             values = [config.value_of(setting, one) for one in values_around(config.settings()[setting], base[setting])]
             changes += [{setting: value} for value in values if value != base[setting]]
         waiting = (Trial(number=number, changes=one, seed=record.seed) for number, one in enumerate(changes))

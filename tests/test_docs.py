@@ -96,7 +96,7 @@ def test_the_toy_model_trains_explains_and_audits_with_no_other_change(toy):
     assert without.score == pytest.approx(receipt.score - cause["effect"], abs=1e-4)
     assert run.audit(20).kinds["history"].verdict == "faithful"
     for page in ("recommendations", "cross-attention", "audit", "curves"):
-        app = visit(page, run="echo")
+        app = visit(page, run="echo", evidence="history")
         assert charts(app) and not errors(app)
 
 

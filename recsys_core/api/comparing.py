@@ -128,18 +128,32 @@ def epochs_of(runs: Mapping[str, StoredRun]) -> pd.DataFrame | None:
 
 def data_of(run: StoredRun) -> str:
     """In a sentence: its events, their dates, and how many of them it learned from."""
-    data = run.data
-    dates = ""
-    if data.has_times:
-        dates = f" from {data.events['timestamp'].min():%Y-%m-%d} to {data.events['timestamp'].max():%Y-%m-%d}"
     own = run.model_type.name in trainable_models()
     learned = f" It learned from {len(run.model.data.train.every.rows):,}." if own else ""
-    return f"{len(data.events):,} events of {data.name}{dates}, with the split “{data.split}”.{learned}"
+    return f"{_events_of(run)}.{learned}"
+
+
+def _events_of(run: StoredRun) -> str:
+    data, dates = run.data, ""
+    if data.has_times:
+        dates = f" from {data.events['timestamp'].min():%Y-%m-%d} to {data.events['timestamp'].max():%Y-%m-%d}"
+    return f"{len(data.events):,} events of {data.name}{dates}, with the split “{data.split}”"
 
 
 def settings_apart(before: StoredRun, after: StoredRun) -> pd.DataFrame:
     """`Setting`, `Before` and `After`, for all that differs. Two models share no settings, so those are left out."""
-    old, new = ({"model": run.title, "seed": run.record.seed} for run in (before, after))
+
+    def facts(run: StoredRun) -> dict[str, object]:
+        record = run.record
+        named = run.model_type.name not in trainable_models()  # all that tells two outside systems apart
+        return {
+            "model": f"{run.title}: {record.name}" if named else run.title,
+            "data": "" if before.record.fingerprint == after.record.fingerprint else _events_of(run),
+            "rules": "; ".join(f"{name}: {value}" for name, value in record.rules.given.items()) or "none",
+            "seed": record.seed,
+        }
+
+    old, new = facts(before), facts(after)
     if before.model_type is after.model_type and not after.model_type.lists_only:
         old, new = old | before.config.model_dump(), new | after.config.model_dump()
     rows = [(name, str(old[name]), str(new[name])) for name in old if old[name] != new[name]]

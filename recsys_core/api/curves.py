@@ -35,3 +35,16 @@ def by_epoch(runs: Mapping[str, StoredRun], metric: str) -> Figure:
     chart = as_spec(lines_chart(table, "epoch", metric, ("Epoch", f"Validation {NAMES[metric]}@10"), series))
     reading = "Always on validation, ranking all items. Epoch 0 is the untrained model, and baselines lie flat."
     return Figure(f"{metric}-by-epoch", chart, reading, table)
+
+
+def training_curves(key: str, run: StoredRun, epoch: int | None = None) -> tuple[Figure, Figure]:
+    """One run's validation metrics, with a rule at `epoch`, and its loss."""
+    epochs, names = run.epochs, {"ndcg@10": "NDCG@10", "recall@10": "Recall@10"}
+    metrics = epochs.rename(columns=names).melt("epoch", list(names.values()), "series")
+    metrics = metrics.assign(marked=metrics["epoch"] == epoch)
+    losses = epochs[["epoch", "loss"]].dropna().assign(series="Loss")
+    valid = lines_chart(metrics, "epoch", "value", ("Epoch", "On validation"), list(names.values()))
+    loss = lines_chart(losses, "epoch", "loss", ("Epoch", "Training loss"), ["Loss"]).properties(height=220)
+    best = f"Epoch 0 is the untrained model. The best NDCG@10 so far is at epoch {run.record.best_epoch}."
+    overfit = "If the loss falls on while validation does not rise, the model is memorising."
+    return Figure(f"metrics-{key}", as_spec(valid), best, epochs), Figure(f"loss-{key}", as_spec(loss), overfit, epochs)

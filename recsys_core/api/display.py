@@ -7,6 +7,7 @@ from typing import Any, Self
 import pandas as pd
 
 from recsys_core.api.comparing import unfinished
+from recsys_core.data.notes import counted
 from recsys_core.evaluation import summary
 from recsys_core.evaluation.controls import what_training_added
 from recsys_core.evaluation.metrics import METRICS
@@ -41,8 +42,8 @@ class Evaluation(summary.Evaluation):
             within = " ({:.4f} to {:.4f})".format(*self.intervals[name]) if name in self.intervals else ""
             rows.setdefault(METRICS.get(metric, metric.capitalize()), {})[f"@{k}"] = f"{value:.4f}{within}"
         among = "100 sampled items" if self.protocol == "sampled" else "all items"
-        about = f"Means over {self.users:,} users, ranked among {among}, with their 95% intervals."
-        left_out = f" {self.left_out:,} users with no history are left out." * (self.left_out > 0)
+        about = f"Means over {counted(self.users, 'user')}, ranked among {among}, with their 95% intervals."
+        left_out = f" Users with no history are left out: {self.left_out:,}." * (self.left_out > 0)
         table = pd.DataFrame.from_dict(rows, "index").rename_axis("Metric").reset_index()
         added = [what_training_added(self.untrained)] if self.untrained else []
         return cell(f"{self.label} on {self.on}", [about + left_out, table, *added])

@@ -1,17 +1,21 @@
 """A run's figures, by ids. A page shows each `Figure`, and `run.plot` hands over its chart."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from recsys_core.api.browsing import BrowsedRun, NewItem
 from recsys_core.errors import HeedError
-from recsys_core.explain.receipts import Explanation
+from recsys_core.explain.naming import listing
+from recsys_core.explain.past import NOTE, notes
+from recsys_core.explain.receipts import FLAGS, Contrast, Explanation
 from recsys_core.explain.whatif import WhatIf
 from recsys_core.models.base.evidence import ITEMS, USERS, WORDS, Kind, Owner
 from recsys_core.plots import evidence
+from recsys_core.plots.bars import columns_chart
 from recsys_core.plots.saving import editable, stacked_charts
-from recsys_core.plots.shortening import waterfall
+from recsys_core.plots.shortening import strongest, strongest_pieces, waterfall
 from recsys_core.plots.spec import Figure
 from recsys_core.store.runs import StoredRun
 
@@ -45,8 +49,43 @@ def score_parts(run: BrowsedRun, receipt: Explanation) -> Figure:
     return evidence.parts_figure(run.about, waterfall(receipt, run.about, 4))
 
 
+def strongest_table(run: BrowsedRun, receipt: Explanation, most: int = 5) -> tuple[pd.DataFrame, str]:
+    """The pieces of any kind with the largest effects, and how to read them."""
+    pieces = strongest_pieces(receipt, most)
+    flags = pieces["flag"].notna().map({True: "⚑ ", False: ""})
+    labels = _noted(flags + pieces["label"], pieces["kind"].map(run.kinds), pieces)
+    table = pd.DataFrame({"Evidence": labels, "Attention": pieces["attention"], "Effect": pieces["effect"]})
+    terms = [f"{part.name} {part.value:+z.3f}" for part in receipt.parts.itertuples()]
+    said = [f"The score is the sum of {listing(terms)}."] if len(terms) > 1 else []
+    if len(pieces):
+        said.append(f"These {len(pieces)} of {len(receipt.evidence):,} pieces have the largest effects.")
+        said.append("An effect is how far the score falls without that piece.")
+    said += [f"⚑ marks {FLAGS[flag]}." for flag in pieces["flag"].dropna().unique()]
+    return table.dropna(axis=1, how="all"), " ".join(said)
+
+
+def gap_figures(run: BrowsedRun, found: Contrast) -> Iterator[Figure]:
+    columns, pieces = {"item": "This", "other": "That", "gap": "Gap"}, found.evidence
+    parts = found.parts.rename(columns={"name": "label"})
+    yield Figure(
+        "gap-parts", columns_chart(parts, {}, columns), "The parts' gaps add up to the whole gap exactly.", parts
+    )
+    if len(pieces):
+        whose = pieces["of"].map({found.item_id: " of this", found.other_id: " of that"}).fillna("")
+        labels = _noted(pieces["label"], pieces["kind"].map(run.kinds) + whose, pieces.drop(columns="date"))
+        shown = strongest(pieces[list(columns)].assign(label=labels), ["gap"], 12)
+        reading = "Each piece's effect on both scores. A positive gap favours this item, and a negative one that."
+        yield Figure("gap-evidence", columns_chart(shown, {}, columns), reading, pieces)
+
+
+def _noted(labels: pd.Series, nouns: pd.Series, pieces: pd.DataFrame) -> list[str]:
+    """What each piece is goes in its note, which a chart keeps when it cuts the label."""
+    named = zip(labels, nouns, notes(pieces), strict=True)
+    return [f"{label}{NOTE}{noun} {note}".rstrip() for label, noun, note in named]
+
+
 class Plots:
-    """The pages' charts, as Altair charts: change one as you like, and `save` it as SVG, PNG or PDF."""
+    """The pages' charts, as Altair charts but for the map: change one as you like, and `save` it as SVG, PNG or PDF."""
 
     def __init__(self, stored: StoredRun, as_judged: bool) -> None:
         self._run = BrowsedRun(stored, as_judged)
@@ -98,6 +137,10 @@ class Plots:
         charts = {f"Why “{receipt.title}” for {run.user_name(user)}": editable(score_parts(run, receipt).chart)}
         charts |= {one.nouns.capitalize(): of(one) for one in run.about.kinds if len(pieces_of(receipt, one))}
         return stacked_charts(charts)
+
+    def map(self, colour: str = "region", *, user: str | None = None, item: str | None = None) -> Any:
+        """Every item, placed by its code, as a Plotly figure. `colour` is "region", "exposure", "text" or a column."""
+        return self._run.catalogue_map().plotly(colour, user, item)
 
     def _kind(self, owner: Owner, labels: str, what: str) -> Kind:
         if (kind := self._run.attended(owner, labels)) is None:

@@ -62,6 +62,6 @@ def train(
 
 
 def _summary(row: Mapping[str, Any]) -> str:
-    loss = "" if row["loss"] is None else f", loss {row['loss']:.4g}"
+    step = f"solution {row['epoch']}" if row["loss"] is None else f"epoch {row['epoch']}, loss {row['loss']:.4g}"
     valid = f", valid NDCG@10 {row['ndcg@10']:.4f}" if "ndcg@10" in row else ", on every event"
-    return f"epoch {row['epoch']}{loss}{valid}"
+    return step + valid

@@ -13,6 +13,7 @@ from recsys_core.insight.report import Report
 from recsys_core.models.base.contract import Scorer
 from recsys_core.plots.report import Figure, figures
 from recsys_core.plots.saving import picture
+from recsys_core.plots.shortening import strongest_pieces
 
 _MOST_PIECES = 8
 
@@ -48,7 +49,7 @@ def _receipt(scorer: Scorer[Any], user_id: str, item_id: str, k: int) -> dict[st
         rows = recommend(scorer, user, k)[["rank", "title"]].set_axis(["Rank", "This user's list"], axis=1)
         return facts | {"lead": "", "reason": scorer.model.no_evidence, "tables": [rows]}
     receipt, nouns = explain(scorer, user, item), {kind.name: kind.noun for kind in scorer.model.kinds}
-    pieces = receipt.evidence.sort_values("effect", key=abs, ascending=False, kind="stable").head(_MOST_PIECES)
+    pieces = strongest_pieces(receipt, _MOST_PIECES, each_kind=True)
     pieces = pieces.assign(kind=pieces["kind"].map(nouns))[["label", "kind", "effect"]]
     tables = [
         receipt.parts[["name", "value"]].set_axis(["Part of the score", "Value"], axis=1),

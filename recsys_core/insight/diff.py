@@ -33,7 +33,9 @@ class Diff:
     def __repr__(self) -> str:
         who = f"a sample of {self.users:,} users" if self.sampled else f"the {counted(self.users, 'user')}"
         forced = f" Another {percent(self.taken)} had to go, as the user has since taken the item or it is withdrawn."
-        apart = f" Left out are {self.only_old:,} users of the old run alone, and {self.only_new:,} of the new."
+        apart = (
+            f" Left out are {counted(self.only_old, 'user')} of the old run alone, and {self.only_new:,} of the new."
+        )
         return (
             f"On average, {percent(self.overlap)} of a user's top {self.k} stays, over {who} in both runs."
             f"{forced * (self.taken > 0)}{apart * (self.only_old + self.only_new > 0)}"

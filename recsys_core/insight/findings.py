@@ -7,6 +7,7 @@ import pandas as pd
 from recsys_core.explain.naming import listing
 from recsys_core.insight.groups import MOST_VALUES
 from recsys_core.insight.segments import FEWEST_USERS, SMALLEST_GAP
+from recsys_core.models.base.contract import Model
 
 if TYPE_CHECKING:
     from recsys_core.insight.report import Report
@@ -127,7 +128,8 @@ def _segments(report: "Report") -> str:
         plain = f"None of the {counted(len(table), 'group')} checked is clearly served much worse than the rest"
         if (needed := _gap_needed(report)) >= 0.9:
             return f"{plain}, but there is too little data to tell: one could fail almost wholly, unnoticed."
-        blind = f", but with {report.accuracy.users:,} users to go by, a group could do {needed:.0%} worse unnoticed"
+        judges = counted(report.accuracy.users, "user")
+        blind = f", but with {judges} to go by, a group could do {needed:.0%} worse unnoticed"
         return f"{plain}{blind * (needed > 1.5 * SMALLEST_GAP)}."
     worst = next(weak.itertuples())
     more = f"; {counted(len(weak) - 1, 'other group')} also {'lags' if len(weak) == 2 else 'lag'}" * (len(weak) > 1)
@@ -154,6 +156,8 @@ def _drivers(report: "Report") -> str:
     if share == 1:
         return "It is wholly driven by popularity: each user gets the most popular items that they have not yet taken."
     popular = f"a plain list of the most popular items would make {percent(share)} of the same recommendations"
+    if found is not None and found.kinds.empty and list(found.parts["name"]) != list(Model.parts):
+        return f"It goes by {listing(list(found.parts['name']))} alone, and {popular}."
     if found is None or found.kinds.empty:
         return f"Heed cannot see why it recommends what it does, but {popular}."
     first, *others = found.kinds.itertuples()
@@ -207,7 +211,7 @@ def methods(report: "Report") -> dict[str, str]:
         "together would be shown more items."
     )
     notes = {
-        "accuracy": f"It is judged on the test events of {accuracy.users:,} users, which the model never saw."
+        "accuracy": f"It is judged on the test events of {counted(accuracy.users, 'user')}, which the model never saw."
         f"{left_out} Each verdict compares the two systems user by user, and is clear if the 95% interval of the "
         "difference leaves out 0. Choose settings on validation, not by this report.",
         "exposure": (sampled if found.sampled else f"Every user's top {k} is counted: {found.slots:,} recommendations.")

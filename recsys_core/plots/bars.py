@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.plots.colours import ATTENTION, LOWERS, NEUTRAL, RAISES
-from recsys_core.plots.spec import WHOLE, Spec, axis_labels
+from recsys_core.plots.spec import WHOLE, Spec, axis_labels, on_a_phone
 
 _ROW = 23
-_MOST_ON_A_PHONE = 2  # columns
+_MOST_ON_A_PHONE = 3  # columns
 
 
 def columns_chart(table: pd.DataFrame, weights: Mapping[str, str], signed: Mapping[str, str]) -> Spec:
@@ -70,7 +70,7 @@ def _signed(value: float) -> str:
 def _bars(bars: list[Any], width: int, axis: dict[str, Any] | None, align: str, height: int) -> Spec:
     """Each bar runs from `start` to `end`, out of `width`, with its `number` written `at` a place."""
     across = {"type": "quantitative", "scale": {"domain": [0, width], "nice": False}, "axis": axis, "title": None}
-    down = {"labelLimit": 270, "ticks": False, "domain": False, "labelOverlap": False}
+    down = {"labelLimit": on_a_phone(100, 270), "ticks": False, "domain": False, "labelOverlap": False}
     colour = {"field": "colour", "type": "nominal", "scale": None}
     spec = {
         "height": height,
@@ -88,7 +88,7 @@ def _bars(bars: list[Any], width: int, axis: dict[str, Any] | None, align: str, 
                 "encoding": {"x": {"field": "start", **across}, "x2": {"field": "end"}, "color": colour},
             },
             {
-                "mark": {"type": "text", "align": align, "color": "currentColor", "fontSize": 11},
+                "mark": {"type": "text", "align": align, "color": "currentColor", "fontSize": on_a_phone(9.5, 11)},
                 "encoding": {"x": {"field": "at", **across}, "text": {"field": "number"}},
             },
         ],

@@ -69,11 +69,13 @@ def graph_figure(kind: Kind, centre: str, pieces: pd.DataFrame, outer: pd.DataFr
     return Figure(f"{kind.noun}-graph", ego_graph(centre, ring, outer), reading, numbers)
 
 
-def candidates_figure(kind: Kind, maps: CandidateMaps, measure: str, places: Places) -> Figure:
+def candidates_figure(
+    kind: Kind, maps: CandidateMaps, measure: str, places: Places, newest: int = MOST_NEWEST
+) -> Figure:
     values = maps.measures[measure]
     for finer in maps.finer if measure == "attention" else ():
         values = values if (place := places.get(finer.declared.axes[0])) is None else _at(finer.values, place)
-    recent, older = slice(None, -MOST_NEWEST - 1, -1), len(maps.pieces) - MOST_NEWEST
+    recent, older = slice(None, -newest - 1, -1), len(maps.pieces) - newest
     drawn, columns, ids = values[:, recent], maps.pieces[recent], maps.piece_ids[recent]
     if older > 0:
         drawn = np.column_stack([drawn, np.nansum(values[:, :older], 1)])

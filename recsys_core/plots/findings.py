@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.plots.colours import LOWERS, NEUTRAL, RAISES
-from recsys_core.plots.spec import WHOLE, axis_labels
+from recsys_core.plots.spec import WHOLE, axis_labels, on_a_phone
 
-_LEGEND = alt.Legend(orient="top", title=None, labelLimit=220, symbolOpacity=1)
+_LEGEND = alt.Legend(orient="top", title=None, labelLimit=220, symbolOpacity=1, columns=on_a_phone(1, 4))
 
 
 def beside_chart(
@@ -78,7 +78,7 @@ def _labelled(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _rows() -> alt.Y:
-    axis = alt.Axis(labelLimit=330, ticks=False, domain=False, labelOverlap=False, labelPadding=6)
+    axis = alt.Axis(labelLimit=on_a_phone(130, 330), ticks=False, domain=False, labelOverlap=False, labelPadding=6)
     return alt.Y("row:N", sort=alt.EncodingSortField("place", "min"), title=None, axis=axis)
 
 

@@ -34,7 +34,10 @@ def lines_chart(
     y_format: str = "~r",
     y_scale: alt.Scale | None = None,
 ) -> alt.TopLevelMixin:
-    """One line for each `series`, in a band from `low` to `high` where the table has them."""
+    """One line for each `series`, in a band from `low` to `high` where the table has them.
+
+    A rule stands at the rows that are `marked`, if it has such a column.
+    """
     drawn = [name for name in series if name in set(table["series"])]
     legend, below = _legend(drawn, symbolStrokeWidth=2.5, symbolSize=420) if len(series) > 1 else (None, 0)
     axis = alt.Axis(format=x_format, tickMinStep=1 if x_format == "d" else 0.1, tickCount=6)
@@ -59,6 +62,8 @@ def lines_chart(
             y=height, color=plain, tooltip=tooltip
         ),
     ]
+    if "marked" in table:
+        layers.append(base.transform_filter("datum.marked").mark_rule(color=ATTENTION, strokeWidth=2))
     if "low" in table:
         layers.insert(
             0, base.mark_area(opacity=0.11).encode(y=alt.Y("low:Q", title=titles[1]), y2="high:Q", color=plain)

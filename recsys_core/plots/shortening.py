@@ -38,6 +38,13 @@ def waterfall(explanation: Explanation, model: Model[Any], most: int) -> pd.Data
     return pd.concat([whole, strongest(shares, ["value"], most)], ignore_index=True)
 
 
+def strongest_pieces(explanation: Explanation, most: int, each_kind: bool = False) -> pd.DataFrame:
+    """By the size of their effects. With `each_kind`, the one of each kind that raises the score most is among them."""
+    pieces = explanation.evidence.sort_values(["effect", "attention"], key=abs, ascending=False)
+    raising = pieces[pieces["effect"] > 0].drop_duplicates("kind").index if each_kind else []
+    return pieces[(np.arange(len(pieces)) < most) | pieces.index.isin(raising)]
+
+
 def leading(weights: np.ndarray, most: int) -> np.ndarray:
     """The places of the largest weights, in their own order."""
     return np.sort(np.argsort(-weights, kind="stable")[:most])

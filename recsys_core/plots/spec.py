@@ -32,6 +32,11 @@ def field(name: str, **more: Any) -> dict[str, Any]:
     return {"field": name, "type": "quantitative", **more}
 
 
+def on_a_phone(narrow: float, wide: float) -> dict[str, str]:
+    """A number that depends on the window. A saved picture has none, and takes the second."""
+    return {"expr": f"windowSize()[0] < 600 ? {narrow} : {wide}"}
+
+
 def only(role: str, mark: dict[str, Any], **encoding: Any) -> dict[str, Any]:
     """A layer that draws the table's rows of one `role`."""
     return {"transform": [{"filter": {"field": "role", "equal": role}}], "mark": mark, "encoding": encoding}

@@ -3,14 +3,13 @@
 import json
 import os
 import re
+import unicodedata
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from recsys_core import paths
 from recsys_core.data.dataset import Dataset
@@ -78,15 +77,6 @@ def _glanced_at(folder: Path) -> StoredRun:
     return run
 
 
-def overview_table(library: Library) -> pd.DataFrame:
-    rows = [
-        (record.name, run.title, record.dataset, run.status, record.valid.get("ndcg@10"))
-        for run in library.runs.values()
-        for record in [run.record]
-    ]
-    return pd.DataFrame(rows, columns=["Run", "Model", "Data", "Status", "Valid NDCG@10"])
-
-
 def folder_named(name: str | os.PathLike[str]) -> Path:
     """A path or, where there is nothing at it, the key of a listed run, such as "sample-gate".
 
@@ -127,7 +117,8 @@ def key_of(run: StoredRun) -> str:
 
 def new_key(name: str, ending: str = "") -> str:
     """Made of a name's plain letters and digits alone. With no `ending` it is unique, so two tabs never meet."""
-    slug = "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:40].strip("-")
+    bare = "".join(letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
+    slug = "-".join(re.findall(r"[a-z0-9]+", bare.lower()))[:40].strip("-")
     return f"{slug or 'run'}-{ending or uuid.uuid4().hex[:6]}"
 
 

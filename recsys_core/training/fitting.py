@@ -149,16 +149,17 @@ def _fit(run: StoredRun, device: torch.device, watch: Watcher) -> None:
     ending = progress.ending
     if record.ends_undivided and ending != "stopped":
         ending = _fit_undivided(run, progress.best_epoch, device, watch) or ending
-    note(status="stopped" if ending == "stopped" else "finished", message=_ENDINGS[ending].format(progress.best_epoch))
+    kept = f"{'epoch' if optimizer else 'solution'} {progress.best_epoch}"
+    note(status="stopped" if ending == "stopped" else "finished", message=_ENDINGS[ending].format(kept))
     if ending != "stopped":
         (folder / CHECKPOINT).unlink(missing_ok=True)
 
 
 _ENDINGS = {
     "epochs": "",
-    "converged": "Validation stopped improving, so the weights of epoch {} are kept.",
-    "stopped": "Stopped on request. The weights of epoch {} are kept.",
-    "diverged": "Training diverged: the loss or the scores stopped being finite. The weights of epoch {} are kept. "
+    "converged": "Validation stopped improving, so the weights of {} are kept.",
+    "stopped": "Stopped on request. The weights of {} are kept.",
+    "diverged": "Training diverged: the loss or the scores stopped being finite. The weights of {} are kept. "
     "Lower learning_rate.",
 }
 

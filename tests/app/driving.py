@@ -116,7 +116,8 @@ def menu(page, name):
 
 
 def said(app):
-    return unescape(" ".join(element.proto.body for element in app.get("html")))
+    bodies = (element.proto.body for element in app.get("html"))
+    return unescape(" ".join(body for body in bodies if "<script>" not in body and not body.startswith("<style>")))
 
 
 def errors(app):

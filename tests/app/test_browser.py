@@ -52,7 +52,7 @@ def test_a_cold_deep_link_opens_inside_the_app_and_every_page_draws(page):
     page.goto("/words?run=sample-gate&item=book-042")
     expect(page.locator("button.word").first).to_be_visible()
     expect(page.get_by_test_id("stSidebar")).to_contain_text("GATE on Book club (simulated)")
-    for name in ("Neighbours", "Recommendations", "Audit", "Curves", "Friends", "Cross-attention"):
+    for name in ("Neighbours", "Audit", "Curves", "Friends", "Cross-attention"):
         menu(page, name)
         if name == "Friends":  # Trio then has something for every page
             page.get_by_role("button", name="Switch to").click()
@@ -63,7 +63,7 @@ def test_a_cold_deep_link_opens_inside_the_app_and_every_page_draws(page):
 
 
 def test_training_from_the_sliders_survives_a_reload(page, server):
-    page.goto("/train?model=gate&start=defaults&data=sample")
+    page.goto("/train?model=gate&start=defaults&data=sample&more=1")
     # With the most epochs and patience, it is still training at the reload on any machine.
     for tab, name, key, shown in (
         ("Model", "width", "ArrowLeft", "width=100"),
@@ -123,7 +123,7 @@ def test_removing_a_past_item_changes_the_list_and_reset_restores_it(page):
 def test_clicking_a_word_off_moves_the_score_by_its_effect(page):
     receipt = heed.load_run("sample-gate").explain("reader-003", "book-042")
     word = receipt.evidence.query("kind == 'word'").sort_values("effect", key=abs).iloc[-1]
-    page.goto("/recommendations?run=sample-gate&user=reader-003&item=book-042")
+    page.goto("/recommendations?run=sample-gate&user=reader-003&item=book-042&evidence=word")
     score = page.get_by_text(re.compile(r"^Score -?\d"))
     expect(score).to_contain_text(f"Score {receipt.score:.3f}")
     page.locator("button.word", has_text=re.compile(f"^{word['id']}", re.IGNORECASE)).first.click()
@@ -159,7 +159,7 @@ def test_a_label_of_cross_attention_leads_to_a_receipt_and_its_chart_is_saved_in
     for form, start in (("SVG", b"<svg"), ("PNG", b"\x89PNG"), ("PDF", b"%PDF")):
         with page.expect_download() as download:
             page.get_by_test_id("stPopoverBody").get_by_role("button", name=form).click()
-        assert download.value.suggested_filename == f"cross-attention.{form.lower()}"
+        assert download.value.suggested_filename == f"cross-attention-CARCA-sample-reader-003.{form.lower()}"
         assert download.value.path().read_bytes().startswith(start)
     page.keyboard.press("Escape")
     label.click()
@@ -249,7 +249,7 @@ def test_three_browsers_at_once_each_get_their_own_answer(new_page):
     for page, titles, item in zip(pages, expected, removed, strict=True):
         expect(listed(page)).to_have_text(titles)
         page.get_by_role("radio", name="Receipt").click()  # computed afresh, after the others' what-ifs
-        expect(page.get_by_text("These terms add up")).to_be_visible()
+        expect(page.get_by_text("have the largest effects")).to_be_visible()
         expect(listed(page)).to_have_text(titles)
         expect(page.get_by_text("What if:")).to_have_count(int(item is not None))
 

@@ -42,7 +42,7 @@ def verdicts(run, kind):
         ("neighbours", "sample-gate", "neighbor", {}),
         ("friends", "sample-arse", "friend", {}),
         ("recommendations", "sample-gate", "neighbor", {"evidence": "neighbor"}),
-        ("recommendations", "sample-arse", "friend", {}),
+        ("recommendations", "sample-arse", "friend", {"evidence": "friend"}),
         ("compare", "sample-gate", "word", {"other": "copy"}),
         ("recommendations", "sample-arse", "friend", {"other": "copy", "panel": "beside"}),
     ],
@@ -67,7 +67,7 @@ def test_the_audit_draws_curves_for_an_attention_that_was_tested_and_none_for_an
 
 
 def test_a_receipt_shows_what_trios_attention_is_made_of():
-    app = visit("recommendations", run="sample-trio", user=USER, item="book-042")
+    app = visit("recommendations", run="sample-trio", user=USER, item="book-042", evidence="history")
     app.session_state["logits"] = True
     drawn = tables(rerun(app))[-1].pivot(index="place", columns="measure", values="value")
     logits = drawn[["Likeness", "Counted", "Recency"]].sum(axis=1)

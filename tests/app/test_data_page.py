@@ -163,7 +163,7 @@ def test_each_value_of_a_doubtful_column_is_shown_with_its_count_and_can_be_tick
     assert not any(box.value or "x" in box.label for box in app.checkbox) and control(app, "Use it as") is None
 
     def tick(*key):
-        app.checkbox(f"tick-{key!r}").check()
+        app.checkbox(f"url-tick-{key!r}").check()
         return [metric.value for metric in rerun(app).metric[2:4]]
 
     assert tick("return_date", None, "dislike") == ["48", "12"]

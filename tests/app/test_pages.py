@@ -97,7 +97,7 @@ def test_a_page_that_does_not_apply_says_why_and_offers_a_run(page):
 )
 def test_a_bad_link_gets_a_notice_and_a_working_page(query, notice):
     app = visit("recommendations", **{"run": "sample-gate", **query})
-    assert notice in said(app) and charts(app) == 2
+    assert notice in said(app) and "have the largest effects" in said(app)
 
 
 def test_a_link_restores_a_what_if_and_reset_undoes_it():
@@ -123,7 +123,7 @@ def test_a_new_user_starts_with_an_empty_history(model):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_train_has_a_control_for_every_hyperparameter(model):
-    app = visit("train", model=model)
+    app = visit("train", model=model, more="1")
     controls = [*app.slider, *app.select_slider, *app.toggle, *app.get("button_group")]
     assert {one.label.split()[-1].strip("`") for one in controls} >= set(MODELS[model].config_type.model_fields)
     assert not errors(app)
@@ -141,7 +141,7 @@ def test_the_papers_settings_reach_the_command():
         ("words", {"item": f"i{WORDLESS:03}"}, "no words here"),
         ("words", {"item": f"i{UNTOUCHED:03}"}, "nobody has taken it"),
         ("words", {"mode": "new", "new": "zzz"}, "no words here"),
-        ("words", {"mode": "word", "word": "SEA"}, "items have it"),
+        ("words", {"mode": "word", "word": "SEA"}, "attend to it most"),
         ("neighbours", {"item": f"i{UNLINKED:03}"}, "no neighbours"),
         ("friends", {"user": f"u{FRIENDLESS:03}"}, "listens to nobody"),
         ("cross-attention", {"user": f"u{TEST_ONLY:03}", "judged": "1"}, "no history to attend to"),

@@ -46,7 +46,7 @@ def test_its_maps_are_drawn_and_its_own_evidence_can_be_clicked_off(page, sasrec
     assert abs(genre["effect"]) > 2e-3 and shown == pytest.approx(receipt.score - genre["effect"], abs=1e-3)
 
     menu(page, "Cross-attention")
-    expect(page.locator("[class*=-chart-causal] svg").first).to_be_visible()
+    expect(page.locator("[class*=-chart-causal] .vega-embed svg").first).to_be_visible()
     expect(page.get_by_text("No item sees a later one.")).to_be_visible()
     expect(page.get_by_test_id("stException")).to_have_count(0)
 
@@ -57,7 +57,7 @@ def started(sasrec, started):
 
 
 def test_its_plain_settings_get_controls_that_reach_the_run(started):
-    app = visit("train", model="sasrec")
+    app = visit("train", model="sasrec", more="1")
     assert control(app, "width").value == 32 and control(app, "dropout").value == 0.1
     control(app, "width").set_value(16)
     control(app, "heads").set_value(4)
@@ -83,7 +83,7 @@ def test_narrow_fixed_and_textual_settings_get_controls_too(sasrec, started):
         label: str = "plain"
 
     heed.register(type("Odd", (sasrec.SasRec,), {"name": "odd", "config_type": Odd}))
-    app = visit("train", model="odd")
+    app = visit("train", model="odd", more="1")
     assert not errors(app) and (control(app, "noise").step, control(app, "shift").value) == (0.0001, -3)
 
 

@@ -44,9 +44,9 @@ def test_a_report_is_a_job_that_a_read_only_server_does_not_offer(monkeypatch):
 @pytest.mark.usefixtures("home")
 def test_the_overview_follows_the_chosen_run():
     app, run = visit("overview", run="april"), heed.load_run("april")
-    query = links(app)["**Open this receipt**"][1]
-    assert query["run"] == "april" and run.explain(query["user"], query["item"]).rank == 1
-    assert run.report().findings["exposure"] in said(app) and "This run is a sample" not in said(app)
+    assert run.report().findings["exposure"] in said(app)
+    jobs = [links(app)[f"**{job}**"] for job in ("Browse words", "Inspect a user", "Move a slider")]
+    assert jobs == [(page, {"run": "april"}) for page in ("words", "recommendations", "train")]
 
 
 @pytest.mark.usefixtures("home")
@@ -97,8 +97,10 @@ def test_a_finding_leads_to_a_receipt_in_the_app_and_in_the_saved_file(page, ser
         page.goto("about:blank")
         page.on("request", lambda request: requests.append(request.url))
         page.goto((tmp_path / "report.html").as_uri())
-        page.get_by_role("link", name=first["title"], exact=True).first.click()
+        page.get_by_role("button", name=first["title"], exact=True).first.click()
         expect(page.locator(".receipt:visible")).to_contain_text(receipt.reason)
+        page.keyboard.press("Escape")
+        expect(page.locator(".receipt:visible")).to_have_count(0)
         assert requests == [(tmp_path / "report.html").as_uri()]
     finally:
         shutil.rmtree(folder)  # the server is shared, and would open on it

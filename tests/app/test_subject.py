@@ -86,7 +86,8 @@ def test_a_word_that_was_clicked_off_is_read_again_in_another_text():
 
 
 def test_the_words_page_shows_the_effects_of_the_receipt_that_led_to_it(gate):
-    page, query = links(visit("recommendations", run="sample-gate", user=USER, item=BOOK))["More on the Words page"]
+    opened = visit("recommendations", run="sample-gate", user=USER, item=BOOK, evidence="word")
+    page, query = links(opened)["More on the Words page"]
     app, receipt = visit(page, **query), gate.explain(USER, BOOK)
     drawn = tables(app)[0].pivot(index="label", columns="measure", values="value")
     words = receipt.evidence.query("kind == 'word'").set_index("label").reindex(drawn.index).dropna(subset="effect")

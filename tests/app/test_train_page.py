@@ -84,9 +84,9 @@ def test_from_the_menu_what_did_not_finish_is_listed_and_a_failed_run_lends_its_
     update_record(finished(own_runs() / "cut"), status="running")
     update_record(queued(own_runs() / "wild", learning_rate=1.0), status="failed", message="Training diverged.")
     app = visit("train", run="sample-ease")
-    rows = {row["title"]: row for row in given(app, "unfinished")["rows"]}
+    rows = {row["title"]: row for row in given(app, "ended")["rows"]}
     assert {title: row["badge"] for title, row in rows.items()} == {"cut": "interrupted", "wild": "failed"}
-    assert "Training diverged." in said(click(app, "unfinished", rows["wild"]["id"]))
+    assert "Training diverged." in said(click(app, "ended", rows["wild"]["id"]))
     assert control(press(app, "Change its settings"), "learning_rate").value == 1.0
     assert app.selectbox(key="url-data").value == "run"
 

@@ -115,7 +115,7 @@ class Walk:
 @pytest.mark.browser
 def test_the_address_restores_the_screen_and_a_removal_moves_the_score_by_its_effect(page):
     page.add_init_script(COUNT_RERUNS)
-    page.goto("/recommendations?run=sample-gate")
+    page.goto("/recommendations?run=sample-gate&evidence=word")
     expect(page.locator(".role-mark text", has_text="%").first).to_be_visible()
     (walk := Walk(page)).check()
     moves = [walk.remove] * 3 + [walk.back, walk.link] * 2 + [walk.reload, walk.choose, walk.tab, walk.run]

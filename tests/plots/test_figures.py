@@ -41,8 +41,14 @@ def sample(model):
         (
             "recommendations",
             "carca",
-            {"user": USER, "item": BOOK},
-            lambda run: run.plot.receipt(USER, BOOK).vconcat[:2],
+            {"user": USER, "item": BOOK, "evidence": "(parts)"},
+            lambda run: run.plot.receipt(USER, BOOK).vconcat[:1],
+        ),
+        (
+            "recommendations",
+            "carca",
+            {"user": USER, "item": BOOK, "evidence": "history"},
+            lambda run: run.plot.receipt(USER, BOOK).vconcat[1:2],
         ),
         (
             "curves",

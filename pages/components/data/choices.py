@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from pages.components.shell import view
 from recsys_core.ingest.roles import ROLES, role_key
 
 T = TypeVar("T")
@@ -22,12 +23,19 @@ class Choices:
     events: dict[str, Any] = field(default_factory=dict)  # its other options, which all concern the interactions
     owners: dict[str, set[str]] = field(default_factory=dict)  # the files that each table was last read from
     files: set[str] = field(default_factory=set)  # and sheets, as last read
-    identity: object = None  # of the files that were last seen
+    identity: Mapping[str, object] = field(default_factory=dict)  # of the files that were last seen
 
     def keep_files(self, present: Callable[[str], bool]) -> None:
         for by_file in (self.tables, self.encodings):
             for name in [name for name in by_file if not present(name)]:
                 del by_file[name]
+
+    def notice_replaced(self, identity: Mapping[str, object]) -> None:
+        """Other events under an old name may lack the values that the old filters tested."""
+        replaced = {name for name, version in identity.items() if self.identity.get(name, version) != version}
+        if replaced - (self.files - self.owners.get("interactions", set())):
+            self.events.clear()
+        self.identity = identity
 
     def follow(self, layout: Mapping[str, str]) -> bool:
         """Forget the choices for a table whose files have all gone. Returns whether it must be read again."""
@@ -58,15 +66,9 @@ def choices_for(source: str) -> Choices:
     return st.session_state.setdefault("_data-choices", {}).setdefault(source, Choices())
 
 
-def shown(key: str, value: Any, on_change: Callable[[Any], object]) -> dict[str, Any]:
-    """Arguments that make a widget show `value`, and report what is chosen instead."""
-    st.session_state[key] = value
-    return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
-
-
 def bound(store: dict[str, Any], name: str, default: Any = None, scope: str = "choice") -> dict[str, Any]:
     """Arguments that tie a widget to one entry of a dictionary."""
-    return shown(f"{scope}-{name}", store.get(name, default), lambda value: store.update({name: value}))
+    return view.bound(f"{scope}-{name}", store.get(name, default), lambda value: store.update({name: value}))
 
 
 def remembered(step: str, key: object, compute: Callable[[], T]) -> T:

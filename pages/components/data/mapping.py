@@ -5,10 +5,11 @@ from typing import Any
 
 import streamlit as st
 
-from pages.components.data.choices import Choices, bound, remembered, shown
+from pages.components.data.choices import Choices, bound, remembered
 from pages.components.data.origin import Origin
 from pages.components.data.reading import header_input
 from pages.components.data.values import tick_values
+from pages.components.shell import view
 from pages.components.widgets import wording
 from pages.components.widgets.text import notice, quiet
 from pages.components.widgets.wording import CONTROLS, NO_COLUMN, TABLES, as_control
@@ -115,7 +116,7 @@ def _picker(choices: Choices, table: str, role: str, proposal: Proposal, headers
         placeholder="Choose a column",
         help=_HELP.get(role),
         width=164,
-        **shown(f"column-{key}", value, lambda header: choices.choose_column(key, header or "")),
+        **view.bound(f"column-{key}", value, lambda header: choices.choose_column(key, header or "")),
     )
 
 

@@ -1,7 +1,7 @@
 """The Data page's first step: where the data comes from."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,7 +10,7 @@ import streamlit as st
 
 from pages.components.data.choices import Choices, choices_for
 from pages.components.shell import view
-from pages.components.train.data_picker import stamp_of
+from pages.components.train.data_picker import stamps_of
 from pages.components.widgets.text import line, notice, quiet
 from recsys_core import HeedError
 from recsys_core.ingest.importing import OFFERS, import_data
@@ -36,7 +36,7 @@ _QUERIES = {
 
 @dataclass(frozen=True)
 class Origin:
-    identity: object  # changes with the files
+    identity: Mapping[str, object]  # by name, something that changes with each file
     opened: Callable[[], AbstractContextManager[Inputs]]
     choices: Choices
     argument: str  # what a command would call it
@@ -45,11 +45,7 @@ class Origin:
 
 
 def pick_origin() -> Origin | None:
-    if not view.get("from"):  # the menu clears the URL
-        view.put(**st.session_state.get("_data-place", {}))
-    way = view.tabs("from", _WAYS)
-    st.session_state["_data-place"] = {name: view.get(name) for name in ("from", "path", "public")}
-    match way:
+    match view.tabs("from", _WAYS):
         case "upload":
             return _uploaded()
         case "path":
@@ -84,7 +80,7 @@ def kept_datasets() -> None:
 
 
 def _at(path: str) -> Origin:
-    return Origin((path, stamp_of(path)), partial(nullcontext, path), choices_for(path), path)
+    return Origin(stamps_of(path), partial(nullcontext, path), choices_for(path), path)
 
 
 def _uploaded() -> Origin | None:
@@ -125,13 +121,11 @@ def _uploaded() -> Origin | None:
         st.code("user_id,item_id,timestamp\nu1,book-12,2021-12-25\nu1,book-7,2022-01-03", None)
         return None
     names = [plain_name(file.name) for file in held.values()]
-    opened = partial(on_disk, list(held.values()))
+    opened, versions = partial(on_disk, list(held.values())), dict(zip(names, held, strict=True))
     if len(names) == 1:
-        return Origin(list(held), opened, choices_for(""), names[0])
+        return Origin(versions, opened, choices_for(""), names[0])
     unzipped = ", unzipped" if any(name.lower().endswith(".zip") for name in names) else ""
-    return Origin(
-        list(held), opened, choices_for(""), "data", f"First put the files in a folder called data{unzipped}."
-    )
+    return Origin(versions, opened, choices_for(""), "data", f"First put the files in a folder called data{unzipped}.")
 
 
 def _database() -> Origin | None:
@@ -162,12 +156,12 @@ def _database() -> Origin | None:
     password, queries = asked.get("password", ""), {table: asked[table] for table in _QUERIES if asked[table]}
     remark = "Give the password in the URL or, for PostgreSQL, in PGPASSWORD." if password else ""
     opened = partial(nullcontext, with_password(address, password))
-    return Origin(asked["at"], opened, choices_for(address), address, remark, queries)
+    return Origin({str(asked["at"]): address}, opened, choices_for(address), address, remark, queries)
 
 
 def _public() -> Origin | None:
     name = view.one_of("public", list(OFFERS))
-    st.selectbox("Dataset", list(OFFERS), format_func=lambda one: OFFERS[one][0], **view.bound("public", name))
+    st.selectbox("Dataset", **view.among("public", {one: title for one, (title, _) in OFFERS.items()}, name))
     notice(OFFERS[name][1], lead="Licence.")
     folder = download_folder(name)
     if not folder.is_dir():

@@ -5,8 +5,9 @@ from typing import Any
 
 import streamlit as st
 
-from pages.components.data.choices import Choices, bound, remembered, shown
+from pages.components.data.choices import Choices, bound, remembered
 from pages.components.data.origin import Origin
+from pages.components.shell import view
 from pages.components.widgets.text import line, notice
 from pages.components.widgets.wording import CONTROLS, TABLES, as_control
 from recsys_core import HeedError
@@ -23,7 +24,7 @@ def read(origin: Origin) -> tuple[Source | None, dict[str, Any]]:
     choices = origin.choices
     if choices.identity != origin.identity and (choices.tables or choices.encodings):
         choices.keep_files(_survey(origin, {}).__contains__)
-    choices.identity = origin.identity
+    choices.notice_replaced(origin.identity)
     typed = {
         table: [name.strip() for name in names.split(",")] for table, names in choices.headers.items() if names.strip()
     }
@@ -84,13 +85,15 @@ def _survey(origin: Origin, options: dict[str, Any]) -> dict[str, str]:
 
 def _file_pickers(choices: Choices, layout: dict[str, str]) -> None:
     def choose(table: str, names: list[str]) -> None:
+        if table != "interactions" and any(layout[name] != table for name in names):
+            names = [name for name in names if layout[name] != table or name in choices.tables]  # a guess gives way
         choices.tables |= {name: "" for name in layout if layout[name] == table} | dict.fromkeys(names, table)
 
     places = [*st.columns(4), *st.columns(4)]
     for place, (table, title) in zip(places, TABLES.items(), strict=True):
         current = [name for name in layout if layout[name] == table]
         place.multiselect(
-            title, list(layout), placeholder="No file", **shown(f"files-{table}", current, partial(choose, table))
+            title, list(layout), placeholder="No file", **view.bound(f"files-{table}", current, partial(choose, table))
         )
 
 

@@ -1,7 +1,6 @@
 """One kind of evidence on screen: attention beside effect, with the audit's verdicts."""
 
 from collections.abc import Callable
-from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -51,8 +50,8 @@ def shaded_text(key: str, kind: Kind, words: ItemWords, on_click: Callable[[str]
         if by in finer:
             ticks, axis = finer[by].ticks[0], by
             place = view.whole("place", 1, len(ticks), 1)
-            look: dict[str, Any] = {"label_visibility": "collapsed", "width": 130, **view.bound("place", place)}
-            st.selectbox(axis, range(1, len(ticks) + 1), format_func=lambda at: ticks[at - 1], **look)
+            tied = view.among("place", dict(enumerate(ticks, 1)), place)
+            st.selectbox(axis, label_visibility="collapsed", width=130, **tied)
             each = finer[axis].values[place - 1] / words.words["count"]
             weights = tokens["spelling"].map(dict(zip(words.words["label"], each, strict=True)))
             tokens, by = tokens.assign(attention=weights.where(tokens["attention"].notna())), "attention"

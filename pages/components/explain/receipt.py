@@ -1,29 +1,27 @@
 """A receipt, and the questions that follow from it."""
 
-from collections.abc import Callable
 from functools import partial
 
 import pandas as pd
 import streamlit as st
 
 from pages.components.explain import whatif
-from pages.components.explain.evidence import evidence_chart, shaded_text, verdict
+from pages.components.explain.evidence import evidence_chart, findings_on, shaded_text, verdict
 from pages.components.explain.maps import draw_maps
 from pages.components.shell import navigation, view
 from pages.components.shell.fragment import awaited
-from pages.components.widgets.figures import show
+from pages.components.widgets.figures import file_button, show
 from pages.components.widgets.pickers import item_in_url, pick_item
-from pages.components.widgets.text import heading, line, notice, quiet
+from pages.components.widgets.text import bar_table, heading, line, notice, quiet
 from recsys_core import WhatIf
 from recsys_core.api.browsing import NEW_USER, BrowsedRun, starting_point
-from recsys_core.api.figures import pieces_of, score_parts
-from recsys_core.explain.past import with_notes
+from recsys_core.api.figures import gap_figures, pieces_of, score_parts, strongest_table
 from recsys_core.explain.receipts import Explanation
 from recsys_core.exports.text import as_csv, as_json
 from recsys_core.models.base.evidence import ITEMS, USERS, Kind
-from recsys_core.plots.bars import columns_chart
 from recsys_core.plots.evidence import logit_figure
-from recsys_core.plots.shortening import strongest
+
+_STRONGEST, _PARTS = "(strongest)", "(parts)"
 
 
 def headline(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf) -> Explanation:
@@ -42,13 +40,32 @@ def headline(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf) -> E
 
 def full_receipt(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf, k: int) -> None:
     receipt, kinds = headline(run, user, item, what_if), run.about.kinds
-    if len((parts := score_parts(run, receipt)).numbers) > 1:
-        show(*parts)
-    if kinds:
-        chosen = view.tabs("evidence", _titles(run)) if len(kinds) > 1 else kinds[0].name
+    tabs = {_STRONGEST: "Strongest", **_titles(run), _PARTS: "Parts of the score"}
+    chosen = view.tabs("evidence", tabs) if kinds else _STRONGEST
+    if chosen == _STRONGEST:
+        strongest_evidence(run, receipt)
+    elif chosen == _PARTS:
+        show(*score_parts(run, receipt))
+    else:
         _evidence(run, receipt, run.about.kind_named(chosen), what_if)
+    if kinds:
         _counterfactual(run, receipt, what_if, k)
     _take_away(run, receipt, what_if)
+
+
+def strongest_evidence(run: BrowsedRun, receipt: Explanation) -> None:
+    table, reading = strongest_table(run, receipt)
+    if len(table):
+        bar_table(table)
+    quiet(reading)
+    if verdicts := [
+        f"{kind.nouns}{about.removeprefix('attention')}: {finding.verdict}"
+        for kind in run.about.attends
+        for about, finding in findings_on(run, kind).items()
+    ]:
+        quiet(f"The audit of the attention on {'; on '.join(verdicts)}.")
+    elif run.about.attends:
+        quiet("This attention is not audited yet.")
 
 
 def _titles(run: BrowsedRun) -> dict[str, str]:
@@ -93,17 +110,11 @@ def _counterfactual(run: BrowsedRun, receipt: Explanation, what_if: WhatIf, k: i
 
 def _take_away(run: BrowsedRun, receipt: Explanation, what_if: WhatIf) -> None:
     whole = partial(run.explain, receipt.user_id, receipt.item_id, what_if=what_if)  # with every effect
-    files: dict[str, tuple[str, Callable[[], str | bytes]]] = {
-        "html": ("Receipt as a page", lambda: run.explain_html(receipt.user_id, receipt.item_id, what_if=what_if)),
-        "json": ("JSON", lambda: as_json(whole())),
-        "csv": ("CSV", lambda: as_csv(whole().evidence).encode("utf-8-sig")),
-    }
+    page = partial(run.explain_html, receipt.user_id, receipt.item_id, what_if=what_if)
     with st.container(horizontal=True):
-        for suffix, (label, make) in files.items():
-            st.download_button(
-                label, make, f"receipt.{suffix}", key=f"receipt-{suffix}", on_click="ignore", icon=":material/download:"
-            )
-    quiet("The address in your browser restores this view, what-if included.")
+        file_button("Receipt as a page", page, "receipt.html")
+        file_button("JSON", lambda: as_json(whole()), "receipt.json")
+        file_button("CSV", lambda: as_csv(whole().evidence).encode("utf-8-sig"), "receipt.csv")
 
 
 def this_and_not_that(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf, listed: list[str]) -> None:
@@ -116,11 +127,5 @@ def this_and_not_that(run: BrowsedRun, user: str | None, item: str, what_if: Wha
     line(f"“{run.title(item)}” scores {abs(found.gap):.3f} {side} “{run.title(other)}”.")
     if found.rules:
         notice(found.rules)
-    columns = {"item": "This", "other": "That", "gap": "Gap"}
-    parts = found.parts.rename(columns={"name": "label"})
-    show("gap-parts", columns_chart(parts, {}, columns), "The parts' gaps add up to the whole gap exactly.", parts)
-    if len(pieces := found.evidence):
-        labels = pieces["label"] + " (" + pieces["kind"].map(run.kinds) + ")" if len(run.kinds) > 1 else pieces["label"]
-        shown = strongest(pieces[list(columns)].assign(label=with_notes(labels, pieces)), ["gap"], 12)
-        reading = "Each piece's effect on both scores. A positive gap favours this item, and a negative one that."
-        show("gap-evidence", columns_chart(shown, {}, columns), reading, pieces)
+    for figure in gap_figures(run, found):
+        show(*figure)

@@ -23,7 +23,7 @@ from recsys_core.plots.shortening import strongest
 def pick_other(run: BrowsedRun, keys: Sequence[str], label: str) -> BrowsedRun:
     origin = run.stored.record.started_from
     view.put(other=(key := view.one_of("other", keys, origin if origin in keys else None)))
-    st.selectbox(label, keys, format_func=runs.labels().__getitem__, **view.bound("other", key))
+    st.selectbox(label, **view.among("other", runs.labels_of(keys), key))
     return runs.opened(key)
 
 

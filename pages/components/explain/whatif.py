@@ -39,6 +39,12 @@ def toggler(kind: Kind, item: str | None = None) -> Callable[[str], None]:
     return lambda clicked: apply(toggled(current(), *removal(kind, clicked, item)))
 
 
+def restore(kind: Kind, item: str) -> None:
+    """Put back all of an item's pieces of this kind."""
+    field, (*whose, _) = removal(kind, "", item)
+    change(**{field: [entry for entry in getattr(current(), field) if list(entry[:-1]) != whose]})
+
+
 def active(run: BrowsedRun, user: str | None = None) -> WhatIf:
     """The what-if to explain under, shown in a banner with a way to undo it.
 

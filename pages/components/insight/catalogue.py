@@ -13,6 +13,7 @@ from pages.components.widgets.figures import download, show
 from pages.components.widgets.text import line, notice, quiet
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.insight.catalogue import FEWEST_ITEMS, MOST_ITEMS, extremes, in_words, measurable
+from recsys_core.insight.groups import MOST_VALUES, values_of
 from recsys_core.models.base.evidence import Kind
 from recsys_core.plots.findings import words_chart
 
@@ -28,17 +29,20 @@ def catalogue(run: BrowsedRun, kind: Kind) -> None:
             chosen = view.bound("by", column, lambda by: view.put(by=by, group=None, word=None))
             st.selectbox("Within", [_WHOLE, *columns], width=220, **chosen)
         beside = st.container(width=320)
+        numbers = view.switch("Include numbers, such as years", "numbers")
     most, by, group = _measured(run), None if column == _WHOLE else column, None
     table = run.editor.words(most, by)
-    if by and len(table):
-        group = view.one_of("group", groups := list(table["group"].unique()))
+    table = table if numbers else table[~table["word"].str.isdecimal()]
+    if by and (groups := list(values_of(run.data.attributes[by]))):
+        group = view.one_of("group", groups)
         beside.selectbox("Value", groups, **view.bound("group", group, lambda one: view.put(group=one, word=None)))
+        if len(groups) == MOST_VALUES:
+            quiet(f"The column's {MOST_VALUES} commonest values are offered.")
         table = table[table["group"] == group]
     if table.empty:
         notice(f"No word stands in {FEWEST_ITEMS} or more of these items, so none has a mean to give.")
         return
 
-    word = view.one_of("word", list(table["word"]))
     finding(in_words(table))
     left, right = st.columns([7, 5], gap="medium")
     with left:
@@ -49,12 +53,15 @@ def catalogue(run: BrowsedRun, kind: Kind) -> None:
         show("catalogue", words_chart(extremes(table, _DRAWN)), reading, table, lambda word: view.put(word=word))
         verdict(run, kind.but(remark=""))
     with right:
-        side = view.tabs("side", {"helps": "Help most", "hurts": "Hurt most"})
-        listed = (table if side == "helps" else table.iloc[::-1]).head(_LISTED)
-        row_list(
-            "catalogue", "Words", [_row(one, word) for one in listed.itertuples()], lambda w: view.put(word=w), 300
-        )
-        _items(run.editor.items_behind(most, word, by, group), word)
+        side = view.tabs("side", {"helps": "Help most", "hurts": "Hurt most"}, lambda to: view.put(side=to, word=None))
+        listed = (table[table["effect"] > 0] if side == "helps" else table[table["effect"] < 0][::-1]).head(_LISTED)
+        word = view.one_of("word", [*listed["word"], *table["word"]])
+        rows = [_row(one, word) for one in listed.itertuples()]
+        row_list("catalogue", "Words", rows, lambda word: view.put(word=word), 300)
+        if rows or view.get("word") == word:
+            _items(run.editor.items_behind(most, word, by, group), word)
+        else:
+            quiet(f"On average, no word here {side}.")
 
 
 def _measured(run: BrowsedRun) -> int:
@@ -86,4 +93,9 @@ def _items(found: pd.DataFrame, word: str) -> None:
         line("Click one to read it.", f"The effect of “{word}” on each item.")
         download("items-behind-word", found)
     rows = [Row(one.item_id, one.title, tail=f"{one.effect:+.3f}") for one in found.head(_LISTED).itertuples()]
-    row_list("behind", "Items with the word", rows, lambda item: view.put(item=item, mode="item", shade="effect"), 240)
+    row_list("behind", "Items with the word", rows, _read, 240)
+
+
+def _read(item: str) -> None:
+    """For everyone and as it is written, which is how its effect here was measured."""
+    view.put(item=item, mode="item", shade="effect", user=None, whatif=None)

@@ -11,6 +11,7 @@ from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download
 from pages.components.widgets.text import line, quiet
 from recsys_core.api.browsing import BrowsedRun
+from recsys_core.data.notes import counted
 from recsys_core.insight.diff import Diff
 
 _MOST_ROWS, _HEIGHT = 30, 250
@@ -24,7 +25,7 @@ def changes(found: Diff) -> None:
         rows = [
             Row(one.user_id, one.name, tail=f"{one.overlap:.0%} stays") for one in users.head(_MOST_ROWS).itertuples()
         ]
-        _listed("changed-users", f"{len(users):,} users' lists changed", users, rows, show_user)
+        _listed("changed-users", f"{counted(len(users), 'list')} changed", users, rows, show_user)
     for column, side, table in ((gained, "gained", found.gained), (lost, "lost", found.lost)):
         with column:
             _items(side, table)
@@ -58,7 +59,7 @@ def _items(side: str, table: pd.DataFrame) -> None:
     shown = table.head(_MOST_ROWS)
     users = dict(zip(shown["item_id"], shown["user_id"], strict=True))
     rows = [Row(one.item_id, one.title, tail=f"{one.before:,} → {one.after:,}") for one in shown.itertuples()]
-    heading = f"{len(table):,} items {side}"
+    heading = f"{counted(len(table), 'item')} {side}"
     _listed(f"items-{side}", heading, table, rows, lambda item: show_user(users.get(item), item))
 
 

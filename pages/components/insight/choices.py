@@ -27,11 +27,9 @@ def pick_request(run: BrowsedRun, last: Report | None, disabled: bool) -> Reques
     by = [column for column in _asked_columns(last) if column in columns]
     k = view.one_of("k", range(1, MAX_K + 1), last.k if last else Request().k)
 
-    labels = {_USUAL: "The usual one", **runs.labels()}
+    labels = {_USUAL: "The usual one", **runs.labels_of(others)}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.selectbox(
-            "Baseline", [_USUAL, *others], format_func=labels.__getitem__, disabled=disabled, **view.bound("other", key)
-        )
+        st.selectbox("Baseline", disabled=disabled, **view.among("other", labels, key))
         st.multiselect(
             "Also seek weak segments by",
             columns,

@@ -12,6 +12,7 @@ from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download
 from pages.components.widgets.text import line, notice, quiet
 from recsys_core.api.browsing import BrowsedRun
+from recsys_core.data.notes import counted
 from recsys_core.plots.spec import shorten
 
 _MOST_DRAFTS = 5
@@ -19,21 +20,23 @@ _MOST_DRAFTS = 5
 
 def editors_measure(run: BrowsedRun, item: str | None, text: str, retype: Callable[[str], None]) -> None:
     """`text` is the one on screen, and `retype` puts another there. An item of None is a new one."""
-    kept, k = _kept(item), run.editor.k
+    kept, k = _every_draft().get(item, []), run.editor.k
     own = None if item is None else run.data.texts[run.data.item_number(item)]
+    # The click on the button is also what sends a text that was just typed, so its handler would not know that text.
+    if st.session_state.get("keep-draft") and text not in (own, *kept) and len(kept) < _MOST_DRAFTS:
+        _keep(item, kept := [*kept, text])
     drafts = run.editor.drafts(item, tuple(one for one in dict.fromkeys([*kept, text]) if one != own))
     now = next(drafts[drafts["text"] == text].itertuples())
     was = f", was {drafts['reach'].iloc[0]:,}" * (own not in (None, text))
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
-            among = f"That is of the {now.users:,} {'sampled ' * run.editor.sampled}users who have not seen it."
+            among = f"It is new to {counted(now.users, 'sampled user' if run.editor.sampled else 'user')}."
             line(among, f"Reach: in {now.reach:,} user{'s’' if now.reach != 1 else '’s'} top {k}{was}.")
+            full = len(kept) >= _MOST_DRAFTS
+            why = f"{_MOST_DRAFTS} drafts are kept already. Drop one first." if full else None
+            st.button("Keep this draft", key="keep-draft", disabled=full, help=why)
             if text in kept:
                 st.button("Drop this draft", on_click=_keep, args=(item, [one for one in kept if one != text]))
-            elif text != own:
-                full = len(kept) >= _MOST_DRAFTS
-                why = f"{_MOST_DRAFTS} drafts are kept already. Drop one first." if full else None
-                st.button("Keep this draft", on_click=_keep, args=(item, [*kept, text]), disabled=full, help=why)
         if now.warning:
             notice(now.warning, "warn")
         if len(drafts) > 1:
@@ -77,13 +80,13 @@ def _words_to_try(words: pd.DataFrame, retype: Callable[[str], None]) -> None:
     )
 
 
-def _kept(item: str | None) -> list[str]:
-    """The address holds one item's drafts, with its id, so that they never pass for another's."""
+def _every_draft() -> dict[str | None, list[str]]:
+    """By item. The address holds a list for each: its id, and then its drafts."""
     with suppress(ValueError, TypeError, RecursionError):
-        whose, *texts = json.loads(view.get("drafts") or "")
-        return [text for text in texts if isinstance(text, str)][:_MOST_DRAFTS] if whose == item else []
-    return []
+        return {item: list(map(str, texts[:_MOST_DRAFTS])) for item, *texts in json.loads(view.get("drafts") or "")}
+    return {}
 
 
 def _keep(item: str | None, texts: list[str]) -> None:
-    view.put(drafts=json.dumps([item, *dict.fromkeys(texts)], ensure_ascii=False) if texts else None)
+    every = [[whose, *drafts] for whose, drafts in (_every_draft() | {item: texts}).items() if drafts]
+    view.put(drafts=json.dumps(every, ensure_ascii=False) if every else None)

@@ -31,11 +31,12 @@ def section(report: Report, name: str, run: StoredRun) -> None:
     more = details(report, name)
     for table in more.tables:
         plain_table(table)
+    onward = "List →" if run.model_type.lists_only else "Receipt →"
     columns = st.columns(len(more.links), gap="medium") if more.links else []
     for place, (column, (heading, links)) in enumerate(zip(columns, more.links.items(), strict=True)):
         with column:
             line("", heading)
-            rows = [Row(str(row), one.title, one.detail, tail="Receipt →") for row, one in enumerate(links)]
+            rows = [Row(str(row), one.title, one.detail, tail=onward) for row, one in enumerate(links)]
             row_list(f"{name}-{place}", heading, rows, _opener(links))
     if mending := remedies(report, name, run.data, run.record.rules):
         rows = [Row(label, label, tail="Try it, and see the cost →") for label in mending]

@@ -8,6 +8,7 @@ from pages.components.shell import runs
 from pages.components.widgets.figures import download, file_button
 from pages.components.widgets.text import plain_table, quiet
 from recsys_core.api.comparing import leaderboard, ranks_of
+from recsys_core.data.notes import counted
 from recsys_core.exports.commands import run_command
 from recsys_core.exports.text import as_latex, as_markdown
 
@@ -18,9 +19,9 @@ def leaderboard_table(keys: Sequence[str], on: str, protocol: str, metrics: Sequ
     ranks = ranks_of(named, on, protocol)
     table, judged = leaderboard(ranks, named, metrics, k), next(iter(ranks.values()))
     plain_table(table)
-    left_out = f" {judged.left_out:,} users with no history are left out." * (judged.left_out > 0)
+    left_out = f" Users with no history are left out: {judged.left_out:,}." * (judged.left_out > 0)
     with st.container(horizontal=True):
-        quiet(f"Means over {len(judged.users):,} users. The interval is the last metric's.{left_out}")
+        quiet(f"Means over {counted(len(judged.users), 'user')}. The interval is the last metric's.{left_out}")
         download(name := f"leaderboard-{on}", table)
         file_button("Markdown", lambda: as_markdown(table), f"{name}.md")
         file_button("LaTeX", lambda: as_latex(table), f"{name}.tex")

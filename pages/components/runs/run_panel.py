@@ -11,6 +11,7 @@ from pages.components.train.job_panel import TO_THE_TOP, ending_notice
 from pages.components.widgets.text import heading, line, notice, quiet, showing_errors
 from recsys_core import HeedError
 from recsys_core.exports.commands import run_command
+from recsys_core.ingest.read.archives import plain_name
 from recsys_core.jobs import queue
 from recsys_core.store import managing, zips
 from recsys_core.store.activity import ACTIVE
@@ -44,7 +45,7 @@ def run_panel(key: str, run: StoredRun) -> None:
         st.download_button(
             "Download as a zip, with the interactions",
             lambda: _packed(run),
-            f"{key}.zip",
+            plain_name(f"{record.name}.zip".replace("/", "_")),
             "application/zip",
             on_click="ignore",
             icon=":material/download:",

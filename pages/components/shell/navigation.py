@@ -19,6 +19,8 @@ PAGES = {
     "neighbours": ("Neighbours", "hub"),
     "friends": ("Friends", "group"),
     "cross-attention": ("Cross-attention", "grid_on"),
+    "learning": ("Learning", "model_training"),
+    "map": ("Map", "map"),
     "audit": ("Audit", "fact_check"),
     "curves": ("Curves", "show_chart"),
     "compare": ("Compare", "compare_arrows"),
@@ -28,8 +30,15 @@ PAGES = {
 }
 # Each group is one entry of the menu, and its pages are tabs above the page.
 GROUPS = {
-    ("Attention", "visibility"): ("words", "neighbours", "friends", "cross-attention", "audit"),
+    ("Attention", "visibility"): ("words", "neighbours", "friends", "cross-attention", "learning"),
     ("Compare runs", "compare_arrows"): ("curves", "compare"),
+}
+MENU = {
+    "": ("overview",),
+    "See why": ("recommendations", "words", "map"),
+    "Check it": ("audit", "report", "curves"),
+    "Change it": ("data", "train"),
+    "Hand it over": ("steer", "runs"),
 }
 # Which page shows what: the attention of any model over evidence of this shape.
 SHOWS: dict[str, tuple[Owner, str]] = {
@@ -57,9 +66,11 @@ def current() -> StreamlitPage:
 def menu(shown: str, kinds: Sequence[Kind]) -> None:
     """A group opens at the page on show, or else at the first that has something to show of these kinds."""
     attended = {kind.shape for kind in kinds if kind.attention}
-    for name in PAGES:
-        (title, icon), names = next((one for one in GROUPS.items() if name in one[1]), (PAGES[name], (name,)))
-        if name == names[0]:
+    for step, entries in MENU.items():
+        if step:
+            st.html(f'<p class="heed-step">{step}</p>')
+        for name in entries:
+            (title, icon), names = next((one for one in GROUPS.items() if name in one[1]), (PAGES[name], (name,)))
             fitting = (one for one in names if one not in SHOWS or SHOWS[one] in attended)
             st.page_link(page(shown if shown in names else next(fitting)), label=title, icon=f":material/{icon}:")
 

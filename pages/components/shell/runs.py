@@ -1,5 +1,6 @@
 """The listed runs, and the one on screen."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -60,12 +61,16 @@ def labels() -> dict[str, str]:
     return st.session_state["_library"].labels
 
 
+def labels_of(keys: Iterable[str]) -> dict[str, str]:
+    return {key: labels()[key] for key in keys}
+
+
 def opened(key: str) -> BrowsedRun:
     run = library().runs[key]
     return _opened(run.folder, run.version)[bool(view.get("judged"))]
 
 
-@lru_cache(maxsize=6)
+@lru_cache(maxsize=8)
 def _opened(folder: Path, version: int) -> tuple[BrowsedRun, BrowsedRun]:
     """As of today, and as judged. They share one model."""
     stored = StoredRun(folder, app_device())
@@ -80,6 +85,7 @@ def current_key() -> str:
 
 
 def current_run() -> BrowsedRun:
+    view.about(run=labels()[current_key()])
     return opened(current_key())
 
 

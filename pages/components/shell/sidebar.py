@@ -25,9 +25,7 @@ def run_picker() -> None:
         view.put(run=key)
     run = usable[key]
     with st.sidebar:
-        st.selectbox(
-            "Run", list(usable), format_func=runs.labels().__getitem__, **view.bound("run", key, subject.show_run)
-        )
+        st.selectbox("Run", **view.among("run", runs.labels_of(usable), key, subject.show_run))
         status = "" if run.status == "finished" else f" It is {run.status}: these are its best weights so far."
         quiet(f"{run.title} on {run.record.dataset}. {run.model_type.summary}{status}")
         view.switch("As judged", "judged", help=_AS_JUDGED)

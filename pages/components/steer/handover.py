@@ -7,6 +7,7 @@ import streamlit as st
 
 from pages.components.shell import navigation, runs, subject, view
 from pages.components.shell.access import writable
+from pages.components.widgets.figures import file_button
 from pages.components.widgets.text import line, quiet
 from recsys_core.api import publishing
 from recsys_core.api.browsing import BrowsedRun
@@ -25,7 +26,7 @@ def save(run: BrowsedRun, rules: Rules) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         usual = f"{run.name.removesuffix(', steered')}, steered"
-        name = st.text_input("Name", placeholder=usual, max_chars=60, **view.typed("name", view.get("name") or ""))
+        name = st.text_input("Name", placeholder=usual, max_chars=60, **view.bound("name", view.get("name") or ""))
         if st.button("Save as a run", type="primary", icon=":material/save:"):
             with st.spinner("Judging it on every user"):
                 key = run.saved_with(rules, name.strip() or usual)
@@ -47,12 +48,9 @@ def hand_over(run: BrowsedRun) -> None:
     st.subheader("Publish", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         language = view.tabs("language", _LANGUAGES)
-        verb = st.text_input("What customers did", placeholder="bought", **view.typed("verb", view.get("verb") or ""))
+        verb = st.text_input("What customers did", placeholder="bought", **view.bound("verb", view.get("verb") or ""))
         voice = Voice(language, verb.strip() or None)
-        make = partial(_as_csv, run, voice)
-        st.download_button(
-            "Every user's list, as CSV", make, "lists.csv", on_click="ignore", icon=":material/download:"
-        )
+        file_button("Every user's list, as CSV", partial(_as_csv, run, voice), "lists.csv")
     quiet("Each item comes with a reason that its customer could read. For many users, or a database, use the command.")
     words = ["heed", "publish", runs.current_key(), "--to", "lists.sqlite", "--language", language]
     st.code(command_line([*words, *["--verb", verb.strip()] * bool(voice.verb)]), "bash", wrap_lines=True)

@@ -48,8 +48,9 @@ def pick_rules(run: BrowsedRun) -> Rules:
     rules = typed_rules(run)
     for name, (label, most, about) in _SLIDERS.items():
         now = getattr(rules, name)
-        tied = view.bound(name, now, partial(change, run, name))
-        st.slider(label, min(0.0, now), max(most, now), step=0.05, help=about, **tied)
+        bounds = min(0.0, now), max(most, now)
+        tied = view.bound(name, now, partial(change, run, name), bounds)
+        st.slider(label, *bounds, step=0.05, help=about, **tied)
     sound = NO_RULES.plus({name: value for name, value in rules.given.items() if name not in _TYPED})
     for name, (label, example, about) in _TYPED.items():
         entries = list(getattr(rules, name))
@@ -64,8 +65,7 @@ def pick_rules(run: BrowsedRun) -> Rules:
                 notice(error.worded(as_control), "bad")
     if rules.exclude:
         labels = {item: run.item_choices.get(item, item) for item in rules.exclude}
-        tied = view.bound("exclude", list(labels), partial(change, run, "exclude"))
-        st.multiselect("Hidden items", list(labels), format_func=labels.__getitem__, **tied)
+        st.multiselect("Hidden items", **view.among("exclude", labels, list(labels), partial(change, run, "exclude")))
     if rules != run.stored.record.rules:
         st.button("Undo my changes", icon=":material/undo:", on_click=partial(view.put, rules=None))
     return sound

@@ -26,7 +26,7 @@ def one_run(start: Start) -> None:
     devices, row = available_devices(), _row()
     with row:
         name = (view.get("name") or "")[:100]
-        st.text_input("Name", placeholder=suggested, max_chars=100, **view.typed("name", name))
+        st.text_input("Name", placeholder=suggested, max_chars=100, **view.bound("name", name))
         seed = view.number("Seed", "seed", 0, MAX_SEED, start.seed, width=130)
         device = st.selectbox("Device", devices, width=110, **view.bound("device", view.one_of("device", devices)))
     config = start.config.checked(start.settings)
@@ -53,7 +53,7 @@ def sensitivity(start: Start) -> None:
             explained = f"{settings[name].help} Separate values by commas. Each is {settings[name].allowed}."
             typed = view.get(slot := f"values-{name}") or usual
             # A space stands for an emptied box, which the URL could not tell from an untouched one.
-            kept = view.typed(slot, typed, lambda text, slot=slot: view.put(**{slot: text or " "}))  # type: ignore[misc]
+            kept = view.bound(slot, typed, lambda text, slot=slot: view.put(**{slot: text or " "}))  # type: ignore[misc]
             st.text_input(f"Values of `{name}`", help=explained, **kept)
             vary[name] = typed.replace(",", " ").replace(";", " ").split()
         seeds = _seeds()
@@ -92,7 +92,7 @@ def _row() -> Any:
 
 def _pick_settings(start: Start, label: str, name: str, usual: list[str], most: int | None) -> list[str]:
     labels = {key: f"{one.label} ({key})" if one.label else key for key, one in start.config.settings().items()}
-    return view.several(label, name, list(labels), usual, format_func=labels.__getitem__, max_selections=most)
+    return view.several(label, name, labels, usual, max_selections=most)
 
 
 def _seeds() -> int:

@@ -3,19 +3,18 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import pandas as pd
 import streamlit as st
 
 from pages.components.explain.evidence import training_notice
 from pages.components.shell import navigation, runs, subject, view
-from pages.components.widgets.figures import show
+from pages.components.train.learning import learning
 from pages.components.widgets.text import Tone, heading, line, notice, showing_errors
 from recsys_core.api.comparing import change_between, detectable, training_gain
 from recsys_core.api.updating import remembered_diff
+from recsys_core.data.notes import counted
 from recsys_core.jobs import queue
+from recsys_core.models.base.contract import NeuralModel
 from recsys_core.models.registry import trainable_models
-from recsys_core.plots.lines import as_spec, lines_chart
-from recsys_core.plots.spec import Spec
 from recsys_core.store.activity import ACTIVE, stop_file
 from recsys_core.store.runs import StoredRun
 
@@ -52,7 +51,8 @@ def stop_button(key: str, folder: Path) -> None:
 
 def ending_notice(status: str, message: str, figures: str = "") -> None:
     why = "Its process ended before it did. It can go on from where it was." if status == "interrupted" else message
-    notice(f"{why} {figures}".strip(), _TONES.get(status, "info"), f"{status.capitalize()}.")
+    lead = "" if why.lower().startswith(status) else f"{status.capitalize()}."
+    notice(f"{why} {figures}".strip(), _TONES.get(status, "info"), lead)
 
 
 def in_words(seconds: float) -> str:
@@ -73,14 +73,15 @@ def job_panel(key: str) -> None:
             _ending(key, run)
         for warning in run.record.warnings:
             notice(warning)
-        _curves(key, run)
+        learning(key, run)
 
     watching(lambda: run.status, draw)
 
 
 def _progress(run: StoredRun) -> None:
     epochs, most = run.epochs_done, run.record.config.get("epochs")
-    doing = f"Training: {epochs} epoch{'s' * (epochs > 1)} done" if epochs else "Training: preparing"
+    step = "epoch" if issubclass(run.model_type, NeuralModel) else "solution"
+    doing = f"Training: {counted(epochs, step)} done" if epochs else "Training: preparing"
     if most and epochs:
         doing += f", at most {in_words(run.record.seconds / epochs * (most - epochs))} left"
     doing = "Waiting to start" if run.status == "queued" else doing
@@ -115,28 +116,9 @@ def _against(key: str, before_key: str) -> None:
     before, after = runs.opened(before_key), runs.opened(key)
     change, lists = change_between(before.stored, after.stored, "valid"), remembered_diff(before, after)
     line(f"NDCG@10 changed by {change}.", f"Against “{before.name}”: {change.verdict}.")
-    line(
-        f"The top {lists.k} changed for {len(lists.changed_users):,} of {lists.users:,} users, and on average "
-        f"{lists.overlap:.0%} of a list stays. With {len(change.per_user):,} users to judge by, a real change of less "
-        f"than {detectable(change):.4f} could easily go unnoticed."
-    )
-
-
-def _curves(key: str, run: StoredRun) -> None:
-    epochs = run.epochs
-    if epochs.empty or epochs["loss"].isna().all():
-        return
-
-    def chart(table: pd.DataFrame, column: str, title: str) -> Spec:
-        return as_spec(lines_chart(table, "epoch", column, ("Epoch", title), list(table["series"].unique())))
-
-    names = {"ndcg@10": "NDCG@10", "recall@10": "Recall@10"}
-    metrics = epochs.rename(columns=names).melt("epoch", list(names.values()), "series")
-    left, right = st.columns(2)
-    with left:
-        reading = f"Epoch 0 is the untrained model. The best NDCG@10 so far is at epoch {run.record.best_epoch}."
-        show(f"metrics-{key}", chart(metrics, "value", "On validation"), reading, epochs)
-    with right:
-        losses = epochs[["epoch", "loss"]].dropna().assign(series="Loss")
-        reading = "If the loss falls on while validation does not rise, the model is memorising."
-        show(f"loss-{key}", chart(losses, "loss", "Training loss"), reading, epochs)
+    said = f"The top {lists.k} changed for {len(lists.changed_users):,} of {counted(lists.users, 'user')}"
+    said += f", and on average {lists.overlap:.0%} of a list stays."
+    if round(least := detectable(change), 4) > 0:
+        judges = counted(len(change.per_user), "user")
+        said += f" With {judges} to judge by, a real change of less than {least:.4f} could easily go unnoticed."
+    line(said)

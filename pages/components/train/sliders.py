@@ -16,30 +16,38 @@ from recsys_core import HeedError
 from recsys_core.models.base.config import Setting, spelled, typed
 from recsys_core.plots.trials import slider_chart
 from recsys_core.training.sweeps.planning import make_plan, values_around
-from recsys_core.training.sweeps.results import Response, leading_settings, response_to
+from recsys_core.training.sweeps.results import Response, response_to
 
-_FIRST, _ACROSS = "What matters most", 4
+_ACROSS = 4
 
 
 def settings_form(start: Start) -> None:
     settings, now = start.config.settings(), start.settings
-    groups = {_FIRST: leading_settings(type(start.config))} if settings else {}
-    for setting in sorted(settings.values(), key=lambda one: (one.group != "Model") + (one.group == "Training")):
-        if setting.name not in groups[_FIRST]:
-            groups.setdefault(setting.group, []).append(setting.name)
     responses = {name: found for name in settings if (found := response_to(name, now, start.tried))}
     points = {name: found.points for name, found in responses.items()}
     every = pd.concat(points, names=["setting"]).reset_index("setting") if points else pd.DataFrame({"ndcg": []})
     span = every["ndcg"].min(), every["ndcg"].max()
-    for names, tab in zip(groups.values(), st.tabs(list(groups), key="groups") if groups else (), strict=True):
+
+    def grid(names: list[str]) -> None:
         for first in range(0, len(names), _ACROSS):
-            for name, column in zip(names[first:], tab.columns(_ACROSS, gap="medium"), strict=False):
-                with column, st.container(gap=None):
+            for name, column in zip(names[first:], st.columns(_ACROSS, gap="medium"), strict=False):
+                with column, st.container(gap=None, key=f"setting-{name}"):
                     stops = _widget(settings[name], getattr(start.config, name), now[name], start)
                     if name in responses:
                         _curve(name, responses[name], stops, now[name], span)
                     elif len(stops) > 1:
                         _offer(start, settings[name])
+
+    leading = start.config.leading()
+    rest = [one for name, one in settings.items() if name not in leading]
+    grid(leading)
+    if rest and view.switch("More settings", "more"):
+        groups = list(dict.fromkeys(one.group for one in rest))
+        for group, tab in zip(groups, st.tabs(groups, key="groups"), strict=True):
+            with tab:
+                grid([one.name for one in rest if one.group == group])
+    else:
+        grid([one.name for one in rest if one.name in start.changes])  # a change is never out of sight
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         if responses:
             quiet(
@@ -54,8 +62,8 @@ def settings_form(start: Start) -> None:
 def _widget(setting: Setting, first: Any, value: Any, start: Start) -> list[Any]:
     """Returns the values along it, evenly spaced."""
     key, label = f"{start.model_type.name}-{setting.name}", f"{setting.label} `{setting.name}`".strip()
-    bind = view.typed if setting.type == "string" and not setting.choices else view.bound
-    shared: dict[str, Any] = {"help": setting.help or None, **bind(key, value, partial(start.move, setting.name))}
+    tied = view.bound(key, value, partial(start.move, setting.name), shape=first)
+    shared: dict[str, Any] = {"help": setting.help or None, **tied}
     if setting.low is None:
         if setting.type == "boolean":
             st.toggle(label, **shared)

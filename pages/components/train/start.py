@@ -57,5 +57,5 @@ class Start:
 
 
 def pressed(label: str, **look: Any) -> bool:
-    """A button that starts work. Its handler catches up with what was typed just before the click."""
-    return st.button(label, on_click=view.put, **{"icon": ":material/play_arrow:", **look})
+    """A button that starts work."""
+    return st.button(label, **{"icon": ":material/play_arrow:", **look})

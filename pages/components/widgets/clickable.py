@@ -1,4 +1,4 @@
-"""The widgets that Streamlit lacks: a list of buttons, a text whose words can be clicked, and clicks on a chart."""
+"""The widgets that Streamlit lacks: a list of buttons, a text whose words can be clicked, and clickable charts."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -13,11 +13,12 @@ from pages.components.widgets.text import quiet
 from recsys_core.paths import APP_ROOT
 from recsys_core.plots.colours import ATTENTION, LOWERS, RAISES, faded
 
-_MOST_CHARACTERS = 12_000
+_MOST_CHARACTERS, _DEEPEST = 12_000, 0.72
 _MARKUP = {
     "rows": '<div class="rows" role="group"></div>',
     "heatmap": '<p class="heatmap" dir="auto"></p>',
     "picks": "<span></span>",
+    "map": '<div class="map" role="img" aria-label="A map of the catalogue"></div>',
 }
 
 
@@ -50,21 +51,35 @@ def word_heatmap(
     key: str, text: str, tokens: pd.DataFrame, by: str, on_click: Callable[[str], None] | None = None
 ) -> None:
     """The original text, with each word that the model reads shaded by a column of its `tokens`."""
-    tokens = tokens[(tokens["effect"].notna() | tokens["removed"]) & (tokens["end"] <= _MOST_CHARACTERS)]
-    peak, spans, done = max(np.nan_to_num(tokens[by].abs().max()), 1e-9), list[dict[str, str]](), 0
+    tokens = tokens[tokens["effect"].notna() | tokens["removed"]]
+    peak, words = max(np.nan_to_num(tokens[by].abs().max()), 1e-9), {}
     for token in tokens.itertuples():
         value = np.nan_to_num(getattr(token, by))
         colour = ATTENTION if by == "attention" else RAISES if value >= 0 else LOWERS
         weight = "" if np.isnan(token.attention) else f"attention {token.attention:.1%}, "
-        word = {
-            "text": token.word,
-            "term": token.spelling,
-            "colour": faded(colour, 0.72 * abs(value) / peak),
+        words[token.spelling, token.start, token.end] = {
+            "colour": faded(colour, _DEEPEST * abs(value) / peak),
             "state": "removed" if token.removed else "lowers" if value < 0 else "",
             "tip": "removed" if token.removed else f"{weight}effect {token.effect:+.3f}",
         }
-        spans += [{"text": text[done : token.start]}, word]
-        done = token.end
+    _text(key, text, words, on_click)
+
+
+def shaded_words(key: str, text: str, attention: pd.Series, peak: float) -> None:
+    """`attention` is by each word's spelling, start and end. `peak` gets the deepest shade."""
+    words = {
+        word: {"colour": faded(ATTENTION, _DEEPEST * weight / peak), "state": "", "tip": f"attention {weight:.1%}"}
+        for word, weight in attention.items()
+    }
+    _text(key, text, words, None)
+
+
+def _text(key: str, text: str, words: Mapping[Any, dict[str, str]], on_click: Callable[[str], None] | None) -> None:
+    spans, done = list[dict[str, str]](), 0
+    for (spelling, start, end), look in words.items():
+        if end <= _MOST_CHARACTERS:
+            spans += [{"text": text[done:start]}, {"text": text[start:end], "term": spelling, **look}]
+            done = end
     spans.append({"text": text[done:_MOST_CHARACTERS]})
     _mount("heatmap", key, {"spans": spans, "clickable": on_click is not None}, on_click)
     if len(text) > _MOST_CHARACTERS:
@@ -76,13 +91,22 @@ def chart_clicks(key: str, labels: Mapping[str, str], on_click: Callable[[str], 
     _mount("picks", f"clicks-{key}", {"labels": list(labels.items())}, on_click)
 
 
+def plotly_map(key: str, figure: dict[str, Any], of: str, on_click: Callable[[str], None]) -> None:
+    """It keeps its zoom for as long as it is `of` the same thing. `st.plotly_chart` starts afresh at every change."""
+    _mount("map", key, {**figure, "of": of}, on_click)
+
+
 def _mount(name: str, key: str, data: dict[str, Any], on_click: Callable[[str], None] | None) -> None:
     def clicked() -> None:
         if on_click and isinstance(value := st.session_state[key].get("clicked"), str):
             on_click(value)
 
     component = st.components.v2.component(
-        f"heed_{name}", html=_MARKUP[name], css=_asset(f"{name}.css"), js=_asset(f"{name}.js")
+        f"heed_{name}",
+        html=_MARKUP[name],
+        css=_asset(f"{name}.css"),
+        js=_asset(f"{name}.js"),
+        isolate_styles=name != "map",
     )
     component(key=key, data=data, on_clicked_change=clicked)
 

@@ -37,8 +37,9 @@ def choose(
             notice(f"Nothing matches “{query}”.")
         if current is not None and current not in shown.index:
             shown = pd.concat([choices[[current]], shown])
-    labels = shown.to_dict()
-    row.selectbox(label, list(labels), format_func=labels.__getitem__, **view.bound(name, current, on_change), **more)
+    row.selectbox(label, **view.among(name, shown.to_dict(), current, on_change), **more)
+    if name in ("user", "item") and current not in (None, _EVERYONE):
+        view.about(**{name: choices[current]})
 
 
 def pick_user(run: BrowsedRun) -> str | None:

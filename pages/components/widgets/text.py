@@ -36,6 +36,11 @@ def plain_table(rows: pd.DataFrame) -> None:
     st.html(render("table", rows=rows))
 
 
+def bar_table(rows: pd.DataFrame, peak: float | None = None) -> None:
+    """Each number has a bar, which is full at `peak`, or else at its column's largest."""
+    st.html(render("bars", rows=rows, peak=peak))
+
+
 @contextmanager
 def showing_errors() -> Iterator[None]:
     """A fragment runs without `app.main` around it, so it needs this too."""

@@ -146,6 +146,16 @@ class ArseConfig(NeuralConfig):
         "no friends": {"social": "off"},
         "learned item bias": {"item_bias": "learned"},
     }
+    shown: ClassVar[tuple[str, ...]] = (
+        "slices",
+        "carry",
+        "learning_rate",
+        "weight_decay",
+        "dropout",
+        "taste_dropout",
+        "width",
+        "negatives",
+    )
     searched: ClassVar[tuple[str, ...]] = (
         "learning_rate",
         "weight_decay",

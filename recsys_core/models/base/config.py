@@ -106,7 +106,8 @@ class Config(BaseModel):
     absent: ClassVar[dict[str, Any]] = {}  # what a stored config meant, if it is older than one of these settings
     ablations: ClassVar[dict[str, dict[str, Any]]] = {}
     studies: ClassVar[dict[str, tuple[Any, ...]]] = {}  # the sensitivity curves that are one click away
-    searched: ClassVar[tuple[str, ...]] = ()  # the few that matter: their sliders come first, and a search varies them
+    searched: ClassVar[tuple[str, ...]] = ()  # the few that a search varies
+    shown: ClassVar[tuple[str, ...]] = ()  # those whose sliders are in sight, if not `searched` and the first others
 
     @field_validator("*", mode="before")
     @classmethod
@@ -138,6 +139,10 @@ class Config(BaseModel):
     def settings(cls) -> dict[str, Setting]:
         fields = cls.model_json_schema()["properties"]
         return {name: Setting.of(name, cls.labels.get(name, ""), field) for name, field in fields.items()}
+
+    @classmethod
+    def leading(cls) -> list[str]:
+        return list(cls.shown or dict.fromkeys([*cls.searched, *cls.model_fields]))[:8]
 
     @classmethod
     def resolve(cls, data: Dataset, changes: Mapping[str, Any] | None = None, preset: str | None = None) -> Self:

@@ -135,6 +135,16 @@ class CarcaConfig(NeuralConfig):
         "dot product": {"scorer": "dot"},
     }
 
+    shown: ClassVar[tuple[str, ...]] = (
+        "blocks",
+        "heads",
+        "max_history",
+        "width",
+        "learning_rate",
+        "weight_decay",
+        "dropout",
+        "negatives",
+    )
     searched: ClassVar[tuple[str, ...]] = ("learning_rate", "weight_decay", "dropout", "width", "max_history")
 
     @model_validator(mode="after")

@@ -154,6 +154,16 @@ class GateConfig(NeuralConfig):
     }
 
     studies: ClassVar[dict[str, tuple[Any, ...]]] = {"rho": (1, 5, 10, 20, 50), "d_a": (1, 5, 10, 20, 50)}
+    shown: ClassVar[tuple[str, ...]] = (
+        "rho",
+        "d_a",
+        "learning_rate",
+        "weight_decay",
+        "dropout",
+        "recency",
+        "max_neighbors",
+        "width",
+    )
     searched: ClassVar[tuple[str, ...]] = (
         "learning_rate",
         "weight_decay",

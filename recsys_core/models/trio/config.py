@@ -127,6 +127,16 @@ class TrioConfig(NeuralConfig):
         "no friends": {"friends": False},
         "no recent popularity": {"trending": False},
     }
+    shown: ClassVar[tuple[str, ...]] = (
+        "max_history",
+        "dropout",
+        "learning_rate",
+        "width",
+        "weight_decay",
+        "focus",
+        "neighbors",
+        "ridge_penalty",
+    )
     searched: ClassVar[tuple[str, ...]] = ("max_history", "dropout", "learning_rate", "width", "weight_decay", "focus")
 
     @classmethod

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import pandas as pd
 from pydantic import BaseModel, TypeAdapter
 
-from recsys_core.models.base.config import Config
 from recsys_core.models.counted.settings import as_stored
 from recsys_core.models.registry import ModelType
 from recsys_core.paths import SAMPLE_RUNS
@@ -16,7 +15,7 @@ from recsys_core.store.sweeps import Plan, Settings, StoredSweep, Trial
 from recsys_core.training.loop import WATCHED
 
 SAMPLE_TRIALS = SAMPLE_RUNS.with_name("trials.json")
-_FEW, _FEWEST_SCATTERED = 4, 5
+_FEWEST_SCATTERED = 5
 
 
 def trials_table(plan: Plan, trials: Sequence[Trial]) -> pd.DataFrame:
@@ -78,11 +77,6 @@ STUDIES = TypeAdapter(list[Study])
 class Response(NamedTuple):
     points: pd.DataFrame  # `value`, and the mean `ndcg` at it
     others: Settings | None  # the other settings that were not as asked. None if they varied from point to point
-
-
-def leading_settings(config: type[Config]) -> list[str]:
-    """The few that matter most."""
-    return list(config.searched or config.model_fields)[:_FEW]
 
 
 def tried_on(
