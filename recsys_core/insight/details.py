@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from recsys_core.data.notes import counted
 from recsys_core.explain.audit.verdicts import MEANINGS
-from recsys_core.insight.findings import counted, percent, shortfall
+from recsys_core.insight.findings import percent, shortfall
 from recsys_core.insight.report import Report
 
 _MOST_GROUPS = 40

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from recsys_core.data.notes import counted
 from recsys_core.explain.naming import listing
 from recsys_core.insight.groups import MOST_VALUES
 from recsys_core.insight.segments import FEWEST_USERS, SMALLEST_GAP
@@ -42,10 +43,6 @@ def percent(share: float, fine: bool = False) -> str:
         if 0 < round(100 * share, digits) < 100 and (digits > 1 or share >= 0.00995):
             return f"{share:.{digits}%}"
     return f"{share:.0%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _baseline(report: "Report") -> str:

@@ -61,7 +61,7 @@ def expect_read_only(page, address):
 def test_a_visitor_through_the_proxy_reads_while_the_owner_writes(server, page, visitor, tmp_path):
     with proxying(server, DOCUMENTED, tmp_path) as port:
         expect_read_only(visitor, f"http://127.0.0.1:{port}")
-        visitor.goto(f"http://127.0.0.1:{port}/?run=sample-ease")
+        visitor.goto(f"http://127.0.0.1:{port}/recommendations?run=sample-ease")
         expect(visitor.get_by_text("you took").first).to_be_visible()
     page.goto("/data")
     expect(page.locator("input[type=file]")).to_have_count(1)

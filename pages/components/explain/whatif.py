@@ -41,8 +41,8 @@ def toggler(kind: Kind, item: str | None = None) -> Callable[[str], None]:
 
 def restore(kind: Kind, item: str) -> None:
     """Put back all of an item's pieces of this kind."""
-    field, (*whose, _) = removal(kind, "", item)
-    change(**{field: [entry for entry in getattr(current(), field) if list(entry[:-1]) != whose]})
+    field, blank = removal(kind, "", item)
+    change(**{field: [entry for entry in getattr(current(), field) if entry[:-1] != blank[:-1]]})
 
 
 def active(run: BrowsedRun, user: str | None = None) -> WhatIf:
