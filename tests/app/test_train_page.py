@@ -100,7 +100,7 @@ def test_a_sensitivity_curve_rises_along_its_axis_however_it_was_typed():
 
 def test_moving_a_slider_builds_and_trains_no_model(monkeypatch):
     monkeypatch.setattr(MODELS["gate"], "__init__", lambda *_: pytest.fail("a model was built"))
-    app = visit("train", run="sample-gate")
+    app = visit("train", run="sample-gate", more="1")
     control(app, "epochs").set_value(2)
     assert "epochs=2" in rerun(app).code[0].value
 

@@ -149,8 +149,9 @@ def test_the_html_file_fetches_nothing_keeps_titles_as_typed_and_holds_its_recei
     page, report = Page(run.report_html()), run.report()
     assert "svg" in page.tags and not page.tags & {"img", "image", "script", "link", "iframe", "object"}
     links = {value for name, value in page.attributes if name.endswith(("href", "src"))}
-    assert links - {"#closed"} <= {f"#{value}" for name, value in page.attributes if name == "id"}
-    assert sum(link.startswith("#receipt-") for link in links) == len(report.receipts) > 10
+    receipts = {f"#{value}" for name, value in page.attributes if name == "popovertarget"}
+    assert links | receipts <= {f"#{value}" for name, value in page.attributes if name == "id"}
+    assert len(receipts) == len(report.receipts) > 10
     first = report.exposure.over_exposed.iloc[0]
     assert first["title"].startswith(HOSTILE) and first["title"] in page.texts
     assert run.explain(first["user_id"], first["item_id"]).reason in map(str.strip, page.texts)

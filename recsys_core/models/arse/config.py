@@ -148,13 +148,13 @@ class ArseConfig(NeuralConfig):
     }
     shown: ClassVar[tuple[str, ...]] = (
         "slices",
-        "carry",
+        "width",
+        "through_time",
         "learning_rate",
         "weight_decay",
         "dropout",
-        "taste_dropout",
-        "width",
-        "negatives",
+        "social",
+        "branches",
     )
     searched: ClassVar[tuple[str, ...]] = (
         "learning_rate",

@@ -138,12 +138,12 @@ class CarcaConfig(NeuralConfig):
     shown: ClassVar[tuple[str, ...]] = (
         "blocks",
         "heads",
-        "max_history",
         "width",
+        "max_history",
         "learning_rate",
-        "weight_decay",
         "dropout",
-        "negatives",
+        "order",
+        "loss",
     )
     searched: ClassVar[tuple[str, ...]] = ("learning_rate", "weight_decay", "dropout", "width", "max_history")
 

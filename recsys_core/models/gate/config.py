@@ -157,12 +157,12 @@ class GateConfig(NeuralConfig):
     shown: ClassVar[tuple[str, ...]] = (
         "rho",
         "d_a",
-        "learning_rate",
-        "weight_decay",
-        "dropout",
-        "recency",
         "max_neighbors",
-        "width",
+        "outer_width",
+        "learning_rate",
+        "dropout",
+        "cold_dropout",
+        "fusion",
     )
     searched: ClassVar[tuple[str, ...]] = (
         "learning_rate",

@@ -128,14 +128,14 @@ class TrioConfig(NeuralConfig):
         "no recent popularity": {"trending": False},
     }
     shown: ClassVar[tuple[str, ...]] = (
-        "max_history",
-        "dropout",
-        "learning_rate",
         "width",
-        "weight_decay",
-        "focus",
-        "neighbors",
-        "ridge_penalty",
+        "max_history",
+        "learning_rate",
+        "dropout",
+        "likeness",
+        "counts",
+        "trending",
+        "predict",
     )
     searched: ClassVar[tuple[str, ...]] = ("max_history", "dropout", "learning_rate", "width", "weight_decay", "focus")
 
