@@ -65,13 +65,24 @@ def test_inspect_takes_the_data_options(answer, tmp_path):
     assert "no social table" in found["model_notes"]["arse"][0]
 
 
+@pytest.fixture(scope="module")
+def few_readers(tmp_path_factory):
+    """The book club's tables, with the events of its first 100 readers."""
+    folder = shutil.copytree(SAMPLE_TABLES, tmp_path_factory.mktemp("few") / "club")
+    events = pd.read_csv(folder / "interactions.csv")
+    first = sorted(set(events["user_id"]))[:100]
+    events[events["user_id"].isin(first)].to_csv(folder / "interactions.csv", index=False)
+    return folder.as_posix()
+
+
 @pytest.mark.parametrize("model", MODELS)
-def test_every_model_goes_from_training_to_an_explanation(heed, answer, model):
-    status, out, err = heed(f"train {model} --data sample --out run {TINY * (not MODELS[model].baseline)}")
+def test_every_model_goes_from_training_to_an_explanation(heed, answer, few_readers, model):
+    size = "" if MODELS[model].baseline else TINY
+    status, out, err = heed(f"train {model} --data {few_readers} --out run {size}")
     assert status == 0 and "NDCG@10" in out and "epoch 1" in err
 
     [judged] = answer("evaluate run")
-    assert [judged[key] for key in ("model", "on", "protocol", "users")] == [model, "test", "full", 600]
+    assert [judged[key] for key in ("model", "on", "protocol", "users")] == [model, "test", "full", 100]
     assert 0 < judged["metrics"]["ndcg@10"] < 1 and 0 < judged["metrics"]["recall@10"] < 1
 
     listed = answer("recommend run --user reader-017 -k 3")
@@ -251,6 +262,6 @@ def test_the_manual_names_every_command_and_flag():
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="There is no device that is always full")
 def test_a_full_disk_under_stdout_gets_one_message():
     with Path("/dev/full").open("w") as full:
-        command = [sys.executable, "-m", "recsys_core.cli", "inspect", "sample"]
+        command = [sys.executable, "-m", "recsys_core.cli", "--version"]
         ended = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
     assert (ended.returncode, ended.stderr) == (2, "Error: Cannot write the output: No space left on device.\n")

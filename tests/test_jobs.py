@@ -1,6 +1,5 @@
 import errno
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,7 +7,6 @@ from filelock import FileLock
 
 from recsys_core import HeedError
 from recsys_core.jobs import queue, tasks, worker
-from recsys_core.paths import APP_ROOT
 from recsys_core.store import library
 from recsys_core.store.activity import is_active, mark_of, stop_file
 from recsys_core.store.runs import StoredRun
@@ -133,8 +131,3 @@ def test_several_models_start_and_are_listed_in_the_order_given(monkeypatch):
     keys = queue.submit_all(models, village())
     listed = library.list_runs().runs
     assert keys == started == list(listed)[:3] and [listed[key].model_type.name for key in keys] == models
-
-
-def test_a_waiting_or_withdrawn_job_holds_no_pytorch():
-    script = "import sys, recsys_core.jobs.worker, recsys_core.store.record; sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script], cwd=APP_ROOT, check=False).returncode == 0

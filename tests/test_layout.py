@@ -92,14 +92,28 @@ def test_no_models_name_kind_or_map_is_spelt_outside_its_folder(model):
                 assert not spelt & words, f"{path}: {ast.unparse(node)}"
 
 
-def test_help_waits_for_no_pytorch_and_the_api_for_no_chart_library():
-    script = """
-import sys, recsys_core.cli
-assert not {"torch", "pandas"} & sys.modules.keys()
+_STARTING = """
+import sys
+
+def lacks(*slow):
+    assert not set(slow) & sys.modules.keys(), set(slow) & sys.modules.keys()
+
+import recsys_core.cli  # for help
+recsys_core.cli.collect_garbage_rarely()
+import app  # the server, before it listens
+lacks("torch", "pandas")
+import recsys_core.jobs.worker, recsys_core.store.record  # a job that waits, or is withdrawn
+lacks("torch")
 from recsys_core import *
-assert not {"altair", "plotly", "streamlit"} & sys.modules.keys()
+lacks("altair")
+from tests.app.driving import charts, visit
+assert charts(visit("overview"))
+lacks("torch._dynamo", "scipy.stats", "altair", "openpyxl", "optuna")
 """
-    assert subprocess.run([sys.executable, "-c", script], cwd=APP_ROOT, check=False).returncode == 0
+
+
+def test_nothing_waits_for_a_slow_library_that_it_does_not_need():
+    subprocess.run([sys.executable, "-c", _STARTING], cwd=APP_ROOT, check=True)
 
 
 def test_the_public_names_resolve():

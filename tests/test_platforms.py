@@ -7,7 +7,6 @@ import re
 import runpy
 import shlex
 import shutil
-import subprocess
 import sys
 import uuid
 from collections import Counter
@@ -30,7 +29,6 @@ from recsys_core.jobs.tasks import WORK
 from recsys_core.models.ops.precision import scoring
 from recsys_core.models.ops.transfer import room_on
 from recsys_core.models.registry import MODELS
-from recsys_core.paths import APP_ROOT
 from recsys_core.store import files, library, weights
 from recsys_core.store.activity import stop_file, working_on
 from recsys_core.store.runs import CHECKPOINT, StoredRun
@@ -126,18 +124,6 @@ def test_a_file_that_is_never_let_go_gives_a_message(tmp_path, monkeypatch):
     refuse_open_files(monkeypatch, 10**6)
     with pytest.raises(HeedError, match="Access is denied"):
         finished(tmp_path / "run")
-
-
-def test_a_job_has_a_console_of_its_own_on_windows(tmp_path, monkeypatch):
-    def launch(*_, creationflags=0, **__):
-        raise OSError(0, f"flags {creationflags:#x}")
-
-    monkeypatch.setenv("HEED_HOME", str(tmp_path))
-    monkeypatch.setattr(subprocess, "CREATE_NO_WINDOW", 0x08000000, raising=False)
-    monkeypatch.setattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0x200, raising=False)
-    monkeypatch.setattr(subprocess, "Popen", launch)
-    with pytest.raises(HeedError, match="flags 0x8000200"):
-        queue.start(queued(tmp_path / "run"), "train")
 
 
 @pytest.fixture
@@ -401,15 +387,3 @@ def test_a_shown_command_keeps_its_words_in_the_systems_shell(monkeypatch, sourc
     ):
         words = split(line)
         assert words[words.index("--data") + 1] == source
-
-
-def test_the_server_listens_before_pytorch_loads_and_the_first_page_waits_for_no_slow_library(tmp_path):
-    script = """
-import sys, app
-assert not {"torch", "pandas"} & sys.modules.keys()
-from tests.app.driving import charts, visit
-assert charts(visit("overview"))
-assert not (slow := {"torch._dynamo", "scipy.stats", "altair", "openpyxl", "optuna"} & sys.modules.keys()), slow
-"""
-    settings = os.environ | {"HEED_HOME": str(tmp_path)}
-    assert subprocess.run([sys.executable, "-c", script], cwd=APP_ROOT, env=settings, check=False).returncode == 0

@@ -1,7 +1,6 @@
 """The published table: its reasons, and how it takes the old one's place."""
 
 import json
-import os
 import signal
 import sqlite3
 from contextlib import closing
@@ -16,6 +15,7 @@ import recsys_core as heed
 from recsys_core.exports.publishing import SCHEMA, write_published
 from recsys_core.jobs import shards, tasks
 from recsys_core.models.registry import MODELS
+from tests.fixtures import killing
 from tests.fixtures.postgres import execute
 from tests.fixtures.tiny import finished
 from tests.synthetic import N_USERS, village
@@ -106,20 +106,18 @@ def test_a_table_is_replaced_whole_or_not_at_all_and_nothing_else_ever_is(run, p
         run.publish(to, table="stock")
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="It forks")
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@killing.forks
 @pytest.mark.parametrize("place", ["shop.db", "postgres"])
 def test_a_publish_that_is_killed_between_deleting_and_inserting_leaves_the_old_table(run, place, tmp_path, request):
     to = request.getfixturevalue(place) if place == "postgres" else tmp_path / place
     ask, batches = execute if place == "postgres" else in_sqlite, [published(run, tmp_path, k=3)]
     run.publish(to, 2, table="killed")
-    if not (child := os.fork()):
-        parquet.ParquetFile.iter_batches = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
-        try:
-            write_published(batches, to, "killed")
-        finally:
-            os._exit(0)
-    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
+
+    def publish():
+        parquet.ParquetFile.iter_batches = lambda *_: killing.kill_self()
+        write_published(batches, to, "killed")
+
+    assert killing.in_a_fork(publish) == signal.SIGKILL
     assert ask(to, "SELECT count(*), max(rank) FROM killed") == [(2 * (N_USERS + 1), 2)]
 
 

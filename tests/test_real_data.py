@@ -10,7 +10,11 @@ import pytest
 import recsys_core as heed
 from benchmarks import splits
 from benchmarks.real import published, real_data
+from recsys_core.data.options import DataOptions
 from recsys_core.ingest.importing import import_data
+from recsys_core.ingest.load import prepare
+from recsys_core.ingest.records import interpret
+from recsys_core.ingest.sources import read_source
 
 pytestmark = pytest.mark.skipif("HEED_REAL_DATA" not in os.environ, reason="HEED_REAL_DATA is not set")
 
@@ -33,13 +37,19 @@ def test_a_baseline_agrees_with_the_reference(tmp_path, model, data, users, reca
 
 
 @pytest.mark.parametrize(
-    ("folder", "model"),
-    [("ml-latest-small", "gate"), ("hetrec2011-lastfm-2k", "trio")],
+    ("folder", "model", "counts"),
+    [("ml-latest-small", "gate", (610, 0)), ("hetrec2011-lastfm-2k", "trio", (1_892, 25_434))],
 )
-def test_a_published_folder_imports_trains_and_explains_as_it_is(tmp_path, folder, model):
+def test_a_published_folder_imports_with_its_counts_and_trains_and_explains(tmp_path, folder, model, counts):
     imported = import_data(Path(os.environ["HEED_REAL_DATA"], "raw", folder), tmp_path / "tables")
-    brief = {"epochs": 1, "width": 8}
-    run = heed.train(model, heed.load_data(imported.folder, core=10), tmp_path / "run", settings=brief, progress=False)
+    records = interpret(read_source(imported.folder))
+    whole = prepare(records)
+    assert (whole.n_users, len(whole.social)) == counts
+    if model == "trio":
+        assert whole.split == "temporal"
+        assert "contact Last.fm staff" in imported.licence and "Acknowledgements" not in imported.licence
+    data, brief = prepare(records, DataOptions(core=20)), {"epochs": 1, "width": 8}
+    run = heed.train(model, data, tmp_path / "run", settings=brief, progress=False)
     top = run.recommend(user := run.data.user_ids[1], 1).iloc[0]
     receipt = run.explain(user, top["item_id"])
     assert receipt.score == pytest.approx(top["score"], abs=1e-3) and top["title"] != top["item_id"]

@@ -10,23 +10,32 @@ FIRST_PAGE = 10  # "at least" is met within these places, so that a longer list 
 
 
 class _Quotas:
-    """How many of each capped value each list holds."""
+    """How many of each capped value each list holds. `full` marks the items that have a value at its cap."""
 
     def __init__(self, steering: Steering, order: np.ndarray, requests: int) -> None:
-        self.caps = [(most, values[order]) for most, values in steering.caps.values()]
-        self.counts = [sparse.csr_array((requests, values.shape[1]), dtype=np.int32) for _, values in self.caps]
+        self.caps = []
         self.full = np.zeros((requests, len(order)), bool)
-        for most, values in self.caps:
-            self.full |= (np.diff(values.indptr) > 0) & (most == 0)
+        for most, values in steering.caps.values():
+            by_item = values[order]
+            counts = np.zeros((requests, values.shape[1]), np.int32)
+            self.caps.append((most, by_item, by_item.T.tocsr(), counts))
+            self.full |= (np.diff(by_item.indptr) > 0) & (most == 0)
 
     def add(self, rows: np.ndarray, items: np.ndarray) -> None:
-        chosen = sparse.csr_array((np.ones(len(rows), np.int32), (rows, items)), self.full.shape)
-        for number, (most, values) in enumerate(self.caps):
-            added = chosen @ values
-            self.counts[number] = self.counts[number] + added
-            self.full[((self.counts[number].multiply(added) >= max(most, 1)).astype(np.int32) @ values.T).nonzero()] = (
-                True
-            )
+        """One item for each of these lists."""
+        for most, by_item, by_value, counts in self.caps:
+            lists, values = _entries(by_item, items, rows)
+            counts[lists, values] += 1
+            filled = counts[lists, values] == most
+            self.full[_entries(by_value, values[filled], lists[filled])] = True
+
+
+def _entries(matrix: sparse.csr_array, rows: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each entry in these rows, its row's label and its column. SciPy's indexing is slow for so few."""
+    starts = matrix.indptr[rows]
+    lengths = matrix.indptr[rows + 1] - starts
+    places = np.arange(lengths.sum()) + np.repeat(starts - lengths.cumsum() + lengths, lengths)
+    return np.repeat(labels, lengths), matrix.indices[places]
 
 
 def reordered(scores: np.ndarray, steering: Steering, precedence: np.ndarray, k: int) -> np.ndarray:

@@ -2,12 +2,10 @@
 
 import gzip
 import json
-import os
 import shutil
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -276,12 +274,3 @@ def test_a_lapsed_certificate_is_named_as_the_cause(monkeypatch, tmp_path):
     monkeypatch.setattr(importing.pooch, "HTTPDownloader", lambda: fetch)
     with pytest.raises(HeedError, match=r"certificate .* lapsed\. Download the zip in a browser, and give its path"):
         import_data("lastfm", tmp_path / "out")
-
-
-@pytest.mark.skipif("HEED_REAL_DATA" not in os.environ, reason="HEED_REAL_DATA names no folder of real data")
-def test_the_real_lastfm_imports_with_its_published_counts(tmp_path):
-    imported = import_data(Path(os.environ["HEED_REAL_DATA"], "raw/hetrec2011-lastfm-2k"), tmp_path / "out")
-    data = load_data(imported.folder)
-    assert (data.n_users, len(data.social), data.split) == (1_892, 25_434, "temporal")
-    assert "contact Last.fm staff" in imported.licence
-    assert "Acknowledgements" not in imported.licence

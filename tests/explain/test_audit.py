@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -106,6 +107,7 @@ def test_the_verdict_follows_the_stated_rule(attention, verdict):
 def test_each_kind_is_audited_against_its_own_part_of_the_score(variant, attended, unattended):
     scorer = village_scorer(variant, double=True)
     found, plain = audit(scorer, 6, seed=2), plain_of(scorer)
+    parts_under = cache(lambda user, edit: plain.parts(plain.inputs(user, edit)))
     assert sorted(found.kinds) == sorted(attended + unattended)
     for name, finding in found.kinds.items():
         assert (finding.deletion["attention"] is not None) == (name in attended)
@@ -114,7 +116,7 @@ def test_each_kind_is_audited_against_its_own_part_of_the_score(variant, attende
             pieces = next(one for one in scorer.evidence(user, item, NO_EDIT) if one.kind.name == finding.kind).pieces(
                 item
             )
-            before, after = (plain.parts(plain.inputs(user, edit)) for edit in (NO_EDIT, NO_EDIT.without(pieces)))
+            before, after = (parts_under(user, edit) for edit in (NO_EDIT, NO_EDIT.without(pieces)))
             change = sum((after[part] - before[part])[item].item() for part in before if finding.part in (None, part))
             changes += [change] * (len(pieces) >= 2)
         assert finding.pairs == len(changes) > 0

@@ -4,19 +4,22 @@ import pytest
 
 from recsys_core.models.registry import MODELS
 from recsys_core.testing import ModelTests
-from tests.variants import DISTINCT, NOISY, SETTINGS, VARIANTS, village_scorer
+from tests.variants import NOISY, SETTINGS, VARIANTS, village_scorer
 
 ATTENDING = [name for name, kind in MODELS.items() if any(one.attention for one in kind.kinds)]
-CASES = {label: VARIANTS[label] for label in DISTINCT} | {
-    f"{label}, noisy": (name, NOISY[name] | changes)
-    for label, (name, changes) in VARIANTS.items()
-    if label in (*NOISY, "gate, similar neighbours", "arse, by position")
-}
+# Each model as it is, as published and bare; then those that train by other code, or fit more from the events.
+LABELS = [
+    *MODELS,
+    *("gate, paper", "arse, paper", "carca, paper", "trio, no counts", "carca, dot product"),
+    *("trio, later", "gate, similar neighbours", "arse, by position"),
+]
 
-for label, (name, changes) in CASES.items():
+for label in LABELS:
+    name, changes = VARIANTS[label]
+    noise = {} if label == "arse" else NOISY.get(name, {})  # which would switch off ARSE's training through time
     # The ReLU that ends ARSE's attention as published can start out dead on so few friendships, from one seed.
     starts = 1 + (changes.get("attention_output") == "relu")
-    case = {"model": MODELS[name], "settings": SETTINGS[name] | changes, "starts": starts}
+    case = {"model": MODELS[name], "settings": SETTINGS[name] | noise | changes, "starts": starts}
     case["pytestmark"] = [pytest.mark.slow] * (label not in MODELS)
     title = "Test" + "".join(filter(str.isalnum, label.title()))
     assert title not in globals()

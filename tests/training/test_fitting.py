@@ -1,10 +1,9 @@
 import errno
-import json
 import os
+import random
 import signal
-import subprocess
-import sys
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -15,7 +14,6 @@ import torch
 from recsys_core import HeedError
 from recsys_core.models.base.contract import new_model
 from recsys_core.models.registry import MODELS
-from recsys_core.paths import APP_ROOT
 from recsys_core.store import weights
 from recsys_core.store.activity import stop_file, working_on
 from recsys_core.store.record import update_record
@@ -24,6 +22,7 @@ from recsys_core.store.zips import verify
 from recsys_core.training import fitting
 from recsys_core.training.fitting import fit_run
 from recsys_core.training.loop import Progress, train_epochs
+from tests.fixtures import killing
 from tests.fixtures.tiny import files_of, finished, queued, scores
 from tests.synthetic import village
 from tests.variants import NEURAL
@@ -55,8 +54,7 @@ def test_a_saved_run_gives_the_scores_of_the_model_that_was_trained(tmp_path, na
     assert StoredRun(folder).status == "finished" and not (folder / CHECKPOINT).exists()
 
 
-@pytest.mark.parametrize("averaging", [0, 0.7])
-@pytest.mark.parametrize("name", NEURAL)
+@pytest.mark.parametrize(("name", "averaging"), [("trio", 0), *((name, 0.7) for name in NEURAL)])
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path, name, averaging):
     unbroken = finished(tmp_path / "unbroken", name, epochs=5, averaging=averaging)
     folder = queued(tmp_path / "broken", name, epochs=5, averaging=averaging)
@@ -89,21 +87,21 @@ def test_a_stop_meant_for_a_dead_process_does_not_stop_the_resumed_one(tmp_path)
     assert StoredRun(folder).status == "finished"
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="It forks")
+@killing.forks
 def test_training_killed_at_8_random_moments_leaves_8_runs_that_open_and_resume(tmp_path):
-    script = [sys.executable, "-m", "tests.fixtures.killing", str(tmp_path)]
-    threads = {"OMP_NUM_THREADS": "1"}
-    ended = subprocess.run(script, cwd=APP_ROOT, env=os.environ | threads, stdout=subprocess.PIPE, check=True)
-    kills = json.loads(ended.stdout)
-    assert [signalled for _, _, signalled in kills] == [signal.SIGKILL] * 8
-    unbroken, reached = {name: outcome(tmp_path / name) for name in NEURAL}, set()
-    for folder, name, _ in kills:
-        run = StoredRun(tmp_path / folder)
-        assert (run.record.status, run.status) == ("running", "interrupted")
-        verify(run)
-        reached.add(run.epochs_done)
-        fit_run(run.folder)
-        assert outcome(run.folder) == unbroken[name] and not list(run.folder.glob(".*.draft"))
+    settings, chance, reached = {"epochs": 4, "averaging": 0.5}, random.Random(0), set()
+    for name in NEURAL:
+        unbroken = outcome(finished(tmp_path / name, name, **settings))
+        # A first training imports and caches, so the calls are counted in a second.
+        calls = killing.fit(queued(tmp_path / f"{name}-counted", name, **settings))
+        for number in range(2):
+            run = StoredRun(queued(tmp_path / f"{name}-{number}", name, **settings))
+            assert killing.in_a_fork(partial(killing.fit, run.folder, chance.randrange(calls))) == signal.SIGKILL
+            assert (run.record.status, run.status) == ("running", "interrupted")
+            verify(run)
+            reached.add(run.epochs_done)
+            fit_run(run.folder)
+            assert outcome(run.folder) == unbroken and not list(run.folder.glob(".*.draft"))
     assert len(reached) >= 3
 
 

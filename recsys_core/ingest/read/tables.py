@@ -221,6 +221,8 @@ def _idle_rows(cells: pd.DataFrame) -> tuple[pd.Index, pd.Index]:
     """Those that are empty or only close a Markdown fence, and those that repeat the header of joined exports."""
     if cells.size:
         cells = cells[cells.iloc[:, 0].isin(["", "```", cells.columns[0]])]  # which spares most rows the full test
+    if not len(cells):
+        return cells.index, cells.index
     return cells.index[cells.isin(["", "```"]).all(axis=1)], cells.index[(cells == list(cells)).all(axis=1)]
 
 

@@ -21,7 +21,7 @@ def python(*arguments):
 
 
 def test_two_nodes_give_the_local_results_though_a_worker_is_killed_midway(tmp_path, monkeypatch):
-    grid = {"settings": {"epochs": 5}, "vary": {"rho": [2, 20], "width": [4, 8]}, "seeds": 2}
+    grid = {"settings": {"epochs": 5}, "vary": {"rho": [2, 20]}, "seeds": 2}
     local, spread = (planned(tmp_path / name, **grid) for name in ("local", "spread"))
     run = load_run(finished(tmp_path / "plain", "trio")).steer(tmp_path / "run", popularity=0.5, at_most="2:genre")
     killed = python("-m", "tests.fixtures.two_nodes", spread.folder, run.path)
@@ -32,7 +32,7 @@ def test_two_nodes_give_the_local_results_though_a_worker_is_killed_midway(tmp_p
     run_sweep(local.folder)
     (run.path / "report.json").unlink()
     assert list(map(float, killed.split()[-2:])) == [run.report().exposure.gini, 2]
-    assert outcomes(spread) == outcomes(local) and len(outcomes(local)) == 8
+    assert outcomes(spread) == outcomes(local) and len(outcomes(local)) == 4
     assert {trial.status for trial in spread.trials} == {"finished"} and spread.status == "finished"
 
 

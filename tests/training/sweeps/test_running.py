@@ -1,6 +1,5 @@
 import json
-import os
-import subprocess
+import signal
 import sys
 from dataclasses import replace
 
@@ -14,9 +13,10 @@ from recsys_core.store.activity import stop_file
 from recsys_core.store.datasets import write_dataset
 from recsys_core.store.runs import StoredRun
 from recsys_core.store.sweeps import StoredSweep, Trial
-from recsys_core.training.sweeps import results, running, trials
+from recsys_core.training.sweeps import results, trials
 from recsys_core.training.sweeps.running import run_sweep
-from tests.fixtures.tiny import finished, outcomes, planned, wait_until
+from tests.fixtures import killing
+from tests.fixtures.tiny import finished, outcomes, planned
 from tests.synthetic import village
 from tests.variants import NEURAL
 
@@ -60,17 +60,17 @@ def test_a_sweep_in_which_every_trial_fails_says_why(tmp_path):
     assert sweep.status == "failed"
 
 
+@killing.forks
 def test_a_killed_search_resumes_with_no_trial_lost_or_repeated(tmp_path):
     unbroken, sweep = (planned(tmp_path / name, settings={"epochs": 6}, trials=12) for name in ("whole", "killed"))
-    script = f"import pathlib, {running.__name__} as r; r.run_sweep(pathlib.Path({str(sweep.folder)!r}))"
-    process = subprocess.Popen([sys.executable, "-c", script], env=os.environ | {"OMP_NUM_THREADS": "1"})
-    try:
-        wait_until(lambda: len(sweep.trials) >= 4)
-    finally:
-        process.kill()
-        process.wait()
+
+    def kill_a_later_trial(trial):
+        if trial.number == 3:
+            trials.rank_held_out = lambda *_: killing.kill_self()
+
+    assert killing.in_a_fork(lambda: run_sweep(sweep.folder, watch=kill_a_later_trial)) == signal.SIGKILL
     before, again = sweep.trials, []
-    assert sweep.status == "interrupted" and len(before) < 12
+    assert sweep.status == "interrupted" and 4 <= len(before) < 12
     run_sweep(sweep.folder, watch=lambda trial: again.append(trial.number))
     assert sweep.trials[: len(before)] == before and again == list(range(len(before), 12))
     run_sweep(unbroken.folder)
