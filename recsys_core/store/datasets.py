@@ -1,9 +1,8 @@
 """A dataset as a folder of Parquet tables. docs/formats.md states the format."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,8 +10,8 @@ from pydantic import TypeAdapter
 
 from recsys_core.data.dataset import Dataset, Report, Subset, no_dislikes
 from recsys_core.data.limits import check_numbers
-from recsys_core.errors import HeedError
 from recsys_core.ingest.read.files import read_parquet
+from recsys_core.store import migrate
 from recsys_core.store.files import label, reading
 
 FORMAT = 3
@@ -44,8 +43,7 @@ def write_dataset(data: Dataset, folder: Path) -> None:
 
 def read_dataset(folder: Path) -> Dataset:
     with reading(folder / "dataset.json") as path:
-        about = json.loads(path.read_bytes())
-        check_format(about["format"], FORMAT, folder)
+        about = migrate.dataset(migrate.read_json(path, FORMAT))
     with reading(folder):
         users, items, events, context, social, links = (read_table(folder / f"{name}.parquet") for name in TABLES)
         dislikes = read_table(folder / DISLIKES) if about["format"] > 1 else no_dislikes()
@@ -59,28 +57,12 @@ def read_dataset(folder: Path) -> Dataset:
             social=social[["user", "friend"]].to_numpy(dtype=np.int64),
             links=links[["item", "neighbor"]].to_numpy(dtype=np.int64),
             split=str(about["split"]),
-            report=_report(about["report"]),
+            report=TypeAdapter(Report).validate_python(about["report"]),
             dislikes=dislikes,
             people=users.drop(columns="user_id") if len(users.columns) > 1 else None,
         )
         _check(data)
-    return _with_last_renamed(data) if about["format"] < 3 else data
-
-
-def _with_last_renamed(data: Dataset) -> Dataset:
-    """Before format 3, `last` held out single events, as `last-event` does now."""
-    options = data.report.options
-    if options and options.split == "last":
-        options = replace(options, split="last-event")
-    reason = data.report.split_reason.replace("Split last,", "Split last-event,")
-    report = replace(data.report, options=options, split_reason=reason)
-    return replace(data, split="last-event" if data.split == "last" else data.split, report=report)
-
-
-def _report(stored: dict[str, Any]) -> Report:
-    """Format 1 has each warning as a sentence alone."""
-    notes = [{"cause": warning} for warning in stored["warnings"]] if "warnings" in stored else []
-    return TypeAdapter(Report).validate_python({"notes": notes, **stored})
+    return data
 
 
 def _check(data: Dataset) -> None:
@@ -107,10 +89,3 @@ def _check(data: Dataset) -> None:
 def read_table(path: Path) -> pd.DataFrame:
     with reading(path):
         return read_parquet(path, label(path)).to_pandas(ignore_metadata=True)
-
-
-def check_format(found: int, known: int, where: Path) -> None:
-    if found > known:
-        raise HeedError(
-            f"{where.name} is in format {found}, from a newer Heed; this one reads up to {known}. Upgrade Heed."
-        )

@@ -1,6 +1,5 @@
 """`run.json`: what a run is, and how far it has come."""
 
-import json
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,7 +8,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict
 
 from recsys_core.data.rules import NO_RULES, Rules
 from recsys_core.errors import HeedError
-from recsys_core.store.datasets import check_format
+from recsys_core.store import migrate
 from recsys_core.store.files import reading, write_text
 
 FORMAT = 2
@@ -69,11 +68,7 @@ def read_record(folder: Path) -> Record:
     if not is_run(folder):
         raise HeedError(f"{folder} is not a run: it holds no {FILE}.", "Give a folder that `heed train` wrote.")
     with reading(folder / FILE) as path:
-        stored = json.loads(path.read_bytes())
-        check_format(stored["format"], FORMAT, folder)
-        if stored["format"] == 1 and stored.get("split") == "last":  # which then held out single events
-            stored["split"] = "last-event"
-        return Record.model_validate(stored)
+        return Record.model_validate(migrate.run(migrate.read_json(path, FORMAT)))
 
 
 def write_record(folder: Path, record: Record) -> None:

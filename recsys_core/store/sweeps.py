@@ -1,6 +1,5 @@
 """A sweep's folder: its plan, its data, and one file for each trial that has ended. docs/formats.md has the format."""
 
-import json
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -12,8 +11,9 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.models.counted.settings import as_stored
 from recsys_core.models.registry import model_named
+from recsys_core.store import migrate
 from recsys_core.store.activity import shown_status
-from recsys_core.store.datasets import check_format, read_dataset
+from recsys_core.store.datasets import read_dataset
 from recsys_core.store.files import reading, write_text
 from recsys_core.store.record import Status
 from recsys_core.store.runs import DATA
@@ -86,9 +86,7 @@ class StoredSweep:
     @property
     def record(self) -> SweepRecord:
         with reading(self.folder / FILE) as path:
-            stored = json.loads(path.read_bytes())
-            check_format(stored["format"], FORMAT, self.folder)
-            return SweepRecord.model_validate(stored)
+            return SweepRecord.model_validate(migrate.read_json(path, FORMAT))
 
     @property
     def status(self) -> str:
