@@ -1,17 +1,15 @@
 """A report in words. Each section opens with one sentence that must be true, and need no glossary."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from recsys_core.data.notes import counted
 from recsys_core.explain.naming import listing
 from recsys_core.insight.groups import MOST_VALUES
+from recsys_core.insight.sections import Sections
 from recsys_core.insight.segments import FEWEST_USERS, SMALLEST_GAP
 from recsys_core.models.base.contract import Model
-
-if TYPE_CHECKING:
-    from recsys_core.insight.report import Report
 
 TITLES = {
     "accuracy": "Accuracy",
@@ -31,7 +29,7 @@ _GUIDES = {
 _NEXT_TO_NOTHING = 0.05  # of a list
 
 
-def opening_sentences(report: "Report") -> dict[str, str]:
+def opening_sentences(report: Sections) -> dict[str, str]:
     """By section. One that has nothing to say is left out."""
     sentences = (say(report) for say in (_accuracy, _exposure, _weak_and_unchecked, _drivers, _trust, _checks))
     return {name: sentence for name, sentence in zip(TITLES, sentences, strict=True) if sentence}
@@ -45,12 +43,12 @@ def percent(share: float, fine: bool = False) -> str:
     return f"{share:.0%}"
 
 
-def _baseline(report: "Report") -> str:
+def _baseline(report: Sections) -> str:
     plain = {"popularity": "simply recommending the most popular items", "random": "recommending at random"}
     return plain.get(report.baseline.kind, f"the run “{report.baseline.name}”")
 
 
-def _accuracy(report: "Report") -> str:
+def _accuracy(report: Sections) -> str:
     recall, ndcg = report.accuracy.recall, report.accuracy.ndcg
     verdicts = {"better": "clearly better than", "worse": "clearly worse than"}
     opening = verdicts.get(recall.verdict, "not clearly better or worse than")
@@ -64,7 +62,7 @@ def _accuracy(report: "Report") -> str:
     )
 
 
-def _training(report: "Report") -> str:
+def _training(report: Sections) -> str:
     if (found := report.untrained) is None:
         return ""
     figures = f"from {found.ndcg:.3f} to {found.ndcg + found.gain:.3f}"
@@ -73,7 +71,7 @@ def _training(report: "Report") -> str:
     return f" Beware that training added nothing: its validation NDCG@10 went {figures}, which is no clear gain."
 
 
-def _exposure(report: "Report") -> str:
+def _exposure(report: Sections) -> str:
     found = report.exposure
     if not found.slots:
         return "Every list is empty."
@@ -101,7 +99,7 @@ def _neglected(groups: pd.DataFrame) -> str:
     return f" It shows far less than users took of {listing(said)}." if said else ""
 
 
-def _unchecked(report: "Report") -> str:
+def _unchecked(report: Sections) -> str:
     said = [
         f"{counted(len(values), 'value')} of {column}, {'such as ' * (len(values) > 3)}"
         + listing([f"“{value}”" for value in values[:3]])
@@ -112,11 +110,11 @@ def _unchecked(report: "Report") -> str:
     return f" {why}, which leaves out {'; and '.join(said)}." if said else ""
 
 
-def _weak_and_unchecked(report: "Report") -> str:
+def _weak_and_unchecked(report: Sections) -> str:
     return _segments(report) + _unchecked(report)
 
 
-def _segments(report: "Report") -> str:
+def _segments(report: Sections) -> str:
     table, k = report.segments, report.k
     if table.empty:
         return f"Too few users could be judged ({report.accuracy.users:,}) to compare one group of them with another."
@@ -143,12 +141,12 @@ def shortfall(segment: Any, k: int) -> str:
     )
 
 
-def _gap_needed(report: "Report") -> float:
+def _gap_needed(report: Sections) -> float:
     """For the median segment to be called weak, as a share of the others' recall."""
     return float((report.segments["margin"] / report.segments["others"]).fillna(1).median())
 
 
-def _drivers(report: "Report") -> str:
+def _drivers(report: Sections) -> str:
     found, share = report.drivers, report.exposure.popular
     if share == 1:
         return "It is wholly driven by popularity: each user gets the most popular items that they have not yet taken."
@@ -166,7 +164,7 @@ def _drivers(report: "Report") -> str:
     return f"Without {first.phrase}, {change}{against}; {popular}."
 
 
-def _trust(report: "Report") -> str:
+def _trust(report: Sections) -> str:
     if report.trust is None:
         return ""
     opening = "The model says how much attention it pays to each piece of evidence."
@@ -192,14 +190,14 @@ def _in_passing(subjects: list[str]) -> str:
     return listing([subject.lower().replace(", in the", " in the") for subject in subjects])
 
 
-def _checks(report: "Report") -> str:
+def _checks(report: Sections) -> str:
     failed, count = list(report.checks["require"][~report.checks["passed"]]), len(report.checks)
     if failed:
         return f"It fails {len(failed)} of {counted(count, 'requirement')}: {listing(failed)}."
     return "" if not count else "It meets the requirement." if count == 1 else f"It meets all {count} requirements."
 
 
-def methods(report: "Report") -> dict[str, str]:
+def methods(report: Sections) -> dict[str, str]:
     """By section: how it was measured, and what to keep in mind."""
     accuracy, found, k = report.accuracy, report.exposure, report.k
     left_out = f" Another {accuracy.left_out:,} have no history, and are left out." * bool(accuracy.left_out)

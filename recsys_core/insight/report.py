@@ -1,57 +1,31 @@
-"""The report on a whole run: what it holds, and how it is measured."""
+"""The report on a whole run: how it is measured, and its findings."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, computed_field
+from pydantic import computed_field
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.evaluation.controls import Gain
-from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.protocol import Ranks
-from recsys_core.explain.audit.verdicts import Audit, Verdict, subject_of
-from recsys_core.insight import checks, contrasts, findings, segments
-from recsys_core.insight.accuracy import Accuracy, accuracy
-from recsys_core.insight.drivers import Drivers, Profiler, drivers
-from recsys_core.insight.exposure import Exposure, also_in, exposure
-from recsys_core.insight.results import Maybe, Result, Rows
+from recsys_core.explain.audit.verdicts import Audit, subject_of
+from recsys_core.insight import contrasts, findings, segments
+from recsys_core.insight.accuracy import accuracy
+from recsys_core.insight.drivers import Profiler, drivers
+from recsys_core.insight.exposure import also_in, exposure
 from recsys_core.insight.sampling import at_most, to_list
+from recsys_core.insight.sections import TRUST_ROWS, Baseline, Sections
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.evidence import Kind
 from recsys_core.rank.ranking import rank_users
 
 _CONTRASTED, _USERS_OF_EACH = 3, 25  # the weakest segments whose explanations are measured, and their users
-_TRUST = Rows(
-    subject=str, verdict=Verdict, attention=Maybe, effect=Maybe, random=Maybe, gain=Maybe, low=Maybe, high=Maybe
-)
-_SEGMENTS, _CHECKS = segments.ROWS, checks.ROWS
 
 
-class Baseline(Result):
-    name: str
-    kind: Literal["popularity", "random", "run"]
-    weights: str = ""  # a run's digest
-
-
-class Report(Result):
+class Report(Sections):
     """A run's accuracy, exposure, weak segments, drivers, audit and checks. `findings` has a sentence for each."""
-
-    k: int = Field(ge=1, le=MAX_K)
-    by: list[str]
-    baseline: Baseline
-    weights: str = ""  # the digest of those that were measured
-    accuracy: Accuracy
-    exposure: Exposure
-    segments: Annotated[pd.DataFrame, _SEGMENTS]
-    unchecked: dict[str, list[str]] | None = None  # by column: values in no segment. None in earlier versions' reports
-    drivers: Drivers | None  # adopted lists have none
-    # These three are filled in whenever a report is read. A model with no attention has no trust to report.
-    untrained: Gain | None = None
-    trust: Annotated[pd.DataFrame, _TRUST] | None = None
-    checks: Annotated[pd.DataFrame, _CHECKS] = Field(default=[], validate_default=True)
 
     def __repr__(self) -> str:
         return "\n".join(f"{findings.TITLES[name]}: {sentence}" for name, sentence in self.findings.items())
@@ -62,25 +36,6 @@ class Report(Result):
     @property
     def findings(self) -> dict[str, str]:
         return findings.opening_sentences(self)
-
-    @property
-    def passed(self) -> bool:
-        return bool(self.checks["passed"].all())
-
-    @property
-    def figures(self) -> dict[str, Any]:
-        """Those that a requirement can name. Empty lists have no spread, so they meet no requirement on it."""
-        ndcg = self.accuracy.ndcg
-        more = {"weak_segments": self.segments["weak"].sum(), "gain": ndcg.value - ndcg.baseline, "gain_low": ndcg.low}
-        undefined = () if self.exposure.slots else ("gini", "head_slots", "novelty", "similarity", "variety", "popular")
-        return dict(self.exposure) | more | dict.fromkeys(undefined, np.nan)
-
-    @property
-    def receipts(self) -> list[tuple[str, str]]:
-        """The (user, item) pairs that its findings lead to."""
-        tables = [self.exposure.over_exposed, self.exposure.popular_never_shown, self.segments[self.segments["weak"]]]
-        tables += [self.drivers.pieces] if self.drivers else []
-        return list(dict.fromkeys(pair for one in tables for pair in zip(one["user_id"], one["item_id"], strict=True)))
 
 
 @dataclass(frozen=True)
@@ -160,7 +115,7 @@ def trust_in(audit: Audit | None, kinds: Sequence[Kind]) -> pd.DataFrame | None:
         for one in (audit.kinds.values() if audit else ())
         if one.verdict != "no attention"
     ]
-    table = pd.DataFrame(rows, columns=list(_TRUST.columns))
+    table = pd.DataFrame(rows, columns=list(TRUST_ROWS.columns))
     return table.assign(**{order: -table[order].astype(float) for order in ("attention", "effect", "random")})
 
 

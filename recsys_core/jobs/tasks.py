@@ -16,7 +16,8 @@ from recsys_core.explain.audit.deletion import audit
 from recsys_core.explain.customers import Voice, with_reasons
 from recsys_core.insight.chance import Chance
 from recsys_core.insight.groups import check_columns, columns_of
-from recsys_core.insight.report import Baseline, Judged, Report, measure_report
+from recsys_core.insight.report import Judged, Report, measure_report
+from recsys_core.insight.sections import Baseline
 from recsys_core.jobs.shards import map_users
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model
