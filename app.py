@@ -34,7 +34,7 @@ def main() -> None:
         _importing.join()
     from pages.components.shell import navigation, runs, subject, view
     from pages.components.shell.sidebar import run_picker
-    from pages.components.widgets.text import showing_errors
+    from pages.components.shell.text import showing_errors
     from recsys_core.training.devices import spare_half_the_cores
 
     spare_half_the_cores()

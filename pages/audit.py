@@ -11,9 +11,9 @@ from pages.components.explain.second_run import agreement_table, pick_other
 from pages.components.runs.job_offer import offer_job
 from pages.components.shell import navigation, runs, view
 from pages.components.shell.access import writable
+from pages.components.shell.text import notice, page_title
 from pages.components.train.once import once
 from pages.components.widgets.figures import file_button, show
-from pages.components.widgets.text import notice, page_title
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.api.comparing import are_twins
 from recsys_core.explain.audit.deletion import PAIRS

@@ -8,10 +8,10 @@ from pages.components.insight.changes import both_lists, changes
 from pages.components.runs.subsets import held_out_subset
 from pages.components.shell import runs, view
 from pages.components.shell.subject import show_item, show_user
+from pages.components.shell.text import Tone, line, notice, page_title, plain_table, quiet
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download, show
 from pages.components.widgets.pickers import choose
-from pages.components.widgets.text import Tone, line, notice, page_title, plain_table, quiet
 from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.api.comparing import (

@@ -9,9 +9,9 @@ from pages.components.explain.maps import draw_maps, pick_along
 from pages.components.explain.primers import how_it_works
 from pages.components.shell import navigation, view
 from pages.components.shell.fragment import browse
+from pages.components.shell.text import notice, page_title, quiet
 from pages.components.widgets.figures import show
 from pages.components.widgets.pickers import pick_user
-from pages.components.widgets.text import notice, page_title, quiet
 from recsys_core.plots.evidence import candidates_figure
 
 

@@ -7,9 +7,9 @@ from pages.components.runs.leaderboard import leaderboard_table
 from pages.components.runs.subsets import held_out_subset
 from pages.components.shell import runs, view
 from pages.components.shell.access import writable
+from pages.components.shell.text import notice, page_title, quiet
 from pages.components.train.once import once
 from pages.components.widgets.figures import show
-from pages.components.widgets.text import notice, page_title, quiet
 from recsys_core.api.comparing import NAMES, can_be_judged, epochs_of, ranks_of, stacked, training_gain
 from recsys_core.api.curves import by_epoch, by_length
 from recsys_core.evaluation.metrics import MAX_K

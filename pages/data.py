@@ -12,9 +12,9 @@ from pages.components.data.origin import kept_datasets, pick_origin
 from pages.components.data.reading import read
 from pages.components.shell import navigation, view
 from pages.components.shell.access import require_writable
+from pages.components.shell.text import notice, page_title, quiet
+from pages.components.shell.wording import as_control
 from pages.components.train.once import once
-from pages.components.widgets.text import notice, page_title, quiet
-from pages.components.widgets.wording import as_control
 from recsys_core import HeedError
 from recsys_core.data.options import DataOptions
 from recsys_core.exports.data_options import commands

@@ -10,9 +10,9 @@ from pages.components.explain.primers import how_it_works
 from pages.components.explain.receipt import headline
 from pages.components.shell import navigation, subject, view
 from pages.components.shell.fragment import browse
+from pages.components.shell.text import notice, page_title
 from pages.components.widgets.figures import show
 from pages.components.widgets.pickers import item_in_url, pick_item, pick_user
-from pages.components.widgets.text import notice, page_title
 from recsys_core.api.figures import friend_graph, pieces_of, score_parts
 
 

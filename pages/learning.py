@@ -2,8 +2,8 @@
 
 from pages.components.shell import runs
 from pages.components.shell.fragment import browse
+from pages.components.shell.text import notice, page_title
 from pages.components.train.learning import learning
-from pages.components.widgets.text import notice, page_title
 from recsys_core.models.base.contract import NeuralModel
 
 

@@ -9,10 +9,10 @@ from pages.components.explain.fitting_run import offer_another
 from pages.components.shell import navigation, runs, subject, view
 from pages.components.shell.access import writable
 from pages.components.shell.fragment import browse
+from pages.components.shell.text import heading, line, notice, page_title, plain_table, quiet
 from pages.components.widgets.clickable import Row, plotly_map, row_list, word_heatmap
 from pages.components.widgets.figures import file_button
 from pages.components.widgets.pickers import pick_listener
-from pages.components.widgets.text import heading, line, notice, page_title, plain_table, quiet
 from recsys_core import HeedError, WhatIf
 from recsys_core.api.browsing import NEW_USER, BrowsedRun
 from recsys_core.api.catalogue_map import CatalogueMap

@@ -9,8 +9,8 @@ from pages.components.explain.listeners import item_and_listener, score_line, st
 from pages.components.explain.primers import how_it_works
 from pages.components.shell import navigation, subject
 from pages.components.shell.fragment import browse
+from pages.components.shell.text import notice, page_title
 from pages.components.widgets.figures import show
-from pages.components.widgets.text import notice, page_title
 from recsys_core.api.figures import neighbour_graph, whose_score
 
 

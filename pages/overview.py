@@ -5,9 +5,9 @@ import streamlit as st
 from pages.components.explain.primers import glossary
 from pages.components.shell import navigation, runs, subject
 from pages.components.shell.access import writable
+from pages.components.shell.text import bar_table, heading, line, notice, page_title, quiet, showing_errors
 from pages.components.widgets.clickable import word_heatmap
 from pages.components.widgets.figures import draw
-from pages.components.widgets.text import bar_table, heading, line, notice, page_title, quiet, showing_errors
 from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.api.figures import friend_graph, strongest_table

@@ -10,10 +10,10 @@ from pages.components.explain.second_run import second_list
 from pages.components.shell import subject, view
 from pages.components.shell.fragment import awaited, browse
 from pages.components.shell.runs import current_run
+from pages.components.shell.text import line, notice, page_title, quiet
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download
 from pages.components.widgets.pickers import item_in_url, pick_item, pick_user
-from pages.components.widgets.text import line, notice, page_title, quiet
 from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun, starting_point
 from recsys_core.data.notes import counted

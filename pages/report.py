@@ -9,8 +9,8 @@ from pages.components.insight.sections import section
 from pages.components.runs.job_offer import offer_job
 from pages.components.shell import navigation, runs, view
 from pages.components.shell.access import writable
+from pages.components.shell.text import line, notice, page_title, showing_errors
 from pages.components.widgets.figures import file_button
-from pages.components.widgets.text import line, notice, page_title, showing_errors
 from recsys_core.api import reporting
 from recsys_core.exports.text import as_json
 from recsys_core.insight import checks

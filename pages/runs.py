@@ -7,8 +7,8 @@ import streamlit as st
 from pages.components.runs.run_panel import adding, news, run_panel, unreadable_panel, why_unreadable
 from pages.components.shell import runs, view
 from pages.components.shell.access import writable
+from pages.components.shell.text import page_title, quiet
 from pages.components.widgets.clickable import Row, row_list
-from pages.components.widgets.text import page_title, quiet
 from recsys_core import HeedError
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.library import own_folders

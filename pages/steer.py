@@ -8,12 +8,12 @@ import streamlit as st
 from pages.components.shell import view
 from pages.components.shell.fragment import browse
 from pages.components.shell.runs import current_run
+from pages.components.shell.text import line, notice, page_title, plain_table, quiet
 from pages.components.steer import handover
 from pages.components.steer.rules import change, pick_rules, typed_rules
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import show
 from pages.components.widgets.pickers import pick_user
-from pages.components.widgets.text import line, notice, page_title, plain_table, quiet
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.data.notes import counted
 from recsys_core.data.rules import NO_RULES, Rules

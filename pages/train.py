@@ -4,13 +4,13 @@ import streamlit as st
 
 from pages.components.shell import runs, view
 from pages.components.shell.access import require_writable
+from pages.components.shell.text import notice, page_title, quiet
 from pages.components.train import forms
 from pages.components.train.data_picker import pick_data
 from pages.components.train.job_panel import bring_into_view, job_panel
 from pages.components.train.start import Start
 from pages.components.train.sweep_panel import sweep_panel
 from pages.components.widgets.clickable import Row, row_list
-from pages.components.widgets.text import notice, page_title, quiet
 from recsys_core.api.comparing import distinct
 from recsys_core.models.counted.settings import without_counts
 from recsys_core.models.registry import trainable_models

@@ -15,10 +15,10 @@ from pages.components.insight.catalogue import catalogue
 from pages.components.insight.drafts import editors_measure
 from pages.components.shell import navigation, subject, view
 from pages.components.shell.fragment import browse
+from pages.components.shell.text import line, notice, page_title, quiet
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download, show
 from pages.components.widgets.pickers import pick_listener
-from pages.components.widgets.text import line, notice, page_title, quiet
 from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun, NewItem
 from recsys_core.api.figures import top_words

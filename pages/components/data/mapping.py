@@ -9,10 +9,9 @@ from pages.components.data.choices import Choices, bound, remembered
 from pages.components.data.origin import Origin
 from pages.components.data.reading import header_input
 from pages.components.data.values import tick_values
-from pages.components.shell import view
-from pages.components.widgets import wording
-from pages.components.widgets.text import notice, quiet
-from pages.components.widgets.wording import CONTROLS, NO_COLUMN, TABLES, as_control
+from pages.components.shell import view, wording
+from pages.components.shell.text import notice, quiet
+from pages.components.shell.wording import CONTROLS, NO_COLUMN, TABLES, as_control
 from recsys_core import HeedError
 from recsys_core.data.notes import counted
 from recsys_core.data.options import DataOptions

@@ -8,9 +8,9 @@ import streamlit as st
 
 from pages.components.data import account
 from pages.components.data.choices import Choices, bound
+from pages.components.shell.text import line, quiet
+from pages.components.shell.wording import CONTROLS, SPLITS, as_control
 from pages.components.widgets.figures import show
-from pages.components.widgets.text import line, quiet
-from pages.components.widgets.wording import CONTROLS, SPLITS, as_control
 from recsys_core import HeedError
 from recsys_core.data import profile
 from recsys_core.data.dataset import Dataset

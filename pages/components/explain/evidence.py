@@ -6,9 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from pages.components.shell import view
+from pages.components.shell.text import Tone, notice, quiet
 from pages.components.widgets.clickable import word_heatmap
 from pages.components.widgets.figures import show
-from pages.components.widgets.text import Tone, notice, quiet
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.evaluation.controls import Gain, what_training_added
 from recsys_core.explain.audit.verdicts import Finding, in_words

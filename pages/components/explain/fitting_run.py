@@ -6,7 +6,7 @@ from typing import NoReturn
 import streamlit as st
 
 from pages.components.shell import runs, subject, view
-from pages.components.widgets.text import notice
+from pages.components.shell.text import notice
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.models.base.evidence import USERS, WORDS, Kind, Owner
 from recsys_core.store.runs import StoredRun

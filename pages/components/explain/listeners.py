@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from pages.components.shell.text import line
 from pages.components.widgets.pickers import item_in_url, pick_item, pick_listener
-from pages.components.widgets.text import line
 from recsys_core import WhatIf
 from recsys_core.api.browsing import NEW_USER, BrowsedRun, starting_point
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from pages.components.shell import view
+from pages.components.shell.text import heading
 from pages.components.widgets.figures import show
-from pages.components.widgets.text import heading
 from recsys_core.explain.maps import LabelledMap
 from recsys_core.plots.evidence import Places, map_figure
 

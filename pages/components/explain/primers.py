@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from pages.components.widgets.text import line, quiet
+from pages.components.shell.text import line, quiet
 from recsys_core.explain.receipts import FLAGS
 from recsys_core.exports.html import render
 from recsys_core.models.base.contract import Model

@@ -10,9 +10,9 @@ from pages.components.explain.evidence import evidence_chart, findings_on, shade
 from pages.components.explain.maps import draw_maps
 from pages.components.shell import navigation, view
 from pages.components.shell.fragment import awaited
+from pages.components.shell.text import bar_table, heading, line, notice, quiet
 from pages.components.widgets.figures import file_button, show
 from pages.components.widgets.pickers import item_in_url, pick_item
-from pages.components.widgets.text import bar_table, heading, line, notice, quiet
 from recsys_core import WhatIf
 from recsys_core.api.browsing import NEW_USER, BrowsedRun, starting_point
 from recsys_core.api.figures import gap_figures, pieces_of, score_parts, strongest_table

@@ -8,9 +8,9 @@ import streamlit as st
 from pages.components.explain.evidence import findings_on
 from pages.components.shell import runs, subject, view
 from pages.components.shell.access import writable
+from pages.components.shell.text import line, notice, quiet
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download, show
-from pages.components.widgets.text import line, notice, quiet
 from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.api.comparing import are_twins

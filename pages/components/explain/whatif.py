@@ -9,9 +9,9 @@ import pandas as pd
 import streamlit as st
 
 from pages.components.shell import view
+from pages.components.shell.text import notice, quiet
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.pickers import choose
-from pages.components.widgets.text import notice, quiet
 from recsys_core import HeedError
 from recsys_core.api.browsing import NEW_USER, BrowsedRun
 from recsys_core.explain.past import notes

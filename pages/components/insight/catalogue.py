@@ -8,9 +8,9 @@ import streamlit as st
 from pages.components.explain.evidence import verdict
 from pages.components.insight.sections import finding
 from pages.components.shell import view
+from pages.components.shell.text import line, notice, quiet
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download, show
-from pages.components.widgets.text import line, notice, quiet
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.insight.catalogue import FEWEST_ITEMS, MOST_ITEMS, extremes, in_words, measurable
 from recsys_core.insight.groups import MOST_VALUES, values_of

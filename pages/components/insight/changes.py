@@ -7,9 +7,9 @@ import streamlit as st
 
 from pages.components.insight.sections import finding
 from pages.components.shell.subject import show_item, show_user
+from pages.components.shell.text import line, quiet
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download
-from pages.components.widgets.text import line, quiet
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.data.notes import counted
 from recsys_core.insight.diff import Diff

@@ -6,7 +6,7 @@ from contextlib import suppress
 import streamlit as st
 
 from pages.components.shell import runs, view
-from pages.components.widgets.text import notice
+from pages.components.shell.text import notice
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.insight.groups import columns_of

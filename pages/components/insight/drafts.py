@@ -8,9 +8,9 @@ import pandas as pd
 import streamlit as st
 
 from pages.components.shell import view
+from pages.components.shell.text import line, notice, quiet
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download
-from pages.components.widgets.text import line, notice, quiet
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.data.notes import counted
 from recsys_core.plots.spec import shorten

@@ -7,9 +7,9 @@ from html import escape
 import streamlit as st
 
 from pages.components.shell import navigation
+from pages.components.shell.text import line, plain_table, quiet
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import show
-from pages.components.widgets.text import line, plain_table, quiet
 from recsys_core.data.rules import Rules
 from recsys_core.insight.details import Link, details
 from recsys_core.insight.findings import TITLES, methods

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from pages.components.shell.access import writable
-from pages.components.widgets.text import notice
+from pages.components.shell.text import notice
 from recsys_core.store.activity import ACTIVE, Task, is_active, mark_of
 from recsys_core.store.runs import StoredRun
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import streamlit as st
 
 from pages.components.shell import runs
+from pages.components.shell.text import plain_table, quiet
 from pages.components.widgets.figures import download, file_button
-from pages.components.widgets.text import plain_table, quiet
 from recsys_core.api.comparing import leaderboard, ranks_of
 from recsys_core.data.notes import counted
 from recsys_core.exports.commands import run_command

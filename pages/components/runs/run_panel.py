@@ -7,8 +7,8 @@ import streamlit as st
 
 from pages.components.shell import navigation, runs, subject, view
 from pages.components.shell.access import writable
+from pages.components.shell.text import heading, line, notice, quiet, showing_errors
 from pages.components.train.job_panel import TO_THE_TOP, ending_notice
-from pages.components.widgets.text import heading, line, notice, quiet, showing_errors
 from recsys_core import HeedError
 from recsys_core.exports.commands import run_command
 from recsys_core.ingest.read.archives import plain_name

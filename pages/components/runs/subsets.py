@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from pages.components.shell import view
-from pages.components.widgets.text import quiet
+from pages.components.shell.text import quiet
 from recsys_core.api.comparing import can_be_judged
 from recsys_core.store.runs import StoredRun
 

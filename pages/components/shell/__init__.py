@@ -1,1 +1,1 @@
-"""What surrounds every page: the menu, the sidebar, the address and the chosen run."""
+"""What surrounds every page: the menu, the sidebar, the address, the chosen run, and how text is shown."""

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.components.shell import view
-from pages.components.widgets.text import notice
+from pages.components.shell.text import notice
 from recsys_core.hosting import may_write
 
 

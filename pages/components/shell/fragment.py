@@ -5,7 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from pages.components.shell import navigation, runs, view
-from pages.components.widgets.text import showing_errors
+from pages.components.shell.text import showing_errors
 from recsys_core.api.browsing import PATIENCE
 from recsys_core.explain.effects import Measuring
 

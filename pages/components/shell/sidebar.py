@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.components.shell import runs, subject, view
-from pages.components.widgets.text import notice, quiet
+from pages.components.shell.text import notice, quiet
 
 _AS_JUDGED = (
     "Lists and receipts read all that is known of a user. Switch this on to hide the test period, as the metrics do, "

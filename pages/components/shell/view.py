@@ -16,7 +16,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from pages.components.shell import overflow
-from pages.components.widgets.text import notice
+from pages.components.shell.text import notice
 
 # These follow the visitor from page to page. Any other parameter belongs to one page.
 SHARED = ("run", "user", "item", "whatif", "judged")

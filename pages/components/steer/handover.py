@@ -7,8 +7,8 @@ import streamlit as st
 
 from pages.components.shell import navigation, runs, subject, view
 from pages.components.shell.access import writable
+from pages.components.shell.text import line, quiet
 from pages.components.widgets.figures import file_button
-from pages.components.widgets.text import line, quiet
 from recsys_core.api import publishing
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.api.comparing import change_between

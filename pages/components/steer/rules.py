@@ -8,8 +8,8 @@ from typing import Any
 import streamlit as st
 
 from pages.components.shell import view
-from pages.components.widgets.text import notice
-from pages.components.widgets.wording import as_control
+from pages.components.shell.text import notice
+from pages.components.shell.wording import as_control
 from recsys_core import HeedError
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.data.rules import NO_RULES, Rules

@@ -7,8 +7,8 @@ import streamlit as st
 
 from pages.components.shell import navigation, view
 from pages.components.shell.access import require_writable
-from pages.components.widgets.text import notice, quiet
-from pages.components.widgets.wording import as_control
+from pages.components.shell.text import notice, quiet
+from pages.components.shell.wording import as_control
 from recsys_core import HeedError
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.notes import Note, counted

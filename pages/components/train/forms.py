@@ -5,10 +5,10 @@ from typing import Any
 import streamlit as st
 
 from pages.components.shell import view
+from pages.components.shell.text import line, notice, quiet, showing_errors
 from pages.components.train.once import once
 from pages.components.train.sliders import settings_form
 from pages.components.train.start import Start, pressed
-from pages.components.widgets.text import line, notice, quiet, showing_errors
 from recsys_core.exports.commands import sweep_command, train_command
 from recsys_core.jobs import queue
 from recsys_core.models.base.config import spelled

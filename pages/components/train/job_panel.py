@@ -7,8 +7,8 @@ import streamlit as st
 
 from pages.components.explain.evidence import training_notice
 from pages.components.shell import navigation, runs, subject, view
+from pages.components.shell.text import Tone, heading, line, notice, showing_errors
 from pages.components.train.learning import learning
-from pages.components.widgets.text import Tone, heading, line, notice, showing_errors
 from recsys_core.api.comparing import change_between, detectable, training_gain
 from recsys_core.api.updating import remembered_diff
 from recsys_core.data.notes import counted

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from pages.components.shell import view
+from pages.components.shell.text import bar_table, line, quiet
 from pages.components.widgets.clickable import shaded_words
 from pages.components.widgets.figures import show
-from pages.components.widgets.text import bar_table, line, quiet
 from recsys_core.api.curves import training_curves
 from recsys_core.explain.snapshots import Attention, Snapshots
 from recsys_core.store.runs import StoredRun

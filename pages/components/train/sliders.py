@@ -9,9 +9,9 @@ import pandas as pd
 import streamlit as st
 
 from pages.components.shell import view
+from pages.components.shell.text import quiet, showing_errors
 from pages.components.train.start import Start, pressed
 from pages.components.widgets.figures import download, draw
-from pages.components.widgets.text import quiet, showing_errors
 from recsys_core import HeedError
 from recsys_core.models.base.config import Setting, spelled, typed
 from recsys_core.plots.trials import slider_chart

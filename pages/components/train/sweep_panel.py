@@ -6,10 +6,10 @@ import pandas as pd
 import streamlit as st
 
 from pages.components.shell import view
+from pages.components.shell.text import heading, line, notice, quiet
 from pages.components.train.job_panel import ending_notice, in_words, stop_button, watching
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import show
-from pages.components.widgets.text import heading, line, notice, quiet
 from recsys_core.jobs import queue
 from recsys_core.models.base.config import spelled
 from recsys_core.plots.trials import grid_chart, importance_chart, in_order, search_chart, variants_chart

@@ -1,1 +1,1 @@
-"""Text, lists, pickers and charts that any page can show."""
+"""Lists, pickers and charts that any page can show."""

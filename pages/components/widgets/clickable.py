@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from pages.components.widgets.text import quiet
+from pages.components.shell.text import quiet
 from recsys_core.paths import APP_ROOT
 from recsys_core.plots.colours import ATTENTION, LOWERS, RAISES, faded
 

@@ -9,8 +9,8 @@ import pandas as pd
 import streamlit as st
 
 from pages.components.shell import view
+from pages.components.shell.text import quiet
 from pages.components.widgets.clickable import chart_clicks
-from pages.components.widgets.text import quiet
 from recsys_core.exports.text import as_csv
 from recsys_core.plots.saving import Format, picture
 from recsys_core.plots.spec import Spec, shorten

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from pages.components.shell import subject, view
-from pages.components.widgets.text import notice
+from pages.components.shell.text import notice
 from recsys_core.api.browsing import NEW_USER, BrowsedRun
 from recsys_core.explain.choices import matching
 

@@ -8,7 +8,7 @@ from typing import Literal
 import pandas as pd
 import streamlit as st
 
-from pages.components.widgets.wording import as_control
+from pages.components.shell.wording import as_control
 from recsys_core import HeedError
 from recsys_core.exports.html import render
 
