@@ -84,7 +84,7 @@ def page() -> None:
 
     picture, opened = st.columns([2, 1], gap="medium")
     with picture:
-        plotly_map("map", found.figure(colour, user, item), runs.current_key(), clicked)
+        plotly_map("map", found.figure(colour, user, item, members), runs.current_key(), clicked)
         with st.container(horizontal=True, wrap=False):
             quiet(f"{found.reading(colour)} {found.caveat}")
             file_button(

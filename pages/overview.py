@@ -35,7 +35,7 @@ def picture(run: BrowsedRun, user: str) -> str:
             draw(*candidates_figure(kinds[0], maps, "attention", {}, newest=7)[:3])
         case _:
             quiet(f"Why user {run.user_name(user)} is offered “{run.title(item)}”.")
-            bar_table(strongest_table(run, run.explain(user, item))[0])
+            bar_table(strongest_table(run, run.explain(user, item), 3)[0])
     return page or "recommendations"
 
 
@@ -71,7 +71,11 @@ with st.container(horizontal=True, key="jobs"):
         navigation.link("train", "**Move a slider**")
         navigation.link("data", "Bring your own data")
 
-samples = [key for key, run in runs.usable().items() if is_sample(run) and not run.model_type.baseline]
+by_model: dict[str, str] = {}
+for key, run in runs.usable().items():
+    if is_sample(run) and not run.model_type.baseline:
+        by_model.setdefault(run.model_type.name, key)
+samples = list(by_model.values())
 st.subheader("Heed's own model, and the three papers that it draws on", anchor=False)
 quiet("Each picture is of a model that was trained on a simulated book club.")
 for first in range(0, len(samples), 2):

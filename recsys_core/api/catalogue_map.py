@@ -72,11 +72,13 @@ class CatalogueMap:
         }
         return readings.get(colour, "An item with several values has the colour of its first.")
 
-    def figure(self, colour: str = REGION, user: str | None = None, item: str | None = None) -> dict[str, Any]:
+    def figure(self, colour: str, user: str | None, item: str | None, area: np.ndarray | None = None) -> dict[str, Any]:
+        """`area` is a mask over the items."""
         if colour not in self.colours:
             raise HeedError(f"The map cannot be coloured by {colour!r}. Choose from: {', '.join(self.colours)}.")
         chosen = [] if item is None else [self._data.item_number(item)]
-        marked, attention = dict[str, list[int]](), pd.DataFrame(columns=["item", "past", "weight"])
+        marked = {"Selected": [] if area is None else np.flatnonzero(area).tolist()}
+        attention = pd.DataFrame(columns=["item", "past", "weight"])
         if user is not None:
             number = self._data.user_number(user)
             marked["Past items"] = self._scorer.history.of(number).tolist()

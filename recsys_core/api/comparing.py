@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from recsys_core.data.notes import counted
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.controls import Gain
 from recsys_core.evaluation.metrics import METRICS
@@ -137,7 +138,7 @@ def _events_of(run: StoredRun) -> str:
     data, dates = run.data, ""
     if data.has_times:
         dates = f" from {data.events['timestamp'].min():%Y-%m-%d} to {data.events['timestamp'].max():%Y-%m-%d}"
-    return f"{len(data.events):,} events of {data.name}{dates}, with the split “{data.split}”"
+    return f"{counted(len(data.events), 'event')} of {data.name}{dates}, with the split “{data.split}”"
 
 
 def settings_apart(before: StoredRun, after: StoredRun) -> pd.DataFrame:

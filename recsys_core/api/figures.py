@@ -57,8 +57,9 @@ def strongest_table(run: BrowsedRun, receipt: Explanation, most: int = 5) -> tup
     table = pd.DataFrame({"Evidence": labels, "Attention": pieces["attention"], "Effect": pieces["effect"]})
     terms = [f"{part.name} {part.value:+z.3f}" for part in receipt.parts.itertuples()]
     said = [f"The score is the sum of {listing(terms)}."] if len(terms) > 1 else []
-    if len(pieces):
+    if len(pieces) < len(receipt.evidence):
         said.append(f"These {len(pieces)} of {len(receipt.evidence):,} pieces have the largest effects.")
+    if len(pieces):
         said.append("An effect is how far the score falls without that piece.")
     said += [f"⚑ marks {FLAGS[flag]}." for flag in pieces["flag"].dropna().unique()]
     return table.dropna(axis=1, how="all"), " ".join(said)

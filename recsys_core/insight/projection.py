@@ -8,8 +8,8 @@ from torch.nn import functional as F
 from recsys_core.errors import HeedError
 
 MOST_LAID_OUT, FEWEST_CODES = 20_000, 10
-_NEIGHBORS, _ANCHORS, _CHECKED = 15, 5, 500
-_FEW = 2000  # codes, below which Barnes and Hut's tree is quicker than the Fourier transform
+_NEIGHBORS, _ANCHORS, _CHECKED = 30, 5, 500
+_FEW = 2000  # codes
 
 
 def project(codes: Tensor, popularity: np.ndarray) -> np.ndarray:
@@ -45,12 +45,11 @@ def _tsne(codes: Tensor) -> np.ndarray:
         from openTSNE import TSNE, affinity, initialization, nearest_neighbors  # it takes over a second
     except ImportError:
         raise HeedError("The map needs openTSNE.", "Install a C++ compiler, and then `pip install opentsne`.") from None
-    count = min(_NEIGHBORS, len(codes) // 3)
-    near = np.ascontiguousarray(_nearest(codes, codes, count + 1)[:, 1:])
-    # All of a code's neighbours pull alike, so their distances are not read.
-    graph = affinity.Uniform(
-        knn_index=nearest_neighbors.PrecomputedNeighbors(near, np.ones(near.shape)), k_neighbors=count
-    )
-    method = "bh" if len(codes) < _FEW else "fft"
-    layout = TSNE(early_exaggeration_iter=125, n_iter=275, negative_gradient_method=method, random_state=0)
+    near = _nearest(codes, codes, min(_NEIGHBORS, len(codes) // 2) + 1)[:, 1:].copy()
+    distances = np.column_stack([(codes - codes[column]).norm(dim=1).double() for column in near.T])
+    index = nearest_neighbors.PrecomputedNeighbors(near, distances)
+    graph = affinity.PerplexityBasedNN(knn_index=index, perplexity=near.shape[1] / 3)
+    # For few codes, a tree is quicker than the Fourier transform, and a lighter tail leaves room to click each point.
+    method = {"negative_gradient_method": "bh", "dof": 3} if len(codes) < _FEW else {"negative_gradient_method": "fft"}
+    layout = TSNE(early_exaggeration_iter=125, n_iter=275, random_state=0, **method)
     return np.asarray(layout.fit(affinities=graph, initialization=initialization.pca(codes.numpy(), random_state=0)))

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.cluster.vq import kmeans, vq
+from scipy.cluster.hierarchy import fcluster, ward
+from scipy.cluster.vq import vq
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.text import STOP_WORDS, words_of
@@ -13,6 +14,7 @@ from recsys_core.insight.groups import labelled
 
 _CHARACTERS_READ = 400  # of each text
 _MOST_REGIONS, _LABEL_WORDS = 20, 2
+_MOST_CLUSTERED, _FEW_ITEMS = 2000, 100
 
 
 class Region(NamedTuple):
@@ -47,12 +49,15 @@ class Traits:
 
 
 def regions_of(places: np.ndarray, traits: Traits) -> list[Region]:
-    """Patches of the map, by k-means, the largest first. One whose items share nothing is left out."""
-    count = min(int(np.sqrt(len(places)) / 2.5) + 1, _MOST_REGIONS)
-    centres, _ = kmeans(places[:: len(places) // 5000 + 1], count, iter=3, rng=0)
+    """Patches of the map, by Ward's clustering, the largest first. One whose items share nothing is left out."""
+    count = min(int(np.sqrt(len(places)) * 0.8), _MOST_REGIONS)
+    sample = places[:: len(places) // _MOST_CLUSTERED + 1]
+    centres = pd.DataFrame(sample).groupby(fcluster(ward(sample), count, "maxclust")).mean().to_numpy()
     nearest, regions = vq(places, centres)[0], []
     for number, (x, y) in enumerate(centres.tolist()):
-        shared = traits.shared_by(nearest == number, 3 * _LABEL_WORDS)["trait"]
+        members = nearest == number
+        shared = traits.shared_by(members, 3 * _LABEL_WORDS)["trait"]
         if leading := list(shared[~shared.str.casefold().duplicated()][:_LABEL_WORDS]):
-            regions.append(Region(", ".join(leading), x, y, nearest == number))
+            small = members.sum() < _FEW_ITEMS  # a label would hide them, so it goes above
+            regions.append(Region(", ".join(leading), x, float(places[members, 1].max()) if small else y, members))
     return sorted(regions, key=lambda region: -region.members.sum())

@@ -18,6 +18,7 @@ Trace = dict[str, Any]
 PALETTE = [*(colour for colour in SERIES if colour != NEUTRAL), "#1f8ac0", "#e0771b"]
 RISING = [NEUTRAL, "#5f9fd6", "#14a394", "#c29a05", "#dc4446"]
 _MARKS = {
+    "Selected": {"symbol": "circle-open", "size": 9, "color": ATTENTION},
     "Past items": {"symbol": "circle", "size": 9, "color": RAISES, "line": {"color": "white", "width": 1}},
     "Recommended": {"symbol": "star", "size": 15, "color": LOWERS, "line": {"color": "white", "width": 1}},
     "Chosen": {"symbol": "circle-open", "size": 24, "color": ATTENTION, "line": {"width": 3}},
@@ -49,7 +50,7 @@ def marked_traces(items: pd.DataFrame, marked: Mapping[str, Sequence[int]], atte
     """`attention` has a row for each line: its `item`, the `past` item, and its `weight`."""
     lines = [
         {
-            "type": "scatter",
+            "type": "scattergl",  # anything else would lie under the points
             "mode": "lines",
             **{axis: items[axis].iloc[[one.item, one.past]].tolist() for axis in "xy"},
             "line": {"color": ATTENTION, "width": 0.7 + 9 * one.weight},
@@ -61,7 +62,7 @@ def marked_traces(items: pd.DataFrame, marked: Mapping[str, Sequence[int]], atte
         for number, one in enumerate(attention.itertuples())
     ]
     marks = [
-        _points(items.iloc[list(numbers)], type="scatter", name=name, marker=_MARKS[name])
+        _points(items.iloc[list(numbers)], type="scattergl", name=name, marker=_MARKS[name])
         for name, numbers in marked.items()
         if len(numbers)
     ]
@@ -70,8 +71,8 @@ def marked_traces(items: pd.DataFrame, marked: Mapping[str, Sequence[int]], atte
 
 def map_figure(points: list[Trace], marks: list[Trace], regions: Sequence[Region], keyed: bool) -> dict[str, Any]:
     """Without `keyed`, the points' colours stay out of the legend. Under a user's marks, they are paler."""
-    look = {"showlegend": keyed, "opacity": 0.3 if len(marks) > 1 else 0.75}
-    label = {"showarrow": False, "captureevents": True, "bgcolor": faded("#ffffff", 0.8), "borderpad": 1}
+    look = {"showlegend": keyed, "opacity": 0.3 if any(mark["name"] == "Recommended" for mark in marks) else 0.75}
+    label = {"showarrow": False, "captureevents": True, "bgcolor": faded("#ffffff", 0.8), "yshift": 13}
     label["font"] = {"color": "#1c2128", "size": 11}
     layout = {
         "xaxis": {"visible": False},

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.plots.colours import ATTENTION, LOWERS, NEUTRAL, RAISES, faded
-from recsys_core.plots.spec import WHOLE, Spec, axis_labels
+from recsys_core.plots.spec import SWATCHES, WHOLE, Spec, axis_labels
 
 _MOST_ON_A_PHONE = 8  # columns
 
@@ -38,7 +38,7 @@ def heatmap(
         peak = max(float(np.nanmax(np.abs(values))), 1e-9)
         scale = {"domain": [-peak, 0, peak], "range": [LOWERS, faded(NEUTRAL, 0.06), RAISES]}
         number, tick = "+.3f", "+.2f"
-    legend = {"title": measure.capitalize(), "format": tick, "gradientThickness": 10, "gradientLength": 110}
+    legend = {"title": measure.capitalize(), "format": tick, **SWATCHES}
     spec = {
         "height": {"step": 19 if len(rows) > 12 else 27},
         "autosize": {"type": "fit-x", "contains": "padding", "resize": True},

@@ -12,6 +12,8 @@ import pandas as pd
 from recsys_core.explain.past import NOTE
 
 WHOLE = 150  # characters: past this, a label is a text and not a name
+# A key for a scale of numbers. Vega ties a gradient to the page's address, so it would go blank when that changes.
+SWATCHES = {"type": "symbol", "symbolType": "square", "symbolStrokeWidth": 0, "symbolSize": 180, "tickCount": 4}
 
 
 class Spec(NamedTuple):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from recsys_core.models.base.config import typed
 from recsys_core.plots.colours import NEUTRAL, SERIES, faded
-from recsys_core.plots.spec import Spec, field, only
+from recsys_core.plots.spec import SWATCHES, Spec, field, only
 
 _SCORE = {"title": "Validation NDCG@10", "scale": {"zero": False, "padding": 12}}
 _DOT = {"type": "point", "filled": True, "size": 150, "opacity": 1}
@@ -53,7 +53,7 @@ def grid_chart(table: pd.DataFrame, axes: Mapping[str, Sequence[Any]]) -> Spec:
     rows["text"] = [f"{mean:.4f}{spread}" for mean, spread in zip(table["mean"], spreads, strict=True)]
     scale = {"range": [faded(SERIES[0], 0.05), faded(SERIES[0], 0.6)], "interpolate": "rgb"}
     layers = [
-        {"mark": "rect", "encoding": {"color": field("mean", scale=scale, legend={"title": "NDCG@10"})}},
+        {"mark": "rect", "encoding": {"color": field("mean", scale=scale, legend={"title": "NDCG@10", **SWATCHES})}},
         {"mark": _TEXT | {"lineBreak": " "}, "encoding": {"text": {"field": "text"}}},
     ]
     return Spec(rows, {"height": 340, "encoding": encoding, "layer": layers})

@@ -133,3 +133,19 @@ def links(app):
 
 def charts(app):
     return len(app.get("vega_lite_chart"))
+
+
+def rerun_late(app, meanwhile):
+    """As a browser that sends its controls by their labels, before it has heard what happened `meanwhile`."""
+    sent = app._tree.get_widget_states()
+    meanwhile()
+    rerun(app)._run(sent)
+    assert not app.exception, app.exception[0].message
+    return app
+
+
+def cells(app):
+    """Of the page's HTML tables: each row's texts."""
+    rows = re.findall(r"<tr>(.*?)</tr>", said(app), re.DOTALL)
+    found = ([re.sub("<.*?>", "", cell) for cell in re.findall("<td.*?>(.*?)</td>", row)] for row in rows)
+    return list(filter(None, found))

@@ -151,6 +151,7 @@ def test_the_sheets_in_a_zip_can_each_be_any_table():
 def test_low_ratings_are_dislikes_until_the_threshold_is_zero():
     app = uploaded({"orders.csv": orders().replace(b",3,", b",1,")})
     assert [metric.value for metric in app.metric[2:4]] == ["48", "12"] and "below 3, the middle" in said(app)
+    assert not app.metric[2].delta  # they are not filtered out
     assert sizes(choose(app, "Dislike below", 0)) == ["12", "7", "60"]
 
 
@@ -333,3 +334,21 @@ def test_from_monthly_excel_files_with_returns_to_the_right_names_in_a_reason(pa
     expect(main.get_by_text(re.compile(r"you took “Crème i\d”")).first).to_be_visible()
     expect(page.get_by_role("combobox", name=re.compile(r"User$"))).to_have_value(re.compile("Łucja"))
     expect(main.get_by_text("Gone")).to_have_count(0)
+
+
+def test_a_replaced_file_does_not_inherit_the_old_filters():
+    app = choose(uploaded({"orders.csv": orders()}), "Minimum rating", 4)
+    assert sizes(uploaded({"orders.csv": orders().replace(b",5,", b",3,")}, app)) == ["12", "7", "60"]
+
+
+def test_choosing_the_catalogue_replaces_a_table_that_was_taken_for_it():
+    files = {"orders.csv": orders(), "fichier.csv": b"item,title\nu0,Mme", "gamme.csv": b"id,nom\ni0,Pichet"}
+    app = uploaded(files)
+    assert control(app, "Items").value == ["fichier.csv"]
+    control(app, "Items").select("gamme.csv")
+    assert control(rerun(app), "Items").value == ["gamme.csv"] and sizes(app) == ["12", "7", "60"]
+
+
+def test_a_french_table_of_customers_is_not_taken_for_the_items():
+    sales, people = orders("id_client,item,rating,time"), b"id_client,nom,ville\nu0,Zoe,Lyon\nu1,Luc,Nice"
+    assert control(uploaded({"commandes.csv": sales, "clients.csv": people}), "Items").value == []

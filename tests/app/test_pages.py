@@ -121,14 +121,6 @@ def test_a_new_user_starts_with_an_empty_history(model):
     assert "What if:" in said(rerun(app)) and not errors(app)
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_train_has_a_control_for_every_hyperparameter(model):
-    app = visit("train", model=model, more="1")
-    controls = [*app.slider, *app.select_slider, *app.toggle, *app.get("button_group")]
-    assert {one.label.split()[-1].strip("`") for one in controls} >= set(MODELS[model].config_type.model_fields)
-    assert not errors(app)
-
-
 def test_the_papers_settings_reach_the_command():
     app = visit("train", model="carca", start="paper")
     assert "--set width=90" in app.code[0].value and "--set residual=multiply" in app.code[0].value

@@ -14,6 +14,7 @@ from pages.components.widgets.figures import show
 from recsys_core import HeedError
 from recsys_core.data import profile
 from recsys_core.data.dataset import Dataset
+from recsys_core.data.notes import counted
 from recsys_core.data.options import DataOptions
 from recsys_core.data.splits import shortfall
 from recsys_core.ingest.load import prepare
@@ -130,7 +131,7 @@ def charts(prepared: Prepared) -> None:
     with right:
         tail, items = prepared.tail, prepared.data.n_items
         half = tail.loc[tail["share"] >= 0.5, "rank"].iloc[0]
-        reading = f"The long tail: half of all events go to the {half:,} most popular of {items:,} items."
+        reading = f"The long tail: half of all events go to the {half:,} most popular of {counted(items, 'item')}."
         show("long-tail", tail_chart(tail), reading, tail)
 
 

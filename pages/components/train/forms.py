@@ -9,6 +9,7 @@ from pages.components.shell.text import line, notice, quiet, showing_errors
 from pages.components.train.once import once
 from pages.components.train.sliders import settings_form
 from pages.components.train.start import Start, pressed
+from recsys_core.data.notes import counted
 from recsys_core.exports.commands import sweep_command, train_command
 from recsys_core.jobs import queue
 from recsys_core.models.base.config import spelled
@@ -104,7 +105,7 @@ def _sweep(start: Start, what: str, ready: bool, at_once: bool = False, **asked:
     with st.container(), showing_errors():
         if ready:
             plan = make_plan(start.model_type.name, start.data, start.settings, seed=start.seed, **asked)
-            if pressed(f"Start {plan.size} trials", type="primary") or at_once:
+            if pressed(f"Start {counted(plan.size or 0, 'trial')}", type="primary") or at_once:
                 start.sweep(plan, what)
             _command(sweep_command(plan, start.data, start.source))
         else:

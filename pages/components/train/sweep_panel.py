@@ -10,6 +10,7 @@ from pages.components.shell.text import heading, line, notice, quiet
 from pages.components.train.job_panel import ending_notice, in_words, stop_button, watching
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import show
+from recsys_core.data.notes import counted
 from recsys_core.jobs import queue
 from recsys_core.models.base.config import spelled
 from recsys_core.plots.trials import grid_chart, importance_chart, in_order, search_chart, variants_chart
@@ -48,7 +49,8 @@ def _open(sweep: StoredSweep, trial: Trial) -> None:
 def _status(key: str, sweep: StoredSweep, trials: list[Trial]) -> None:
     record, status, plan = sweep.record, sweep.status, sweep.plan
     heading(record.name)
-    done = f"{len(trials)}{f' of {plan.size}' if plan.size else ''} trials in {in_words(record.seconds)}"
+    done = f"{len(trials)} of {counted(plan.size, 'trial')}" if plan.size else counted(len(trials), "trial")
+    done += f" in {in_words(record.seconds)}"
     if status in ACTIVE:
         share = min(max(len(trials) / (plan.size or float("inf")), record.seconds / 60 / (plan.minutes or 1e9)), 1.0)
         doing = "Waiting to start" if status == "queued" else done if trials else "Running the first trial"
