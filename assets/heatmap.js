@@ -8,7 +8,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
     Object.assign(word, { className: `word ${span.state}`, textContent: span.text, title: span.tip });
     word.style.background = span.colour;
     if (data.clickable) {
-      word.setAttribute("aria-pressed", span.state === "removed");
+      word.setAttribute("aria-pressed", word.classList.contains("removed"));
       word.onclick = () => setTriggerValue("clicked", span.term);
     }
     return word;

@@ -15,7 +15,6 @@ from pages.components.shell.text import notice, page_title
 from pages.components.train.once import once
 from pages.components.widgets.figures import file_button, show
 from recsys_core.api.browsing import BrowsedRun
-from recsys_core.api.comparing import are_twins
 from recsys_core.explain.audit.deletion import PAIRS
 from recsys_core.explain.audit.verdicts import FAITHFUL, Finding, curves_table, subject_of
 from recsys_core.exports.text import as_json
@@ -31,7 +30,7 @@ READ_ONLY = " This server is read-only, so it cannot train one."
 
 def another_seed(run: BrowsedRun) -> None:
     st.subheader("Does another seed attend alike?", anchor=False)
-    if twins := [key for key, other in runs.same_data(run.stored).items() if are_twins(run.stored, other)]:
+    if twins := runs.twins(run.stored):
         agreement_table(run, pick_other(run, twins, "The same settings, with another seed"))
         return
     record = run.stored.record

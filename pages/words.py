@@ -9,23 +9,22 @@ from pages.components.explain import whatif
 from pages.components.explain.evidence import nothing_to_read, shaded_text, verdict
 from pages.components.explain.fitting_run import run_attending
 from pages.components.explain.listeners import item_and_listener, score_line, start_for
-from pages.components.explain.maps import draw_maps
 from pages.components.explain.primers import how_it_works
 from pages.components.insight.catalogue import catalogue
 from pages.components.insight.drafts import editors_measure
-from pages.components.shell import navigation, subject, view
+from pages.components.shell import navigation, runs, subject, view
 from pages.components.shell.fragment import browse
 from pages.components.shell.text import line, notice, page_title, quiet
 from pages.components.widgets.clickable import Row, row_list
 from pages.components.widgets.figures import download, show
 from pages.components.widgets.pickers import pick_listener
-from recsys_core import WhatIf
+from recsys_core import HeedError, WhatIf
 from recsys_core.api.browsing import BrowsedRun, NewItem
 from recsys_core.api.figures import top_words
 from recsys_core.data.notes import counted
 from recsys_core.models.base.evidence import Kind
 
-MOST_ITEMS, NEAR_ZERO = 50, 0.05
+MOST_ITEMS, LISTED = 50, 8
 
 
 def reading(
@@ -34,7 +33,12 @@ def reading(
     words = run.item_words(item, what_if, user)
     left, right = st.columns([6, 6], gap="medium")
     with left:
-        shaded_text("words", kind, words, on_click)
+        twin = next(iter(runs.twins(run.stored)), None)
+        agreed = run.words_agreed(runs.opened(twin), item, what_if) if twin else []
+        shaded_text("words", kind, words, on_click, agreed)
+        if twin:
+            lead = f"Another seed has {len(agreed)} of the same leading words."
+            line("They are framed. That the others lead may be chance.", lead)
         before = run.item_words(
             NewItem(item.text) if isinstance(item, NewItem) else item, start_for(user, what_if), user
         )
@@ -42,8 +46,6 @@ def reading(
         row = st.container(horizontal=True)
         for gauge, value in words.gauges.items():
             row.metric(gauge.title, f"{value:.0%}", help=gauge.reading)
-            if gauge.near_zero and value < NEAR_ZERO:
-                notice(gauge.near_zero, "warn")
     with right:
         if words.words.empty:
             nothing_to_read(kind)
@@ -51,12 +53,13 @@ def reading(
             show(*top_words(run, kind, item, what_if, user))
     verdict(run, kind)
 
-    left, right = st.columns([7, 5], gap="medium") if words.maps else (st.container(), st.container())
+    left, right = st.columns(2, gap="medium")
+    if not isinstance(item, NewItem):
+        with right:
+            similar_items(run, item)
     with left:
-        draw_maps(words.maps)
-    with right:
         st.subheader("Likely users", anchor=False)
-        likely = run.likely_users(item, 8, what_if)
+        likely = run.likely_users(item, LISTED, what_if)
         users = [
             Row(one.user_id, one.name, f"Latest: {one.recent}", tail=f"{one.lift:+.2f}") for one in likely.itertuples()
         ]
@@ -66,6 +69,20 @@ def reading(
             download("likely-users", likely)
 
 
+def similar_items(run: BrowsedRun, item: str) -> None:
+    st.subheader("Similar items", anchor=False)
+    try:
+        similar = run.similar(item, LISTED)
+    except HeedError as error:
+        quiet(error.cause)
+        return
+    rows = [Row(one.item_id, one.title, ", ".join(one.words), tail=f"{one.score:+.2f}") for one in similar.itertuples()]
+    row_list("similar", "Similar items", rows, lambda other: view.put(item=other, whatif=None))
+    with st.container(horizontal=True, wrap=False):
+        quiet("Whose scores rise most for someone who took this item alone, with the words that both texts have.")
+        download("similar-items", similar)
+
+
 def visit(item: str | None, user: str) -> None:
     navigation.later("recommendations", **subject.of_user(user, item))
 
@@ -73,7 +90,7 @@ def visit(item: str | None, user: str) -> None:
 def an_item(run: BrowsedRun, kind: Kind) -> None:
     item, user = item_and_listener(run)
     what_if = whatif.active(run, user)
-    own = run.data.texts[run.data.item_number(item)]
+    own = run.editor.text_of(item)
 
     def retyped(text: str) -> None:
         others = [pair for pair in whatif.current().texts if pair[0] != item]
@@ -133,6 +150,8 @@ def page() -> None:
     modes["all"] = ("Across the catalogue", catalogue)
     run, kind = run_attending(navigation.SHOWS["words"], "words")
     modes[view.tabs("mode", {mode: label for mode, (label, _) in modes.items()})][1](run, kind)
+    if run.language:
+        quiet(f"This run reads its texts in the language “{run.language}”. The Train page can choose another.")
     how_it_works(run.about, kind)
 
 

@@ -9,7 +9,11 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 def print_warnings(warnings: Sequence[str]) -> None:
     for warning in warnings:
-        _console(True).print(f"Warning: {warning}")
+        print_line(f"Warning: {warning}")
+
+
+def print_line(line: str, shown: bool = True) -> None:
+    _console(shown).print(line)
 
 
 def _console(shown: bool) -> Console:

@@ -1,4 +1,4 @@
-"""Simulate the book club and record why each book was read: `python -m sample_data.generate`."""
+"""Simulate the book club and the shop, and record why each item was taken: `python -m sample_data.generate`."""
 
 import re
 from dataclasses import dataclass, field
@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+from sample_data.shop import generate_shop
 
 FOLDER = Path(__file__).parent
 
@@ -175,7 +177,7 @@ def generate(seed: int = 0) -> dict[str, pd.DataFrame]:
 
 
 def main() -> None:
-    for name, table in generate().items():
+    for name, table in (generate() | generate_shop()).items():
         path = FOLDER / name
         path.parent.mkdir(exist_ok=True)
         table.to_csv(path, index=False, lineterminator="\n")

@@ -1,6 +1,6 @@
-"""Train, audit and report on a run of each model on the book club: `python -m sample_data.train`.
+"""Train, audit and report on the sample runs: `python -m sample_data.train`.
 
-With the argument `trials`, it only measures the curves under the sliders again, from the runs that are there.
+Arguments choose among them, as `trio` and `shop` do. `trials` measures the curves under the sliders.
 """
 
 import shutil
@@ -29,15 +29,21 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "arse": {"width": 48, "slices": 6, "carry": 0.3, "taste_dropout": 0.8, "dropout": 0.1},
     "carca": {"heads": 2, "blocks": 2, "patience": 4},
     "itemknn": {"neighbors": 100},
+    "shop": {"width": 16, "neighbors": 20},
 }
 TRIAL_EPOCHS = 8  # so that the trials take minutes. The Train page says so under each curve
 
 
-def train_runs() -> None:
-    shutil.rmtree(SAMPLE_RUNS, ignore_errors=True)
-    for name, model_type in MODELS.items():
-        folder = heed.train(name, "sample", SAMPLE_RUNS / name, settings=SETTINGS.get(name), device="cpu").path
-        update_record(folder, name=f"{model_type.title} (sample)")
+def train_runs(names: list[str]) -> None:
+    for name in names:
+        shutil.rmtree(folder := SAMPLE_RUNS / name, ignore_errors=True)
+        if name == "shop":
+            data = heed.load_data(SAMPLE_RUNS.with_name("shop"), name="Chinese shop (simulated)")
+            heed.train("trio", data, folder, settings=SETTINGS[name], device="cpu")
+            update_record(folder, name="Trio on a Chinese shop (sample)")
+        else:
+            heed.train(name, "sample", folder, settings=SETTINGS.get(name), device="cpu")
+            update_record(folder, name=f"{MODELS[name].title} (sample)")
         if (run := StoredRun(folder)).model.probes:
             write_audit(folder, audit(run.judged, untrained=run.training_gain))
         write_report(folder, measured(run, Request()))
@@ -68,6 +74,7 @@ def try_settings() -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] != ["trials"]:
-        train_runs()
-    try_settings()
+    steps = sys.argv[1:] or [*MODELS, "shop", "trials"]
+    train_runs([step for step in steps if step != "trials"])
+    if "trials" in steps:
+        try_settings()

@@ -1,9 +1,12 @@
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
+import recsys_core as heed
 from sample_data.generate import FOLDER, generate
+from sample_data.shop import generate_shop
 
 
 def read(name):
@@ -23,7 +26,7 @@ def items():
 
 
 def test_the_generator_reproduces_the_committed_tables():
-    for name, table in generate().items():
+    for name, table in (generate() | generate_shop()).items():
         pd.testing.assert_frame_equal(table.astype(str), read(name), obj=name)
 
 
@@ -71,3 +74,11 @@ def test_an_author_cause_names_a_recently_read_older_book_by_the_same_author(eve
 def test_the_causes_come_in_the_documented_shares(events):
     shares = events.cause.value_counts(normalize=True).to_dict()
     assert shares == pytest.approx({"theme": 0.35, "friend": 0.27, "author": 0.28, "chance": 0.10}, abs=0.02)
+
+
+def test_in_the_shop_trios_top_word_is_the_planted_one():
+    run, planted = heed.load_run("sample-shop"), "|".join(read("truth/shop_interests.csv").words)
+    readings = [run.words(item).dropna() for item in run.data.item_ids]
+    marked = [(words, words.word.str.contains(planted)) for words in readings]
+    first, chance = np.mean([(own[words.attention.idxmax()], own.mean()) for words, own in marked if own.any()], 0)
+    assert run.language == "zh" and first > 0.8 > 0.4 > chance

@@ -104,7 +104,7 @@ def test_every_model_goes_from_training_to_an_explanation(heed, answer, few_read
 
 def test_words_come_in_text_order_and_their_attention_sums_to_one(answer):
     words = answer("words sample-gate --item book-042")
-    text = pd.read_csv(SAMPLE_TABLES / "items.csv", index_col="item_id").loc["book-042", "text"]
+    text = "\n".join(pd.read_csv(SAMPLE_TABLES / "items.csv", index_col="item_id").loc["book-042", ["title", "text"]])
     assert [word["position"] for word in words] == list(range(len(words)))
     assert [word["word"] for word in words] == [text[word["start"] : word["end"]] for word in words]
     assert sum(word["attention"] or 0 for word in words) == pytest.approx(1, abs=1e-5)

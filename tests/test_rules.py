@@ -150,7 +150,7 @@ def test_update_keeps_the_rules_and_a_file_can_name_what_to_exclude(tmp_path, mo
     assert heed_("steer sample-popularity --out a --exclude gone.csv --only 'author=jack london,Jane Austen'") == 0
     assert "1 of the items to exclude" in capsys.readouterr().err
     assert heed_("update a --data sample --out b") == heed_("steer b --out c --popularity 1") == 0
-    assert "figures are from before these rules" in capsys.readouterr().err
+    assert "figures are from before its rules" in capsys.readouterr().err
     assert heed_("recommend c --all --json") == 0
     listed = pd.DataFrame(json.loads(capsys.readouterr().out))["item_id"]
     assert set(heed.load_run("c").data.items["author"][listed]) == {"Jack London", "Jane Austen"}

@@ -42,6 +42,7 @@ SETTINGS = {
         "focus": 0.15,
         "dropout": 0,
         "cold_dropout": 0,
+        "new_lift": 0.5,
     },
     "gate": {
         **_TRAINING,

@@ -68,6 +68,7 @@ class NewItem:
 class BrowsedRun(Run):
     _needs_someone = False
     recommend, explain = remembered(Run.recommend), remembered(Run.explain)
+    similar = remembered(Run.similar)
     contrast, counterfactual = remembered(Run.contrast), remembered(Run.counterfactual)
 
     @property
@@ -206,6 +207,11 @@ class BrowsedRun(Run):
     def item_words(self, item: str | NewItem, what_if: WhatIf, user: str | None) -> items.ItemWords:
         """With effects on a user's score or, for None, on the mean score of the item's own users."""
         return items.item_words(self._scorer, *self._reading(item, what_if), self._listener(user))
+
+    def words_agreed(self, twin: "BrowsedRun", item: str | NewItem, what_if: WhatIf) -> list[str]:
+        """Those among an item's leading words in both runs."""
+        ours, theirs = (items.leading_words(run._scorer, *run._reading(item, what_if)) for run in (self, twin))
+        return [word for word in ours if word in theirs]
 
     @remembered
     def likely_users(self, item: str | NewItem, k: int, what_if: WhatIf) -> pd.DataFrame:

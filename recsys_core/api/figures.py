@@ -17,6 +17,7 @@ from recsys_core.plots.bars import columns_chart
 from recsys_core.plots.saving import editable, stacked_charts
 from recsys_core.plots.shortening import strongest, strongest_pieces, waterfall
 from recsys_core.plots.spec import Figure
+from recsys_core.plots.text import shaded_text
 from recsys_core.store.runs import StoredRun
 
 _OUTER_EACH = 3
@@ -96,6 +97,16 @@ class Plots:
         kind, what_if = self._kind("item", WORDS, "words"), what_if or WhatIf()
         self._need(self._run.item_words(item, what_if, user).words, kind)
         return editable(top_words(self._run, kind, item, what_if, user).chart)
+
+    def text(
+        self, item: str, *, measure: str = "attention", user: str | None = None, what_if: WhatIf | None = None
+    ) -> Any:
+        """An item's text, with each word shaded by its "attention" or its "effect"."""
+        if measure not in ("attention", "effect"):
+            raise HeedError(f"measure must be attention or effect, not {measure!r}.")
+        kind, words = self._kind("item", WORDS, "words"), self._run.item_words(item, what_if or WhatIf(), user)
+        self._need(words.words, kind)
+        return editable(shaded_text(words.text, words.tokens, measure))
 
     def neighbours(self, item: str, *, user: str | None = None, what_if: WhatIf | None = None) -> Any:
         kind, what_if = self._kind("item", ITEMS, "neighbours"), what_if or WhatIf()

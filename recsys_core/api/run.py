@@ -14,7 +14,9 @@ from recsys_core import paths
 from recsys_core.api import display, publishing, reporting, wording
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.notes import listed
+from recsys_core.data.options import DataOptions
 from recsys_core.data.rules import Rules
+from recsys_core.data.text import LANGUAGE
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.future import rank_future
 from recsys_core.evaluation.summary import KS, Evaluation, summarize
@@ -23,20 +25,24 @@ from recsys_core.explain.audit import deletion
 from recsys_core.explain.audit.verdicts import Audit
 from recsys_core.explain.customers import Voice
 from recsys_core.explain.naming import user_number
+from recsys_core.explain.similar import similar_items
 from recsys_core.explain.whatif import WhatIf, check_removals, to_edit
 from recsys_core.exports.publishing import TABLE, write_published
 from recsys_core.exports.receipt import receipt_page
+from recsys_core.ingest.added import with_items
 from recsys_core.ingest.newer import later_events
-from recsys_core.ingest.sources import Inputs
+from recsys_core.ingest.sources import Input, Inputs
+from recsys_core.insight import newcomers
 from recsys_core.insight.report import Report
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import WORDS
-from recsys_core.progress import print_warnings, progress_bar
+from recsys_core.progress import print_line, print_warnings, progress_bar
 from recsys_core.rank.steering import steered, steering_for
 from recsys_core.store import library
+from recsys_core.store.derived import write_grown, write_steered
+from recsys_core.store.files import refuse_existing
 from recsys_core.store.runs import StoredRun, write_audit
-from recsys_core.store.steered import write_steered
 
 if TYPE_CHECKING:
     from recsys_core.api.figures import Plots
@@ -91,6 +97,12 @@ class Run:
     def kinds(self) -> dict[str, str]:
         """Its kinds of evidence: each one's name, and what one piece of it is called."""
         return {kind.name: kind.noun for kind in self._stored.model.kinds}
+
+    @property
+    def language(self) -> str | None:
+        """The code of the language in which it reads the items' texts, if it reads them in one."""
+        vocabularies = self._stored.model.vocabularies
+        return vocabularies[LANGUAGE][0] if vocabularies.get(WORDS) and LANGUAGE in vocabularies else None
 
     @property
     def warnings(self) -> list[str]:
@@ -175,11 +187,47 @@ class Run:
         write = partial(write_published, to=os.fspath(to), table=table)
         return publishing.publish(self._stored, write, k, Voice(language, verb, name_friends), ray, progress)
 
+    def add_items(
+        self, items: Input, out: str | os.PathLike[str] | None = None, *, name: str | None = None, **options: Any
+    ) -> "Run":
+        """A new run that also ranks these items, from their words and attributes. Nothing is trained.
+
+        `items` is a file or DataFrame like the data's own table of items. A known id changes that item. `options` are
+        `columns`, `header` and `encoding`, as for `load_data`. The new run's `added` says whom each item reaches.
+        """
+        stored, (folder, facts) = self._stored, self._successor(out, name, "with new items")
+        newcomers.check_takes_new_items(stored.model)
+        refuse_existing(folder)
+        data, numbers, notes = with_items(self.data, items, DataOptions.of(**options))
+        print_warnings(warnings := [str(note) for note in notes])
+        learned_from = data if stored.model.data is self.data else data.undivided()
+        model = newcomers.grown(stored.model, learned_from, numbers, print_line)
+        lister = steered(model.scorer(learned_from.today), stored.record.rules)
+        added = newcomers.reach_of(lister, numbers, self.data.n_items)
+        write_grown(stored, folder, data, model, added, warnings=[*self.warnings, *warnings], **facts)
+        return Run(StoredRun(folder, stored.device), self.as_judged)
+
+    @property
+    def added(self) -> pd.DataFrame | None:
+        """For a run from `add_items`: each new or changed item, with the users who have it in their top 10."""
+        return self._stored.added
+
+    def similar(self, item: str, k: int = 10) -> pd.DataFrame:
+        """The items that this one speaks for most, to someone who took it alone, with the words that they share."""
+        return similar_items(self._scorer, self._item(item), k)
+
     def _saved_with(self, rules: Rules, out: str | os.PathLike[str] | None, name: str | None) -> "Run":
-        name = name or (f"{self.name}, steered" if out is None else Path(out).resolve().name)
-        folder = library.own_runs() / library.new_key(name) if out is None else paths.usable(out)
-        write_steered(self._stored, folder, rules, name, library.key_of(self._stored))
+        folder, facts = self._successor(out, name, "steered")
+        write_steered(self._stored, folder, rules, **facts)
         return Run(StoredRun(folder, self._stored.device), self.as_judged)
+
+    def _successor(
+        self, out: str | os.PathLike[str] | None, name: str | None, change: str
+    ) -> tuple[Path, dict[str, Any]]:
+        """The folder of a run that is made from this one, and what its record says of that."""
+        name = name or (f"{self.name}, {change}" if out is None else Path(out).resolve().name)
+        folder = library.own_runs() / library.new_key(name) if out is None else paths.usable(out)
+        return folder, {"name": name, "started_from": library.key_of(self._stored)}
 
     def _rules(self, more: Mapping[str, Any]) -> Rules:
         """The run's own with these, checked. An id that is not in the catalogue is kept, for a later `update`."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from recsys_core import paths
 from recsys_core.api.run import Run
 from recsys_core.data.dataset import Dataset
-from recsys_core.progress import progress_bar
+from recsys_core.progress import print_line, progress_bar
 from recsys_core.store import library
 from recsys_core.store.record import is_run
 from recsys_core.store.runs import StoredRun, refuse_taken
@@ -57,7 +58,12 @@ def train(
     else:
         create_run(folder, model, dataset, settings, preset=preset, seed=seed or 0, device=device)
     with progress_bar(f"Training {model}", progress, StoredRun(folder).record.warnings) as show:
-        fit_run(folder, device, lambda row, most: show(row["epoch"], most, _summary(row)))
+        fit_run(
+            folder,
+            device,
+            lambda row, most: show(row["epoch"], most, _summary(row)),
+            partial(print_line, shown=progress),
+        )
     return load_run(folder)
 
 

@@ -25,7 +25,10 @@ def words_overall(scorer: Scorer[Any], by: str | None = None, *, progress: bool 
 
 
 def reach(scorer: Scorer[Any], item: str | None, drafts: str | Sequence[str], k: int) -> pd.DataFrame:
-    return Editor(scorer, k).drafts(item, (drafts,) if isinstance(drafts, str) else tuple(map(str, drafts)))
+    editor = Editor(scorer, k)
+    table = editor.drafts(item, (drafts,) if isinstance(drafts, str) else tuple(map(str, drafts)))
+    table.attrs["note"] = editor.indifference(item)
+    return table
 
 
 class Editor:
@@ -35,7 +38,7 @@ class Editor:
         self._scorer, self._data, self.k = scorer, scorer.data, k
         self.sampled = scorer.data.n_users > MOST_USERS
         self._effects: dict[int, pd.DataFrame] = {}
-        self.drafts, self.words_to_try = lru_cache(32)(self._drafts), lru_cache(32)(self._words_to_try)
+        self.drafts, self.indifference = lru_cache(32)(self._drafts), lru_cache(32)(self._indifference)
         self.words, self._measured = lru_cache(8)(self._words), lru_cache(2)(self._gathered)
 
     @cached_property
@@ -46,11 +49,15 @@ class Editor:
         return self._data.n_items if item is None else self._data.item_number(item)
 
     def _drafts(self, item: str | None, texts: tuple[str, ...]) -> pd.DataFrame:
-        own = () if item is None else (self._data.texts[self._number(item)],)
+        own = () if item is None else (self.text_of(item),)
         return self._reach.drafts(self._number(item), [*own, *texts])
 
-    def _words_to_try(self, item: str | None, text: str) -> pd.DataFrame:
-        return self._reach.words_to_try(self._number(item), text)
+    def text_of(self, item: str) -> str:
+        """What the model reads of an item."""
+        return reader_of(self._scorer)[0].vocabulary.texts[self._number(item)]
+
+    def _indifference(self, item: str | None) -> str:
+        return "" if item is None else self._reach.indifference(self._number(item))
 
     def measure(self, most: int) -> Iterator[float]:
         """Read up to `most` items, yielding the share done. A visitor who leaves half way loses nothing."""

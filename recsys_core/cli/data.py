@@ -57,6 +57,7 @@ _PARSERS: dict[str, Callable[[list[str]], Any]] = {
     "header": lambda entries: {file: commas(names) for file, names in _by_file(entries).items()},
 }
 reading_options = _as_flags("tables", "header", "encoding", "query")
+item_options = _as_flags("header", "encoding", "columns")
 data_options = _as_flags(*_FIELDS)
 
 

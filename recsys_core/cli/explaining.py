@@ -136,6 +136,21 @@ def words(
         print_table(table[["position", "word", "attention", "effect"]])
 
 
+def similar(
+    run: RunName,
+    item: Annotated[str, Option(metavar="ID")],
+    k: Annotated[int, Option("-k", help="Items to list.")] = 10,
+    device: Device = "cpu",
+    json: Json = False,
+) -> None:
+    """List the items whose scores this one raises most, with the words that they share."""
+    table = heed.load_run(run, device=device).similar(item, k)
+    if json:
+        print_json(table)
+    else:
+        print_table(table.assign(words=table["words"].map(", ".join)))
+
+
 def audit(
     run: RunName,
     pairs: Annotated[int, Option(help="(User, top item) pairs to check.")] = 200,

@@ -81,7 +81,8 @@ def print_words_overall(opened: "heed.Run", by: str | None, json: bool) -> None:
 def reach_in_words(drafts: Any) -> str:
     """Of the last draft. An item that exists has its own text before it."""
     last, was = drafts.iloc[-1], f", was {drafts['reach'].iloc[0]:,}" * (len(drafts) > 1)
-    return f"Reach: in the top 10 of {last['reach']:,} of {last['users']:,} users{was}. {last['warning']}".strip()
+    reach = f"Reach: in the top 10 of {last['reach']:,} of {last['users']:,} users{was}."
+    return " ".join(filter(None, [reach, last["warning"], drafts.attrs["note"]]))
 
 
 def diff(

@@ -1,13 +1,39 @@
-"""The commands that act on a run: put rules on its lists, and hand them over."""
+"""The commands that act on a run: add items, put rules on its lists, and hand them over."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import recsys_core as heed
+from recsys_core.cli.data import item_options
 from recsys_core.cli.options import Device, Ray, RunName, grouped, rule_options
-from recsys_core.cli.output import say, warn
+from recsys_core.cli.output import Json, print_json, print_table, say, warn
+
+_MOST_ROWS = 20
+
+
+@grouped("options", item_options)
+def add_items(
+    run: RunName,
+    items: Annotated[Path, Argument(metavar="ITEMS", help="A file like the data's own table of items.")],
+    out: Annotated[Path, Option(metavar="RUN", help="A new folder for the run that has them.")],
+    options: dict[str, Any],
+    device: Device = "cpu",
+    json: Json = False,
+) -> None:
+    """Save a run that also ranks new or changed items, from their words and attributes. Nothing is trained."""
+    from recsys_core.insight.newcomers import in_words
+
+    new = heed.load_run(run, device=device).add_items(items, out, **options)
+    assert new.added is not None
+    if json:
+        print_json(new.added)
+        return
+    say(f"Saved {new.path}. {in_words(new.added)}")
+    print_table(new.added.nlargest(_MOST_ROWS, "reach").drop(columns="users"))
+    if len(new.added) > _MOST_ROWS:
+        say(f" and {len(new.added) - _MOST_ROWS:,} that reach fewer, which --json lists")
 
 
 @grouped("rules", rule_options)
@@ -19,8 +45,8 @@ def steer(
 ) -> None:
     """Save a run whose lists follow rules, and say what they cost. Nothing is trained."""
     from recsys_core.evaluation.paired import paired_difference
+    from recsys_core.store.derived import UNJUDGED
     from recsys_core.store.runs import StoredRun
-    from recsys_core.store.steered import UNJUDGED
 
     old = heed.load_run(run, device=device)
     new = old.steer(out, **rules)

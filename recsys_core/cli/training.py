@@ -19,6 +19,13 @@ def train(
     options: dict[str, Any],
     settings: Settings = None,
     preset: Preset = None,
+    text_encoder: Annotated[
+        str | None,
+        Option(metavar="NAME|FOLDER|none", help="Start from a pretrained model's word vectors. See docs/words.md."),
+    ] = None,
+    language: Annotated[
+        str | None, Option(metavar="CODE", help="Of the texts, such as es, if Heed's guess is wrong.")
+    ] = None,
     seed: Annotated[int | None, Option(help="0, if left out.")] = None,
     device: Device = "auto",
     resume: Annotated[bool, Option("--resume", help="Go on with the run at --out from its last epoch.")] = False,
@@ -32,6 +39,7 @@ def train(
 
     # Mistakes that need no data are named before the data is read.
     changes, config = pairs("--set", settings), model_named(model).config_type
+    changes |= {name: value for name, value in {"text_encoder": text_encoder, "language": language}.items() if value}
     pick_device(device)
     if not (resume and is_run(out)):
         config.checked({**config.preset(preset), **changes})
@@ -58,6 +66,8 @@ def _say_saved(run: "heed.Run") -> None:
     record = stored.record
     if record.message:
         warn(record.message, "")
+    if stored.has_weights and run.language:
+        warn(f"The texts were read in the language {run.language!r}. To choose another, train with --language.", "")
     if record.valid:
         figures = f"Recall@10 {record.valid['recall@10']:.4f}, NDCG@10 {record.valid['ndcg@10']:.4f}"
         say(f"Saved {run.path} after {record.seconds:.0f} s on {record.device}. On valid: {figures}.")

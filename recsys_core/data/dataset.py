@@ -129,7 +129,8 @@ def no_dislikes() -> pd.DataFrame:
 class Dataset:
     """Interactions, items, friendships and item links, checked and split.
 
-    Users and items are numbered in the order of their ids, so that no number depends on the held-out rows.
+    Users and items are numbered in the order of their ids, so that no number depends on the held-out rows. Items that
+    are added to a trained run come after the rest.
     """
 
     name: str
@@ -200,8 +201,11 @@ class Dataset:
 
     @cached_property
     def texts(self) -> list[str]:
-        """What to read of each item: its text, or else its title."""
-        return [text or title for text, title in zip(self.items["text"], self.items["title"], strict=True)]
+        """What to read of each item: its title and then its text, unless the text begins with the title."""
+        return [
+            text if text.casefold().startswith(title.casefold()) else f"{title}\n{text}".rstrip("\n")
+            for title, text in zip(self.items["title"], self.items["text"], strict=True)
+        ]
 
     @property
     def attributes(self) -> pd.DataFrame:

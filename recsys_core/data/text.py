@@ -1,90 +1,94 @@
-"""Words, with their places in the original text, and the vocabulary that a model reads."""
+"""The words that a model reads, and how it finds them in a text."""
 
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import islice
-from string import ascii_lowercase
-from typing import NamedTuple
 
 import numpy as np
-import regex
 from scipy import sparse
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
-# Scripts written without spaces are cut with no dictionary: a kana run, or else one character, is a word.
-_WORD = regex.compile(
-    rf"""
-      \p{{Katakana}}[\p{{Katakana}}ーｰﾞﾟ\p{{M}}]*
-    | \p{{Hiragana}}[\p{{Hiragana}}ー\p{{M}}]*
-    | (?=[[{_UNSPACED}]&&[\p{{L}}\p{{N}}]] | \p{{Extended_Pictographic}} | \p{{Regional_Indicator}}) \X
-    | {_LETTER} (?: {_LETTER} | \p{{M}} | [\u200c\u200d] | ['’\u00ad](?={_LETTER}) )*
-    """,
-    regex.VERBOSE | regex.VERSION1,
-)
-# A soft hyphen, and the choice between a symbol's text and emoji forms, do not make another word.
-_RESPELLINGS = str.maketrans("’", "'", "\u00ad\ufe0e\ufe0f")
+from recsys_core.data.dataset import Dataset
+from recsys_core.data.languages import AUTO, Language, PlainLanguage, Token, language_of
 
-_STOP_WORDS = """
-a about after again against all also am an and any are as at be because been before being between both but by
-can could did do does doing down during each for from had has have having he her here hers herself him himself
-his how i if in into is it its itself just me more most my no nor not of off on once only onto or other our out
-over own same she should so some such than that the their them themselves then there these they this those
-through to too under until up upon us very was we were what when where which while who whom whose why will with
-would you your
-"""
-STOP_WORDS = frozenset([*_STOP_WORDS.split(), *ascii_lowercase])  # a lone letter is an initial, or part of “a.k.a.”
+# A model's vocabularies. With pretrained vectors, WORDS goes on past LEARNED, to words that are too rare to learn.
+WORDS, LEARNED, LANGUAGE = "words", "learned words", "language"
 
 
-class Token(NamedTuple):
-    word: str  # as the vocabulary spells it
-    start: int
-    end: int
+def language_for(texts: Sequence[str], code: str) -> Language:
+    return Language(language_of(texts) if code == AUTO else code).with_phrases_of(texts)
 
 
-def tokenize(text: str) -> list[Token]:
-    return [Token(_spelling(match[0]), *match.span()) for match in _WORD.finditer(text)]
+def choose_words(
+    texts: Iterable[str], language: Language, *, min_texts: int = 1, skip_stop_words: bool = True
+) -> list[str]:
+    """The words that stand in enough texts, commonest first. Each goes by its commonest form."""
+    forms: dict[str, Counter[str]] = defaultdict(Counter)
+    in_texts = Counter[str]()
+    for words in map(language.words_of, texts):
+        roots = {word: language.root(word) for word in words if not (skip_stop_words and language.is_stop_word(word))}
+        in_texts.update(set(roots.values()))
+        for word, root in roots.items():
+            forms[root][word] += 1
+    counts = {forms[root].most_common(1)[0][0]: count for root, count in in_texts.items() if count >= min_texts}
+    return sorted(counts, key=lambda word: (-counts[word], word))
 
 
-def words_of(text: str) -> list[str]:
-    return [_spelling(word) for word in _WORD.findall(text)]
-
-
-def _spelling(word: str) -> str:
-    if not word.isascii():
-        word = unicodedata.normalize("NFKC", word.translate(_RESPELLINGS))
-    return word.casefold().removesuffix("'s")
-
-
-def choose_words(texts: Iterable[str], *, size: int, min_texts: int, skip_stop_words: bool) -> list[str]:
-    """The `size` words that stand in most texts, commonest first."""
-    counts = Counter(word for text in texts for word in set(words_of(text)))
-    skipped = STOP_WORDS if skip_stop_words else frozenset()
-    kept = [word for word, count in counts.items() if count >= min_texts and word not in skipped]
-    return sorted(kept, key=lambda word: (-counts[word], word))[:size]
+def recurring_words(texts: Sequence[str], language: Language) -> list[list[str]]:
+    """For each text, its words that another text has too, with no stop words, and each in its commonest form."""
+    spelt = {language.root(word): word for word in choose_words(texts, language, min_texts=2)}
+    telling = ([word for word in language.words_of(text) if not language.is_stop_word(word)] for text in texts)
+    return [[spelt[root] for root in map(language.root, words) if root in spelt] for words in telling]
 
 
 class Vocabulary:
-    """Reads the first `max_words` known words of a text."""
+    """Reads the first `max_words` known words of a text, in any of their forms."""
 
-    def __init__(self, words: Sequence[str], max_words: int) -> None:
-        self.words = list(words)
-        self.numbers = {word: number for number, word in enumerate(words)}
-        self.max_words = max_words
+    def __init__(self, vocabularies: Mapping[str, Sequence[str]], data: Dataset, max_words: int) -> None:
+        self.words, self.max_words, self._data = list(vocabularies[WORDS]), max_words, data
+        self.plain = LANGUAGE not in vocabularies
+        self.language = PlainLanguage("en") if self.plain else Language(vocabularies[LANGUAGE][0], set(self.words))
+        self._spelt = {word: number for number, word in enumerate(self.words)}
 
     def __len__(self) -> int:
         return len(self.words)
 
+    @cached_property
+    def texts(self) -> list[str]:
+        """What it reads of each item, and then of a new one. A plain run reads a title only where there is no text."""
+        items = self._data.items
+        if self.plain:
+            return [*items["text"].where(items["text"] != "", items["title"]), ""]
+        return [*self._data.texts, ""]
+
+    @cached_property
+    def _by_root(self) -> dict[str, int]:
+        return {self.language.root(word): number for word, number in self._spelt.items()}
+
+    def number(self, word: str) -> int:
+        """Of a token's word, or -1. A stop word is no form of another word: "us" is not "we"."""
+        if word in self._spelt:
+            return self._spelt[word]
+        return -1 if self.language.is_stop_word(word) else self._by_root.get(self.language.root(word), -1)
+
     def read(self, text: str) -> np.ndarray:
         """The numbers of the words read, in text order."""
-        known = (self.numbers[word] for word in words_of(text) if word in self.numbers)
+        known = (number for number in map(self.number, self.language.words_of(text)) if number >= 0)
         return np.fromiter(islice(known, self.max_words), dtype=np.int64)
 
     def locate(self, tokens: Sequence[Token]) -> np.ndarray:
         """Each token's word number, or -1 for one that is not read."""
-        numbers = np.array([self.numbers.get(token.word, -1) for token in tokens], dtype=np.int64)
+        numbers = np.array([self.number(token.word) for token in tokens], dtype=np.int64)
         return np.where(np.cumsum(numbers >= 0) <= self.max_words, numbers, -1)
+
+    def tokens_read(self, text: str) -> list[Token]:
+        tokens = self.language.tokenize(text)
+        numbered = zip(tokens, self.locate(tokens), strict=True)
+        return [token._replace(word=self.words[number]) for token, number in numbered if number >= 0]
+
+    def lacking(self, texts: Iterable[str]) -> list[str]:
+        """The words of these texts that it does not know, commonest first."""
+        return [word for word in choose_words(texts, self.language) if self.number(word) < 0]
 
     def count(self, readings: Sequence[np.ndarray]) -> sparse.csr_array:
         """Texts x words: how often each word was read."""

@@ -37,7 +37,7 @@ def gain_over(control: Ranks, own: Ranks) -> Gain:
 
 def rank_untrained(model: Model[Any], seed: int) -> Ranks:
     """The model as training found it. A stored run's counts took no training, so it has those already."""
-    blank = new_model(type(model), model.config, model.data, seed, model.device)
+    blank = new_model(type(model), model.config, model.data, seed, model.device, model)
     for empty, stored in zip(blank.buffers(), model.buffers(), strict=True) if model.counted else ():
         empty.copy_(stored)
     return quick_check(blank.eval().scorer(model.data.train))

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsys_core.data.text import tokenize
 from recsys_core.errors import HeedError
-from recsys_core.explain.maps import LabelledMap, labelled_maps
 from recsys_core.explain.naming import labels_of, number_of
 from recsys_core.explain.whatif import checked_text
 from recsys_core.models.base.contract import ItemReader, Scorer
@@ -29,7 +27,6 @@ class ItemWords:
     # `start` and `end` in the text, and `removed`. Attention is the occurrence's; the effect is that of them all.
     tokens: pd.DataFrame
     words: pd.DataFrame  # one row a word read: `label`, `count`, `attention`, `personal`, `effect`
-    maps: list[LabelledMap]
     gauges: dict[Gauge, float]
     score: float  # the mean over the users below
     audience: str  # whose scores the effects are taken over
@@ -57,8 +54,9 @@ def reader_of(scorer: Scorer[Any], labels: str = WORDS) -> tuple[ItemReader, Kin
 
 def item_words(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, user: int | None = None) -> ItemWords:
     """Effects are for `user`, or else the mean over the item's own users."""
-    (reader, kind), data, found = reader_of(scorer), scorer.data, _owned(scorer, WORDS, item, edit, user)
-    text = dict(edit.texts).get(item, data.texts[item] if item < data.n_items else "")
+    reader, kind = reader_of(scorer)
+    vocabulary, found = reader.vocabulary, _owned(scorer, WORDS, item, edit, user)
+    text = dict(edit.texts).get(item, vocabulary.texts[item])
     score, effects, audience = _effects(scorer, reader, item, found, edit, user)
     counts = np.ones(len(found.ids)) if found.counts is None else found.counts
     words = pd.DataFrame(
@@ -70,8 +68,9 @@ def item_words(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, user: int |
             "effect": effects,
         }
     )
-    tokens = tokenize(text)
-    numbers = reader.vocabulary.locate(tokens)
+    tokens = vocabulary.language.tokenize(text)
+    numbers = vocabulary.locate(tokens)
+    spellings = [vocabulary.words[one] if one >= 0 else token.word for one, token in zip(numbers, tokens, strict=True)]
     per_token = words.assign(attention=words["attention"] / counts, personal=words["personal"] / counts)
     per_token = per_token.set_axis(found.ids).reindex(numbers)
     table = pd.DataFrame(
@@ -81,14 +80,20 @@ def item_words(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, user: int |
             "attention": per_token["attention"].to_numpy(),
             "personal": per_token["personal"].to_numpy(),
             "effect": per_token["effect"].to_numpy(),
-            "spelling": pd.array([token.word for token in tokens], dtype=str),
+            "spelling": pd.array(spellings, dtype=str),
             "start": np.array([token.start for token in tokens], dtype=int),
             "end": np.array([token.end for token in tokens], dtype=int),
             "removed": np.isin(numbers, edit.removed_ids(kind, item)),
         }
     )
     gauges = {gauge: found.gauges[gauge.name] for gauge in kind.gauges if gauge.name in found.gauges}
-    return ItemWords(text, table, words, labelled_maps(scorer.model, found), gauges, score, audience)
+    return ItemWords(text, table, words, gauges, score, audience)
+
+
+def leading_words(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, count: int = 5) -> list[str]:
+    """Those of an item's words that get the most attention."""
+    found = _owned(scorer, WORDS, item, edit)
+    return labels_of(scorer.model, found.kind, found.ids[best_of(np.asarray(found.attention), count)])
 
 
 def item_neighbors(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, user: int | None = None) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.data.text import words_of
+from recsys_core.data.text import WORDS, Vocabulary
 from recsys_core.errors import HeedError
 from recsys_core.models.base.contract import Model
 from recsys_core.models.base.evidence import ITEMS, USERS, Kind, Piece
@@ -35,13 +35,16 @@ def labels_of(model: Model[Any], kind: Kind, numbers: Sequence[int] | np.ndarray
 
 
 def number_of(model: Model[Any], kind: Kind, name: str) -> int:
-    """The piece with this id. A word may be typed in any case."""
+    """The piece with this id. A word may be typed in any case and any form."""
     if kind.labels in (ITEMS, USERS):
         return model.data.item_number(name) if kind.labels == ITEMS else model.data.user_number(name)
     known = model.vocabularies[kind.labels]
-    for spelling in (name, " ".join(words_of(name))):
-        if spelling in known:
-            return known.index(spelling)
+    if name in known:
+        return known.index(name)
+    if kind.labels == WORDS:
+        numbers = Vocabulary(model.vocabularies, model.data, 2).read(name)
+        if len(numbers) == 1:
+            return int(numbers[0])
     raise HeedError(f"The model does not know the {kind.noun} {name!r}. It reads {len(known):,} {kind.nouns}.")
 
 

@@ -8,10 +8,11 @@ import pandas as pd
 from pydantic import BaseModel, Field, model_validator
 
 from recsys_core.data.dataset import Dataset, Subset
-from recsys_core.data.text import tokenize
+from recsys_core.data.languages import Token
 from recsys_core.explain.choices import first_user
+from recsys_core.explain.items import reads
 from recsys_core.explain.maps import noted_labels
-from recsys_core.models.base.contract import Scorer
+from recsys_core.models.base.contract import ItemReader, Scorer
 from recsys_core.models.base.edits import NO_EDIT
 from recsys_core.models.base.evidence import WORDS
 
@@ -45,10 +46,10 @@ class Attention(BaseModel):
         """Label x epoch, for the pieces that are the most attended at epoch `last`."""
         return pd.DataFrame(self.weights, self.labels).nlargest(most, last)
 
-    def along(self, text: str) -> pd.DataFrame:
-        """(word, start, end) x epoch, for the text's words. Those of one spelling divide its attention."""
+    def along(self, tokens: list[Token]) -> pd.DataFrame:
+        """(word, start, end) x epoch, for a text's words. Those of one spelling divide its attention."""
         table = pd.DataFrame(self.weights, self.labels).groupby(level=0).sum()
-        tokens = [token for token in tokenize(text) if token.word in table.index]
+        tokens = [token for token in tokens if token.word in table.index]
         words = [token.word for token in tokens]
         counts = Counter(words)
         each = table.loc[words].div([counts[word] for word in words], axis=0)
@@ -61,6 +62,7 @@ class Snapshots(BaseModel):
     user: str
     title: str
     text: str
+    tokens: list[Token] = []  # the words that are read of it, each as the vocabulary spells it
     kinds: dict[str, Attention] = {}
 
     @model_validator(mode="after")
@@ -78,13 +80,15 @@ def with_snapshot(earlier: Snapshots | None, scorer: Scorer[Any], epoch: int, be
     """Of the `earlier` epochs, the best stays, and the others ever more sparsely."""
     data = scorer.data
     user, item = watched_pair(data)
-    text = data.texts[item][:_MOST_CHARACTERS]
-    found = Snapshots(user=str(data.user_names[user]), title=str(data.titles[item]), text=text)
+    found = Snapshots(user=str(data.user_names[user]), title=str(data.titles[item]), text="")
+    if isinstance(scorer, ItemReader) and reads(scorer, WORDS):
+        found.text = scorer.vocabulary.texts[item][:_MOST_CHARACTERS]
+        found.tokens = scorer.vocabulary.tokens_read(found.text)
     for evidence in scorer.evidence(user, item, NO_EDIT):
         kind, ids = evidence.kind, evidence.ids[evidence.offered].tolist()
         if evidence.attention is None or not ids:
             continue
-        labels, on_text = noted_labels(scorer, kind, ids, user), kind.shape == ("item", WORDS)
+        labels, on_text = noted_labels(scorer, kind, ids, user), kind == reads(scorer, WORDS)
         found.kinds[kind.name] = Attention(nouns=kind.nouns, on_text=on_text, ids=ids, labels=labels)
         found.kinds[kind.name].weights[epoch] = evidence.attention[evidence.offered].astype(float).round(5).tolist()
     for name, now in found.kinds.items():

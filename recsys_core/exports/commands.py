@@ -25,6 +25,8 @@ def run_command(key: str, run: StoredRun) -> str:
         return "# It was trained outside Heed."
     if run.model_type.counted:
         return f"# {NO_NEW_COUNTS}"
+    if run.added is not None:
+        return "# It was made from another run by `heed add-items`, with no training."
     config = run.config
     if run.record.status != "finished" and isinstance(config, NeuralConfig) and run.epochs_done:
         config = config.model_copy(update={"epochs": run.epochs_done})  # it ends where the run was cut short

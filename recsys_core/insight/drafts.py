@@ -12,18 +12,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from recsys_core.data.text import STOP_WORDS, words_of
 from recsys_core.explain.items import reader_of
 from recsys_core.explain.whatif import checked_text
 from recsys_core.insight.sampling import at_most
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.ops.transfer import to_numpy
-from recsys_core.rank.ranking import best_of, checked_k, finite, rank_users
+from recsys_core.rank.ranking import checked_k, finite, rank_users
 
 MOST_USERS = 10_000
 _DEPTH = 10  # times k: the rivals that are kept for each user, since a text also moves the items that lean on it
-_TRIED, _OFFERED, _KIN = 150, 8, 40
+_OTHER_TEXTS, _LONGEST = 6, 5000  # and the characters of each
 _ROUNDING = 1e-5  # the rows of one batch may differ by this much
 _USUAL = 0.02, 0.98  # the quantiles of the catalogue's texts between which a text is like them
 
@@ -39,7 +38,7 @@ class Reach:
 
     def drafts(self, item: int, texts: Sequence[str]) -> pd.DataFrame:
         """`text`, its `reach`, the `users` who could be shown the item, and a `warning` if the text is unusual."""
-        own = self.scorer.data.texts[item] if item < self.scorer.data.n_items else None
+        own = self.reader.vocabulary.texts[item] if item < self.scorer.data.n_items else None
         warnings = ["" if text == own else self.warning(text) for text in texts]
         new = [text for text in texts if text != own]
         measured: dict[str | None, int] = {own: (self._rivals[:, : self.k] == item).sum()}  # the lists have its own
@@ -47,18 +46,18 @@ class Reach:
         reach = [measured[text] for text in texts]
         return pd.DataFrame({"text": texts, "reach": reach, "users": self._open(item).sum(), "warning": warnings})
 
-    def words_to_try(self, item: int, text: str) -> pd.DataFrame:
-        """`word`, the `text` with it in front, its `reach` and its `gain`, for the words that gain most."""
-        margins = self._margins(item, [text])[0]
-        words = self._kindred_words(self.users[best_of(margins, 50)], text)
-        texts = [f"{word} {text}".rstrip() for word in words]  # in front, since a long text is not read to its end
-        # Sift them by the item's own score alone, and then measure the best in full.
-        scores = self._audience(item, _edits(item, [text, *texts]))
-        best = np.argsort(-(margins + scores[1:] - scores[0] > 0).sum(1), kind="stable")[: 2 * _OFFERED]
-        table = pd.DataFrame({"word": words, "text": texts}, dtype=str).iloc[best]
-        table = table.assign(reach=(self._margins(item, list(table["text"])) > 0).sum(1))
-        table = table.assign(gain=table["reach"] - (margins > 0).sum())
-        return table[table["gain"] > 0].nlargest(_OFFERED, "gain").reset_index(drop=True)
+    def indifference(self, item: int) -> str:
+        """A sentence if the item reaches about as many users with any text, and otherwise ""."""
+        texts = self.reader.vocabulary.texts
+        others = at_most(_OTHER_TEXTS, np.flatnonzero([bool(text) and text != texts[item] for text in texts]))
+        reach = self.drafts(item, [texts[item], *(texts[other][:_LONGEST] for other in others)])["reach"]
+        if reach.max() - reach.min() > max(0.2 * reach.max(), 1):
+            return ""
+        span = f"{reach.min():,}" if reach.min() == reach.max() else f"{reach.min():,} to {reach.max():,}"
+        return (
+            f"Text hardly moves this item. With its own text or that of any of {len(others)} other items, its reach "
+            f"is {span}, so a better draft can do little."
+        )
 
     def warning(self, text: str) -> str:
         """How the text is unlike those that the model was trained on, or ""."""
@@ -111,24 +110,17 @@ class Reach:
     def _seen_by(self) -> sparse.csc_array:
         return self.scorer.history.seen.tocsc()
 
-    def _kindred_words(self, users: np.ndarray, text: str) -> list[str]:
-        """Words of the items that these users favour, so that each has a chance of being true of this one."""
-        history, vocabulary = self.scorer.history, self.reader.vocabulary
-        favour = history.matrix[users].sum(0) / np.sqrt(history.popularity + 1)
-        kin = (vocabulary.read(self.scorer.data.texts[other]) for other in best_of(favour, _KIN))
-        counts = Counter(vocabulary.words[number] for read in kin for number in dict.fromkeys(read.tolist()))
-        have = {*words_of(text), *STOP_WORDS}
-        return [word for word, _ in counts.most_common() if word not in have][:_TRIED]
-
     def _traits(self, text: str) -> tuple[float, float, float]:
         """The number of words read, the share unknown, and the most times that one is read."""
-        read, words = self.reader.vocabulary.read(text), [word for word in words_of(text) if word not in STOP_WORDS]
-        unknown = sum(word not in self.reader.vocabulary.numbers for word in words) / max(len(words), 1)
+        vocabulary = self.reader.vocabulary
+        words = [word for word in vocabulary.language.words_of(text) if not vocabulary.language.is_stop_word(word)]
+        unknown = sum(vocabulary.number(word) < 0 for word in words) / max(len(words), 1)
+        read = vocabulary.read(text)
         return len(read), unknown, max(Counter(read.tolist()).values(), default=0)
 
     @cached_property
     def _usual(self) -> np.ndarray:
-        texts = self.scorer.data.texts
+        texts = self.reader.vocabulary.texts
         items = at_most(2000, np.flatnonzero([bool(text) for text in texts]))
         return np.quantile([self._traits(texts[item]) for item in items], _USUAL, axis=0, method="nearest")
 

@@ -9,7 +9,8 @@ from scipy.cluster.hierarchy import fcluster, ward
 from scipy.cluster.vq import vq
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.data.text import STOP_WORDS, words_of
+from recsys_core.data.languages import AUTO
+from recsys_core.data.text import language_for, recurring_words
 from recsys_core.insight.groups import labelled
 
 _CHARACTERS_READ = 400  # of each text
@@ -28,8 +29,9 @@ class Traits:
     """The words that open each item's text, and its values in the other columns."""
 
     def __init__(self, data: Dataset) -> None:
-        words = pd.Series([words_of(text[:_CHARACTERS_READ]) for text in data.texts]).explode().dropna().astype(str)
-        tables = [pd.DataFrame({"trait": words[~(words.isin(STOP_WORDS) | words.str.isdecimal())], "column": ""})]
+        texts = [text[:_CHARACTERS_READ] for text in data.texts]
+        words = pd.Series(recurring_words(texts, language_for(texts, AUTO))).explode().dropna().astype(str)
+        tables = [pd.DataFrame({"trait": words, "column": ""})]
         tables += [pd.DataFrame({"trait": labelled(cells), "column": name}) for name, cells in data.attributes.items()]
         pairs = pd.concat(tables).rename_axis("item").reset_index().drop_duplicates()
         groups = pairs.groupby(["trait", "column"])

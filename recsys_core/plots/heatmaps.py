@@ -19,7 +19,7 @@ def heatmap(
     measure: str = "attention",
     picks: tuple[Sequence[str], Sequence[str]] | None = None,
 ) -> Spec:
-    """Attention goes from clear to its colour; any other measure is signed. A NaN is left blank.
+    """A NaN is left blank.
 
     `picks` has what a click chooses, by row and by column. A cell goes with its row.
     """
@@ -32,13 +32,7 @@ def heatmap(
         cells[f"{side}_place"] = places
     cells |= {"pick": cells["row_pick"]} if picks else {}
 
-    scale: dict[str, Any] = {"zero": True, "range": [faded(ATTENTION, 0.04), ATTENTION]}
-    number, tick = ".1%", ".0%"
-    if measure != "attention":
-        peak = max(float(np.nanmax(np.abs(values))), 1e-9)
-        scale = {"domain": [-peak, 0, peak], "range": [LOWERS, faded(NEUTRAL, 0.06), RAISES]}
-        number, tick = "+.3f", "+.2f"
-    legend = {"title": measure.capitalize(), "format": tick, **SWATCHES}
+    number = ".1%" if measure == "attention" else "+.3f"
     spec = {
         "height": {"step": 19 if len(rows) > 12 else 27},
         "autosize": {"type": "fit-x", "contains": "padding", "resize": True},
@@ -46,12 +40,7 @@ def heatmap(
         "encoding": {
             "x": _axis("column", labelAngle=-45, labelLimit=250),
             "y": _axis("row", labelLimit=250),
-            "color": {
-                "field": "value",
-                "type": "quantitative",
-                "scale": scale | {"interpolate": "rgb"},
-                "legend": legend,
-            },
+            "color": colour_of(measure, values),
             "tooltip": [
                 {"field": "row_name", "title": "Row"},
                 {"field": "column_name", "title": "Column"},
@@ -60,6 +49,18 @@ def heatmap(
         },
     }
     return Spec(pd.DataFrame(cells), spec, wide=len(columns) > _MOST_ON_A_PHONE)
+
+
+def colour_of(measure: str, values: np.ndarray, opacity: float = 1) -> dict[str, Any]:
+    """The encoding of the column `value`. Attention goes from clear to its colour; any other measure is signed."""
+    scale: dict[str, Any] = {"zero": True, "range": [faded(ATTENTION, 0.04), faded(ATTENTION, opacity)]}
+    if measure != "attention":
+        peak = max(float(np.nanmax(np.abs(values))), 1e-9)
+        colours = [faded(LOWERS, opacity), faded(NEUTRAL, 0.06), faded(RAISES, opacity)]
+        scale = {"domain": [-peak, 0, peak], "range": colours}
+    tick = ".0%" if measure == "attention" else "+.2f"
+    legend = {"title": measure.capitalize(), "format": tick, **SWATCHES}
+    return {"field": "value", "type": "quantitative", "scale": scale | {"interpolate": "rgb"}, "legend": legend}
 
 
 def as_numbers(

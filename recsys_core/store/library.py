@@ -57,7 +57,8 @@ def list_runs() -> Library:
 
 def all_folders() -> dict[str, Path]:
     load_plugins()  # first, since one may wrap a function, which adds a run
-    samples = {f"{SAMPLE_PREFIX}{model.name}": paths.SAMPLE_RUNS / model.name for model in BUILT_IN}
+    names = [*(model.name for model in BUILT_IN), "shop"]  # the book club's runs, and Trio on the Chinese shop
+    samples = {SAMPLE_PREFIX + name: paths.SAMPLE_RUNS / name for name in names}
     return own_folders() | {key: folder for key, folder in samples.items() if is_run(folder)}
 
 

@@ -30,13 +30,13 @@ from recsys_core.models.registry import ORIGINS, ModelType, Origin, model_of_run
 from recsys_core.rank.steering import steered
 from recsys_core.store import weights
 from recsys_core.store.activity import shown_status
-from recsys_core.store.datasets import read_dataset, write_dataset
+from recsys_core.store.datasets import read_dataset, read_table, write_dataset
 from recsys_core.store.files import atomically, reading, refuse_existing, write_text
 from recsys_core.store.record import Record, is_run, read_record, write_record
 from recsys_core.version import __version__
 
 DATA, EPOCHS, AUDIT, CHECKPOINT = "data", "history.json", "audit.json", "checkpoint.safetensors"
-SNAPSHOTS = "snapshots.json"
+SNAPSHOTS, ADDED = "snapshots.json", "added.parquet"
 UNTRAINED = "untrained"  # the name under which the ranks of epoch 0 are stored
 UNSTEERED = "unsteered"  # and those on valid of a run with rules, without them
 CPU = torch.device("cpu")
@@ -164,6 +164,12 @@ class StoredRun:
                 "Only its full ranking on valid and test, taken before that, is stored."
             )
         return rank_held_out(self.model, on, protocol, rules=self.record.rules)
+
+    @property
+    def added(self) -> pd.DataFrame | None:
+        """The items that were added or changed to make this run, if it was made so."""
+        with reading(self.folder / ADDED) as path:
+            return read_table(path)[["item_id", "title", "new", "words", "reach", "users"]] if path.exists() else None
 
     @property
     def audit(self) -> Audit | None:

@@ -21,6 +21,7 @@ from recsys_core.ingest.read import archives
 from recsys_core.store import datasets, record, reports, weights
 from recsys_core.store.files import reading
 from recsys_core.store.runs import (
+    ADDED,
     AUDIT,
     CHECKPOINT,
     DATA,
@@ -35,7 +36,7 @@ from recsys_core.store.runs import (
 
 # All that belongs to a run. Locks, marks and logs belong to one machine, and never travel.
 FILES = (
-    *(record.FILE, weights.FILE, CHECKPOINT, EPOCHS, SNAPSHOTS, AUDIT, reports.FILE),
+    *(record.FILE, weights.FILE, CHECKPOINT, EPOCHS, SNAPSHOTS, AUDIT, ADDED, reports.FILE),
     *(ranks_file(Path(), on).name for on in (*SUBSETS, UNTRAINED, UNSTEERED)),
     *(f"{DATA}/{name}" for name in datasets.FILES),
 )

@@ -16,6 +16,7 @@ from recsys_core.evaluation.protocol import SUBSETS
 from recsys_core.explain.snapshots import with_snapshot
 from recsys_core.models.base.contract import Scorer, new_model
 from recsys_core.models.counted.settings import NO_NEW_COUNTS
+from recsys_core.models.ops.encoders import Say, check_encoder
 from recsys_core.models.ops.precision import full_precision
 from recsys_core.models.registry import model_named
 from recsys_core.progress import print_warnings
@@ -71,6 +72,7 @@ def create_run(
     else:  # a card's memory is checked by the process that trains
         model_type.check(config, data)
     refuse_unjudgeable(data)
+    check_encoder(config)
     facts |= {"seed": seed, "device": chosen, "warnings": model_type.lacks(data)}
     with new_run(folder, model_type, config, data, name=name or folder.resolve().name, **facts) as draft:
         mark(draft, "train")
@@ -87,7 +89,9 @@ def refuse_unjudgeable(data: Dataset) -> None:
         raise unfit
 
 
-def fit_run(folder: Path, device: str | None = None, watch: Watcher = lambda *_: None) -> None:
+def fit_run(
+    folder: Path, device: str | None = None, watch: Watcher = lambda *_: None, say: Say = lambda _: None
+) -> None:
     """Train a queued run, or go on with one that was cut short. A finished run is left alone."""
     run = StoredRun(folder)
     with stoppable(folder, "train", partial(update_record, folder)):
@@ -102,22 +106,28 @@ def fit_run(folder: Path, device: str | None = None, watch: Watcher = lambda *_:
                 update_record(folder, warnings=[*run.record.warnings, warning])
                 print_warnings([warning])
             with full_precision():
-                _fit(run, chosen, watch)
+                _fit(run, chosen, watch, say)
 
 
-def _fit(run: StoredRun, device: torch.device, watch: Watcher) -> None:
+def _fit(run: StoredRun, device: torch.device, watch: Watcher, say: Say) -> None:
     folder, record, started = run.folder, run.record, time.perf_counter()
     update_record(folder, format=FORMAT, status="running", message="", device=str(device))
 
     def note(**changes: Any) -> None:
         update_record(folder, seconds=record.seconds + time.perf_counter() - started, **changes)
 
-    model = new_model(run.model_type, run.config, run.data, record.seed, device)
-    optimizer = model.optimizer()
+    def tell(line: str) -> None:
+        say(line)
+        note(message=line)
+
     if run.has_weights and weights.read_about(folder / weights.FILE)["undivided"]:
         note(status="finished")  # it was cut off after its very last write of weights
         (folder / CHECKPOINT).unlink(missing_ok=True)
         return
+    earlier = run.model if run.has_weights and (folder / CHECKPOINT).exists() else None
+    model = new_model(run.model_type, run.config, run.data, record.seed, device, earlier, tell)
+    note(message="")
+    optimizer = model.optimizer()
     progress = restore(folder, model, optimizer)
     for stale in (*(ranks_file(folder, on) for on in SUBSETS), folder / AUDIT):
         stale.unlink(missing_ok=True)

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import streamlit as st
-import torch
 
 import recsys_core as heed
 from recsys_core.cli import main
@@ -18,10 +17,9 @@ from recsys_core.store.library import own_runs
 from recsys_core.store.record import update_record
 from recsys_core.store.runs import StoredRun
 from recsys_core.store.sweeps import own_sweeps
-from recsys_core.store.weights import write_weights
 from recsys_core.training.fitting import fit_run
 from recsys_core.training.sweeps.running import run_sweep
-from tests.app.driving import charts, errors, links, press, rerun, said, tables, visit
+from tests.app.driving import charts, click, errors, given, links, press, rerun, said, tables, visit
 from tests.fixtures.tiny import finished, planned, queued, scores
 from tests.store.test_formats import WITH_DATASET_2
 from tests.synthetic import village
@@ -101,13 +99,24 @@ def test_a_saved_receipt_has_every_verdict_the_what_if_in_words_and_the_removed_
     assert f"<del>{word}</del>" in page and "Shaded by attention" in page
 
 
-def test_words_says_when_the_aspects_do_not_differ(started):
-    folder = finished(own_runs() / "mine")
-    model = StoredRun(folder).model
-    for spread, alike in ((0, True), (20, False)):
-        model.aspects.weight.data = spread * torch.randn(model.aspects.weight.shape, generator=torch.manual_seed(0))
-        write_weights(folder, model.state_dict(), model.vocabularies, undivided=False)
-        assert ("The aspects do not differ" in said(visit("words", run="mine", item="i003"))) == alike
+def test_words_frames_the_leading_words_that_another_seed_shares(started):
+    def framed():
+        spans = given(visit("words", run="mine", item="i000"), "words")["spans"]
+        return {span["term"] for span in spans if "framed" in span.get("state", "")}
+
+    finished(own_runs() / "mine", max_words=20)
+    assert not framed()
+    mine = heed.load_run("mine")
+    heed.train("gate", mine.data, own_runs() / "twin", settings=mine.settings, seed=1, progress=False)
+    tables = (heed.load_run(name).attention("word", item="i000").iloc[0] for name in ("mine", "twin"))
+    ours, theirs = (set(table.nlargest(5).index) for table in tables)
+    assert framed() == ours & theirs != ours
+
+
+def test_words_lists_similar_items_and_leads_to_them():
+    app, similar = visit("words", run="sample-shop", item="P001"), heed.load_run("sample-shop").similar("P001", 8)
+    assert [row["id"] for row in given(app, "similar")["rows"]] == list(similar["item_id"])
+    assert click(app, "similar", similar["item_id"][0]).query_params["item"] == similar["item_id"][0]
 
 
 def test_the_seed_check_pairs_only_runs_that_differ_in_their_seed_alone(started):

@@ -45,9 +45,9 @@ def test_recommendations_show_the_top_item_of_any_model(model, panel):
 @pytest.mark.parametrize(
     ("page", "query", "drawn"),
     [
-        ("words", {}, 2),
-        ("words", {"shade": "effect"}, 2),
-        ("words", {"mode": "new", "new": "A ghost on a ship", "off": "ship"}, 2),
+        ("words", {}, 1),
+        ("words", {"shade": "effect"}, 1),
+        ("words", {"mode": "new", "new": "A ghost on a ship", "off": "ship"}, 1),
         ("neighbours", {}, 2),
         ("friends", {}, 5),
         ("cross-attention", {}, 2),

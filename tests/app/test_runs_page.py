@@ -128,3 +128,19 @@ def test_a_folder_that_was_moved_is_said_to_be(mine, tmp_path):
     key = library.open_by_path(mine.rename(tmp_path / "here"))
     (tmp_path / "here").rename(tmp_path / "there")
     assert "moved or deleted" in said(app := visit("runs", chosen=key)) and "run.json" not in said(app)
+
+
+def test_items_are_added_once_as_a_new_run_that_says_whom_they_reach():
+    def opened(key):
+        app = visit("runs", chosen=key)
+        app.session_state["add-items"] = True
+        return rerun(app)
+
+    assert "was not trained to rank an item" in errors(opened("sample-carca"))[0]
+    app = opened("sample-shop")
+    app.session_state["add-items"] = True
+    app.file_uploader[0].upload("new.csv", "商品编号,商品名称\nP100,<b>手冲咖啡壶\n".encode())
+    rerun(rerun(app))
+    (grown,) = (run for run in library.list_runs().runs.values() if run.added is not None)
+    assert app.query_params["chosen"] == grown.folder.name and list(grown.added["item_id"]) == ["P100"]
+    assert "Items added: 1." in said(app)

@@ -3,12 +3,10 @@
 import json
 from urllib.parse import urlencode
 
-import pandas as pd
 import pytest
 
 import recsys_core as heed
 from pages.components.shell import overflow
-from recsys_core.data.text import words_of
 from tests.app.driving import by_menu, click, given, links, press, reloaded, rerun, said, score, tables, visit
 
 USER, BOOK, NEW = "reader-003", "book-042", "(new user)"
@@ -25,10 +23,8 @@ def what_if(**fields):
 
 def shades(app, key="words"):
     """Each word's opacity, as a share of the deepest."""
-    found = {
-        span["term"]: float(span["colour"][:-1].split(",")[-1]) for span in given(app, key)["spans"] if "term" in span
-    }
-    return {word: shade / max(found.values()) for word, shade in found.items()}
+    found = [float(span["colour"][:-1].split(",")[-1]) for span in given(app, key)["spans"] if "term" in span]
+    return [shade / max(found) for shade in found]
 
 
 def test_muting_a_friend_moves_the_same_items_score_by_that_friends_effect():
@@ -82,7 +78,7 @@ def test_a_word_that_was_clicked_off_is_read_again_in_another_text():
     app = click(visit("words", run="sample-gate", mode="new", new="A ghost on a ship"), "words", "ghost")
     assert "removed" in str(given(app, "words"))
     app.text_area[0].set_value("The ghost of a king")
-    assert "removed" not in str(given(rerun(app), "words")) and "ghost" in shades(app)
+    assert "removed" not in str(given(rerun(app), "words")) and "'term': 'ghost'" in str(given(app, "words"))
 
 
 def test_the_words_page_shows_the_effects_of_the_receipt_that_led_to_it(gate):
@@ -99,16 +95,12 @@ def test_the_words_page_shows_the_effects_of_the_receipt_that_led_to_it(gate):
     assert app.query_params["item"] == BOOK
 
 
-@pytest.mark.parametrize("shade", ["attention", "effect", "aspect"])
+@pytest.mark.parametrize("shade", ["attention", "effect"])
 def test_the_text_is_shaded_by_what_was_chosen(gate, shade):
     item = gate.recommend(USER, 1)["item_id"][0]
-    app = visit("words", run="sample-gate", user=USER, item=item, shade=shade, place="2")
+    app = visit("words", run="sample-gate", user=USER, item=item, shade=shade)
     tokens = gate.words(item, user=USER).dropna(subset="effect")
-    spelt = pd.Series([words_of(word)[0] for word in tokens["word"]], tokens.index)
-    if shade == "aspect":
-        tokens[shade] = spelt.map(gate.attention("aspect", item=item).iloc[1] / spelt.value_counts())
-    expected = tokens[shade].abs() / tokens[shade].abs().max()
-    assert shades(app) == pytest.approx(dict(zip(spelt, expected, strict=True)), abs=2e-3)
+    assert shades(app) == pytest.approx(list(tokens[shade].abs() / tokens[shade].abs().max()), abs=2e-3)
 
 
 def test_a_typed_item_can_be_read_for_one_user():

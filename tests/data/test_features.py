@@ -6,6 +6,7 @@ import pytest
 
 from recsys_core.data.features import DATE_FEATURES, choose_features, encode_dates, encode_features, encode_texts
 from recsys_core.data.text import Vocabulary
+from tests.synthetic import village
 
 
 def encoded(values, fitted):
@@ -38,7 +39,7 @@ def test_a_category_repeated_in_one_row_counts_once():
 
 def test_texts_are_tf_idf_at_unit_length_with_frequencies_from_the_fitted_rows():
     texts = ["sea sea ship", "sea", "", "ship ship"]
-    matrix = encode_texts(texts, Vocabulary(["sea", "ship"], 10), np.array([0, 1])).toarray()
+    matrix = encode_texts(texts, Vocabulary({"words": ["sea", "ship"]}, village(), 10), np.array([0, 1])).toarray()
     weights = np.array([2 * np.log(4 / 3), np.log(4 / 2)])
     np.testing.assert_allclose(matrix, [weights / np.linalg.norm(weights), [1, 0], [0, 0], [0, 1]], rtol=1e-6)
 

@@ -95,7 +95,7 @@ def test_adding_an_item_and_removing_it_again_changes_nothing(name):
 
 def test_a_removed_word_moves_the_items_that_have_its_item_as_a_neighbour_and_no_others():
     scorer = village_scorer("gate", double=True)
-    piece = Piece("word", scorer.vocabulary.numbers["sea"], WORDY)
+    piece = Piece("word", scorer.vocabulary.number("sea"), WORDY)
     effects = leave_one_out(scorer, HEAVY, ITEMS, [piece], NO_EDIT)[1][0].sum(0)
     around = [item for item, neighbors in enumerate(scorer.model.neighbors.tolist()) if WORDY in neighbors]
     assert around
@@ -104,9 +104,8 @@ def test_a_removed_word_moves_the_items_that_have_its_item_as_a_neighbour_and_no
 
 def test_no_later_word_slides_in_when_one_is_removed():
     scorer = village_scorer("gate")
-    numbers = scorer.vocabulary.numbers
-    without = Edit(frozenset({Piece("word", numbers["sea"], WORDY)}))
-    kept, slid = (Edit(texts=((WORDY, f"ship storm war love {more}"),)) for more in ("", "ghost king moon"))
+    without = Edit(frozenset({Piece("word", scorer.vocabulary.number("sea"), WORDY)}))
+    kept, slid = (Edit(texts=((WORDY, f"Book ship storm war love {more}"),)) for more in ("", "ghost king moon"))
     removed, as_kept, as_slid = scorer.scores_under(HEAVY, [without, kept, slid], np.array([WORDY]))[:, 0]
     assert removed == pytest.approx(as_kept, abs=1e-6)
     assert removed != pytest.approx(as_slid, abs=1e-3)

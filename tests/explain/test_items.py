@@ -26,8 +26,8 @@ def users_of(scorer, item):
 def test_attention_sums_to_one_and_is_null_for_stop_words_unknown_words_and_those_past_the_cut(scorer):
     found = item_words(scorer, WORDY)
     read, unread = (found.tokens[found.tokens["attention"].isna() == null] for null in (False, True))
-    assert " ".join(read["word"]) == "Sea sea ship storm war love sea"
-    assert " ".join(unread["word"]) == "The the A zyzzyva and at then ghost king moon and ship"
+    assert " ".join(read["word"]) == "Book Sea sea ship storm war love"
+    assert " ".join(unread["word"]) == "0 The the A zyzzyva and at sea then ghost king moon and ship"
     assert read["attention"].sum() == pytest.approx(1)
     assert unread["effect"].isna().all()
     assert [found.text[row.start : row.end] for row in found.tokens.itertuples()] == list(found.tokens["word"])
@@ -37,8 +37,8 @@ def test_attention_sums_to_one_and_is_null_for_stop_words_unknown_words_and_thos
 
 
 def test_a_removed_word_is_marked_and_the_rest_still_sum_to_one(scorer):
-    tokens = item_words(scorer, WORDY, Edit(frozenset({Piece("word", scorer.vocabulary.numbers["sea"], WORDY)}))).tokens
-    assert list(tokens["word"][tokens["removed"]]) == ["Sea", "sea", "sea"]
+    tokens = item_words(scorer, WORDY, Edit(frozenset({Piece("word", scorer.vocabulary.number("sea"), WORDY)}))).tokens
+    assert list(tokens["word"][tokens["removed"]]) == ["Sea", "sea"]
     assert list(tokens.dropna(subset="attention")["word"]) == ["ship", "storm", "war", "love"]
     assert tokens["attention"].sum() == pytest.approx(1)
 
@@ -88,7 +88,7 @@ def test_likely_users_leave_out_those_who_have_the_item(scorer):
 
 
 def test_items_that_lean_on_a_word_come_with_its_attention_in_each(scorer):
-    plain, word = plain_of(scorer), scorer.vocabulary.numbers["sea"]
+    plain, word = plain_of(scorer), scorer.vocabulary.number("sea")
     expected = {
         f"i{item:03}": plain.weights(HEAVY, item)["word", "attention"][word]
         for item, tokens in enumerate(plain.tokens)

@@ -67,7 +67,7 @@ def test_ids_become_numbers():
         mute_neighbors=[("i000", "i003")],
         texts={"i004": "moon"},
     )
-    removed = {Piece("history", 5), Piece("word", gate.vocabulary.numbers["sea"], 0), Piece("neighbor", 3, 0)}
+    removed = {Piece("history", 5), Piece("word", gate.vocabulary.number("sea"), 0), Piece("neighbor", 3, 0)}
     assert to_edit(what_if, gate.model) == Edit(frozenset(removed), add_items=(9, 2), texts=((4, "moon"),))
     by_kind = WhatIf(remove=[("history", "i005"), ("word", "i000", "sea"), ("neighbor", "i000", "i003")])
     assert to_edit(by_kind, gate.model) == Edit(frozenset(removed))

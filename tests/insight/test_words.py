@@ -7,7 +7,6 @@ from scipy import stats
 
 import recsys_core as heed
 from recsys_core import WhatIf, cli
-from recsys_core.api.wording import Editor
 from recsys_core.insight.catalogue import words_overall
 from recsys_core.paths import SAMPLE_TABLES
 from tests.fixtures.tiny import finished
@@ -66,17 +65,18 @@ def test_reach_is_the_number_of_lists_that_hold_the_item_under_the_draft(tiny):
     assert max(found) > 1
 
 
-def test_each_word_to_try_was_measured_on_this_item():
-    run = heed.load_run("sample-gate")
-    editor, own = Editor(run._stored.today), run.data.texts[run.data.item_number("book-042")]
-    words = editor.words_to_try("book-042", own)
-    measured = editor.drafts("book-042", tuple(f"{word} {own}" for word in words["word"]))["reach"]
-    assert measured[0] == (run.recommend_all(10)["item_id"] == "book-042").sum()
-    assert list(words["reach"]) == list(measured[1:]) and np.array_equal(words["gain"], measured[1:] - measured[0])
-    assert len(words) and words["gain"].min() > 0
+def test_it_is_said_when_text_hardly_moves_an_items_reach(tmp_path):
+    run = heed.load_run(finished(tmp_path / "gate"))
+    run._stored.model.fuse.bias.data += 30  # the gate lets no text in
+    assert "Text hardly moves" in run.reach("i003", "gold king").attrs["note"]
+    assert heed.load_run("sample-gate").reach("book-042", "ghost").attrs["note"] == ""
 
+
+def test_a_draft_that_is_unlike_the_training_texts_is_flagged():
+    run = heed.load_run("sample-gate")
+    own = run.data.texts[run.data.item_number("book-042")]
     drafts = "courtship", "zqx vvk jjw " * 20 + own, "ghost " * 12, run.data.texts[7]
-    warnings = list(editor.drafts(None, drafts)["warning"])
+    warnings = list(run.reach(None, drafts)["warning"])
     assert "reads 1 of its words" in warnings[0] and "unknown" in warnings[1] and "12 times" in warnings[2]
     assert warnings[3] == ""
 

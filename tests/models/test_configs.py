@@ -14,8 +14,8 @@ PAPERS = ["gate", "arse", "carca"]
 @pytest.mark.parametrize("name", PAPERS)
 def test_a_preset_names_every_setting_and_so_inherits_nothing(name):
     config = MODELS[name].config_type
-    assert config.presets["paper"].keys() == config.model_fields.keys()
-    assert dict(config.resolve(village(), preset="paper")) == config.presets["paper"]
+    assert config.presets["paper"].keys() == config.model_fields.keys() - {"language"}  # which is the data's
+    assert config.resolve(village(), preset="paper").model_dump(exclude={"language"}) == config.presets["paper"]
 
 
 @pytest.mark.parametrize("name", PAPERS)

@@ -95,16 +95,6 @@ def test_the_refit_is_exact_for_few_and_for_many_changed_items():
     np.testing.assert_allclose(scorer.scores_under(HEAVY, edits), expected, atol=1e-5)
 
 
-def test_the_gauge_of_the_aspects_is_zero_only_when_they_are_the_same():
-    def apart(model):
-        return model.scorer(village().known).read(WORDY, NO_EDIT)[0].gauges["aspects"]
-
-    model = scrambled("gate", village())
-    assert apart(model) > 0.05
-    model.aspects.weight.data[:] = model.aspects.weight.data[0].clone()
-    assert apart(model) == pytest.approx(0, abs=1e-6)
-
-
 def test_with_no_cap_every_link_is_a_neighbour():
     model = untrained("gate", village(), max_neighbors=0)
     found = {(item, near) for item, row in enumerate(model.neighbors.tolist()) for near in row if near >= 0}

@@ -104,7 +104,7 @@ def test_uniform_attention_is_the_mean_logit_plus_log_n():
 
 def test_an_items_audience_scores_it_as_their_own_lists_do_and_a_new_item_goes_by_its_words():
     scorer, users = village_scorer("trio", double=True), np.arange(N_USERS)
-    near, word = scorer.read(WORDY, NO_EDIT)[-1].ids[0], scorer.vocabulary.numbers["sea"]
+    near, word = scorer.read(WORDY, NO_EDIT)[-1].ids[0], scorer.vocabulary.number("sea")
     edits = [
         NO_EDIT,
         Edit(texts=((WORDY, "moon"),)),

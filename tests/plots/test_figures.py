@@ -33,7 +33,7 @@ def sample(model):
 @pytest.mark.parametrize(
     ("page", "model", "query", "plot"),
     [
-        ("words", "gate", {"item": BOOK}, lambda run: [run.plot.words(BOOK), run.plot.attention("aspect", item=BOOK)]),
+        ("words", "gate", {"item": BOOK}, lambda run: [run.plot.words(BOOK)]),
         ("words", "gate", {"item": BOOK, "user": USER}, lambda run: [run.plot.words(BOOK, user=USER)]),
         ("neighbours", "gate", {"item": BOOK}, lambda run: [run.plot.neighbours(BOOK)]),
         ("friends", "arse", {"user": USER}, lambda run: [run.plot.friends(USER)]),

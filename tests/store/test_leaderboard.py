@@ -17,7 +17,7 @@ HOSTILE = pd.DataFrame({"Run": ["[a](b) | *x*\n$5 & 10%_\\input{x}"], "NDCG@10":
 
 
 def test_the_leaderboard_is_sorted_and_has_times_and_verdicts():
-    runs = library.list_runs().runs
+    runs = {key: run for key, run in library.list_runs().runs.items() if key != "sample-shop"}
     table = leaderboard({key: run.ranks("valid") for key, run in runs.items()}, runs, ["recall", "ndcg"], 10)
     assert list(table["NDCG@10"]) == sorted((run.record.valid["ndcg@10"] for run in runs.values()), reverse=True)
     row, carca = table.set_index("Run").loc["sample-carca"], runs["sample-carca"]

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import recsys_core as heed
+from recsys_core.data.languages import Language
 from recsys_core.explain.snapshots import Attention, watched_pair
 from recsys_core.models.base.contract import new_model
 from recsys_core.models.base.edits import NO_EDIT
@@ -37,7 +38,7 @@ def test_sharpness_runs_from_an_even_split_to_one_piece_and_a_repeated_word_divi
     weights = {0: [0.2, 0.2], 1: [0.75, 0.25], 2: [1, 0]}
     words = Attention(nouns="words", on_text=True, ids=[4, 7], labels=["sea", "ship"], weights=weights)
     assert [words.sharpness(epoch) for epoch in weights] == [0, 0.5, 1]
-    assert words.along("A ship, a sea, a Ship")[1].tolist() == [0.125, 0.75, 0.125]
+    assert words.along(Language("en").tokenize("A ship, a sea, a Ship"))[1].tolist() == [0.125, 0.75, 0.125]
 
 
 def test_they_travel_in_a_zip_and_damaged_ones_are_refused(tmp_path):

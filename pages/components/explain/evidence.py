@@ -1,6 +1,6 @@
 """One kind of evidence on screen: attention beside effect, with the audit's verdicts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 import streamlit as st
@@ -13,7 +13,7 @@ from recsys_core.api.browsing import BrowsedRun
 from recsys_core.evaluation.controls import Gain, what_training_added
 from recsys_core.explain.audit.verdicts import Finding, in_words
 from recsys_core.explain.items import ItemWords
-from recsys_core.models.base.evidence import PIECES, Kind
+from recsys_core.models.base.evidence import Kind
 from recsys_core.plots.evidence import evidence_figure
 
 TONES: dict[str, Tone] = {
@@ -39,23 +39,15 @@ def nothing_to_read(kind: Kind) -> None:
     quiet(f"There are no {kind.nouns} here for the model to read.")
 
 
-def shaded_text(key: str, kind: Kind, words: ItemWords, on_click: Callable[[str], None]) -> None:
-    """An item's text, shaded by the measure that the visitor chooses, or by one place along one of its maps."""
-    tokens = words.tokens
-    finer = {axes[0]: one for one in words.maps if len(axes := one.declared.axes) == 1 and axes[0] != PIECES}
+def shaded_text(
+    key: str, kind: Kind, words: ItemWords, on_click: Callable[[str], None], framed: Sequence[str] = ()
+) -> None:
+    """An item's text, shaded by the measure that the visitor chooses."""
     shades = {name: label for name, (label, _) in _SHADES.items() if kind.attention or name != "attention"}
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html('<p class="heed-quiet">Shade by</p>', width="content")
-        by = view.tabs("shade", shades | {axis: f"One {axis}" for axis in finer})
-        if by in finer:
-            ticks, axis = finer[by].ticks[0], by
-            place = view.whole("place", 1, len(ticks), 1)
-            tied = view.among("place", dict(enumerate(ticks, 1)), place)
-            st.selectbox(axis, label_visibility="collapsed", width=130, **tied)
-            each = finer[axis].values[place - 1] / words.words["count"]
-            weights = tokens["spelling"].map(dict(zip(words.words["label"], each, strict=True)))
-            tokens, by = tokens.assign(attention=weights.where(tokens["attention"].notna())), "attention"
-    word_heatmap(key, words.text, tokens, by, on_click)
+        by = view.tabs("shade", shades)
+    word_heatmap(key, words.text, words.tokens, by, on_click, framed)
     quiet(f"{_SHADES[by][1]} Pale words are not read. Click a word to remove it, or to put it back.")
 
 

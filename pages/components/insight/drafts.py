@@ -1,4 +1,4 @@
-"""The editor's measure: a text's reach, the drafts kept beside it, and words to try."""
+"""The editor's measure: a text's reach, and the drafts kept beside it."""
 
 import json
 from collections.abc import Callable
@@ -21,7 +21,7 @@ _MOST_DRAFTS = 5
 def editors_measure(run: BrowsedRun, item: str | None, text: str, retype: Callable[[str], None]) -> None:
     """`text` is the one on screen, and `retype` puts another there. An item of None is a new one."""
     kept, k = _every_draft().get(item, []), run.editor.k
-    own = None if item is None else run.data.texts[run.data.item_number(item)]
+    own = None if item is None else run.editor.text_of(item)
     # The click on the button is also what sends a text that was just typed, so its handler would not know that text.
     if st.session_state.get("keep-draft") and text not in (own, *kept) and len(kept) < _MOST_DRAFTS:
         _keep(item, kept := [*kept, text])
@@ -41,9 +41,8 @@ def editors_measure(run: BrowsedRun, item: str | None, text: str, retype: Callab
             notice(now.warning, "warn")
         if len(drafts) > 1:
             _side_by_side(drafts, own, text, retype)
-        with st.expander("Words to try", key="words-to-try", on_change="rerun") as box:
-            if box.open:
-                _words_to_try(run.editor.words_to_try(item, text), retype)
+            if indifference := run.editor.indifference(item):
+                notice(indifference)
 
 
 def _side_by_side(drafts: pd.DataFrame, own: str | None, text: str, retype: Callable[[str], None]) -> None:
@@ -63,21 +62,6 @@ def _side_by_side(drafts: pd.DataFrame, own: str | None, text: str, retype: Call
     with st.container(horizontal=True, wrap=False):
         quiet("Click a text to go back to it. A draft that you have not kept is lost when you do.")
         download("drafts", drafts)
-
-
-def _words_to_try(words: pd.DataFrame, retype: Callable[[str], None]) -> None:
-    if words.empty:
-        quiet("None of the words that Heed tried puts it in more lists.")
-        return
-    texts = dict(zip(words["word"], words["text"], strict=True))
-    rows = [
-        Row(one.word, one.word, tail=f"reach {one.reach:,} ({one.gain:+,})", trend="up") for one in words.itertuples()
-    ]
-    row_list("to-try", "Words to try", rows, lambda word: retype(texts[word]) if word in texts else None)
-    quiet(
-        "Each was measured by adding it to this text. They come from the items that its likeliest users favour. "
-        "Use one only if it is true of the item: the model cannot tell. Click one to put it at the start."
-    )
 
 
 def _every_draft() -> dict[str | None, list[str]]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from pages.components.runs.new_items import add_items, added_items
 from pages.components.shell import navigation, runs, subject, view
 from pages.components.shell.access import writable
 from pages.components.shell.text import heading, line, notice, quiet, showing_errors
@@ -32,6 +33,7 @@ def run_panel(key: str, run: StoredRun) -> None:
         notice(warning)
     if record.note:
         line(record.note, "Note.")
+    added_items(run)
     active = status in ACTIVE
     with st.container(horizontal=True, vertical_alignment="center"):
         if run.has_weights:
@@ -56,6 +58,11 @@ def run_panel(key: str, run: StoredRun) -> None:
             st.code(run_command(key, runs.opened(key).stored), "bash", wrap_lines=True)
     if not writable():
         return
+    if run.has_weights and not active:
+        with st.expander("Add items, with no training", key="add-items", on_change="rerun") as box:
+            if box.open and (grown := add_items(key)):
+                view.put(chosen=grown)
+                _announce("The items are in a new run.")
     if is_sample(run):
         quiet("A sample cannot be renamed or deleted.")
         return

@@ -11,7 +11,7 @@ from pages.components.shell import view
 from pages.components.shell.access import writable
 from recsys_core import HeedError
 from recsys_core.api.browsing import BrowsedRun
-from recsys_core.api.comparing import distinct, shown_name
+from recsys_core.api.comparing import are_twins, distinct, shown_name
 from recsys_core.models.base.evidence import Kind
 from recsys_core.store.library import Library, list_runs
 from recsys_core.store.record import Record
@@ -99,3 +99,8 @@ def same_data(run: StoredRun) -> dict[str, StoredRun]:
     """The runs whose figures can be compared with this one's, itself among them."""
     fingerprint, known = run.record.fingerprint, records()
     return {key: other for key, other in usable().items() if known[key].fingerprint == fingerprint}
+
+
+def twins(run: StoredRun) -> list[str]:
+    """The keys of the runs that differ from this one in their seed alone."""
+    return [key for key, other in same_data(run).items() if are_twins(run, other)]

@@ -85,6 +85,8 @@ def _progress(run: StoredRun) -> None:
     if most and epochs:
         doing += f", at most {in_words(run.record.seconds / epochs * (most - epochs))} left"
     doing = "Waiting to start" if run.status == "queued" else doing
+    if run.record.message:  # such as a download's progress
+        line(run.record.message)
     st.progress(min(epochs / most, 1.0) if most else 0.0, f"{doing}. You can reload or leave this page.")
 
 

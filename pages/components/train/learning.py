@@ -42,7 +42,7 @@ def learning(key: str, run: StoredRun) -> None:
 def _attention(key: str, kind: Attention, snapshots: Snapshots, epoch: int, last: int) -> None:
     """The scale and the order of the pieces are the same at every epoch."""
     line(f"sharpness {kind.sharpness(epoch):.2f}, over {len(kind.ids):,}.", f"{kind.nouns.capitalize()}:")
-    if kind.on_text and len(words := kind.along(snapshots.text)):
+    if kind.on_text and len(words := kind.along(snapshots.tokens)):
         shaded_words(f"learning-{key}", snapshots.text, words[epoch], words.to_numpy().max())
     else:
         pieces = kind.leading(last, _MOST_PIECES)

@@ -69,6 +69,8 @@ def _widget(setting: Setting, first: Any, value: Any, start: Start) -> list[Any]
             st.toggle(label, **shared)
         elif setting.choices:
             st.segmented_control(label, setting.choices, required=True, wrap=True, **shared)
+        elif setting.examples:
+            st.selectbox(label, list(dict.fromkeys([*setting.examples, value])), accept_new_options=True, **shared)
         else:
             st.text_input(label, **shared)
         return list(setting.options)

@@ -48,7 +48,12 @@ def row_list(
 
 
 def word_heatmap(
-    key: str, text: str, tokens: pd.DataFrame, by: str, on_click: Callable[[str], None] | None = None
+    key: str,
+    text: str,
+    tokens: pd.DataFrame,
+    by: str,
+    on_click: Callable[[str], None] | None = None,
+    framed: Sequence[str] = (),
 ) -> None:
     """The original text, with each word that the model reads shaded by a column of its `tokens`."""
     tokens = tokens[tokens["effect"].notna() | tokens["removed"]]
@@ -57,9 +62,10 @@ def word_heatmap(
         value = np.nan_to_num(getattr(token, by))
         colour = ATTENTION if by == "attention" else RAISES if value >= 0 else LOWERS
         weight = "" if np.isnan(token.attention) else f"attention {token.attention:.1%}, "
+        states = {"removed": token.removed, "lowers": value < 0, "framed": token.spelling in framed}
         words[token.spelling, token.start, token.end] = {
             "colour": faded(colour, _DEEPEST * abs(value) / peak),
-            "state": "removed" if token.removed else "lowers" if value < 0 else "",
+            "state": " ".join(state for state, holds in states.items() if holds),
             "tip": "removed" if token.removed else f"{weight}effect {token.effect:+.3f}",
         }
     _text(key, text, words, on_click)

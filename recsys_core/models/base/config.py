@@ -55,6 +55,7 @@ class Setting:
     log: bool = False
     choices: tuple[Any, ...] = ()
     bounded: bool = False  # whether nothing outside that range is allowed
+    examples: tuple[Any, ...] = ()  # of a text that may be anything
 
     @classmethod
     def of(cls, name: str, label: str, field: Mapping[str, Any]) -> Self:
@@ -64,7 +65,7 @@ class Setting:
         default, choices = field["default"], tuple(field.get("enum", [field["const"]] if "const" in field else []))
         plain = cls(name, label, field["type"], default, field.get("description", ""), field.get("group", "Model"))
         if choices or field["type"] in ("boolean", "string"):
-            return replace(plain, choices=choices)
+            return replace(plain, choices=choices, examples=tuple(field.get("examples", ())))
         step = 1 if field["type"] == "integer" else (abs(default) or 1) / 100  # in from a bound that is ruled out
         near = (math.ceil(default / 8) if field["type"] == "integer" else default / 8, default * 8)
         low, high = sorted(near) if default else (0, 8 if field["type"] == "integer" else 1)
@@ -86,7 +87,7 @@ class Setting:
     @property
     def options(self) -> tuple[Any, ...]:
         """For a setting that is not a number: all the values that Heed knows of."""
-        return self.choices or ((False, True) if self.type == "boolean" else (self.default,))
+        return self.choices or self.examples or ((False, True) if self.type == "boolean" else (self.default,))
 
     @property
     def allowed(self) -> str:
@@ -182,7 +183,7 @@ class Config(BaseModel):
         name, settings = str(error["loc"][0]), cls.settings()
         if name in settings:
             if not settings[name].bounded and str(error["type"]).startswith(("greater", "less", "value_error")):
-                return f"{name} cannot be {error['input']!r}. {error['msg']}."
+                return f"{name} cannot be {error['input']!r}. {error['msg'].removeprefix('Value error, ')}."
             return f"{name} must be {settings[name].allowed}, not {error['input']!r}."
         close = difflib.get_close_matches(name.lower(), settings, n=1)
         hint = f" Did you mean {close[0]}?" if close else ""

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from functools import cached_property
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import torch
@@ -19,7 +19,9 @@ from recsys_core.errors import HeedError
 from recsys_core.models.base.config import Config, NeuralConfig
 from recsys_core.models.base.edits import NO_EDIT, Addition, Edit
 from recsys_core.models.base.evidence import Evidence, Kind, Owner, Probe
+from recsys_core.models.base.words import Pretrained
 from recsys_core.models.ops.bags import Bags
+from recsys_core.models.ops.encoders import Say
 from recsys_core.models.ops.seeding import seeded
 from recsys_core.models.ops.transfer import send, to_numpy
 
@@ -64,6 +66,7 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
     kinds: tuple[Kind, ...] = ()
     item_kinds: tuple[Kind, ...] = ()  # those that an `ItemReader` gives besides, and that no receipt lists
     additions: tuple[Addition, ...] = ("add_items",)  # the edits that it accepts, besides removals
+    takes_new_items: bool = False  # it is trained to score an item from its words and attributes alone
 
     def __init__(self, config: ConfigT, data: Dataset, vocabularies: Vocabularies, *layout: Any) -> None:
         super().__init__(*layout)  # to the constructor of a network that the model also inherits, if any
@@ -99,6 +102,12 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
 
     def prepare(self) -> None:
         """Fit what comes before the first epoch."""
+
+    def take_over(self, earlier: Self) -> None:
+        """Copy the weights of a model that has only the first of this one's items and words."""
+        own = self.state_dict()
+        for name, theirs in earlier.state_dict().items():
+            own[name][tuple(map(slice, theirs.shape))] = theirs
 
     @property
     def epochs(self) -> int:
@@ -193,12 +202,30 @@ class NeuralModel(Model[NeuralConfigT]):
         )
 
 
-def new_model(model_type: type[ModelT], config: Config, data: Dataset, seed: int, device: torch.device) -> ModelT:
-    """Ready for its first epoch. The same seed gives the same model."""
+def new_model(
+    model_type: type[ModelT],
+    config: Config,
+    data: Dataset,
+    seed: int,
+    device: torch.device,
+    earlier: Model[Any] | None = None,
+    say: Say = lambda _: None,
+) -> ModelT:
+    """Ready for its first epoch. The same seed gives the same model. It reads words as any `earlier` model does."""
     with seeded(seed, 0, device):
-        model = model_type(config, data, model_type.choose_vocabularies(config, data)).to(device)
-        model.prepare()
+        vocabularies = model_type.choose_vocabularies(config, data) if earlier is None else earlier.vocabularies
+        model = model_type(config, data, vocabularies)
+        if own := pretrained_in(model):
+            if earlier is not None and (theirs := pretrained_in(earlier)):
+                own.load_state_dict(theirs.state_dict())
+            else:
+                own.fill(say)
+        model.to(device).prepare()
     return model
+
+
+def pretrained_in(model: Model[Any]) -> Pretrained | None:
+    return next((module for module in model.children() if isinstance(module, Pretrained)), None)
 
 
 class Scorer(ABC, Generic[ModelT]):

@@ -10,9 +10,10 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from recsys_core.data.text import WORDS
+
 Owner = Literal["user", "item"]
 ITEMS, USERS = "items", "users"
-WORDS = "words"  # the vocabulary of an item's text
 PIECES = "pieces"  # an axis that runs over the pieces themselves, as in self-attention
 
 
@@ -34,7 +35,6 @@ class Gauge:
     name: str
     title: str
     reading: str = ""
-    near_zero: str = ""  # what a page says where it is under 5%
 
 
 @dataclass(frozen=True)

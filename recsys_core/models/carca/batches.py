@@ -9,14 +9,15 @@ from scipy import sparse
 from torch import Tensor
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.data.features import encode_dates, encode_features, encode_texts
+from recsys_core.data.features import encode_dates, encode_features, encode_texts, unit_rows
 from recsys_core.data.text import Vocabulary
 from recsys_core.models.base.contract import Vocabularies
+from recsys_core.models.base.words import Pretrained
 from recsys_core.models.carca.config import CarcaConfig
 from recsys_core.models.carca.network import Batch
 from recsys_core.models.ops.bags import Bags
 from recsys_core.models.ops.negatives import draw_negatives
-from recsys_core.models.ops.transfer import send
+from recsys_core.models.ops.transfer import send, to_numpy
 
 _WORDS_READ = 300
 # The columns of `encode_dates` that tell each. The month, the week and the day of the year all tell the first.
@@ -28,12 +29,16 @@ class CarcaBatches:
     config: CarcaConfig
     data: Dataset
     vocabularies: Vocabularies
+    pretrained: Pretrained | None
 
     @cached_property
     def attributes(self) -> sparse.csr_array:
-        """Items x features: their columns, then the words of their texts."""
+        """Items x features: their columns, then their texts, as TF-IDF or as the mean vector that it weighs."""
         data, names, trained = self.data, self.vocabularies, np.flatnonzero(self.data.train.popularity)
-        words = encode_texts(list(data.items["text"]), Vocabulary(names["words"], _WORDS_READ), trained)
+        vocabulary = Vocabulary(names, data, _WORDS_READ)
+        words = encode_texts(list(data.items["text"]) if vocabulary.plain else data.texts, vocabulary, trained)
+        if self.pretrained:
+            words = unit_rows(sparse.csr_array(words @ to_numpy(self.pretrained.vectors.float())))
         return sparse.hstack([encode_features(data.attributes, names["attributes"], trained), words], format="csr")
 
     @cached_property

@@ -16,6 +16,7 @@ from recsys_core.models.base.config import (
     described,
     power_of_two,
 )
+from recsys_core.models.base.words import ABSENT, LABELS, LanguageCode, TextEncoder
 
 
 class CarcaConfig(NeuralConfig):
@@ -42,6 +43,8 @@ class CarcaConfig(NeuralConfig):
     text_words: Annotated[
         int, described("Words of the items' texts that count as attributes.", 0, 20_000, log=True, group="Features")
     ] = 2000
+    language: LanguageCode = "auto"
+    text_encoder: TextEncoder = "none"
     context: Annotated[bool, described("Read each event's date and context columns.", group="Features")] = True
     request_context: Annotated[
         Literal["last", "target"],
@@ -71,7 +74,12 @@ class CarcaConfig(NeuralConfig):
         ),
     ] = "outputs"
 
-    absent: ClassVar[dict[str, Any]] = {"normed_keys": True, "request_context": "target", "dropout_on": "outputs"}
+    absent: ClassVar[dict[str, Any]] = {
+        **ABSENT,
+        "normed_keys": True,
+        "request_context": "target",
+        "dropout_on": "outputs",
+    }
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": {
             "width": 90,
@@ -88,6 +96,7 @@ class CarcaConfig(NeuralConfig):
             "feature_width": 450,
             "attributes": True,
             "text_words": 2000,
+            "text_encoder": "none",
             "context": True,
             "request_context": "target",
             "epochs": 1800,
@@ -103,29 +112,33 @@ class CarcaConfig(NeuralConfig):
             "dropout_on": "weights",
         }
     }
-    labels: ClassVar[dict[str, str]] = NeuralConfig.labels | {
-        "width": "Size of an item's vector",
-        "unit_items": "Even out the items' vectors",
-        "blocks": "Layers over the history",
-        "heads": "Attentions side by side",
-        "max_history": "Past items read",
-        "order": "Use the order of the history",
-        "residual": "How a layer joins its input",
-        "cross_residual": "Match against the candidate",
-        "leaky_projections": "Bend the attention's inputs",
-        "normed_keys": "Normalise the attention's inputs",
-        "scorer": "How the score is made",
-        "feature_width": "Size of the attributes' vector",
-        "attributes": "Read the items' attributes",
-        "text_words": "Words used as attributes",
-        "context": "Read dates and context",
-        "request_context": "Context used in training",
-        "batch_size": "Events in a step",
-        "loss": "What training aims at",
-        "negatives": "Rivals of each true item",
-        "dropout": "Noise in training",
-        "dropout_on": "Where the noise goes",
-    }
+    labels: ClassVar[dict[str, str]] = (
+        NeuralConfig.labels
+        | LABELS
+        | {
+            "width": "Size of an item's vector",
+            "unit_items": "Even out the items' vectors",
+            "blocks": "Layers over the history",
+            "heads": "Attentions side by side",
+            "max_history": "Past items read",
+            "order": "Use the order of the history",
+            "residual": "How a layer joins its input",
+            "cross_residual": "Match against the candidate",
+            "leaky_projections": "Bend the attention's inputs",
+            "normed_keys": "Normalise the attention's inputs",
+            "scorer": "How the score is made",
+            "feature_width": "Size of the attributes' vector",
+            "attributes": "Read the items' attributes",
+            "text_words": "Words used as attributes",
+            "context": "Read dates and context",
+            "request_context": "Context used in training",
+            "batch_size": "Events in a step",
+            "loss": "What training aims at",
+            "negatives": "Rivals of each true item",
+            "dropout": "Noise in training",
+            "dropout_on": "Where the noise goes",
+        }
+    )
     ablations: ClassVar[dict[str, dict[str, Any]]] = {
         "no attributes": {"attributes": False, "text_words": 0},
         "no context": {"context": False},

@@ -7,10 +7,11 @@ from torch import Tensor
 
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.data.features import DATE_FEATURES, choose_features, feature_labels
-from recsys_core.data.text import choose_words
+from recsys_core.data.text import WORDS
 from recsys_core.errors import HeedError
-from recsys_core.models.base.contract import NeuralModel, Vocabularies
+from recsys_core.models.base.contract import NeuralModel, Vocabularies, present
 from recsys_core.models.base.evidence import Kind
+from recsys_core.models.base.words import WIDTH, Pretrained, word_vocabularies
 from recsys_core.models.carca import about
 from recsys_core.models.carca.batches import DATE_PARTS, CarcaBatches
 from recsys_core.models.carca.config import CarcaConfig
@@ -26,27 +27,28 @@ class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
     repeats = True
 
     def __init__(self, config: CarcaConfig, data: Dataset, vocabularies: Vocabularies) -> None:
-        batches, cross = CarcaBatches(config, data, vocabularies), config.scorer == "cross"
-        n_attributes = len(vocabularies["attributes"]) + len(vocabularies["words"])
+        pretrained = Pretrained.of(config, vocabularies)
+        batches = CarcaBatches(config, data, vocabularies, pretrained)
+        n_attributes = len(vocabularies["attributes"]) + (WIDTH if pretrained else len(vocabularies[WORDS]))
         n_context = len(vocabularies["context"]) + DATE_FEATURES * batches.dated
         super().__init__(config, data, vocabularies, config, data.n_items, n_attributes, n_context)
+        self.batches, self.pretrained = batches, pretrained
+        cross = config.scorer == "cross"
         features = (kind for kind in (about.ATTRIBUTE, about.DATE_PART) if vocabularies.get(kind.labels))
-        self.batches, self.kinds = batches, (about.HISTORY.but(attention=cross), *features)
+        self.kinds = (about.HISTORY.but(attention=cross), *features)
         self.additions = ("add_items", "date") if batches.dated else ("add_items",)
-        self.parts = (about.PAST, *[about.BIAS] * (cross and config.loss == "bce"))
-        self.share_parts = (about.PAST,) * cross
+        self.parts = present({about.PAST: True, about.BIAS: cross and config.loss == "bce"})
+        self.share_parts = present({about.PAST: cross})
 
     @classmethod
     def choose_vocabularies(cls, config: CarcaConfig, data: Dataset) -> Vocabularies:
         trained = np.flatnonzero(data.train.popularity)
-        texts = data.items["text"].iloc[trained]
         attributes = choose_features(data.attributes.iloc[trained]) if config.attributes else []
-        words = choose_words(texts, size=config.text_words, min_texts=2, skip_stop_words=True)
-        return {
-            about.ATTRIBUTE.labels: feature_labels(attributes) + ["text"] * bool(words),
+        words = word_vocabularies(config, data, config.text_words)
+        return words | {
+            about.ATTRIBUTE.labels: feature_labels(attributes) + (["text"] if words[WORDS] else []),
             about.DATE_PART.labels: list(DATE_PARTS) * (config.context and data.has_times),
             "attributes": attributes,
-            "words": words,
             "context": choose_features(data.context.iloc[data.train.rows]) if config.context else [],
         }
 
@@ -54,7 +56,7 @@ class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
     def lacks(cls, data: Dataset) -> list[str]:
         missing = {
             "The items have no attributes or text, so CARCA trains on their ids alone.": data.attributes.shape[1] == 0
-            and not data.items["text"].ne("").any(),
+            and not any(data.texts),
             "There are no timestamps, so CARCA trains without dates.": not data.has_times,
         }
         return [note for note, applies in missing.items() if applies]

@@ -1,26 +1,16 @@
 """The evidence that GATE gives, and what the pages say about it."""
 
-from recsys_core.models.base.evidence import NEIGHBORS, PAST_ITEMS, TEXT, TEXT_IN_GATE, Gauge, Map
+from recsys_core.models.base.evidence import NEIGHBORS, PAST_ITEMS, TEXT, TEXT_IN_GATE, Map
 
+# For `run.attention` alone. Nothing in the loss asks the aspects to differ, so no page draws them.
 ASPECTS = Map(
-    "aspect",
-    "Aspects",
-    ("aspect",),
-    "Each aspect is its own attention over the words, and a word's attention is their mean. Aspects that look alike "
-    "have learned the same thing.",
-)
-ASPECTS_APART = Gauge(
-    "aspects",
-    "How far the aspects differ",
-    "The share of an aspect's attention that it puts elsewhere than their mean does. Near 0%, the aspects are all "
-    "the same, and one would do.",
-    "The aspects do not differ here. Each attends to the same words, so there is no meaning to read into any one.",
+    "aspect", "Aspects", ("aspect",), "Each is an attention over the words. A word's attention is their mean."
 )
 WORD = TEXT.but(
     attention=True,
     logits=("aspects.",),
     maps=(ASPECTS,),
-    gauges=(TEXT_IN_GATE, ASPECTS_APART),
+    gauges=(TEXT_IN_GATE,),
     remark="Word attention belongs to the item: it is the same for every user, and a repeated word gets the same "
     "weight each time. Only the effects depend on the user.",
 )

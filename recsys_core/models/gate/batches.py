@@ -47,7 +47,7 @@ class GateBatches:
 
     @cached_property
     def word_counts(self) -> sparse.csr_array:
-        return self.vocabulary.count([self.vocabulary.read(text) for text in [*self.data.texts, ""]])
+        return self.vocabulary.count([self.vocabulary.read(text) for text in self.vocabulary.texts])
 
     @cached_property
     def confidence(self) -> tuple[sparse.csr_array, float]:

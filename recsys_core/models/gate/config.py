@@ -16,6 +16,7 @@ from recsys_core.models.base.config import (
     described,
     power_of_two,
 )
+from recsys_core.models.base.words import ABSENT, LABELS, LanguageCode, TextEncoder
 
 
 class GateConfig(NeuralConfig):
@@ -38,6 +39,8 @@ class GateConfig(NeuralConfig):
         float, described("Ridge penalty of the refit through which a changed history acts.", 1e-4, 10, log=True)
     ] = 0.1
 
+    language: LanguageCode = "auto"
+    text_encoder: TextEncoder = "none"
     pooling: Annotated[
         Literal["attention", "mean"], described("Weigh words by attention, or all alike.", group="Words")
     ] = "attention"
@@ -45,7 +48,7 @@ class GateConfig(NeuralConfig):
     max_words: Annotated[int, described("Words read of each text.", 1, 2000, log=True, group="Words")] = 300
     vocabulary: Annotated[int, described("Most distinct words.", 10, 100_000, log=True, group="Words")] = 8000
     min_texts: Annotated[int, described("Texts that a word must stand in.", 1, 50, log=True, group="Words")] = 2
-    skip_stop_words: Annotated[bool, described("Leave out English function words such as 'the'.", group="Words")] = True
+    skip_stop_words: Annotated[bool, described("Leave out numbers, and words such as 'the'.", group="Words")] = True
 
     neighbors: Annotated[
         Literal["links", "similar", "both", "off"],
@@ -90,6 +93,7 @@ class GateConfig(NeuralConfig):
         described("Most users in a step's loss; past it they are sampled.", 64, 1_000_000, log=True, group="Training"),
     ] = 8192
 
+    absent: ClassVar[dict[str, Any]] = ABSENT
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": {
             "width": 50,
@@ -100,6 +104,7 @@ class GateConfig(NeuralConfig):
             "tied": False,
             "unit_ratings": False,
             "refit_penalty": 0.1,
+            "text_encoder": "none",
             "pooling": "attention",
             "d_a": 20,
             "max_words": 300,
@@ -122,30 +127,34 @@ class GateConfig(NeuralConfig):
             "sampled_users": 1_000_000,
         }
     }
-    labels: ClassVar[dict[str, str]] = NeuralConfig.labels | {
-        "width": "Size of an item's code",
-        "outer_width": "Size of the outer layers",
-        "rho": "Weight of what users took",
-        "recency": "Favour for recent items",
-        "fusion": "How text joins in",
-        "tied": "Share the in and out weights",
-        "unit_ratings": "Even out popular items",
-        "refit_penalty": "Damping of a changed history",
-        "pooling": "How words are weighed",
-        "d_a": "Number of aspects",
-        "max_words": "Words read of a text",
-        "vocabulary": "Most distinct words",
-        "min_texts": "Texts that a word needs",
-        "skip_stop_words": "Skip common words",
-        "neighbors": "Source of neighbours",
-        "max_neighbors": "Neighbours of an item",
-        "min_similarity": "Likeness that a neighbour needs",
-        "batch_size": "Items in a step",
-        "dropout": "Share of users hidden",
-        "visible_weight": "Weight of users not hidden",
-        "cold_dropout": "Share of items treated as new",
-        "sampled_users": "Users in a step",
-    }
+    labels: ClassVar[dict[str, str]] = (
+        NeuralConfig.labels
+        | LABELS
+        | {
+            "width": "Size of an item's code",
+            "outer_width": "Size of the outer layers",
+            "rho": "Weight of what users took",
+            "recency": "Favour for recent items",
+            "fusion": "How text joins in",
+            "tied": "Share the in and out weights",
+            "unit_ratings": "Even out popular items",
+            "refit_penalty": "Damping of a changed history",
+            "pooling": "How words are weighed",
+            "d_a": "Number of aspects",
+            "max_words": "Words read of a text",
+            "vocabulary": "Most distinct words",
+            "min_texts": "Texts that a word needs",
+            "skip_stop_words": "Skip common words",
+            "neighbors": "Source of neighbours",
+            "max_neighbors": "Neighbours of an item",
+            "min_similarity": "Likeness that a neighbour needs",
+            "batch_size": "Items in a step",
+            "dropout": "Share of users hidden",
+            "visible_weight": "Weight of users not hidden",
+            "cold_dropout": "Share of items treated as new",
+            "sampled_users": "Users in a step",
+        }
+    )
     ablations: ClassVar[dict[str, dict[str, Any]]] = {
         "no words": {"fusion": "ratings"},
         "mean of words": {"pooling": "mean"},

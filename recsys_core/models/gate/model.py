@@ -7,9 +7,10 @@ from torch import Tensor
 
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.data.limits import check_numbers
-from recsys_core.data.text import Vocabulary, choose_words
+from recsys_core.data.text import Vocabulary
 from recsys_core.models.base.contract import NeuralModel, Vocabularies, present
 from recsys_core.models.base.evidence import Kind
+from recsys_core.models.base.words import Pretrained, word_vocabularies
 from recsys_core.models.gate import about
 from recsys_core.models.gate.batches import GateBatches, slots_for
 from recsys_core.models.gate.config import GateConfig
@@ -26,24 +27,19 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
 
     def __init__(self, config: GateConfig, data: Dataset, vocabularies: Vocabularies) -> None:
         sizes = data.n_users, data.n_items, len(vocabularies["words"]), len(data.train.items), slots_for(config, data)
-        super().__init__(config, data, vocabularies, config, *sizes)
-        self.batches = GateBatches(config, data, Vocabulary(vocabularies["words"], config.max_words))
+        super().__init__(config, data, vocabularies, config, *sizes, Pretrained.of(config, vocabularies))
+        self.batches = GateBatches(config, data, Vocabulary(vocabularies, data, config.max_words))
         words = about.WORD.but(attention=config.pooling == "attention")
         kinds = {words: self.reads_words, about.NEIGHBOR: self.has_neighbors, about.HISTORY: True}
         parts = {about.OWN: True, about.NEIGHBORHOOD: self.has_neighbors, about.BIAS: True}
         self.kinds, self.parts = present(kinds), present(parts)
         self.additions = ("add_items", "texts") if self.reads_words else ("add_items",)
+        self.takes_new_items = self.reads_words and config.cold_dropout > 0 and not self.counted
 
     @classmethod
     def choose_vocabularies(cls, config: GateConfig, data: Dataset) -> Vocabularies:
-        trained = np.flatnonzero(data.train.popularity * (config.fusion != "ratings"))
-        words = choose_words(
-            (data.texts[item] for item in trained),
-            size=config.vocabulary,
-            min_texts=config.min_texts,
-            skip_stop_words=config.skip_stop_words,
-        )
-        return {"words": words}
+        size = config.vocabulary if config.fusion != "ratings" else 0
+        return word_vocabularies(config, data, size, min_texts=config.min_texts, skip_stop_words=config.skip_stop_words)
 
     @classmethod
     def lacks(cls, data: Dataset) -> list[str]:

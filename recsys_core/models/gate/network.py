@@ -1,7 +1,6 @@
 """GATE's network, in the paper's order. It reconstructs an item's column of users."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -9,6 +8,7 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from recsys_core.models.base.words import Pretrained, WordEmbeddings
 from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.ops.bags import Bags, masked_softmax
 
@@ -26,10 +26,19 @@ class Batch(NamedTuple):
     untaken: Bool[Tensor, "item user"]
 
 
-class GateNetwork(nn.Module):
+class GateNetwork(WordEmbeddings):
     neighbors: Slots
 
-    def __init__(self, config: GateConfig, n_users: int, n_items: int, n_words: int, n_events: int, slots: int) -> None:
+    def __init__(
+        self,
+        config: GateConfig,
+        n_users: int,
+        n_items: int,
+        n_words: int,
+        n_events: int,
+        slots: int,
+        pretrained: Pretrained | None,
+    ) -> None:
         super().__init__()
         self.config, h, outer = config, config.width, config.outer_width
         self.reads_words, self.has_neighbors = n_words > 0, config.neighbors != "off"
@@ -37,7 +46,7 @@ class GateNetwork(nn.Module):
         self.users_in_bias = nn.Parameter(torch.zeros(outer))
         self.ratings_code = nn.Linear(outer, h)  # W2
         if self.reads_words:
-            self.words = nn.Parameter(torch.randn(n_words, h) * 0.1)
+            self.lay_out_words(n_words, h, 0.1, pretrained)
             if config.pooling == "attention":
                 self.word_key = nn.Linear(h, h)  # Wa2
                 self.aspects = nn.Linear(h, config.d_a, bias=False)  # Wa1
@@ -61,10 +70,9 @@ class GateNetwork(nn.Module):
 
     def attend_to_words(self, texts: Bags) -> Float[Tensor, "entry aspect"]:
         """A: an entry is a distinct word of a text, and covers all of that word's occurrences."""
-        words: Tensor = self.words
-        if not self.training:  # an explanation's few texts use little of the vocabulary
-            used, columns = texts.columns.unique(return_inverse=True)
-            words, texts = words.index_select(0, used), replace(texts, columns=columns)
+        return self._attend(*self.embed_words(texts))
+
+    def _attend(self, words: Float[Tensor, "word width"], texts: Bags) -> Float[Tensor, "entry aspect"]:
         if self.config.pooling == "mean" or not len(words):
             raised = words.new_ones(len(words), self.config.d_a if self.config.pooling == "attention" else 1)
         else:
@@ -78,9 +86,10 @@ class GateNetwork(nn.Module):
         """z_g and the gate G, from z_r and the items' word counts."""
         if not self.reads_words:
             return from_ratings, None
-        attention = self.attend_to_words(texts)
+        words, texts = self.embed_words(texts)
+        attention = self._attend(words, texts)
         weights = attention[:, 0] if self.config.pooling == "mean" else attention @ self.aspect_mix
-        from_text = torch.tanh(texts.weighted(weights) @ self.words)  # z_c
+        from_text = torch.tanh(texts.weighted(weights) @ words)  # z_c
         fused = self.fuse(torch.cat([from_ratings, from_text], -1))
         if self.config.fusion == "concat":
             return torch.tanh(fused), None

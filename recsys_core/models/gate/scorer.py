@@ -13,7 +13,7 @@ from recsys_core.data.dataset import Histories
 from recsys_core.models.base.contract import ItemReader, Model, Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit, not_among
 from recsys_core.models.base.evidence import TEXT_IN_GATE, Evidence
-from recsys_core.models.gate.about import ASPECTS, ASPECTS_APART, HISTORY, NEIGHBOR, WORD
+from recsys_core.models.gate.about import ASPECTS, HISTORY, NEIGHBOR, WORD
 from recsys_core.models.gate.batches import GateBatches
 from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.gate.network import GateNetwork
@@ -129,8 +129,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
             words = Evidence(WORD, row_of(counts, 0), gauges=gauges, counts=counts.data)
             if network.config.pooling == "attention":
                 aspects = to_numpy(network.attend_to_words(texts)).T
-                apart = {ASPECTS_APART.name: float(np.abs(aspects - aspects.mean(0)).sum(1).mean() / 2)}
-                words = replace(words, attention=aspects.mean(0), maps={ASPECTS.name: aspects}, gauges=gauges | apart)
+                words = replace(words, attention=aspects.mean(0), maps={ASPECTS.name: aspects})
             found.append(words)
         if network.has_neighbors:
             *_, attention = self._reached([edit], np.array([item]), always=True)
@@ -150,7 +149,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         read: dict[str, np.ndarray] = {}
         kept = []
         for edit, item in texts:
-            text = dict(edit.texts).get(item, self.data.texts[item] if item < self.data.n_items else "")
+            text = dict(edit.texts).get(item, self.vocabulary.texts[item])
             if text not in read:
                 read[text] = self.vocabulary.read(text)
             kept.append(edit.kept(WORD, read[text], item))

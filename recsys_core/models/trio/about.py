@@ -38,15 +38,17 @@ NEIGHBOR = NEIGHBORS.but(
     "recent. A neighbour has an effect only for the users who took it.",
 )
 
-EVIDENCE, POPULARITY, TREND = "attended evidence", "popularity", "recent popularity"
+EVIDENCE, POPULARITY, TREND, NEW = "attended evidence", "popularity", "recent popularity", "newness"
 MEANINGS = {
     POPULARITY: "the item's count of events, with a learned weight",
     TREND: "its count of events just before the request, with a learned weight",
+    NEW: "what an item with no training events gets in place of popularity",
 }
 CAUSES = {
     EVIDENCE: "it is a little like many items that you took",
     POPULARITY: "it is popular",
     TREND: "it is popular at the moment",
+    NEW: "it is new",
 }
 
 SUMMARY = "Reads each item's words, and lets each candidate attend to a user's past items and friends."

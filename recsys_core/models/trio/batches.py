@@ -35,7 +35,8 @@ class TrioBatches:
         totals = np.bincount(self.fold_of[self.users], self.loads, config.folds)
         self.steps_by_fold = np.ceil(totals / config.batch_size).astype(int)
         self.event_shares = send(train.popularity / len(train.items), like)
-        odds = np.sqrt(train.popularity + 1)
+        # An item with no events is no negative, or Trio would learn that nobody likes new items.
+        odds = np.sqrt(train.popularity + 1) * (train.popularity > 0)
         self.odds = send(odds / odds.sum(), like)  # of being drawn as a negative
 
     def _requests(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -106,11 +107,15 @@ class TrioBatches:
 
         needed, places = torch.cat([requests.items, candidates]).unique(return_inverse=True)
         past, offered = places.split([len(requests.items), len(candidates)])
+        # Some items pass for new items: they lose their number, and with it their id, counts and popularity.
+        catalogue = self.catalogue.take(needed)
+        catalogue.numbers.masked_fill_(torch.rand_like(self.odds[needed]) < config.cold_dropout, self.data.n_items)
         return Batch(
             requests,
-            self.catalogue.take(needed),
+            catalogue,
             past,
             offered,
+            candidates[:, None],
             counts,
             self.timeline.trends,
             Bags(targets.rows, place[targets.columns], targets.weights * weights, targets.offsets),
@@ -121,7 +126,8 @@ class TrioBatches:
         """The batch's targets and some drawn items, with minus the log of each one's chance of being among them."""
         count = self.config.negatives
         if count >= len(self.odds):
-            return torch.arange(len(self.odds), device=targets.device), torch.zeros_like(self.odds)
+            candidates = self.odds.nonzero()[:, 0]
+            return candidates, torch.zeros_like(self.odds[candidates])
         candidates = torch.cat([targets, torch.multinomial(self.odds, count, replacement=True)]).unique()
         expected = count * self.odds[candidates] + len(targets) * self.event_shares[candidates]
         return candidates, -(-torch.expm1(-expected)).log()

@@ -19,6 +19,7 @@ from recsys_core.models.base.config import (
     described,
     power_of_two,
 )
+from recsys_core.models.base.words import LABELS, LanguageCode, TextEncoder
 
 _CHECKED_EVENTS = 2000
 
@@ -40,6 +41,8 @@ class TrioConfig(NeuralConfig):
     clock: Clock = "end"
     trending: Annotated[bool, described("Give recent popularity a learned weight. It needs timestamps.")] = True
 
+    language: LanguageCode = "auto"
+    text_encoder: TextEncoder = "none"
     pooling: Annotated[
         Literal["attention", "mean"], described("Weigh words by attention, or all alike.", group="Words")
     ] = "attention"
@@ -92,32 +95,46 @@ class TrioConfig(NeuralConfig):
     ] = 0.15
     dropout: Annotated[float, described("Dropout on a past item's code.", 0, 0.9, group="Training")] = 0.3
     cold_dropout: Annotated[
-        float, described("Chance that an item's id is hidden, so its words must do.", 0, 0.9, group="Training")
+        float, described("Chance that an item passes for new, so its words must do.", 0, 0.9, group="Training")
     ] = 0.1
+    new_lift: Annotated[
+        float,
+        described(
+            "Added to the score of an item with no training events. The default follows how often such items are "
+            "taken in validation.",
+            -10,
+            20,
+        ),
+    ] = 0.0
 
-    labels: ClassVar[dict[str, str]] = NeuralConfig.labels | {
-        "width": "Size of an item's code",
-        "likeness": "Learn codes for the items",
-        "friends": "Attend to friends",
-        "max_history": "Past items read",
-        "predict": "What it learns to predict",
-        "clock": "When users are ranked",
-        "trending": "Use recent popularity",
-        "pooling": "How words are weighed",
-        "vocabulary": "Most distinct words",
-        "max_words": "Words read of a text",
-        "attributes": "Read the items' attributes",
-        "counts": "Use counts of shared users",
-        "neighbors": "Counted neighbours of an item",
-        "ridge_users": "Users in the regression",
-        "ridge_penalty": "Damping of the regression",
-        "folds": "Groups of users",
-        "batch_size": "Events in a step",
-        "negatives": "Rivals of each true item",
-        "focus": "Focus on the top of the list",
-        "dropout": "Noise in training",
-        "cold_dropout": "Share of items treated as new",
-    }
+    labels: ClassVar[dict[str, str]] = (
+        NeuralConfig.labels
+        | LABELS
+        | {
+            "width": "Size of an item's code",
+            "likeness": "Learn codes for the items",
+            "friends": "Attend to friends",
+            "max_history": "Past items read",
+            "predict": "What it learns to predict",
+            "clock": "When users are ranked",
+            "trending": "Use recent popularity",
+            "pooling": "How words are weighed",
+            "vocabulary": "Most distinct words",
+            "max_words": "Words read of a text",
+            "attributes": "Read the items' attributes",
+            "counts": "Use counts of shared users",
+            "neighbors": "Counted neighbours of an item",
+            "ridge_users": "Users in the regression",
+            "ridge_penalty": "Damping of the regression",
+            "folds": "Groups of users",
+            "batch_size": "Events in a step",
+            "negatives": "Rivals of each true item",
+            "focus": "Focus on the top of the list",
+            "dropout": "Noise in training",
+            "cold_dropout": "Share of items treated as new",
+            "new_lift": "Head start of a new item",
+        }
+    )
     ablations: ClassVar[dict[str, dict[str, Any]]] = {
         "no counts": {"counts": False},
         "counts alone": {"likeness": False},
@@ -147,7 +164,10 @@ class TrioConfig(NeuralConfig):
             "neighbors": min(200, data.n_items),
             "patience": 5 if data.n_users < 3000 else 2,  # with few users, validation often dips by chance
             "batch_size": power_of_two(events / 64, 64, 1024),
+            "new_lift": _new_lift(data),
         }
+        if data.split == "items":  # only new items are judged
+            found["cold_dropout"] = 0.7
         # An epoch of very many steps must not decay a rare item's code to nothing.
         found["weight_decay"] = round(min(200 * found["batch_size"] / events, 1), 3)
         if not _in_order(data):  # an epoch then predicts a quarter of the events
@@ -160,6 +180,14 @@ class TrioConfig(NeuralConfig):
         if data.has_times and clock == "end" and data.split != "none":
             return found | {"predict": "later", "max_history": 100}
         return found
+
+
+def _new_lift(data: Dataset) -> float:
+    """The log of how much more often validation takes an item that has no training events than one that has."""
+    new = data.train.popularity == 0
+    taken = new[data.events["item"][data.events["subset"] == Subset.VALID]]
+    expected = np.count_nonzero(~taken) * new.sum() / max(np.count_nonzero(~new), 1)
+    return round(float(np.log((taken.sum() + 1) / (expected + 1)).clip(-10, 20)), 1)
 
 
 def _in_order(data: Dataset) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -11,15 +11,16 @@ from torch import Tensor
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.data.features import choose_features, encode_features, feature_labels
 from recsys_core.data.limits import check_numbers
-from recsys_core.data.text import Vocabulary, choose_words
+from recsys_core.data.text import Vocabulary
 from recsys_core.errors import HeedError
 from recsys_core.models.base.contract import NeuralModel, Vocabularies, present
 from recsys_core.models.base.edits import Addition
 from recsys_core.models.base.evidence import WORDS, Kind
+from recsys_core.models.base.words import Pretrained, word_vocabularies
 from recsys_core.models.ops.bags import Bags, with_spare_row
 from recsys_core.models.ops.transfer import to_numpy
 from recsys_core.models.trio import about
-from recsys_core.models.trio.about import ATTRIBUTE, EVIDENCE, FRIEND, HISTORY, NEIGHBOR, POPULARITY, TREND, WORD
+from recsys_core.models.trio.about import ATTRIBUTE, EVIDENCE, FRIEND, HISTORY, NEIGHBOR, NEW, POPULARITY, TREND, WORD
 from recsys_core.models.trio.batches import TrioBatches
 from recsys_core.models.trio.config import TrioConfig
 from recsys_core.models.trio.counts import count
@@ -27,7 +28,7 @@ from recsys_core.models.trio.network import Catalogue, TrioNetwork
 from recsys_core.models.trio.scorer import TrioScorer
 from recsys_core.models.trio.timeline import is_dated
 
-_TABLES, _CODE_LAYERS = ("ids", "words", "attributes"), ("turn", "gate.")
+_TABLES, _CODE_LAYERS = ("ids", "words", "attributes"), ("turn", "gate.", "from_pretrained")
 
 
 class Trio(NeuralModel[TrioConfig], TrioNetwork):
@@ -43,11 +44,12 @@ class Trio(NeuralModel[TrioConfig], TrioNetwork):
         social, dated = config.friends and len(data.social) > 0, is_dated(config, data)
         sizes = data.n_items, len(vocabularies[WORDS]), len(vocabularies["attributes"])
         switches = social, config.trending and dated, data.keeps_repeats
-        super().__init__(config, data, vocabularies, config, *sizes, *switches)
-        self.vocabulary = Vocabulary(vocabularies[WORDS], config.max_words)
+        super().__init__(config, data, vocabularies, config, *sizes, Pretrained.of(config, vocabularies), *switches)
+        self.vocabulary = Vocabulary(vocabularies, data, config.max_words)
         words = WORD.but(attention=config.pooling == "attention")
         self.kinds = present({HISTORY: True, FRIEND: social, words: self.reads_words, ATTRIBUTE: self.has_attributes})
-        self.parts = present({EVIDENCE: True, POPULARITY: True, TREND: self.trending})
+        any_new = not data.train.popularity.all()
+        self.parts = present({EVIDENCE: True, POPULARITY: True, TREND: self.trending, NEW: any_new})
         additions: dict[Addition, bool] = {
             "add_items": True,
             "add_friends": social,
@@ -55,15 +57,14 @@ class Trio(NeuralModel[TrioConfig], TrioNetwork):
             "date": dated and (social or self.trending),
         }
         self.additions = present(additions)
+        self.takes_new_items = (self.reads_words or self.has_attributes) and config.cold_dropout > 0
 
     @classmethod
     def choose_vocabularies(cls, config: TrioConfig, data: Dataset) -> Vocabularies:
         trained = np.flatnonzero(data.train.popularity * config.likeness)
-        words = choose_words(
-            (data.texts[item] for item in trained), size=config.vocabulary, min_texts=2, skip_stop_words=True
-        )
+        words = word_vocabularies(config, data, config.vocabulary * config.likeness)
         attributes = choose_features(data.attributes.iloc[trained]) if config.attributes and config.likeness else []
-        return {WORDS: words, "attributes": attributes, ATTRIBUTE.labels: feature_labels(attributes)}
+        return words | {"attributes": attributes, ATTRIBUTE.labels: feature_labels(attributes)}
 
     @classmethod
     def lacks(cls, data: Dataset) -> list[str]:
@@ -90,14 +91,12 @@ class Trio(NeuralModel[TrioConfig], TrioNetwork):
             data.attributes, self.vocabularies["attributes"], np.flatnonzero(data.train.popularity)
         )
         numbers = self.tensor(np.arange(data.n_items + 1))
-        return Catalogue(numbers, self.words_of([*data.texts, ""]), self.bags(with_spare_row(attributes)))
+        return Catalogue(numbers, self.words_of(self.vocabulary.texts), self.bags(with_spare_row(attributes)))
 
     def words_of(self, texts: Sequence[str]) -> Bags:
         read = [self.vocabulary.read(text if self.reads_words else "") for text in texts]
-        lengths, words = (
-            np.array([len(one) for one in read], dtype=np.int64),
-            np.concatenate([np.empty(0, np.int64), *read]),
-        )
+        lengths = np.array([len(one) for one in read], dtype=np.int64)
+        words = np.concatenate([np.empty(0, np.int64), *read])
         return Bags.of_lengths(self.tensor(lengths), self.tensor(words), self.tensor(np.ones(len(words))))
 
     @cached_property
@@ -112,6 +111,16 @@ class Trio(NeuralModel[TrioConfig], TrioNetwork):
             self.counts, count(self.config, self.data, np.ones(self.data.n_users, bool)), strict=True
         ):
             stored.copy_(table)
+        self.lifts.fill_(self.config.new_lift)
+        self.lifts[-1].clamp_(min=0)  # that nobody took the catalogue's own says nothing against a later item
+
+    def take_over(self, earlier: Self) -> None:
+        super().take_over(earlier)
+        spare = earlier.data.n_items
+        self.neighbors[self.neighbors == spare] = self.data.n_items
+        self.lifts[spare:] = earlier.lifts[spare]
+        if self.again:
+            self.again_logits[spare:] = earlier.again_logits[spare]
 
     def optimizer(self) -> torch.optim.Optimizer:
         """The few weights outside the codes cannot overfit, and would lose their meaning if they decayed."""

@@ -5,7 +5,8 @@
     score   = g log(1 + sum_p t(p, i)) + popularity         the attention on p is t(p, i) / sum_p t(p, i)
 
 For a past item, a and b are learned from its age, and c from what was counted of the pair. For a friend, both are one
-learned trust, and c is how lately the friend took i.
+learned trust, and c is how lately the friend took i. An item with no events has no id, counts or popularity. Training
+hides those from some items, and so learns to score a new one from its words and attributes.
 """
 
 from itertools import pairwise
@@ -16,6 +17,7 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from recsys_core.models.base.words import Pretrained, WordEmbeddings
 from recsys_core.models.ops.bags import Bags
 from recsys_core.models.ops.negatives import log_total, softmax_loss
 from recsys_core.models.trio.config import TrioConfig
@@ -115,6 +117,7 @@ class Batch(NamedTuple):
     catalogue: Catalogue  # all the items that it needs
     past: Int[Tensor, " past"]  # these two are places in the catalogue
     candidates: Int[Tensor, " item"]
+    muted: Int[Tensor, "item 1"]  # the candidates' own numbers, since one that passes for new has lost its own
     counts: Counts  # made without its users
     trends: Float[Tensor, "period item fade"]
     targets: Bags  # request x candidate
@@ -133,10 +136,11 @@ def _shortened(codes: Codes) -> Codes:
     return codes * (codes.square().sum(1, keepdim=True) + _SHORT).rsqrt()
 
 
-class TrioNetwork(nn.Module):
+class TrioNetwork(WordEmbeddings):
     neighbors: Tensor
     pairs: Tensor
     popularity: Tensor
+    lifts: Tensor
 
     def __init__(
         self,
@@ -144,18 +148,15 @@ class TrioNetwork(nn.Module):
         n_items: int,
         n_words: int,
         n_attributes: int,
+        pretrained: Pretrained | None,
         social: bool,
         trending: bool,
         again: bool,
     ) -> None:
         super().__init__()
         self.config, d = config, config.width
-        self.reads_words, self.has_attributes, self.social, self.trending = (
-            n_words > 0,
-            n_attributes > 0,
-            social,
-            trending,
-        )
+        self.reads_words, self.has_attributes = n_words > 0, n_attributes > 0
+        self.social, self.trending = social, trending
         for name, table in Counts.blank(n_items, config.neighbors if config.counts else 0)._asdict().items():
             self.register_buffer(name, table)
         if config.likeness:
@@ -163,13 +164,16 @@ class TrioNetwork(nn.Module):
             self.turn = nn.Parameter(torch.zeros(d, d))  # W, less the identity
             self.sharpness = nn.Parameter(torch.zeros(()))  # log (s / 5)
         if self.reads_words:
-            self.words = nn.Parameter(torch.randn(n_words, d) * 0.05)
+            self.lay_out_words(n_words, d, 0.05, pretrained)
             if config.pooling == "attention":
                 self.word_sharpness = nn.Parameter(torch.tensor(1.5))
         if self.has_attributes:
             self.attributes = nn.Parameter(torch.randn(n_attributes, d) * 0.05)
         if self.reads_words or self.has_attributes:
             self.gate = nn.Linear(2 * d, d)
+            self.new_sharpness = nn.Parameter(torch.zeros(()))  # what a new item adds to log s
+        self.new_bias = nn.Parameter(torch.zeros(()))  # stands in for a new item's popularity
+        self.register_buffer("lifts", torch.zeros(n_items + 1))  # what it gets besides, outside training
         self.age = _small_network(AGE_FEATURES, _HIDDEN, 1 + config.counts)
         if config.predict != "any":
             self.age_power = nn.Parameter(torch.zeros(1 + config.counts))
@@ -188,29 +192,29 @@ class TrioNetwork(nn.Module):
     def counts(self) -> Counts:
         return Counts(self.neighbors, self.pairs, self.popularity)
 
-    def attend_to_words(self, words: Bags) -> Bags:
-        """A word's direction is what it says, and its length draws attention.
+    def attend_to_words(self, words: Bags) -> tuple[Bags, Codes]:
+        """The attention, and each text's code. A word's direction is what it says, and its length draws attention.
 
         Were its length part of what it says, a word could sway the code with little attention, unseen in a heatmap.
         """
-        if self.config.pooling == "mean":
-            return words.weighted(words.softmax(torch.zeros_like(words.weights)))
-        logits = self.word_sharpness * torch.linalg.vector_norm(self.words, dim=1)
-        return words.weighted(words.softmax(logits.index_select(0, words.columns)))
+        embedded, used = self.embed_words(words)
+        logits = torch.zeros_like(words.weights)
+        if self.config.pooling == "attention":
+            logits = (self.word_sharpness * torch.linalg.vector_norm(embedded, dim=1)).index_select(0, used.columns)
+        attention = words.softmax(logits)
+        return words.weighted(attention), used.weighted(attention) @ F.normalize(embedded)
 
-    def blend(self, catalogue: Catalogue, noisy: bool = False) -> tuple[Codes, Codes | None]:
-        """z and the gate. An item with no events has no id to go by."""
+    def blend(self, catalogue: Catalogue) -> tuple[Codes, Codes | None]:
+        """z and the gate. A new item has no id to go by."""
         known: Bool[Tensor, "item 1"] = self.popularity[catalogue.numbers, None] > 0
         ids = self.ids.index_select(0, catalogue.numbers.clamp(max=len(self.ids) - 1))
         if not (self.reads_words or self.has_attributes):
             return ids * known, None
         content = torch.zeros_like(ids)
         if self.reads_words:
-            content = content + self.attend_to_words(catalogue.words) @ F.normalize(self.words)
+            content = content + self.attend_to_words(catalogue.words)[1]
         if self.has_attributes:
             content = content + catalogue.attributes @ self.attributes
-        if noisy:
-            known = known & (torch.rand_like(ids[:, :1]) >= self.config.cold_dropout)
         gate = torch.sigmoid(self.gate(torch.cat([ids, content], 1))) * known
         return torch.lerp(content, ids, gate), gate
 
@@ -218,9 +222,12 @@ class TrioNetwork(nn.Module):
         if not self.config.likeness:
             nothing = self.gain.new_zeros(len(catalogue.numbers), 1)
             return Items(catalogue.numbers, nothing, nothing, catalogue.numbers[:, None])
-        z, _ = self.blend(catalogue, noisy)
+        z, gate = self.blend(catalogue)
         codes = _shortened(F.dropout(z, self.config.dropout, noisy))
-        queries = 5 * self.sharpness.exp() * _shortened(z + z @ self.turn)
+        sharpness: Tensor = self.sharpness
+        if gate is not None:
+            sharpness = sharpness + self.new_sharpness * (self.popularity[catalogue.numbers, None] == 0)
+        queries = 5 * sharpness.exp() * _shortened(z + z @ self.turn)
         return Items(catalogue.numbers, codes, queries, catalogue.numbers[:, None])
 
     def weigh(self, requests: Requests, codes: Codes, every_code: Codes) -> Weighed:
@@ -302,18 +309,20 @@ class TrioNetwork(nn.Module):
     def biases(
         self, items: Int[Tensor, " item"], counts: Counts, trends: Float[Tensor, "period item fade"]
     ) -> Float[Tensor, "part period item"]:
-        """Popularity, and then any recent popularity. The first fade is none: it counts all the events so far."""
+        """Popularity, any recent popularity, and newness. The first fade is none: it counts all the events so far."""
         weights = _PACE * self.popularity_weights
         lasting = (weights[0] * counts.popularity[items]).expand(len(trends), -1)
+        lift = 0 if self.training else self.lifts[items]
+        new = ((self.popularity[items] == 0) * (_PACE * self.new_bias + lift)).expand_as(lasting)
         if not self.trending:
-            return lasting[None]
+            return torch.stack([lasting, new])
         faded = trends.index_select(1, items) * weights[1:]
-        return torch.stack([lasting + faded[..., 0], faded[..., 1:].sum(-1)])
+        return torch.stack([lasting + faded[..., 0], faded[..., 1:].sum(-1), new])
 
     def forward(self, batch: Batch, every_code: Codes) -> Float[Tensor, ""]:
         """The targets' weighted mean loss."""
         items, targets = self.encode(batch.catalogue, noisy=True), batch.targets
-        candidates = items.take(batch.candidates)
+        candidates = items.take(batch.candidates)._replace(muted=batch.muted)
         weighed = self.weigh(batch.requests, items.codes.index_select(0, batch.past), every_code)
         total = total_of(self.read(weighed, candidates, batch.counts))
         bias = (

@@ -125,7 +125,7 @@ class TrioScorer(Scorer["Trio"], ItemReader, ListExplainer):
         for additions, numbers in self._additions(user, edits).items():
             asked, rows = self._asked(user, additions), self.model.tensor(np.array(numbers))
             parts[rows, 0] = self.model.part(self._totals(asked, [edits[number] for number in numbers], items, stored))
-            parts[rows, 1:] = self._biases(stored, asked.period)[:, 0]
+            parts[rows, 1:] = self._biases(stored, asked.period)[: parts.shape[1] - 1, 0]
         return parts
 
     def _totals(self, asked: Asked, edits: Sequence[Edit], items: np.ndarray, stored: Items) -> Tensor:
@@ -236,7 +236,7 @@ class TrioScorer(Scorer["Trio"], ItemReader, ListExplainer):
         if model.reads_words:
             _, gate = model.blend(catalogue)
             assert gate is not None
-            attended = _rows(model.attend_to_words(catalogue.words))
+            attended = _rows(model.attend_to_words(catalogue.words)[0])
             for evidence, (words, weights), from_id in zip(found, attended, gate.mean(1).tolist(), strict=True):
                 ids, places, counts = np.unique(words, return_inverse=True, return_counts=True)
                 attention = np.bincount(places, weights, len(ids)) if model.config.pooling == "attention" else None
@@ -287,7 +287,7 @@ class TrioScorer(Scorer["Trio"], ItemReader, ListExplainer):
     @cached_property
     @scoring()
     def _every_word(self) -> tuple[np.ndarray, ...]:
-        attended = self.model.attend_to_words(self.model.catalogue.words)
+        attended, _ = self.model.attend_to_words(self.model.catalogue.words)
         return tuple(map(to_numpy, (attended.rows, attended.columns, attended.weights)))
 
 

@@ -1,5 +1,7 @@
 """Padding, masks and list edits, for the transcriptions."""
 
+import re
+
 import torch
 
 from recsys_core.models.base.edits import NO_EDIT
@@ -19,6 +21,11 @@ class Transcription:
 
     def scores_under(self, user, edit=NO_EDIT):
         return sum(self.parts(self.inputs(user, edit)).values()).detach().numpy()
+
+
+def words_of(text):
+    """Enough for the village, whose words have one form each."""
+    return re.findall("[a-z]+", text.lower())
 
 
 def padded(lists):

@@ -5,9 +5,8 @@ from functools import cached_property
 
 import torch
 
-from recsys_core.data.text import words_of
 from recsys_core.models.base.edits import NO_EDIT
-from tests.models.plain.dense import Transcription, edited, padded, softmax_over
+from tests.models.plain.dense import Transcription, edited, padded, softmax_over, words_of
 
 
 @dataclass

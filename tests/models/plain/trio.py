@@ -8,9 +8,8 @@ import numpy as np
 import torch
 
 from recsys_core.data.features import encode_features
-from recsys_core.data.text import words_of
 from recsys_core.models.base.edits import NO_EDIT, Edit
-from tests.models.plain.dense import Transcription, against_all, edited
+from tests.models.plain.dense import Transcription, against_all, edited, words_of
 
 
 @dataclass
@@ -114,6 +113,10 @@ class PlainTrio(Transcription):
         gate = torch.sigmoid(model.gate(torch.cat([model.ids[item], content]))) * known
         return gate * model.ids[item] + (1 - gate) * content
 
+    def sharpness(self, item):
+        new = self.data.train.popularity[item] == 0
+        return 5 * (self.model.sharpness + new * getattr(self.model, "new_sharpness", 0)).exp()
+
     def codes(self, edit):
         """As past items, and as candidates."""
         found = vars(self).setdefault("codes_by_edit", {})
@@ -121,7 +124,9 @@ class PlainTrio(Transcription):
         if own not in found:
             z = [self.code(item, own) for item in range(self.data.n_items)]
             turned = [
-                shortened(one + one @ self.model.turn) * 5 * self.model.sharpness.exp() for one in z if len(one) > 1
+                shortened(one + one @ self.model.turn) * self.sharpness(item)
+                for item, one in enumerate(z)
+                if len(one) > 1
             ]
             found[own] = torch.stack([*map(shortened, z)]), torch.stack(turned or z)
         return found[own]
@@ -191,6 +196,8 @@ class PlainTrio(Transcription):
                 "popularity": parts["popularity"] + weights[1] * trends[0],
                 "recent popularity": weights[2:] @ trends[1:],
             }
+        if (new := self.data.train.popularity == 0).any():
+            parts["newness"] = self.tensor(new) * (3 * model.new_bias + self.config.new_lift)
         return parts
 
     def scores(self, users):
@@ -236,6 +243,7 @@ class PlainTrio(Transcription):
                     logits = sum(self.parts(inputs).values())
                     taken = [event.item for event in past] + [event.item for event, _ in targets]
                     open_to = torch.tensor([item not in taken for item in range(len(logits))])
+                    open_to &= torch.tensor(self.data.train.popularity > 0)
                     losses += [against_all(logits[event.item], logits, open_to) for event, _ in targets]
                     weights += [event.weight * weight for event, weight in targets]
             losses = torch.stack(losses)
