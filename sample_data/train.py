@@ -29,7 +29,8 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "arse": {"width": 48, "slices": 6, "carry": 0.3, "taste_dropout": 0.8, "dropout": 0.1},
     "carca": {"heads": 2, "blocks": 2, "patience": 4},
     "itemknn": {"neighbors": 100},
-    "shop": {"width": 16, "neighbors": 20},
+    # Counts alone nearly solve so small a shop, so its words must be made to matter, and be learned in a few epochs.
+    "shop": {"width": 16, "neighbors": 20, "cold_dropout": 0.5, "learning_rate": 0.03},
 }
 TRIAL_EPOCHS = 8  # so that the trials take minutes. The Train page says so under each curve
 

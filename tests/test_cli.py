@@ -79,7 +79,7 @@ def few_readers(tmp_path_factory):
 def test_every_model_goes_from_training_to_an_explanation(heed, answer, few_readers, model):
     size = "" if MODELS[model].baseline else TINY
     status, out, err = heed(f"train {model} --data {few_readers} --out run {size}")
-    assert status == 0 and "NDCG@10" in out and "epoch 1" in err
+    assert status == 0 and "NDCG@10" in out and ("solution 1" if MODELS[model].baseline else "epoch 1") in err
 
     [judged] = answer("evaluate run")
     assert [judged[key] for key in ("model", "on", "protocol", "users")] == [model, "test", "full", 100]

@@ -71,6 +71,7 @@ def _widget(setting: Setting, first: Any, value: Any, start: Start) -> list[Any]
             st.segmented_control(label, setting.choices, required=True, wrap=True, **shared)
         elif setting.examples:
             st.selectbox(label, list(dict.fromkeys([*setting.examples, value])), accept_new_options=True, **shared)
+            return []  # trying each would mean dozens of trainings, or large downloads
         else:
             st.text_input(label, **shared)
         return list(setting.options)
