@@ -3,6 +3,8 @@ import inspect
 import subprocess
 import sys
 from functools import cache
+from graphlib import CycleError, TopologicalSorter
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -45,15 +47,61 @@ def imports_of(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
+def dotted(path):
+    return ".".join(path.relative_to(APP_ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+@cache
+def own_imports():
+    """Each (importer, imported) pair of Heed's modules, wherever in the file the import stands."""
+    modules = {dotted(path): path for top in (CORE, APP_ROOT / "pages") for path in top.rglob("*.py")}
+    pairs = set()
+    for module, path in modules.items():
+        for name in imports_of(path):
+            home = name if name in modules else name.rpartition(".")[0]
+            if home in modules and home != module:
+                pairs.add((module, home))
+    assert len(pairs) > 1000
+    return pairs
+
+
+def circle_in(pairs):
+    """Among the files and subfolders of any one folder. A subfolder imports whatever a file below it does."""
+    siblings = TopologicalSorter()
+    for importer, imported in pairs:
+        one, other = (f"{name}.__init__".split(".") for name in (importer, imported))
+        depth = next(place for place in count(1) if one[:place] != other[:place])
+        siblings.add(".".join(one[:depth]), ".".join(other[:depth]))
+    try:
+        siblings.prepare()
+    except CycleError as error:
+        return error.args[1]
+    return []
+
+
+def test_no_files_or_folders_import_each_other_in_a_circle():
+    assert circle_in(own_imports()) == []
+
+
+def test_a_circle_is_found_even_where_no_two_files_make_it():
+    assert set(circle_in({("a.read.x", "a.parse.y"), ("a.parse.z", "a.read.w")})) == {"a.read", "a.parse"}
+    assert circle_in({("a.read.x", "a.parse.y"), ("a.parse.y", "a.parse.z")}) == []
+
+
 def test_each_layer_imports_only_those_before_it():
-    checked = 0
-    for path in CORE.rglob("*.py"):
-        layer = path.relative_to(CORE).parts[0].removesuffix(".py")
-        for package, used, *_ in (f"{name}.".split(".") for name in imports_of(path)):
-            if package == "recsys_core" and layer in LAYERS and used in LAYERS:
-                assert LAYERS.index(used) <= LAYERS.index(layer), f"{path} imports {used}"
-                checked += 1
-    assert checked > 100
+    assert {path.parent.name for path in CORE.glob("*/__init__.py")} == set(LAYERS)
+    for importer, imported in own_imports():
+        layer, used = (f"{name}.".split(".")[1] for name in (importer, imported))
+        if importer.startswith("recsys_core") and layer in LAYERS and used in LAYERS:
+            assert LAYERS.index(used) <= LAYERS.index(layer), f"{importer} imports {imported}"
+
+
+def test_the_pages_import_no_command_and_no_other_page():
+    barred = ("recsys_core.cli", "recsys_core.testing")
+    for importer, imported in own_imports():
+        if importer.startswith("pages"):
+            assert imported.startswith(("recsys_core", "pages.components")), f"{importer} imports {imported}"
+            assert not imported.startswith(barred), f"{importer} imports {imported}"
 
 
 def test_the_core_imports_no_page_library_and_no_pickle():
