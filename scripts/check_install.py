@@ -5,6 +5,7 @@ Then use it with the oldest version of each library that pyproject.toml allows.
 The git install takes the last commit. It needs Chromium.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from pages.components.shell.navigation import PAGES
 from recsys_core.paths import APP_ROOT
+from recsys_core.version import __version__
 from tests.app.serving import PATIENCE, QUIET, browser_path, serving
 
 RUN_FOR = {"friends": "sample-arse", "cross-attention": "sample-carca"}
@@ -52,10 +54,14 @@ def use(programs: Path, home: Path) -> None:
     listing = "from importlib.metadata import files; print(*{file.parts[0] for file in files('heed')})"
     installed = {name for name in run(programs / "python", "-c", listing, cwd=home).split() if name != ".."}
     assert {name for name in installed if not name.endswith(".dist-info")} == {"recsys_core"}, installed
-    run(programs / "heed", "train", "gate", "--data", "sample", "--out", "run", "--set", "epochs=2", cwd=home)
-    assert (home / "run/weights.safetensors").is_file()
+    heed = programs / "heed"
+    assert run(heed, "--version", cwd=home) == f"heed {__version__}\n"
+    run(heed, "train", "trio", "--data", "sample", "--out", "run", "--set", "epochs=2", cwd=home)
+    receipt = json.loads(run(heed, "explain", "run", "--user", "reader-003", "--item", "book-042", "--json", cwd=home))
+    assert {"history", "friend", "word"} <= {piece["kind"] for piece in receipt["evidence"]}
+    assert abs(sum(part["value"] for part in receipt["parts"]) - receipt["score"]) < 1e-3
 
-    with serving(home, heed=[programs / "heed"]) as server, sync_playwright() as playwright:
+    with serving(home, heed=[heed]) as server, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=browser_path(), args=QUIET).new_page()
         expect.set_options(timeout=PATIENCE * 1000)
         for name in PAGES:
@@ -99,7 +105,7 @@ def main() -> None:
             if way == "oldest":
                 run(programs / "python", "-c", TOUR, cwd=scratch / way)
             run(*pip, "uninstall", "-y", "heed", cwd=scratch)
-            print(f"{way}: {len(PAGES)} pages served, both themes found, and a run trained.", flush=True)
+            print(f"{way}: {len(PAGES)} pages served, both themes found, and Trio trained and explained.", flush=True)
 
 
 if __name__ == "__main__":

@@ -56,6 +56,17 @@ def pack(folder: Path) -> bytes:
     return packed.getvalue()
 
 
+def too_large(folder: Path) -> str:
+    """What to say before a run is packed, if Heed would then refuse its zip. "" if it would not."""
+    size = sum((folder / name).stat().st_size for name in FILES if (folder / name).is_file())
+    if size <= limits.FILE_BYTES.most:
+        return ""
+    return (
+        f"This run takes {size / 1e9:.1f} GB, and Heed opens no zip over {limits.FILE_BYTES.most / 1e9:g} GB. "
+        "To use it elsewhere, unpack the zip there and open the folder by its path."
+    )
+
+
 def holds_run(path: Path) -> bool:
     """Whether this is the zip of a run, and not one of tables."""
     if path.suffix.lower() == ".zip":

@@ -1,9 +1,11 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 import streamlit as st
 
 from recsys_core import HeedError
+from recsys_core.data import limits
 from recsys_core.jobs import queue
 from recsys_core.store import library, zips
 from recsys_core.store.activity import mark
@@ -40,6 +42,12 @@ def test_a_run_is_named_and_its_name_is_shown_as_typed(mine):
     assert (read_record(mine).name, read_record(mine).note) == ("![a](b) <b>", "*x*")
     assert "![a](b) <b>" in said(app) and not any("![a]" in one.value for one in app.markdown)
     assert "interactions" in app.download_button[0].label
+
+
+def test_a_run_too_large_to_open_as_a_zip_says_so_before_the_download(mine, monkeypatch):
+    assert "unpack the zip" not in said(visit("runs", chosen="mine"))
+    monkeypatch.setattr(limits, "FILE_BYTES", replace(limits.FILE_BYTES, most=len(zips.pack(mine)) // 2))
+    assert "unpack the zip" in said(visit("runs", chosen="mine"))
 
 
 def test_deleting_takes_a_confirmation(mine):

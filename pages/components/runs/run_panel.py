@@ -44,6 +44,8 @@ def run_panel(key: str, run: StoredRun) -> None:
             queue.start(run.folder, "train")
             st.rerun()
     if run.has_weights:
+        if warning := zips.too_large(run.folder):
+            notice(warning, "warn")
         st.download_button(
             "Download as a zip, with the interactions",
             lambda: _packed(run),

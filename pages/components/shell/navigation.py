@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import streamlit as st
-from streamlit.navigation.page import StreamlitPage
 
 from pages.components.shell import view
 from recsys_core.api.browsing import BrowsedRun
@@ -49,7 +48,7 @@ SHOWS: dict[str, tuple[Owner, str]] = {
 }
 
 
-def page(name: str) -> StreamlitPage:
+def page(name: str) -> st.Page:
     title, icon = PAGES[name]
     path = APP_ROOT / "pages" / f"{name.replace('-', '_')}.py"
     return st.Page(path, title=title, icon=f":material/{icon}:", url_path=name, default=name == "overview")
@@ -59,7 +58,7 @@ def page_for(run: BrowsedRun, kind: Kind) -> str | None:
     return next((name for name, shape in SHOWS.items() if kind.shape == shape and run.attended(*shape) == kind), None)
 
 
-def current() -> StreamlitPage:
+def current() -> st.Page:
     return st.navigation([page(name) for name in PAGES], position="hidden")
 
 
