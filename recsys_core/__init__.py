@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from recsys_core import plot as plot
     from recsys_core.api.comparison import compare
     from recsys_core.api.outside import adopt, wrap
-    from recsys_core.api.run import Run
+    from recsys_core.api.public import Run
     from recsys_core.api.training import load_run, train
     from recsys_core.api.updating import diff
     from recsys_core.explain.whatif import WhatIf
@@ -31,7 +31,7 @@ __all__ = [
     "wrap",
 ]
 _HOMES = {
-    "Run": "api.run",
+    "Run": "api.public",
     "WhatIf": "explain.whatif",
     "adopt": "api.outside",
     "compare": "api.comparison",

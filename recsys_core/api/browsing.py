@@ -1,4 +1,4 @@
-"""A run as the pages hold it: a `Run` that remembers its answers, and answers the pages' further questions.
+"""A run as the pages hold it: one that remembers its answers, and answers the pages' further questions.
 
 Nothing here is public. All visitors share the answers, so none may be changed but by measuring it further.
 """
@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.api.catalogue_map import CatalogueMap
-from recsys_core.api.run import Run
+from recsys_core.api.run import BaseRun
 from recsys_core.api.wording import Editor
 from recsys_core.data.rules import Rules, examples
 from recsys_core.errors import HeedError
@@ -65,11 +65,11 @@ class NewItem:
     without: tuple[str, ...] = ()
 
 
-class BrowsedRun(Run):
+class BrowsedRun(BaseRun):
     _needs_someone = False
-    recommend, explain = remembered(Run.recommend), remembered(Run.explain)
-    similar = remembered(Run.similar)
-    contrast, counterfactual = remembered(Run.contrast), remembered(Run.counterfactual)
+    recommend, explain = remembered(BaseRun.recommend), remembered(BaseRun.explain)
+    similar = remembered(BaseRun.similar)
+    contrast, counterfactual = remembered(BaseRun.contrast), remembered(BaseRun.counterfactual)
 
     @property
     def stored(self) -> StoredRun:
@@ -273,7 +273,7 @@ class BrowsedRun(Run):
     def catalogue_map(self, keep: bool = True) -> CatalogueMap:
         return CatalogueMap(self._stored, self._lister, keep)
 
-    def agreement(self, other: Run) -> pd.DataFrame:
+    def agreement(self, other: BaseRun) -> pd.DataFrame:
         return _agreement(self._scorer, other._scorer)
 
     def _reading(self, item: str | NewItem, what_if: WhatIf | None) -> tuple[int, Edit]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from recsys_core.api.comparing import can_be_judged, settings_apart, unfinished
-from recsys_core.api.run import Run
+from recsys_core.api.public import Run
 from recsys_core.api.updating import diff
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import MAX_K, METRICS

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from recsys_core import paths
-from recsys_core.api.run import Run
+from recsys_core.api.public import Run
 from recsys_core.api.training import Data, PathLike
 from recsys_core.data.options import DataOptions
 from recsys_core.evaluation.protocol import Ranks, rank_all_held_out

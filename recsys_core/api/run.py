@@ -1,12 +1,12 @@
-"""`Run` as users hold it: ids in, DataFrames and small dataclasses out. docs/commands.md is the reference."""
+"""What a run can be asked: ids in, DataFrames and small dataclasses out. docs/commands.md is the reference."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -44,12 +44,9 @@ from recsys_core.store.derived import write_grown, write_steered
 from recsys_core.store.files import refuse_existing
 from recsys_core.store.runs import StoredRun, write_audit
 
-if TYPE_CHECKING:
-    from recsys_core.api.figures import Plots
 
-
-class Run:
-    """A model with its data, from `train`, `wrap`, `adopt` or `load_run`. A `user` of None is a new user."""
+class BaseRun:
+    """What the public `Run` and the pages' `BrowsedRun` share. A `user` of None is a new user."""
 
     _needs_someone = True  # a new user with nothing at all is most likely a forgotten argument
 
@@ -61,12 +58,6 @@ class Run:
 
     def _repr_html_(self) -> str:
         return display.run_cell(self._stored)
-
-    @cached_property
-    def plot(self) -> "Plots":
-        from recsys_core.api.figures import Plots  # which loads Altair
-
-        return Plots(self._stored, self.as_judged)
 
     @property
     def path(self) -> Path:
@@ -162,7 +153,7 @@ class Run:
         print_warnings(table.attrs["gave_way"])
         return lists.with_hits(table, self._lister.data) if self.as_judged else table
 
-    def steer(self, out: str | os.PathLike[str] | None = None, *, name: str | None = None, **rules: Any) -> "Run":
+    def steer(self, out: str | os.PathLike[str] | None = None, *, name: str | None = None, **rules: Any) -> Self:
         """A new run, in `out` or else in the app's own list, whose lists follow these rules as well as this run's.
 
         They are `exclude`, `only`, `boost`, `popularity`, `variety`, `at_most` and `at_least`, as in docs/steering.md.
@@ -189,7 +180,7 @@ class Run:
 
     def add_items(
         self, items: Input, out: str | os.PathLike[str] | None = None, *, name: str | None = None, **options: Any
-    ) -> "Run":
+    ) -> Self:
         """A new run that also ranks these items, from their words and attributes. Nothing is trained.
 
         `items` is a file or DataFrame like the data's own table of items. A known id changes that item. `options` are
@@ -205,7 +196,7 @@ class Run:
         lister = steered(model.scorer(learned_from.today), stored.record.rules)
         added = newcomers.reach_of(lister, numbers, self.data.n_items)
         write_grown(stored, folder, data, model, added, warnings=[*self.warnings, *warnings], **facts)
-        return Run(StoredRun(folder, stored.device), self.as_judged)
+        return type(self)(StoredRun(folder, stored.device), self.as_judged)
 
     @property
     def added(self) -> pd.DataFrame | None:
@@ -216,10 +207,10 @@ class Run:
         """The items that this one speaks for most, to someone who took it alone, with the words that they share."""
         return similar_items(self._scorer, self._item(item), k)
 
-    def _saved_with(self, rules: Rules, out: str | os.PathLike[str] | None, name: str | None) -> "Run":
+    def _saved_with(self, rules: Rules, out: str | os.PathLike[str] | None, name: str | None) -> Self:
         folder, facts = self._successor(out, name, "steered")
         write_steered(self._stored, folder, rules, **facts)
-        return Run(StoredRun(folder, self._stored.device), self.as_judged)
+        return type(self)(StoredRun(folder, self._stored.device), self.as_judged)
 
     def _successor(
         self, out: str | os.PathLike[str] | None, name: str | None, change: str
@@ -341,7 +332,7 @@ class Run:
         self,
         k: int = 10,
         *,
-        versus: "Run | None" = None,
+        versus: "BaseRun | None" = None,
         by: str | Sequence[str] = (),
         require: str | Sequence[str] = (),
         progress: bool = False,

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from recsys_core import paths
-from recsys_core.api.run import Run
+from recsys_core.api.public import Run
 from recsys_core.data.dataset import Dataset
 from recsys_core.progress import print_line, progress_bar
 from recsys_core.store import library

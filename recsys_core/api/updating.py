@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from recsys_core.api.run import Run
+from recsys_core.api.public import Run
 from recsys_core.api.training import train
 from recsys_core.errors import HeedError
 from recsys_core.ingest.newer import load_newer, refuse_forgetting

@@ -1,6 +1,6 @@
 """Trio as Heed's contract asks for it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,29 +9,28 @@ import torch
 from torch import Tensor
 
 from recsys_core.data.dataset import Dataset, Histories
-from recsys_core.data.features import choose_features, encode_features, feature_labels
+from recsys_core.data.features import choose_features, feature_labels
 from recsys_core.data.limits import check_numbers
 from recsys_core.data.text import Vocabulary
 from recsys_core.errors import HeedError
-from recsys_core.models.base.contract import NeuralModel, Vocabularies, present
+from recsys_core.models.base.contract import Vocabularies, present
 from recsys_core.models.base.edits import Addition
 from recsys_core.models.base.evidence import WORDS, Kind
 from recsys_core.models.base.words import Pretrained, word_vocabularies
-from recsys_core.models.ops.bags import Bags, with_spare_row
 from recsys_core.models.ops.transfer import to_numpy
 from recsys_core.models.trio import about
 from recsys_core.models.trio.about import ATTRIBUTE, EVIDENCE, FRIEND, HISTORY, NEIGHBOR, NEW, POPULARITY, TREND, WORD
 from recsys_core.models.trio.batches import TrioBatches
 from recsys_core.models.trio.config import TrioConfig
 from recsys_core.models.trio.counts import count
-from recsys_core.models.trio.network import Catalogue, TrioNetwork
+from recsys_core.models.trio.items import TrioWithItems
 from recsys_core.models.trio.scorer import TrioScorer
 from recsys_core.models.trio.timeline import is_dated
 
 _TABLES, _CODE_LAYERS = ("ids", "words", "attributes"), ("turn", "gate.", "from_pretrained")
 
 
-class Trio(NeuralModel[TrioConfig], TrioNetwork):
+class Trio(TrioWithItems):
     name, title, config_type = "trio", "Trio", TrioConfig
     summary, lesson, stages = about.SUMMARY, about.LESSON, about.STAGES
     meanings, causes = about.MEANINGS, about.CAUSES
@@ -82,22 +81,6 @@ class Trio(NeuralModel[TrioConfig], TrioNetwork):
     def check_weights(self) -> None:
         super().check_weights()
         check_numbers(to_numpy(self.neighbors), 0, self.data.n_items + 1)
-
-    @cached_property
-    def catalogue(self) -> Catalogue:
-        """The stored items, and then a new one that has nothing."""
-        data = self.data
-        attributes = encode_features(
-            data.attributes, self.vocabularies["attributes"], np.flatnonzero(data.train.popularity)
-        )
-        numbers = self.tensor(np.arange(data.n_items + 1))
-        return Catalogue(numbers, self.words_of(self.vocabulary.texts), self.bags(with_spare_row(attributes)))
-
-    def words_of(self, texts: Sequence[str]) -> Bags:
-        read = [self.vocabulary.read(text if self.reads_words else "") for text in texts]
-        lengths = np.array([len(one) for one in read], dtype=np.int64)
-        words = np.concatenate([np.empty(0, np.int64), *read])
-        return Bags.of_lengths(self.tensor(lengths), self.tensor(words), self.tensor(np.ones(len(words))))
 
     @cached_property
     def batches(self) -> TrioBatches:

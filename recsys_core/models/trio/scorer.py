@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,11 +16,9 @@ from recsys_core.models.ops.bags import Bags
 from recsys_core.models.ops.precision import scoring
 from recsys_core.models.ops.transfer import room_on, send, to_numpy
 from recsys_core.models.trio.about import ATTRIBUTE, FRIEND, HISTORY, NEIGHBOR, WORD
+from recsys_core.models.trio.items import TrioWithItems
 from recsys_core.models.trio.network import Catalogue, Items, Pieces, Requests, Terms, Weighed, total_of
 from recsys_core.models.trio.timeline import Timeline
-
-if TYPE_CHECKING:
-    from recsys_core.models.trio.model import Trio
 
 _BLOCK_TERMS, _BLOCK_USERS = 2**21, 4096
 _NEIGHBORS, _MEAN_ITEMS = 10, 512
@@ -35,11 +33,11 @@ class Asked(NamedTuple):
     ids: dict[Kind, np.ndarray]  # the past items, and then any friends
 
 
-class TrioScorer(Scorer["Trio"], ItemReader, ListExplainer):
+class TrioScorer(Scorer[TrioWithItems], ItemReader, ListExplainer):
     block_scores = 2**25  # users share their past items' terms, so large blocks save work
 
     @scoring()
-    def __init__(self, model: "Trio", history: Histories, uniform: Kind | None = None) -> None:
+    def __init__(self, model: TrioWithItems, history: Histories, uniform: Kind | None = None) -> None:
         super().__init__(model, history)
         self.vocabulary, self.uniform = model.vocabulary, uniform
         self.timeline = Timeline(model.config, self.data, self.history, model.gain.detach())
