@@ -76,6 +76,13 @@ class _SavedByHeed:
         else:
             Path(fp).write_bytes(picture(self, form))
 
+    def to_dict(self, *arguments: Any, **options: Any) -> Any:
+        """A notebook shows a chart through this, and Altair would refuse one of over 5,000 rows."""
+        import altair as alt
+
+        with alt.data_transformers.enable("default", max_rows=None):
+            return super().to_dict(*arguments, **options)  # type: ignore[misc]
+
 
 @cache
 def _saving_type(chart_type: type) -> type:

@@ -67,6 +67,13 @@ def test_a_pages_chart_and_pythons_hold_the_same_data(page, model, query, plot):
         assert re.search(r"role-mark [^>]*><(path|text|line)", picture.getvalue()), "its table is not what it draws"
 
 
+def test_a_chart_past_altairs_limit_on_rows_displays():
+    chart = sample("carca").plot.cross_attention(USER, 200)
+    chart.data = pd.concat([chart.data] * 4)
+    [rows] = chart.to_dict(validate=False)["datasets"].values()
+    assert len(rows) == len(chart.data) > 5000 and chart._repr_mimebundle_()
+
+
 def test_a_chart_can_be_changed_joined_and_saved(tmp_path):
     run = sample("gate")
     both = run.plot.words(BOOK).properties(title="Figure 1") | run.plot.neighbours(BOOK)
