@@ -87,7 +87,8 @@ def inspect(
     from recsys_core.training.capacity import fitness
 
     dataset = dataset_at(data, **options)
-    report, (trainable, notes) = dataset.report, fitness(dataset)
+    report = dataset.report
+    trainable, notes = fitness(dataset)
     subsets = {subset.name.lower(): int((dataset.events["subset"] == subset).sum()) for subset in Subset}
     if json:
         facts = {name: value for name, value in asdict(report).items() if name != "notes"}

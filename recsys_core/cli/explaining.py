@@ -44,7 +44,7 @@ def recommend(
     if json:
         print_json(table)
     elif not out:
-        print_table(table.drop(columns=["filler", *["user_id"] * (not everyone)]))
+        print_table(table.drop(columns=["filler"] if everyone else ["filler", "user_id"]))
     if note := table.attrs.get("note"):
         warn(note, "Note")
     if filled := table["filler"].sum():
@@ -85,7 +85,8 @@ def explain(
     if json:
         print_json({**plain(receipt), "contrast": contrast, "counterfactual": found})
         return
-    say(f"{receipt.title}: score {receipt.score:.4f}, rank {receipt.rank}{', but already taken' * receipt.taken}")
+    taken = ", but already taken" if receipt.taken else ""
+    say(f"{receipt.title}: score {receipt.score:.4f}, rank {receipt.rank}{taken}")
     say(f"{receipt.reason} {receipt.rules}".rstrip() + "\n")
     print_table(receipt.parts.rename(columns={"name": "part"}))
     for kind, pieces in receipt.evidence.groupby("kind", sort=False):
@@ -93,7 +94,7 @@ def explain(
         table = table.assign(taken=[note or None for note in notes(pieces)], flag=pieces["flag"].map(FLAGS))
         _print_strongest(table.rename(columns={"label": opened.kinds[str(kind)]}), "effect")
     if contrast:
-        say(f"\n{contrast.rules}" * bool(contrast.rules))
+        say(f"\n{contrast.rules}" if contrast.rules else "")
         say(f"It scores {contrast.gap:+.4f} against item {contrast.other_id}. Each piece's effect on both:")
         _print_strongest(contrast.evidence.drop(columns="id"), "gap")
     if found:

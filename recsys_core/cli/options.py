@@ -92,7 +92,8 @@ def rule_options(
     at_least: Annotated[list[str] | None, Option(metavar="N:COLUMN=A", help="In a list.")] = None,
 ) -> dict[str, Any]:
     ids = [one for entry in exclude or () for one in _ids(entry)]
-    sliders, quotas = {"popularity": popularity, "variety": variety}, {"at_most": at_most, "at_least": at_least}
+    sliders = {"popularity": popularity, "variety": variety}
+    quotas = {"at_most": at_most, "at_least": at_least}
     return {"exclude": ids, "only": only, "boost": boost, **sliders, **quotas}
 
 

@@ -49,7 +49,8 @@ def print_table(table: "pd.DataFrame") -> None:
 
     from recsys_core.exports.text import plain
 
-    shown, console = Table(box=box.SIMPLE_HEAD, show_edge=False), Console(highlight=False)
+    shown = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    console = Console(highlight=False)
     for name, column in table.items():
         shown.add_column(
             Text(_inert(str(name))), justify="right" if is_numeric_dtype(column) else "left", overflow="fold"

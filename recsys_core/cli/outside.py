@@ -35,7 +35,8 @@ def adopt(
 
     of_lists, of_data = _shared_out(options, lists, data)
     run = heed.adopt(lists, dataset_at(data, **of_data), out, name=name, **of_lists)
-    record, metrics = read_record(run.path), run.evaluate().metrics
+    record = read_record(run.path)
+    metrics = run.evaluate().metrics
     counts = record.counts
     if json:
         print_json({"run": str(run.path), **counts, "ranked_by": record.message, "warnings": run.warnings})
@@ -53,7 +54,8 @@ def _shared_out(options: dict[str, Any], lists: Path, data: str) -> tuple[dict[s
     from recsys_core.ingest.sources import read_source
     from recsys_core.store.library import is_stored
 
-    stored, files = is_stored(data), {file_key(path.name) for path in (lists, *lists.glob("*"))}
+    stored = is_stored(data)
+    files = {file_key(path.name) for path in (lists, *lists.glob("*"))}
     own: dict[str, Any] = {}
     for name in options.keys() & {"tables", "header", "encoding"}:
         own[name] = {key: one for key, one in options[name].items() if stored or file_key(key).split(":")[0] in files}

@@ -37,7 +37,8 @@ def report(
 
     if html:
         refuse_existing(html)
-    opened, baseline = heed.load_run(run, device=device), None if versus is None else heed.load_run(versus)
+    opened = heed.load_run(run, device=device)
+    baseline = None if versus is None else heed.load_run(versus)
     found = opened.report(k, versus=baseline, by=by or (), require=require or (), progress=True, ray=ray)
     if html:
         write_text(html, opened.report_html(found), new=True)
@@ -63,7 +64,8 @@ def report(
 def print_words_overall(opened: "heed.Run", by: str | None, json: bool) -> None:
     from recsys_core.insight.catalogue import FEWEST_ITEMS, measurable
 
-    table, (items, texts) = opened.words_overall(by, progress=True), measurable(opened.data)
+    table = opened.words_overall(by, progress=True)
+    items, texts = measurable(opened.data)
     if len(items) < texts:
         warn(f"The catalogue is large, so this is from a random sample of {len(items):,} of its {texts:,} texts.")
     if json:
@@ -72,15 +74,18 @@ def print_words_overall(opened: "heed.Run", by: str | None, json: bool) -> None:
     say(
         f"Each word's mean effect on an item's score, with its 95% interval, for words in {FEWEST_ITEMS} or more items."
     )
-    groups, most = table.groupby(table["group"] if by else table.index * 0), _MOST_ROWS // 2 if by else 2 * _MOST_ROWS
-    print_table(shown := table.loc[groups.head(most).index.union(groups.tail(most).index)])
+    groups = table.groupby(table["group"] if by else table.index * 0)
+    most = _MOST_ROWS // 2 if by else 2 * _MOST_ROWS
+    shown = table.loc[groups.head(most).index.union(groups.tail(most).index)]
+    print_table(shown)
     if len(shown) < len(table):
         say(f" and {len(table) - len(shown):,} between the highest and the lowest, which --json lists")
 
 
 def reach_in_words(drafts: Any) -> str:
     """Of the last draft. An item that exists has its own text before it."""
-    last, was = drafts.iloc[-1], f", was {drafts['reach'].iloc[0]:,}" * (len(drafts) > 1)
+    last = drafts.iloc[-1]
+    was = f", was {drafts['reach'].iloc[0]:,}" if len(drafts) > 1 else ""
     reach = f"Reach: in the top 10 of {last['reach']:,} of {last['users']:,} users{was}."
     return " ".join(filter(None, [reach, last["warning"], drafts.attrs["note"]]))
 
@@ -100,6 +105,7 @@ def diff(
     say(str(found))
     tables = {"Users whose lists changed": found.changed_users, "Items that gained": found.gained}
     for heading, table in (tables | {"Items that lost": found.lost}).items():
-        say(f"\n{heading}: {len(table):,}{', the largest change first' * (len(table) > 1)}")
+        order = ", the largest change first" if len(table) > 1 else ""
+        say(f"\n{heading}: {len(table):,}{order}")
         if len(table):
             print_table(table.head(_MOST_ROWS))

@@ -49,7 +49,8 @@ def serve(
 
 
 def _name_of(typed: str) -> str:
-    if not (name := host_in(typed.strip())):
+    name = host_in(typed.strip())
+    if not name:
         raise HeedError(f"{typed!r} is not the name of a host.", "Give one such as {public_host:heed.example.org}.")
     return name
 

@@ -56,7 +56,8 @@ def steer(
         return
     on = "valid" if StoredRun(new.path).record.valid else "test"
     before, after = (StoredRun(one.path).ranks(on) for one in (old, new))
-    change, shown = paired_difference(before, after, new.data), (ranks.coverage[9] for ranks in (before, after))
+    change = paired_difference(before, after, new.data)
+    shown = (ranks.coverage[9] for ranks in (before, after))
     say(f"On {on}, NDCG@10 changes by {change}: {change.verdict}.")
     say("The share of the catalogue in anyone's top 10 goes from {:.1%} to {:.1%}.".format(*shown))
 

@@ -58,7 +58,8 @@ def sweep(
     from recsys_core.training.sweeps import running
     from recsys_core.training.sweeps.planning import make_plan
 
-    resuming, device = resume and is_sweep(out), device.strip().lower()
+    resuming = resume and is_sweep(out)
+    device = device.strip().lower()
     if ray:
         require_ray()
     if not (ray and device == "cuda"):  # the GPUs may be on other machines
@@ -67,7 +68,8 @@ def sweep(
         running.refuse_taken(out)
     dataset = dataset_at(data, **options)
     started: dict[str, Any] = {}
-    if resuming and (stored := StoredSweep(out)).plan.model == model_named(model).name:  # its defaults may have moved
+    stored = StoredSweep(out) if resuming else None
+    if stored and stored.plan.model == model_named(model).name:  # its defaults may have moved
         running.refuse_counted(stored)
         started = stored.plan.base | stored.model_type.config_type.preset(preset)
     plan = make_plan(
@@ -83,8 +85,8 @@ def sweep(
         seed=seed,
         seeds=seeds,
     )
-    if resuming:
-        running.check_same_sweep(StoredSweep(out), plan, dataset)
+    if stored:
+        running.check_same_sweep(stored, plan, dataset)
     else:
         running.create_sweep(out, plan, dataset)
     try:
@@ -109,7 +111,8 @@ def _print_results(stored: "StoredSweep", json: bool) -> None:
     from recsys_core.training.sweeps.running import run_folder
 
     plan, trials = stored.plan, stored.trials
-    best, weights = results.winner(plan, trials), search.importances(plan, trials) if plan.is_search else {}
+    best = results.winner(plan, trials)
+    weights = search.importances(plan, trials) if plan.is_search else {}
     run = best and str(run_folder(stored, best))
     if json:
         print_json({"trials": trials, "winner": best and best.number, "run": run, "importance": weights})

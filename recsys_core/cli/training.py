@@ -38,7 +38,8 @@ def train(
     from recsys_core.training.devices import pick_device
 
     # Mistakes that need no data are named before the data is read.
-    changes, config = pairs("--set", settings), model_named(model).config_type
+    changes = pairs("--set", settings)
+    config = model_named(model).config_type
     changes |= {name: value for name, value in {"text_encoder": text_encoder, "language": language}.items() if value}
     pick_device(device)
     if not (resume and is_run(out)):
@@ -92,7 +93,8 @@ def update(
 
     if bool(data) == bool(append):
         raise heed.HeedError("Name the newer data once.", "Give either {data} or {append}.")
-    old, how = heed.load_run(run), {"append": bool(append), "forget": forget, "hold_out": hold_out}
+    old = heed.load_run(run)
+    how = {"append": bool(append), "forget": forget, "hold_out": hold_out}
     try:
         new = updating.update(old, data or append or "", out, options, device, **how)
     except KeyboardInterrupt:

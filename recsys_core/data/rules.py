@@ -75,7 +75,8 @@ class Rules:
         """With more rules, as people give them: one text may stand for a list. A number replaces the one here."""
         changes: dict[str, Any] = {}
         for name, value in given.items():
-            if name not in (names := [one.name for one in fields(self)]):
+            names = [one.name for one in fields(self)]
+            if name not in names:
                 raise HeedError(f"There is no rule {quoted(name)}. Choose from: {', '.join(names)}.")
             if value is not None and name in SLIDERS:
                 changes[name] = _within(name, value)

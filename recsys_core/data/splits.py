@@ -105,7 +105,8 @@ def _choose(log: Log) -> tuple[str, str]:
         return "given", "because the data has a split column"
     if "timestamp" not in log.rows:
         return "last", "because the data has no times"
-    users, subsets = log.column("user")[log.firsts], _time_cut(log)[log.firsts]
+    users = log.column("user")[log.firsts]
+    subsets = _time_cut(log)[log.firsts]
     judged = min(judged_users(users, subsets, subset) for subset in (Subset.VALID, Subset.TEST))
     if judged >= ENOUGH_USERS:
         return "temporal", f"because a cut in time leaves at least {judged:,} users to judge"
@@ -145,7 +146,8 @@ def _last_event(log: Log, _: np.random.Generator) -> tuple[np.ndarray, str]:
 
 def _random(log: Log, random: np.random.Generator) -> tuple[np.ndarray, str]:
     shuffled = random.permutation(np.flatnonzero(log.firsts))
-    users, pairs = log.column("user")[shuffled], log.occasions
+    users = log.column("user")[shuffled]
+    pairs = log.occasions
     later = pd.Series(users).groupby(users).cumcount(ascending=False).to_numpy()
     of_pairs = np.zeros(pairs.max() + 1, np.int8)
     of_pairs[pairs[shuffled]] = _tail(later, np.bincount(users)[users])

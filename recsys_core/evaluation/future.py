@@ -13,7 +13,9 @@ from recsys_core.models.base.contract import Scorer
 
 def rank_future(scorer: Scorer[Any], later: pd.DataFrame) -> tuple[Ranks, list[str]]:
     """`later` has `user_id` and `item_id`. The warnings count every event that is not judged like a test event."""
-    data, history, later = scorer.data, scorer.history, later.drop_duplicates(["user_id", "item_id"], keep="last")
+    data = scorer.data
+    history = scorer.history
+    later = later.drop_duplicates(["user_id", "item_id"], keep="last")
     users, items = data.users.get_indexer(later["user_id"]), data.items.index.get_indexer(later["item_id"])
     known = (users >= 0) & (history.lengths[users] > 0)
     keys = np.where(known & (items >= 0), users * data.n_items + items, -1)
@@ -29,7 +31,8 @@ def rank_future(scorer: Scorer[Any], later: pd.DataFrame) -> tuple[Ranks, list[s
             f"history for, {old.sum():,} are not after its data, and {judged.sum():,} are of items that it lacks. Its "
             f"ids look like {data.users[0]!r} for a user, and {data.items.index[0]!r} for an item."
         )
-    found, new = judged & (items >= 0), judged & (items < 0)
+    found = judged & (items >= 0)
+    new = judged & (items < 0)
     held_out = sparse.csr_array((np.ones(found.sum()), (users[found], items[found])), (data.n_users, data.n_items))
     events, coverage = place_events(scorer, held_out, np.unique(users[judged]))
     events = pd.concat([events, pd.DataFrame({"user": users[new], "item": -1, "rank": 0})], ignore_index=True)

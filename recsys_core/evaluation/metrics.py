@@ -18,7 +18,9 @@ _FEWEST_TO_RESAMPLE = 10  # values that are not 0, and values that are not 1
 
 def by_k(metric: str, hits: np.ndarray, held_out: np.ndarray) -> np.ndarray:
     """User x k, from `hits` (user x rank: a held-out item stands there) and each user's number of them."""
-    ranks, found, held_out = np.arange(1, hits.shape[1] + 1), hits.cumsum(1), held_out[:, None]
+    ranks = np.arange(1, hits.shape[1] + 1)
+    found = hits.cumsum(1)
+    held_out = held_out[:, None]
     match metric:
         case "recall":
             return found / held_out
@@ -38,7 +40,8 @@ def by_k(metric: str, hits: np.ndarray, held_out: np.ndarray) -> np.ndarray:
 
 def interval(values: np.ndarray) -> np.ndarray:
     """The seeded 95% bootstrap interval of the mean over the first axis, as (low, high) x the other axes."""
-    rng, count = np.random.default_rng(0), len(values)
+    rng = np.random.default_rng(0)
+    count = len(values)
     means = []
     for _ in range(_RESAMPLES // 50):
         weights = np.stack([np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(50)])
@@ -54,7 +57,10 @@ def share_interval(shares: np.ndarray) -> np.ndarray:
 
 def wilson_interval(shares: np.ndarray) -> np.ndarray:
     """Wilson's 95% interval of the mean over the first axis, for as many coin tosses as would vary this much."""
-    mean, variance, z = shares.mean(0), shares.var(0), scipy.stats.norm.isf(0.025)
+    mean = shares.mean(0)
+    variance = shares.var(0)
+    z = scipy.stats.norm.isf(0.025)
     tosses = len(shares) * np.where(variance > 1e-12, mean * (1 - mean) / np.maximum(variance, 1e-12), 1)
-    centre, half = mean + z**2 / (2 * tosses), z * np.sqrt(mean * (1 - mean) / tosses + z**2 / (4 * tosses**2))
+    centre = mean + z**2 / (2 * tosses)
+    half = z * np.sqrt(mean * (1 - mean) / tosses + z**2 / (4 * tosses**2))
     return (np.stack([centre - half, centre + half]) / (1 + z**2 / tosses)).clip(0, 1).round(12)

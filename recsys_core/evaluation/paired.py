@@ -42,7 +42,8 @@ def paired_change(users: pd.Index | pd.Series | np.ndarray, old: np.ndarray, new
     table = pd.DataFrame({"user_id": users, "before": old, "after": new, "change": new - old})
     low, high = interval(new - old).tolist()
     if _could_be_chance((new - old)[new != old]):
-        low, high = min(low, 0.0), max(high, 0.0)
+        low = min(low, 0.0)
+        high = max(high, 0.0)
     return Difference(float((new - old).mean()), low, high, table.sort_values("change", ascending=False, kind="stable"))
 
 

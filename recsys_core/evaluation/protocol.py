@@ -62,10 +62,12 @@ class Ranks:
 
     def _curve(self, metric: str) -> pd.DataFrame:
         if metric == "coverage":
-            mean, (low, high) = np.array(self.coverage), np.full((2, MAX_K), np.nan)
+            mean = np.array(self.coverage)
+            low, high = np.full((2, MAX_K), np.nan)
         else:
             values = self.per_user(metric)
-            mean, (low, high) = values.mean(0), share_interval(values)
+            mean = values.mean(0)
+            low, high = share_interval(values)
         return pd.DataFrame({"k": np.arange(1, MAX_K + 1), "mean": mean, "low": low, "high": high})
 
 
@@ -101,7 +103,8 @@ def quick_check(scorer: Scorer[Any]) -> Ranks:
 
 
 def rank_with(scorer: Scorer[Any], on: str, protocol: str = "full", most_users: int | None = None) -> Ranks:
-    data, rng = scorer.data, np.random.default_rng(0)
+    data = scorer.data
+    rng = np.random.default_rng(0)
     held_out = data.held_out(SUBSETS[on])
     users = judged_users(data, on)
     left_out = int(np.count_nonzero(np.diff(held_out.indptr))) - len(users)
@@ -115,8 +118,11 @@ def place_events(
     scorer: Scorer[Any], held_out: sparse.csr_array, users: np.ndarray, sampling: np.random.Generator | None = None
 ) -> tuple[pd.DataFrame, list[float]]:
     """The `events` and the `coverage` of these users' `Ranks`."""
-    data, (owners, judged) = scorer.data, held_out[users].nonzero()
-    ranks, done, first_listed = np.zeros(len(judged), dtype=np.int64), 0, np.full(data.n_items, MAX_K + 1)
+    data = scorer.data
+    owners, judged = held_out[users].nonzero()
+    ranks = np.zeros(len(judged), dtype=np.int64)
+    done = 0
+    first_listed = np.full(data.n_items, MAX_K + 1)
     for block, reading in read_users(scorer, users):
         rows, items = held_out[users[block]].nonzero()
         if sampling is not None:

@@ -92,7 +92,8 @@ def quarters_of(sizes: np.ndarray) -> np.ndarray:
 
 def _in_quarters(sizes: np.ndarray, values: np.ndarray) -> pd.DataFrame:
     """`group` (the range of its sizes), `count`, `mean`, `low`, `high`."""
-    quarters, rows = quarters_of(sizes), []
+    quarters = quarters_of(sizes)
+    rows = []
     for quarter in np.unique(quarters):
         within, size = values[quarters == quarter], sizes[quarters == quarter]
         label = f"{size.min()}" if size.min() == size.max() else f"{size.min()}–{size.max()}"

@@ -28,7 +28,8 @@ def with_items(data: Dataset, source: Input, options: DataOptions) -> tuple[Data
     ids = data.items.index.append(given.index.difference(data.items.index, sort=False))
     items = sides.in_order(data.items, "item", ids)
     items.loc[given.index, given.columns] = given
-    before, after = data.items, items.iloc[: data.n_items]
+    before = data.items
+    after = items.iloc[: data.n_items]
     same = ((before == after) | (before.isna() & after.isna())).all(axis=1)
     numbers = np.append(np.flatnonzero(~same), np.arange(data.n_items, len(ids)))
     if not len(numbers):

@@ -82,7 +82,8 @@ def read_rankings(source: Any, options: DataOptions, like: Mapping[str, str]) ->
     """`like` has the headers of the ids in the events."""
     found = read_rows(_as_table(source), options, like)
     table = found.table if found.item else _from_wide(found.table, found.user)
-    user, item = found.user, found.item or "item_id"
+    user = found.user
+    item = found.item or "item_id"
     table = replace(table, cells=table.cells[~is_blank(table.cells[item])])  # as a left join leaves them
     if table.cells.empty:
         raise HeedError(f"{table.label} lists no items.")

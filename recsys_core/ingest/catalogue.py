@@ -30,7 +30,8 @@ def _details(
     records: Records, details: joined.Details, log: Log, subsets: np.ndarray, notes: list[Note]
 ) -> tuple[pd.DataFrame, list[str]]:
     """An item with no training row is new to the model, and has only its own first subset to describe it."""
-    items, labels = log.column("item"), log.rows.index
+    items = log.column("item")
+    labels = log.rows.index
     earliest = np.full(len(records.items), Subset.TEST, np.int8)
     np.minimum.at(earliest, items[log.counted], subsets[log.counted])
     train, describing = (

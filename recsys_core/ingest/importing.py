@@ -58,7 +58,8 @@ def import_data(source: str | Path, out: str | Path, **given: Any) -> Imported:
 
 def download(name: str, folder: Path) -> Path:
     """Fetch the zip of one of `DOWNLOADS` into a folder."""
-    url, archive = DOWNLOADS[name], folder / f"{name}.zip"
+    url = DOWNLOADS[name]
+    archive = folder / f"{name}.zip"
     try:
         # No hash is pinned, because the publisher may replace a file under the same address.
         pooch.HTTPDownloader()(url, archive, None)

@@ -98,7 +98,8 @@ def interpret(source: Source, options: DataOptions = DEFAULTS, also: Mapping[str
         events = event_rows.oldest_first(events, files, notes)
 
     def rows_of(name: str) -> pd.DataFrame:
-        cells, own = tables[name].cells, mapping[name]
+        cells = tables[name].cells
+        own = mapping[name]
         return event_rows.typed_events(tables[name], own, options.day_first, notes, name=name).assign(
             user=sides.places_in(users, cells[own["user_id"]]), item=sides.places_in(items, cells[own["item_id"]])
         )

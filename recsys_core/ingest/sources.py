@@ -163,7 +163,8 @@ def _gathered(source: Any) -> Iterator[tuple[str, list[Path]]]:
     try:
         with ExitStack() as scratch:
             if source == "sample":
-                name, given = "Book club (simulated)", [paths.SAMPLE_TABLES]
+                name = "Book club (simulated)"
+                given = [paths.SAMPLE_TABLES]
             else:
                 given = [_existing(one) for one in (source if isinstance(source, list) else [source])]
                 name = given[0].resolve().name if given[0].is_dir() else stem(given[0])
@@ -237,7 +238,8 @@ def _known(files: list[Path], options: DataOptions) -> formats.Format | None:
 
 def _sheets(files: list[Path]) -> tuple[list[Sheet], dict[Path, HeedError]]:
     """What could be read as a table, and why each other file could not."""
-    sheets, refused = [], {}
+    sheets = []
+    refused = {}
     for path in files:
         try:
             sheets += sheets_of(path) if path.is_file() and (len(files) == 1 or not is_paperwork(path)) else []
@@ -279,7 +281,8 @@ def _read_files(name: str, files: list[Path], options: DataOptions, given: list[
             reasons[parts[0].label] = Note.of(error, f"So it is not read as the {table} table.")
 
     choices = [sheet.label for sheet in sheets]
-    opened, used = {sheet.path for sheet in sheets}, {use.name for use in uses}
+    opened = {sheet.path for sheet in sheets}
+    used = {use.name for use in uses}
     unread = [label for label in choices if label not in used] + [path.name for path in files if path not in opened]
     missed = [one for one in unread if not is_paperwork(Path(one)) and options.table_of(one) is None]
     explained = [one for one in missed if one in reasons][:_MOST_NOTES]

@@ -31,7 +31,9 @@ def map_users(
         return
     with connected(ray) as cluster:
         task = cluster.remote(num_cpus=1, max_retries=RETRIES)(_remote_shard)
-        job, packed, pending = uuid4().hex, cluster.put(np.frombuffer(zips.pack(run.folder), np.uint8)), deque[Any]()
+        job = uuid4().hex
+        packed = cluster.put(np.frombuffer(zips.pack(run.folder), np.uint8))
+        pending = deque[Any]()
         for shard in shards:
             pending.append(task.remote(__version__, job, packed, work, shard))
             if len(pending) > 2 * cluster.cluster_resources().get("CPU", 1):

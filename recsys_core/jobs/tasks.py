@@ -61,8 +61,11 @@ def measured(
     effects: bool = True,
     ray: str | None = None,
 ) -> Report:
-    baseline, digest, data = baseline_for(run, request), weights_digest(run), run.data
-    own, served = Judged(run.judged, run.ranks("test")), run.judged.data
+    baseline = baseline_for(run, request)
+    digest = weights_digest(run)
+    data = run.data
+    own = Judged(run.judged, run.ranks("test"))
+    served = run.judged.data
     popularity = reference_model(served).scorer(served.known)
     if request.versus is not None:
         versus = StoredRun(request.versus, run.device)
@@ -92,13 +95,15 @@ def batches(
         broken.update(counts)
         yield table
     # Not every model can answer for nobody, so a stranger gets the most popular items that the rules allow.
-    data, stranger = run.data.undivided(), np.array([run.data.n_users])
+    data = run.data.undivided()
+    stranger = np.array([run.data.n_users])
     popular = steered(reference_model(data).scorer(data.today), run.record.rules)
     yield with_reasons(popular, stranger, rank_users(popular, stranger, k), voice)
 
 
 def _shard(run: StoredRun, users: np.ndarray, k: int, voice: Voice) -> tuple[pd.DataFrame, dict[str, int]]:
-    lists, steering = rank_users(run.today, users, k), run.today.steering
+    lists = rank_users(run.today, users, k)
+    steering = run.today.steering
     return with_reasons(run.today, users, lists, voice), gave_way(lists.items, steering) if steering else {}
 
 

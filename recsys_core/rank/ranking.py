@@ -68,7 +68,8 @@ class Reading:
 
     def open_scores(self) -> Tensor:
         """At -inf on what the user has seen or added, even where an edit removes it, and on what a rule bars."""
-        history, scores = self.scorer.history, self.ruled_scores()
+        history = self.scorer.history
+        scores = self.ruled_scores()
         if self.scorer.steering:
             scores[:, self.scorer.steering.barred] = -torch.inf
         barred = [
@@ -106,8 +107,10 @@ def rank(reading: Reading, k: int) -> Lists:
     """Each request's top k. Of two items with one score, the more popular comes first."""
     scores = reading.open_scores()
     k = min(checked_k(k), scores.shape[1])
-    if (steering := reading.scorer.steering) and steering.reorders:
-        items = reordered(on_host := to_numpy(scores), steering, reading.scorer.precedence, k)
+    steering = reading.scorer.steering
+    if steering and steering.reorders:
+        on_host = to_numpy(scores)
+        items = reordered(on_host, steering, reading.scorer.precedence, k)
         return Lists(items, np.where(items >= 0, np.take_along_axis(on_host, items, 1), -np.inf).astype(float))
     values, items = map(to_numpy, scores.topk(min(k + 1, scores.shape[1])))
     lists = Lists(items[:, :k], values[:, :k].astype(float))
@@ -127,7 +130,8 @@ def rank_users(scorer: Scorer[Any], users: np.ndarray, k: int, score: Score | No
 
 def rank_of(reading: Reading, items: Sequence[int] | np.ndarray) -> np.ndarray:
     """Request x item: where `rank` puts each, from 1, or would put it if the user had not seen it."""
-    rivals, precedence = to_numpy(reading.open_scores())[:, None], reading.scorer.precedence
+    rivals = to_numpy(reading.open_scores())[:, None]
+    precedence = reading.scorer.precedence
     own = to_numpy(reading.ruled_scores()[:, list(items)])[..., None]
     places = 1 + ((rivals > own) | ((rivals == own) & (precedence < precedence[items, None]))).sum(-1)
     if not (reading.scorer.steering and reading.scorer.steering.reorders):

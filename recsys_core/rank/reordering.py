@@ -41,11 +41,14 @@ def _entries(matrix: sparse.csr_array, rows: np.ndarray, labels: np.ndarray) -> 
 def reordered(scores: np.ndarray, steering: Steering, precedence: np.ndarray, k: int) -> np.ndarray:
     """Request x rank, padded with -1. A barred item is at -inf. A cap gives way only where nothing else is left."""
     order = np.argsort(precedence)  # so that the first of equal values is the one to take
-    left, everyone = scores[:, order], np.arange(len(scores))
-    quotas, lists = _Quotas(steering, order, len(left)), np.full((len(left), k), -1)
+    left = scores[:, order]
+    everyone = np.arange(len(scores))
+    quotas = _Quotas(steering, order, len(left))
+    lists = np.full((len(left), k), -1)
     page = min(k, max(FIRST_PAGE, sum(fewest for fewest, _ in steering.floors.values())))
     reserved = _reserve(left, steering, order, quotas, page)
-    waiting, penalties = reserved.sum(1), torch.zeros(left.shape, dtype=torch.float32)
+    waiting = reserved.sum(1)
+    penalties = torch.zeros(left.shape, dtype=torch.float32)
     tastes = [torch.from_numpy(one[order]) for one in steering.variety.values()]
     for place in range(k):
         values = left - penalties.numpy() if tastes else left
@@ -56,7 +59,8 @@ def reordered(scores: np.ndarray, steering: Steering, precedence: np.ndarray, k:
         lists[rows, place], counted = order[items], reserved[rows, items]
         quotas.add(rows[~counted], items[~counted])
         waiting[rows] -= counted
-        left[rows, items], reserved[rows, items] = -np.inf, False
+        left[rows, items] = -np.inf
+        reserved[rows, items] = False
         for one in tastes:
             torch.maximum(penalties, one[best] @ one.T, out=penalties)
     return lists

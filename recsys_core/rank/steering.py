@@ -25,7 +25,8 @@ def steered(scorer: Scorer[Any], rules: Rules) -> Scorer[Any]:
     plain = scorer.unsteered
     if not rules:
         return plain
-    data, steering = plain.data, steering_for(plain.data, rules)
+    data = plain.data
+    steering = steering_for(plain.data, rules)
     unit = unit_of(plain) if rules.boost or rules.popularity or rules.variety else 0.0
     for name, offsets in steering.offsets.items():
         steering.offsets[name] = unit * offsets
@@ -39,7 +40,8 @@ def steered(scorer: Scorer[Any], rules: Rules) -> Scorer[Any]:
 
 def under(scorer: Scorer[Any], steering: Steering) -> Scorer[Any]:
     twin = copy(scorer.unsteered)
-    twin.steering, twin.steered_from = steering, scorer.unsteered
+    twin.steering = steering
+    twin.steered_from = scorer.unsteered
     return twin
 
 
@@ -67,7 +69,8 @@ def tastes(data: Dataset) -> np.ndarray:
     """Item x taste, at length 1: two items are alike if the same kinds of user took them in training."""
     events = data.train.matrix.astype(np.float64)
     scales = [scipy.sparse.diags_array(events.sum(axis).clip(min=1) ** -0.5) for axis in (1, 0)]
-    scaled, count = scales[0] @ events @ scales[1], min(_TASTES, min(events.shape) - 1)
+    scaled = scales[0] @ events @ scales[1]
+    count = min(_TASTES, min(events.shape) - 1)
     if count < 2:
         return np.zeros((data.n_items, 1), np.float32)
     _, sizes, axes = scipy.sparse.linalg.svds(scaled, count, rng=0)

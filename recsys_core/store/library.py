@@ -45,7 +45,8 @@ def shortcuts() -> Path:
 
 
 def list_runs() -> Library:
-    runs, unreadable = {}, {}
+    runs = {}
+    unreadable = {}
     for key, folder in all_folders().items():
         try:
             runs[key] = _glanced_at(folder)
@@ -91,7 +92,10 @@ def folder_named(name: str | os.PathLike[str]) -> Path:
 
 def is_stored(source: Any) -> bool:
     """Whether this names a run or a stored dataset, whose data is read and split already."""
-    return isinstance(source, str | os.PathLike) and (is_run(folder := folder_named(source)) or is_dataset(folder))
+    if not isinstance(source, str | os.PathLike):
+        return False
+    folder = folder_named(source)
+    return is_run(folder) or is_dataset(folder)
 
 
 def dataset_at(source: Any, **options: Any) -> Dataset:
@@ -113,7 +117,8 @@ def is_sample(run: StoredRun) -> bool:
 
 def key_of(run: StoredRun) -> str:
     """By which another run says that it started from this one."""
-    return SAMPLE_PREFIX * is_sample(run) + run.folder.resolve().name
+    name = run.folder.resolve().name
+    return SAMPLE_PREFIX + name if is_sample(run) else name
 
 
 def new_key(name: str, ending: str = "") -> str:
@@ -137,7 +142,8 @@ def open_by_path(folder: Path) -> str:
 
 def keep_dataset(data: Dataset) -> str:
     """Returns a key that cannot be guessed. No page shows the keys, so only its holder opens the data."""
-    key, older = f"{data.fingerprint}-{uuid.uuid4().hex}", list(_kept().values())
+    key = f"{data.fingerprint}-{uuid.uuid4().hex}"
+    older = list(_kept().values())
     with atomically(paths.home() / "datasets" / key) as draft:
         write_dataset(data, draft)
     for folder in older[MOST_DATASETS - 1 :]:

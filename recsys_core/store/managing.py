@@ -13,7 +13,8 @@ from recsys_core.store.record import read_record, update_record
 from recsys_core.store.runs import StoredRun
 from recsys_core.store.sweeps import StoredSweep
 
-MOST_NAME, MOST_NOTE = 100, 2000  # characters
+MOST_NAME = 100  # characters
+MOST_NOTE = 2000
 
 
 def add_zip(archive: Path | IO[bytes], name: str) -> str:
@@ -68,7 +69,8 @@ def _is_whole(folder: Path) -> bool:
 
 def describe(key: str, name: str, note: str) -> None:
     """A name is only ever shown: the run's key and folder stay."""
-    name, note = " ".join(name.split()), note.strip()
+    name = " ".join(name.split())
+    note = note.strip()
     if not 0 < len(name) <= MOST_NAME or len(note) > MOST_NOTE:
         raise HeedError(f"A run needs a name of up to {MOST_NAME} characters, and its note may have {MOST_NOTE:,}.")
     update_record(_own(key), name=name, note=note)
@@ -104,7 +106,8 @@ def _forget_prepared(key: str) -> None:
     prints = {
         other: run.record.fingerprint for other, run in library.list_runs().runs.items() if not library.is_sample(run)
     }
-    if (own := prints.pop(key, None)) and own not in prints.values():
+    own = prints.pop(key, None)
+    if own and own not in prints.values():
         library.forget_datasets(own)
 
 

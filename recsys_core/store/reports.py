@@ -33,7 +33,7 @@ def is_weightless(run: StoredRun) -> bool:
 
 def weights_digest(run: StoredRun) -> str:
     """Of their contents and any rules, since a copy changes a file's times. A wrapped function's name holds its own."""
-    rules = f" {hashlib.sha256(repr(run.record.rules).encode()).hexdigest()[:8]}" * bool(run.record.rules)
+    rules = f" {hashlib.sha256(repr(run.record.rules).encode()).hexdigest()[:8]}" if run.record.rules else ""
     if is_weightless(run):
         return run.record.model + rules
     return _digest(run.folder / weights.FILE, run.version) + rules if run.has_weights else ""

@@ -35,8 +35,12 @@ from recsys_core.store.files import atomically, reading, refuse_existing, write_
 from recsys_core.store.record import Record, is_run, read_record, write_record
 from recsys_core.version import __version__
 
-DATA, EPOCHS, AUDIT, CHECKPOINT = "data", "history.json", "audit.json", "checkpoint.safetensors"
-SNAPSHOTS, ADDED = "snapshots.json", "added.parquet"
+DATA = "data"
+EPOCHS = "history.json"
+AUDIT = "audit.json"
+CHECKPOINT = "checkpoint.safetensors"
+SNAPSHOTS = "snapshots.json"
+ADDED = "added.parquet"
 UNTRAINED = "untrained"  # the name under which the ranks of epoch 0 are stored
 UNSTEERED = "unsteered"  # and those on valid of a run with rules, without them
 CPU = torch.device("cpu")
@@ -66,7 +70,7 @@ class StoredRun:
     @property
     def variant(self) -> str:
         """What sets it apart from Heed's own training of its model."""
-        ruled = ", steered" * bool(self.record.rules)
+        ruled = ", steered" if self.record.rules else ""
         with suppress(HeedError):  # its plugin may be absent
             return (" + counts" if self.model_type.counted else self.config.variant) + ruled
         return ruled
@@ -156,7 +160,8 @@ class StoredRun:
 
     def ranks(self, on: str, protocol: str = "full") -> Ranks:
         """The stored evaluation where there is one, and a fresh one otherwise."""
-        if on in SUBSETS and protocol == "full" and (stored := read_ranks(self.folder, on)):
+        stored = read_ranks(self.folder, on) if on in SUBSETS and protocol == "full" else None
+        if stored:
             return stored
         if self.model.data is not self.data:
             raise HeedError(
@@ -219,7 +224,8 @@ def write_evaluation(folder: Path, model: Model[Any], rules: Rules) -> dict[str,
     """Judge the lists under these rules. Returns the validation metrics at 10, if it can be judged on valid."""
     if rules and not model.lists_only:
         write_ranks(folder, rank_held_out(model, "valid"), UNSTEERED)
-    for ranks in (judged := rank_all_held_out(model, rules)):
+    judged = rank_all_held_out(model, rules)
+    for ranks in judged:
         write_ranks(folder, ranks)
     return next((ranks.means([10]) for ranks in judged if ranks.on == "valid"), {})
 

@@ -19,7 +19,8 @@ from recsys_core.store.record import Status
 from recsys_core.store.runs import DATA
 
 FORMAT = 1
-FILE, TRIALS = "sweep.json", "trials"
+FILE = "sweep.json"
+TRIALS = "trials"
 Settings = dict[str, Any]
 
 
@@ -126,7 +127,8 @@ def own_sweeps() -> Path:
 
 def list_sweeps() -> tuple[dict[str, StoredSweep], dict[str, str]]:
     """The app's sweeps by key, newest first, and the reason for each that cannot be read."""
-    sweeps, unreadable = {}, {}
+    sweeps = {}
+    unreadable = {}
     for folder in own_sweeps().glob("[!.]*"):
         try:
             sweeps[folder.name] = StoredSweep(folder)

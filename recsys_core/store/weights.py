@@ -42,7 +42,8 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], about: Mapping[str,
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
     with reading(path), _opened(path) as stored:
-        tensors, header = stored.get_tensors(), stored.metadata() or {}
+        tensors = stored.get_tensors()
+        header = stored.metadata() or {}
         if "crc32" in header and header["crc32"] != _checksum(header["heed"], tensors):  # older files have none
             raise ValueError("its checksum is wrong")
         return tensors
@@ -76,12 +77,14 @@ def read_model(folder: Path, model_type: ModelType, config: Config, data: Datase
         about = read_about(path)
         vocabularies = TypeAdapter(dict[str, list[str]]).validate_python(about["terms"])
         build = partial(model_type, config, data.undivided() if about["undivided"] else data, vocabularies)
-        if not listed and (planned := _without_values(build)):
+        planned = None if listed else _without_values(build)
+        if planned:
             _check_shapes(path, planned)
         # Built as for training, which restores all that a state leaves out: ties, and buffers that do not persist.
         with seeded(seed, 0):
             model = build()
-        _check_shapes(path, expected := model.state_dict())
+        expected = model.state_dict()
+        _check_shapes(path, expected)
         weights = read_tensors(path)
         for name in (name for name, value in weights.items() if value.dtype != expected[name].dtype):
             raise ValueError(f"its tensor {name!r} has the wrong type")

@@ -78,7 +78,8 @@ def holds_run(path: Path) -> bool:
 def unpack(archive: Path | IO[bytes], name: str, scratch: Path) -> StoredRun:
     """The run in a zip, opened in full under the empty folder `scratch`. `name` is what messages call the zip."""
     record.refuse_pickle(name)
-    found, folder = archives.unpack(archive, scratch / "unpacked"), scratch / "run"
+    found = archives.unpack(archive, scratch / "unpacked")
+    folder = scratch / "run"
     if not record.is_run(found):
         raise HeedError(f"{name} is not a run: it holds no {record.FILE}. Give a zip from the Runs page.")
     (folder / DATA).mkdir(parents=True)

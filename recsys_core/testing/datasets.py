@@ -63,18 +63,29 @@ def _pairs(pairs: Pairs) -> np.ndarray:
     return np.array(sorted({(a, b) for a, b in pairs if a != b}), dtype=np.int64).reshape(-1, 2)
 
 
-N_USERS, N_ITEMS = 16, 30
+N_USERS = 16
+N_ITEMS = 30
 WORDS = ["sea", "ship", "storm", "war", "love", "ghost", "king", "moon", "gold", "river", "snow", "clock"]
 # Users and items of `village` that are awkward on purpose.
-HEAVY, FRIENDLESS, ONE_EVENT, VALID_ONLY, TEST_ONLY, NEW_USER = 0, 12, 13, 14, 15, N_USERS
-WORDY, WORDLESS, UNLINKED, UNTOUCHED, NEW_ITEM = 0, 1, 2, 29, N_ITEMS
+HEAVY = 0
+FRIENDLESS = 12
+ONE_EVENT = 13
+VALID_ONLY = 14
+TEST_ONLY = 15
+NEW_USER = N_USERS
+WORDY = 0
+WORDLESS = 1
+UNLINKED = 2
+UNTOUCHED = 29
+NEW_ITEM = N_ITEMS
 
 
 @cache
 def village(*, dated: bool = True, linked: bool = True, bare: bool = False) -> Dataset:
     """Noise in all four tables. Its social graph has cycles of length 2, 3 and 4 through `HEAVY`."""
     rng = np.random.default_rng(0)
-    events, days = [], []
+    events = []
+    days = []
     for user in range(N_USERS):
         special = {HEAVY: (14, 2, 2), ONE_EVENT: (1, 0, 1), VALID_ONLY: (0, 2, 1), TEST_ONLY: (0, 0, 2)}
         counts = special.get(user, (int(rng.integers(3, 9)), 1, 2))
@@ -119,7 +130,9 @@ def crowded() -> Dataset:
 
 def with_other_test_rows(data: Dataset) -> Dataset:
     """Other users, items and context, at times from before training to far past it, which moves every row."""
-    rng, events, context = np.random.default_rng(5), data.events.copy(), data.context.copy()
+    rng = np.random.default_rng(5)
+    events = data.events.copy()
+    context = data.context.copy()
     rows = events.index[events["subset"] == TEST]
     free = np.argwhere(data.known.matrix.toarray() == 0)
     events.loc[rows, ["user", "item"]] = rng.choice(free, len(rows), replace=False)

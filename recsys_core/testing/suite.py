@@ -23,6 +23,7 @@ from recsys_core.models.ops.transfer import to_numpy
 from recsys_core.store.activity import stop_file
 from recsys_core.store.runs import StoredRun
 from recsys_core.testing import datasets
+from recsys_core.testing.case import ModelCase
 from recsys_core.testing.datasets import (
     FRIENDLESS,
     HEAVY,
@@ -38,7 +39,6 @@ from recsys_core.testing.datasets import (
     WORDY,
     village,
 )
-from recsys_core.testing.specimen import Specimen
 from recsys_core.training.fitting import create_run, fit_run
 from recsys_core.training.loop import Weights, descend
 
@@ -55,11 +55,11 @@ class ModelTests:
 
     @classmethod
     @cache
-    def specimen(cls) -> Specimen:
-        return Specimen(cls.model, cls.settings)
+    def case(cls) -> ModelCase:
+        return ModelCase(cls.model, cls.settings)
 
     def test_the_model_has_only_what_its_class_declares(self) -> None:
-        model = self.specimen().scorer.model
+        model = self.case().scorer.model
         declared = {kind.name: kind for kind in self.model.kinds}
         assert all(kind.name in declared and kind.attention <= declared[kind.name].attention for kind in model.kinds), (
             "Declare every kind of evidence in the class's `kinds`. The constructor may only narrow them."
@@ -79,7 +79,7 @@ class ModelTests:
 
     def test_users_and_items_with_nothing_give_finite_gradients(self) -> None:
         for data in (village(), village(bare=True)):
-            model = self.specimen().untrained(data).train()
+            model = self.case().untrained(data).train()
             with seeded(0, 1) as rng:
                 for loss in model.epoch(1, rng):
                     loss.backward()
@@ -88,7 +88,7 @@ class ModelTests:
             assert not spoilt, f"{spoilt} get no finite gradient. A softmax over nothing but masked places gives NaN."
 
     def test_users_and_items_with_nothing_give_finite_scores(self) -> None:
-        scorer = self.specimen().scorer
+        scorer = self.case().scorer
         why = "A softmax or a mean over nothing gives NaN."
         assert scorer.scores(_USERS).isfinite().all(), f"`scores` is not finite for a user with no history. {why}"
         for user in (FRIENDLESS, VALID_ONLY, TEST_ONLY, NEW_USER):
@@ -100,31 +100,34 @@ class ModelTests:
             assert np.isfinite(bare).all(), f"`parts` is not finite once all the evidence is removed. {why}"
 
     def test_the_parts_add_up_to_the_scores(self) -> None:
-        scorer, items = self.specimen().scorer, np.array([7, WORDY, UNTOUCHED, 3])
+        scorer = self.case().scorer
+        items = np.array([7, WORDY, UNTOUCHED, 3])
         scores = scorer.scores(_USERS)
         assert scores.shape == (N_USERS, N_ITEMS), f"`scores` must be user x item, not {tuple(scores.shape)}."
         for user in (HEAVY, 3, ONE_EVENT, TEST_ONLY):
-            parts, shape = scorer.parts(user, [NO_EDIT] * 2, items), (2, len(scorer.model.parts), len(items))
+            parts = scorer.parts(user, [NO_EDIT] * 2, items)
+            shape = (2, len(scorer.model.parts), len(items))
             assert parts.shape == shape, f"`parts` must be edit x part x item, {shape} here, not {tuple(parts.shape)}."
             why = "`parts` must add up to `scores`, for the items in the order asked. Is dropout still on?"
             _assert_close(parts[0].sum(0), scores[user, items], why)
 
     def test_a_user_scores_the_same_alone_and_beside_a_much_longer_history(self) -> None:
-        scorer, users = self.specimen().scorer, np.array([ONE_EVENT, HEAVY, TEST_ONLY, VALID_ONLY, 3, ONE_EVENT])
+        scorer = self.case().scorer
+        users = np.array([ONE_EVENT, HEAVY, TEST_ONLY, VALID_ONLY, 3, ONE_EVENT])
         alone = torch.cat([scorer.scores(users[[row]]) for row in range(len(users))])
         _assert_close(
             scorer.scores(users), alone, "A user's scores depend on the others in the batch. Mask the padding."
         )
 
     def test_a_batch_of_edits_equals_each_alone(self) -> None:
-        scorer = self.specimen().scorer
+        scorer = self.case().scorer
         edits = _some_edits(scorer)
         alone = torch.cat([scorer.parts(HEAVY, [edit], _ITEMS) for edit in edits])
         why = "An edit's scores depend on the others in the batch. Mask the padding."
         _assert_close(scorer.parts(HEAVY, edits, _ITEMS), alone, why)
 
     def test_an_empty_edit_changes_nothing_even_after_other_edits(self) -> None:
-        scorer = self.specimen().new_scorer()
+        scorer = self.case().new_scorer()
         before = scorer.scores(_USERS).clone()
         after = scorer.scores_under(HEAVY, [*_some_edits(scorer), Edit()])[-1]
         why = "An edit outlasts its request. Visitors share a scorer, so edit a copy of the input."
@@ -132,9 +135,10 @@ class ModelTests:
         assert torch.equal(scorer.scores(_USERS), before), why
 
     def test_a_removed_piece_leaves_the_evidence_and_moves_the_scores(self) -> None:
-        scorer = self.specimen().scorer
+        scorer = self.case().scorer
         for evidence in scorer.evidence(HEAVY, WORDY, NO_EDIT):
-            name, pieces = evidence.kind.name, evidence.pieces(WORDY)
+            name = evidence.kind.name
+            pieces = evidence.pieces(WORDY)
             edit = NO_EDIT.without(pieces)
             how = "Pass the pieces through `edit.kept` or `edit.history`."
             assert not set(pieces) & set(_pieces(scorer, HEAVY, WORDY, edit)), (
@@ -146,7 +150,7 @@ class ModelTests:
             )
 
     def test_the_evidence_is_what_the_model_declares(self) -> None:
-        scorer = self.specimen().scorer
+        scorer = self.case().scorer
         for user in range(N_USERS + 1):
             found = scorer.evidence(user, user, NO_EDIT)
             names = [kind.name for kind in scorer.model.kinds]
@@ -161,7 +165,7 @@ class ModelTests:
             assert not joint or np.isclose(joint, 1), "The attention on all the exact kinds must sum to 1 together."
 
     def test_the_shares_add_up_to_their_parts(self) -> None:
-        scorer = self.specimen().scorer
+        scorer = self.case().scorer
         shared = [name in scorer.model.share_parts for name in scorer.model.parts]
         for user, item in ((HEAVY, WORDY), (3, 7), (ONE_EVENT, UNTOUCHED), (NEW_USER, 3)):
             shares = sum(
@@ -171,7 +175,7 @@ class ModelTests:
             _assert_close(shares, parts, "The shares of all the evidence must add up to the parts in `share_parts`.")
 
     def test_writing_on_the_scores_does_not_change_the_model(self) -> None:
-        scorer = self.specimen().new_scorer()
+        scorer = self.case().new_scorer()
         before = scorer.scores(_USERS).clone()
         scorer.scores(_USERS).fill_(0)
         scorer.scores_under(HEAVY, [NO_EDIT]).fill(0)
@@ -180,15 +184,17 @@ class ModelTests:
         )
 
     def test_a_list_longer_than_the_catalogue_has_each_unseen_item_once(self) -> None:
-        scorer = self.specimen().scorer
-        listed, unseen = recommend(scorer, HEAVY, 1000), np.setdiff1d(_ITEMS, scorer.history.of(HEAVY))
+        scorer = self.case().scorer
+        listed = recommend(scorer, HEAVY, 1000)
+        unseen = np.setdiff1d(_ITEMS, scorer.history.of(HEAVY))
         why = "Score every item, seen or not. Heed leaves out those that the user has seen."
         assert sorted(listed["item_id"]) == list(scorer.data.items.index[unseen]), why
         assert list(listed["rank"]) == list(range(1, len(unseen) + 1)) and listed["score"].is_monotonic_decreasing, why
 
     def test_a_user_who_has_every_item_or_all_but_one_gets_an_empty_or_a_short_list(self) -> None:
         data = datasets.crowded()
-        trained, why = self.specimen().trained_on(data), "A user may have no item left to draw as a negative."
+        trained = self.case().trained_on(data)
+        why = "A user may have no item left to draw as a negative."
         model = trained.model
         assert len(trained.progress.epochs) == model.epochs or trained.progress.ending == "converged", why
         scorer = model.scorer(data.known)
@@ -197,8 +203,8 @@ class ModelTests:
         assert rank_held_out(model, "test").events["rank"][0] == 1, why
 
     def test_the_test_rows_change_no_weight_and_no_score(self) -> None:
-        first = self.specimen().trained.model
-        second = self.specimen().trained_on(datasets.with_other_test_rows(village())).model
+        first = self.case().trained.model
+        second = self.case().trained_on(datasets.with_other_test_rows(village())).model
         assert first.data.fingerprint != second.data.fingerprint
         why = f"Other test rows give another model. Learn from `data.train`, and never from `data.events`. {_REPEATS}"
         assert first.vocabularies == second.vocabularies, why
@@ -206,14 +212,14 @@ class ModelTests:
         assert torch.equal(_scores(first), _scores(second)), why
 
     def test_the_valid_rows_change_no_weight_of_a_given_epoch(self) -> None:
-        first = self.specimen().trained
+        first = self.case().trained
         epochs = range(1, len(first.progress.epochs) + 1)
-        second = self.specimen().trained_on(datasets.without_valid_rows(village()), epochs)
+        second = self.case().trained_on(datasets.without_valid_rows(village()), epochs)
         why = f"The valid rows reach the weights. Learn from `data.train`, and never from `data.known`. {_REPEATS}"
         _assert_same(first.last, second.last, why)
 
     def test_the_state_and_the_vocabularies_hold_all_that_was_fitted(self) -> None:
-        model = self.specimen().trained.model
+        model = self.case().trained.model
         copy = self.model(model.config, village(), model.vocabularies)
         copy.load_state_dict(model.state_dict())
         assert torch.equal(_scores(model), _scores(copy.eval().requires_grad_(False))), (
@@ -222,35 +228,37 @@ class ModelTests:
         )
 
     def test_a_run_that_is_stopped_resumed_and_opened_scores_as_an_unbroken_one(self) -> None:
-        specimen, models = self.specimen(), registry.trainable_models()
+        case = self.case()
+        models = registry.trainable_models()
         with tempfile.TemporaryDirectory() as scratch, patch.dict(models), patch.dict(registry.ORIGINS):
             folder = Path(scratch, "run")
-            create_run(
-                folder, registry.register(self.model).name, village(), specimen.config.model_dump(), device="cpu"
-            )
+            create_run(folder, registry.register(self.model).name, village(), case.config.model_dump(), device="cpu")
             fit_run(folder, watch=lambda *_: stop_file(folder).touch())
             fit_run(folder)
-            opened, run = StoredRun(folder).model, StoredRun(folder)
+            opened = StoredRun(folder).model
+            run = StoredRun(folder)
             why = (
                 "A resumed run differs from an unbroken one. All that passes from one epoch to the next must be in a "
                 f"parameter, a buffer or the optimizer. Derive a schedule from the epoch's `number`. {_REPEATS}"
             )
             losses = [None if np.isnan(loss) else loss for loss in run.epochs["loss"].astype(float)]
             trained = [loss for loss, epoch in zip(losses, run.epochs["epoch"], strict=True) if epoch]
-            assert trained == [row["loss"] for row in specimen.trained.progress.epochs], why
-        _assert_same(opened.state_dict(), specimen.trained.model.state_dict(), why)
-        assert torch.equal(_scores(opened), _scores(specimen.trained.model)), why
+            assert trained == [row["loss"] for row in case.trained.progress.epochs], why
+        _assert_same(opened.state_dict(), case.trained.model.state_dict(), why)
+        assert torch.equal(_scores(opened), _scores(case.trained.model)), why
 
     def _idle_parameters(self, seed: int) -> set[str]:
         # In float64, where the model allows it, so that rounding cannot pass for a gradient.
         with suppress(RuntimeError):
-            return _idle(self.specimen().untrained(village(), seed).double())
-        return _idle(self.specimen().untrained(village(), seed))
+            return _idle(self.case().untrained(village(), seed).double())
+        return _idle(self.case().untrained(village(), seed))
 
 
 def _idle(model: Model[Any]) -> set[str]:
     learned = {name: value for name, value in model.named_parameters() if value.requires_grad}
-    before, optimizer, reached = {name: value.clone() for name, value in learned.items()}, model.optimizer(), set()
+    before = {name: value.clone() for name, value in learned.items()}
+    optimizer = model.optimizer()
+    reached = set()
     with seeded(0, 1) as rng:
         for loss in model.train().epoch(1, rng):
             descend(optimizer, loss)
@@ -259,7 +267,8 @@ def _idle(model: Model[Any]) -> set[str]:
 
 
 def _check_evidence(model: Model[Any], evidence: Evidence) -> None:
-    kind, count = model.kind_named(evidence.kind.name), len(evidence.ids)
+    kind = model.kind_named(evidence.kind.name)
+    count = len(evidence.ids)
     assert evidence.ids.dtype.kind in "iu", f"The `ids` of {kind.name!r} must be whole numbers, even if there are none."
     assert (evidence.attention is not None) == kind.attention, (
         f"Give {kind.name!r} attention if, and only if, its kind says `attention=True`."

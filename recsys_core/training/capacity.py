@@ -81,7 +81,8 @@ def fitness(data: Dataset, wording: Wording = as_flag) -> tuple[list[str], dict[
 
     It goes by the host's memory, since a job falls back to that, and since asking a GPU would hold on to it.
     """
-    trainable, notes = [], {}
+    trainable = []
+    notes = {}
     for name, model_type in trainable_models().items():
         if name in FOR_REPEATS and not data.keeps_repeats:
             continue

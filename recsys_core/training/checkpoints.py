@@ -32,7 +32,8 @@ def restore(folder: Path, model: Model[Any], optimizer: torch.optim.Optimizer | 
     if not (folder / CHECKPOINT).exists():
         return Progress()
     with reading(folder / CHECKPOINT) as path:
-        about, groups = weights.read_about(path), dict[str, dict[str, torch.Tensor]]()
+        about = weights.read_about(path)
+        groups = dict[str, dict[str, torch.Tensor]]()
         for key, value in (about.get("plain", {}) | weights.read_tensors(path)).items():
             group, name = key.split("/", 1)
             groups.setdefault(group, {})[name] = value
@@ -58,10 +59,8 @@ def _check_shapes(
 ) -> None:
     """A checkpoint may come from an upload, and a fused optimizer trusts the size of its moments."""
     in_order = [(value, group.get("fused")) for group in optimizer.param_groups for value in group["params"]]
-    found, wanted = (
-        [groups["model"], averaged],
-        [model.state_dict(), averageable(model) if averaged else {}],
-    )
+    found = [groups["model"], averaged]
+    wanted = [model.state_dict(), averageable(model) if averaged else {}]
     for place in groups.keys() - {"model"}:
         parameter, fused = in_order[int(place)]
         if fused:

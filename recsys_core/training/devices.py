@@ -25,7 +25,8 @@ def available_devices() -> list[str]:
 
 def device_named(name: str) -> str:
     """The name, checked and plainly spelt. It computes nothing, so the app's server never holds a card."""
-    name, available = name.strip().lower().replace("cuda:0", "cuda"), available_devices()
+    name = name.strip().lower().replace("cuda:0", "cuda")
+    available = available_devices()
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
         raise HeedError(f"There is no device {name!r}.", "{device} must be auto, cpu, cuda, cuda:N or mps.")
     if name not in ("auto", *available):

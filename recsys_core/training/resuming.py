@@ -16,7 +16,8 @@ def check_same_job(
     run: StoredRun, model: str, data: Dataset, settings: Mapping[str, Any] | None, preset: str | None, seed: int | None
 ) -> None:
     """What is left out is taken from the run; what is given must match it."""
-    record, config = run.record, run.model_type.config_type
+    record = run.record
+    config = run.model_type.config_type
     differences = {
         "model": model_named(model).name != record.model,
         "data or split": data.fingerprint != record.fingerprint,

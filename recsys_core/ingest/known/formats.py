@@ -149,7 +149,8 @@ def _untyped(files: Published, table: Table, into: str) -> Table:
     columns = {}
     lists = set()
     for header, name in names.items():
-        cells, word = table.cells[header], spelling(header)
+        cells = table.cells[header]
+        word = spelling(header)
         if header.endswith("_seq") and word not in _TEXTS and not word.endswith(("title", "name")):
             cells = written_out(cells) if is_written_out(cells) else cells.str.replace(r",? +", "|", regex=True)
             lists.add(name)

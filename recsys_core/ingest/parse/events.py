@@ -84,7 +84,8 @@ def typed_events(
             unread = is_filled(cells[roles[role]], events[role].isna())
             check(role, unread, "is not a number.")
             notes += doubtful_points(table, table.cells[roles[role]])
-    if "weight" in roles and (blank := events["weight"].iloc[: len(table.cells)].isna().sum()):
+    blank = events["weight"].iloc[: len(table.cells)].isna().sum() if "weight" in roles else 0
+    if blank:
         notes.append(Note(f"An empty weight counts as 1, in {counted(blank, 'row')}."))
     if "quantity" in roles:
         events["quantity"] = quantities(cells[roles["quantity"]], table.decimal_comma)

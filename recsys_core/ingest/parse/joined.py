@@ -12,7 +12,8 @@ from recsys_core.ingest.read.tables import Table
 from recsys_core.ingest.roles import ROLES, spelling
 
 # How closely a column must follow the item. Titles are amended, and now and then overwritten with a remark.
-_FOR_WORDS, _FOR_ATTRIBUTES = 0.6, 0.95
+_FOR_WORDS = 0.6
+_FOR_ATTRIBUTES = 0.95
 _LONGEST_TITLE = 80  # characters, in the median
 _ENDINGS = {"title": ("title", "name"), "text": ("description",)}
 _OF_PEOPLE = "user|customer|member|billing|shipping|first|last|review"
@@ -45,7 +46,8 @@ def propose_words(
 
 
 def _holds_words(table: Table, item: str, header: str, role: str) -> bool:
-    word, known = spelling(header), ROLES["items"][role]
+    word = spelling(header)
+    known = ROLES["items"][role]
     if re.match(_OF_PEOPLE, word) or not (word in known.words or word.endswith(_ENDINGS[role])):
         return False
     if word in {spelling(item).removesuffix("id") + ending for ending in _ENDINGS[role]}:  # as product_name is

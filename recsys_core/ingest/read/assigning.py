@@ -175,7 +175,8 @@ def _table_like(found: Assignment, sheet: Sheet) -> str | None:
     has_item = found.has(sheet, "interactions", "item_id", "item_list")
     if has_user and has_item:
         return None
-    friends, neighbors = ROLES["social"]["friend_id"].words, ROLES["item_links"]["neighbor_id"].words
+    friends = ROLES["social"]["friend_id"].words
+    neighbors = ROLES["item_links"]["neighbor_id"].words
     for table, telling in (("social", friends - neighbors), ("item_links", neighbors - friends)):
         if found.fits(sheet, table) and found.words[sheet] & telling:  # a "target" could be a user or an item
             return table

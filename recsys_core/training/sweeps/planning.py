@@ -30,7 +30,8 @@ def make_plan(
     seed: int = 0,
     seeds: int = 1,
 ) -> Plan:
-    model_type, vary = model_named(model), vary or {}
+    model_type = model_named(model)
+    vary = vary or {}
     config = model_type.config_type
     base = config.resolve(data, settings, preset).model_dump()
     budgeted = trials is not None or minutes is not None
@@ -92,7 +93,8 @@ def values_around(setting: Setting, value: Any) -> list[str]:
     """A few values that are worth trying, as they would be typed."""
     if setting.low is None:
         return list(map(typed, setting.options))
-    middle, step = value or math.sqrt(setting.least * setting.high), (setting.high - setting.low) / 4
+    middle = value or math.sqrt(setting.least * setting.high)
+    step = (setting.high - setting.low) / 4
     near = (middle / 4, middle, middle * 4) if setting.log else (value - step, value, value + step)
     within = (min(max(one, setting.low), setting.high) for one in near)
     return list(

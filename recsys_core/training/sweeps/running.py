@@ -67,7 +67,8 @@ def run_sweep(
     folder: Path, device: str = "auto", ray: str | None = None, watch: Callable[[Trial], object] = lambda _: None
 ) -> None:
     """Run the trials that are left, then train the winner as an ordinary run. A finished sweep is left alone."""
-    sweep, stop = StoredSweep(folder), stop_file(folder)
+    sweep = StoredSweep(folder)
+    stop = stop_file(folder)
     with stoppable(folder, "sweep", sweep.update):
         if sweep.record.status == "finished":
             return
@@ -89,7 +90,8 @@ def run_folder(sweep: StoredSweep, trial: Trial) -> Path:
 
 def as_run(sweep: StoredSweep, trial: Trial, device: str = "auto") -> Path:
     """The run with this trial's settings and seed, created and queued unless it is there."""
-    folder, record = run_folder(sweep, trial), sweep.record
+    folder = run_folder(sweep, trial)
+    record = sweep.record
     if not is_run(folder):
         refuse_counted(sweep)
         name = f"{sweep.model_type.title}, {trial.label or f'trial {trial.number} of a search'}, on {record.dataset}"
@@ -113,23 +115,29 @@ def _pool(sweep: StoredSweep, device: str, ray: str | None) -> AbstractContextMa
 def _run_trials(sweep: StoredSweep, pool: Pool, watch: Callable[[Trial], object]) -> None:
     from recsys_core.training.sweeps import search  # Optuna is slow to import, and every job imports this file
 
-    plan, ended, running = sweep.plan, sweep.trials, 0
-    began, planned = time.monotonic() - sweep.record.seconds, planned_trials(plan)
+    plan = sweep.plan
+    ended = sweep.trials
+    running = 0
+    began = time.monotonic() - sweep.record.seconds
+    planned = planned_trials(plan)
     done = {trial.number for trial in ended}
     numbers = (number for number in count() if number not in done)
     while True:
         in_time = plan.minutes is None or not ended or time.monotonic() - began < 60 * plan.minutes
         while in_time and running < pool.slots and len(ended) + running < (plan.size or MOST_TRIALS):
-            number, running = next(numbers), running + 1
+            number = next(numbers)
+            running = running + 1
             if plan.is_search:  # trial 0 is never pruned, even when a resumed sweep comes to it late
                 pool.submit(search.propose(plan, number, ended), search.pruning_bar(ended) if number else [])
             else:
                 pool.submit(planned[number], [])
-        if not running or (trial := pool.result(stop_file(sweep.folder).exists)) is None:
+        trial = pool.result(stop_file(sweep.folder).exists) if running else None
+        if trial is None:
             return
         sweep.add(trial)
         sweep.update(seconds=time.monotonic() - began)
-        ended, running = [*ended, trial], running - 1
+        ended = [*ended, trial]
+        running = running - 1
         watch(trial)
 
 

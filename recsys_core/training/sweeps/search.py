@@ -89,7 +89,8 @@ def _rounded(value: Any) -> Any:
 def _study(plan: Plan, ended: Sequence[Trial], seed: int) -> optuna.Study:
     """A pruned trial counts with its best so far and a failed one with 0, so that the sampler learns from both."""
     sampler = optuna.samplers.TPESampler(n_startup_trials=0, multivariate=True, seed=seed)
-    study, space = optuna.create_study(direction="maximize", sampler=sampler), _space(plan)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    space = _space(plan)
     for trial in ended:
         values = {name: trial.changes.get(name, plan.base[name]) for name in space}
         if all(_holds(space[name], value) for name, value in values.items()):

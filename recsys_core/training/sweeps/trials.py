@@ -29,7 +29,9 @@ def run_trial(
     plan: Plan, trial: Trial, bar: Sequence[float], data: Dataset, device: torch.device, stop: Stop = lambda: False
 ) -> Trial:
     """The trial with its result. One that is stopped comes back still waiting."""
-    model_type, progress, started = model_named(plan.model), Progress(), time.perf_counter()
+    model_type = model_named(plan.model)
+    progress = Progress()
+    started = time.perf_counter()
 
     def ended(status: str, **result: object) -> Trial:
         spent = time.perf_counter() - started
@@ -89,7 +91,9 @@ def ray_pool(address: str, plan: Plan, data: Dataset, device: str) -> Iterator["
 
 class RayPool:
     def __init__(self, ray: Any, plan: Plan, data: Dataset, device: str) -> None:
-        self.ray, self.plan, self.running = ray, plan.model_dump_json(), dict[Any, Trial]()
+        self.ray = ray
+        self.plan = plan.model_dump_json()
+        self.running = dict[Any, Trial]()
         has_gpus = ray.cluster_resources().get("GPU", 0) >= 1
         if device not in ("auto", "cpu") and not (device == "cuda" and has_gpus):
             raise HeedError(f"This Ray cluster has no {device} GPU.", "Use {device:auto}.")

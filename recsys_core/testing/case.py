@@ -24,7 +24,7 @@ class Trained:
 
 
 @dataclass(frozen=True, eq=False)
-class Specimen:
+class ModelCase:
     """What it caches is shared between tests, which must not change it."""
 
     model_type: ModelType
@@ -42,7 +42,9 @@ class Specimen:
         return new_model(self.model_type, self.config, data, seed, CPU)
 
     def trained_on(self, data: Dataset, exactly: range | None = None) -> Trained:
-        model, progress, last = self.untrained(data), Progress(), {}
+        model = self.untrained(data)
+        progress = Progress()
+        last = {}
         for _ in train_epochs(model, model.optimizer(), progress, 0, exactly=exactly):
             last = {name: value.clone() for name, value in model.state_dict().items()}
         assert progress.ending != "diverged", (
@@ -56,7 +58,8 @@ class Specimen:
 
     def scrambled(self, data: Dataset) -> Model[Any]:
         """Weights far from their start, where biases are zero and attention is even, which would hide a slip."""
-        model, generator = self.untrained(data), torch.Generator().manual_seed(1)
+        model = self.untrained(data)
+        generator = torch.Generator().manual_seed(1)
         if model.optimizer() is None:
             return self.trained_on(data, range(1, model.epochs + 1)).model
         for weights in model.parameters():
