@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from recsys_core.api.public import Run
+from recsys_core.api.run import BaseRun
 from recsys_core.api.training import train
 from recsys_core.errors import HeedError
 from recsys_core.ingest.newer import load_newer, refuse_forgetting
@@ -65,9 +66,9 @@ def update(
     return train(old.model, dataset, out, device=device, resume=True)
 
 
-def diff(old: Run, new: Run, k: int = 10) -> Diff:
+def diff(old: BaseRun, new: BaseRun, k: int = 10) -> Diff:
     """How every user's top k changed. Users and items are matched by id, so the runs need no shared data or split."""
-    if not (isinstance(old, Run) and isinstance(new, Run)):
+    if not (isinstance(old, BaseRun) and isinstance(new, BaseRun)):
         raise HeedError("diff takes two runs. Open each with load_run.")
     return diff_lists(old._lister, new._lister, k)
 

@@ -112,7 +112,8 @@ def _unpacked(path: Path, changed: int, size: int) -> Path:
 
 def verify(run: StoredRun) -> None:
     """Read every file and score a user, so that damage shows now and not later on some page."""
-    data, _ = run.data, run.config
+    data = run.data
+    _ = run.config
     with reading(run.folder / record.FILE):
         if data.fingerprint != run.record.fingerprint:
             raise ValueError("it describes other data than the run holds")

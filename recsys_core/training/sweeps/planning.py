@@ -93,9 +93,12 @@ def values_around(setting: Setting, value: Any) -> list[str]:
     """A few values that are worth trying, as they would be typed."""
     if setting.low is None:
         return list(map(typed, setting.options))
-    middle = value or math.sqrt(setting.least * setting.high)
-    step = (setting.high - setting.low) / 4
-    near = (middle / 4, middle, middle * 4) if setting.log else (value - step, value, value + step)
+    if setting.log:
+        middle = value or math.sqrt(setting.least * setting.high)
+        near = (middle / 4, middle, middle * 4)
+    else:
+        step = (setting.high - setting.low) / 4
+        near = (value - step, value, value + step)
     within = (min(max(one, setting.low), setting.high) for one in near)
     return list(
         dict.fromkeys(f"{one:.0f}" if setting.type == "integer" else f"{float(f'{one:.3g}'):g}" for one in within)
