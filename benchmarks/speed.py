@@ -18,6 +18,7 @@ CASES: list[tuple[str, str, dict[str, Any]]] = [
     ("trio", "citeulike", {}),
     ("trio", "beauty", {}),
     ("gate", "citeulike", {}),
+    ("gate", "citeulike", MODELS["gate"].config_type.presets["paper"]),
     ("arse", "ciao", {}),
     ("arse", "ciao", {"through_time": True}),
     ("carca", "beauty", {}),
@@ -51,7 +52,8 @@ def measure(name: str, data: str, settings: dict[str, Any]) -> None:
         spent[group] += event.self_cpu_time_total / 1e6
     shares = [spent[group] / profiled for group in OPERATIONS]
     cells = [f"{share:.0%}" for share in (*shares, 1 - sum(shares))]
-    print_row([model_type.title, data, as_code(settings), f"{seconds:.2f}", f"{1 / shares[0]:.1f}", *cells])
+    label = "The paper's" if settings == model_type.config_type.presets.get("paper") else as_code(settings)
+    print_row([model_type.title, data, label, f"{seconds:.2f}", f"{1 / shares[0]:.1f}", *cells])
 
 
 def main() -> None:

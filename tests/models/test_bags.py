@@ -1,18 +1,19 @@
 import numpy as np
 import torch
 
-from recsys_core.models.ops.bags import Bags, from_lists, masked_softmax
-from recsys_core.models.ops.negatives import draw_negatives
+from recsys_core.models.ops.bags import Bags, from_lists, from_slots
+from recsys_core.models.ops.negatives import draw_negatives, squared_chances
 from tests.synthetic import dataset, events_from
 
 
-def test_padding_gets_no_attention_however_large_its_logit():
-    logits = torch.tensor([[1.0, 3.0, 1e9], [5.0, 5.0, 5.0]]).log().requires_grad_()
-    weights = masked_softmax(logits, torch.tensor([[True, True, False], [False, False, False]]))
-    torch.testing.assert_close(weights, torch.tensor([[0.25, 0.75, 0], [0, 0, 0]]))
-    assert weights[0, 2] == 0
-    weights[:, 0].sum().backward()
-    torch.testing.assert_close(logits.grad, torch.tensor([[0.1875, -0.1875, 0], [0, 0, 0]]))
+def test_squared_chances_and_their_gradients_are_those_of_the_plain_formula():
+    generator = torch.Generator().manual_seed(0)
+    given = [torch.randn(shape, generator=generator).requires_grad_() for shape in ((3, 2), (4, 2), (4,))]
+    skipped = from_slots(np.array([[3, -1, 0], [-1, -1, -1], [1, 2, -1]]), 4)
+    plain = ((given[0] @ given[1].T + given[2]).sigmoid() ** 2 * torch.tensor(skipped.toarray() == 0)).sum()
+    fused = squared_chances(*given, Bags.of(skipped, given[0]))
+    torch.testing.assert_close(fused, plain)
+    torch.testing.assert_close(torch.autograd.grad(3 * fused, given), torch.autograd.grad(3 * plain, given))
 
 
 def test_a_softmax_within_rows_survives_empty_rows_and_huge_logits():

@@ -29,14 +29,6 @@ def test_neighbours_are_the_links_or_the_most_similar_items(links, settings, exp
     assert [near for near in model.neighbors[0].tolist() if near >= 0] == expected
 
 
-def test_empty_neighbour_slots_get_no_attention():
-    scorer = village_scorer("gate")
-    slots = scorer.model.neighbors
-    _, attention = scorer.model.decode(scorer.codes[:-1], scorer.codes, slots)
-    assert (slots < 0).any()
-    assert torch.equal(attention == 0, slots < 0)
-
-
 def test_the_vocabulary_comes_from_items_with_training_events_alone():
     texts = ["sea ship", "sea ship", "moon sea", "moon"]
     data = dataset(events_from([[0, 1]], [[2]]), 1, 4, items={"text": texts})

@@ -13,7 +13,7 @@ from recsys_core.data.features import unit_rows
 from recsys_core.data.text import Vocabulary
 from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.gate.network import Batch
-from recsys_core.models.ops.bags import Bags, from_pairs, with_spare_row
+from recsys_core.models.ops.bags import Bags, from_pairs, from_slots, with_spare_row
 from recsys_core.models.ops.similarity import cosines, strongest
 from recsys_core.models.ops.transfer import send
 
@@ -96,8 +96,8 @@ class GateBatches:
             yield Batch(
                 Bags.of(ratings, like),
                 Bags.of(self.word_counts[needed], like),
-                send(place[neighbors], like),
+                Bags.of(from_slots(place[neighbors], len(needed)), like),
                 send(own.data * np.where(visible[: own.nnz], config.visible_weight, 1), like),
                 send(users, like),
-                send(~own[:, users].astype(bool).toarray(), like),
+                Bags.of(own[:, users], like),
             )

@@ -4,30 +4,29 @@ import math
 from typing import NamedTuple
 
 import torch
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from recsys_core.models.base.words import Pretrained, WordEmbeddings
 from recsys_core.models.gate.config import GateConfig
-from recsys_core.models.ops.bags import Bags, masked_softmax
+from recsys_core.models.ops.bags import Bags
+from recsys_core.models.ops.negatives import squared_chances
 
 Codes = Float[Tensor, "item width"]
 Hidden = Float[Tensor, "item outer_width"]
-Slots = Int[Tensor, "item slot"]  # an item's neighbours, with -1 for none
 
 
 class Batch(NamedTuple):
     ratings: Bags  # r: the batch's items and then their neighbours, with each hidden user at 0
     texts: Bags
-    neighbors: Slots
+    neighbors: Bags  # the batch's items x the rows of `ratings`
     confidence: Float[Tensor, " event"]  # C, for the entries of `ratings` that are the batch's own
     users: Int[Tensor, " user"]  # everyone, or a sample that stands for them
-    untaken: Bool[Tensor, "item user"]
+    taken: Bags  # the batch's items x those users
 
 
 class GateNetwork(WordEmbeddings):
-    neighbors: Slots
+    neighbors: Int[Tensor, "item slot"]  # -1 for none
 
     def __init__(
         self,
@@ -97,15 +96,15 @@ class GateNetwork(WordEmbeddings):
         return gate * from_ratings + (1 - gate) * from_text, gate
 
     def decode(
-        self, own: Codes, codes: Float[Tensor, "row width"], neighbors: Slots
-    ) -> tuple[list[Hidden], Float[Tensor, "item slot"] | None]:
-        """What W4 multiplies, by part, and the attention. `neighbors` holds rows of `codes`."""
+        self, own: Codes, codes: Float[Tensor, "row width"], neighbors: Bags
+    ) -> tuple[list[Hidden], Float[Tensor, " entry"] | None]:
+        """What W4 multiplies, by part, and the attention. The columns of `neighbors` are rows of `codes`."""
         hidden = [torch.tanh(self.expand(own))]
         if not self.has_neighbors:
             return hidden, None
-        around = F.embedding(neighbors.clamp(min=0), codes)  # item x slot x h
-        attention = masked_softmax((around * self.neighbor_match(own)[:, None]).sum(-1), neighbors >= 0)
-        neighborhood = (attention[..., None] * around).sum(1)  # z_n
+        queries = self.neighbor_match(own).index_select(0, neighbors.rows)
+        attention = neighbors.softmax((queries * codes.index_select(0, neighbors.columns)).sum(-1))
+        neighborhood = neighbors.weighted(attention) @ codes  # z_n
         return [*hidden, torch.tanh(self.expand(neighborhood))], attention
 
     def forward(self, batch: Batch) -> Float[Tensor, ""]:
@@ -116,6 +115,6 @@ class GateNetwork(WordEmbeddings):
         positive = (hidden.index_select(0, true.rows) * self.tastes.index_select(0, true.columns)).sum(-1)
         positive = positive + self.user_bias.index_select(0, true.columns)
         tastes, bias = self.tastes.index_select(0, batch.users), self.user_bias.index_select(0, batch.users)
-        errors = (torch.sigmoid(torch.addmm(bias, hidden, tastes.T)) * batch.untaken).flatten()
+        errors = squared_chances(hidden, tastes, bias, batch.taken)
         stands_for = len(self.tastes) / len(batch.users)
-        return (batch.confidence * torch.sigmoid(-positive) ** 2).sum() + errors @ errors * stands_for
+        return (batch.confidence * torch.sigmoid(-positive) ** 2).sum() + errors * stands_for

@@ -18,7 +18,7 @@ from recsys_core.models.gate.batches import GateBatches
 from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.gate.network import GateNetwork
 from recsys_core.models.gate.refit import Refit
-from recsys_core.models.ops.bags import row_of
+from recsys_core.models.ops.bags import from_slots, row_of
 from recsys_core.models.ops.precision import scoring
 from recsys_core.models.ops.transfer import to_numpy
 
@@ -35,8 +35,8 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         self.neighbors = np.pad(to_numpy(network.neighbors), [(0, 1), (0, 0)], constant_values=-1)
         self.from_ratings = network.encode_ratings(model.bags(batches.ratings))
         self.codes, _ = network.fuse_text(self.from_ratings, model.bags(batches.word_counts))
-        blocks = zip(self.codes.split(8192), model.tensor(self.neighbors).split(8192), strict=True)
-        self.hidden = torch.cat([torch.stack(network.decode(own, self.codes, near)[0], 1) for own, near in blocks])
+        neighbors = model.bags(from_slots(self.neighbors, len(self.codes)))
+        self.hidden = torch.stack(network.decode(self.codes, self.codes, neighbors)[0], 1)
         self.summed = self.hidden[:-1].sum(1)
         self.trained_rows = torch.cat([network.tastes, network.user_bias[:, None]], 1)
         self._last = -1, self.trained_rows[0]
@@ -135,7 +135,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
             *_, attention = self._reached([edit], np.array([item]), always=True)
             slots = self._neighbors_of(item, edit)
             assert attention is not None
-            found.append(Evidence(NEIGHBOR, slots[slots >= 0], to_numpy(attention)[0, slots >= 0]))
+            found.append(Evidence(NEIGHBOR, slots[slots >= 0], to_numpy(attention)))
         return found
 
     @scoring()
@@ -191,8 +191,9 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         if retyped:
             from_ratings = self.from_ratings[[item for _, item in retyped]]
             codes = torch.cat([codes, self.network.fuse_text(from_ratings, model.bags(self.word_counts(retyped)))[0]])
-        rows = model.tensor(np.array(sources, dtype=np.int64).reshape(len(pairs), 1 + around.shape[1]))
-        hidden, attention = self.network.decode(codes[rows[:, 0]], codes, rows[:, 1:])
+        rows = np.array(sources, dtype=np.int64).reshape(len(pairs), 1 + around.shape[1])
+        own, neighbors = codes[model.tensor(rows[:, 0])], model.bags(from_slots(rows[:, 1:], len(codes)))
+        hidden, attention = self.network.decode(own, codes, neighbors)
         numbers, places = model.tensor(np.array(pairs, dtype=np.int64).reshape(-1, 2)).T
         return numbers, places, torch.stack(hidden, 1), attention
 

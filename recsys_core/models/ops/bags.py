@@ -87,6 +87,12 @@ def from_lists(lists: list[np.ndarray], width: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(columns), dtype=np.float32), columns, offsets), shape=(len(lists), width))
 
 
+def from_slots(slots: np.ndarray, width: int) -> sparse.csr_array:
+    """As `from_lists`, for the rows of a table that is padded with -1."""
+    offsets = np.append(0, (slots >= 0).sum(1).cumsum())
+    return sparse.csr_array((np.ones(offsets[-1], np.float32), slots[slots >= 0], offsets), shape=(len(slots), width))
+
+
 def from_pairs(pairs: np.ndarray, size: int) -> sparse.csr_array:
     """The adjacency matrix of (from, to) pairs."""
     return sparse.csr_array((np.ones(len(pairs), dtype=np.float32), (pairs[:, 0], pairs[:, 1])), shape=(size, size))
@@ -111,8 +117,3 @@ def runs_of(starts: Tensor, lengths: Tensor) -> Tensor:
 def row_of(matrix: sparse.csr_array, row: int) -> np.ndarray:
     """The columns that a row has."""
     return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]].astype(np.int64)
-
-
-def masked_softmax(logits: Tensor, real: Tensor) -> Tensor:
-    """Softmax over the last axis: 0 on padding, and all 0, not NaN, where nothing is real."""
-    return logits.masked_fill(~real, torch.finfo(logits.dtype).min).softmax(-1) * real

@@ -1,4 +1,4 @@
-"""Training against one set of sampled items that a whole batch shares."""
+"""Training against what users did not take: sampled items that a whole batch shares, or all of them."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from recsys_core.data.dataset import Histories
+from recsys_core.models.ops.bags import Bags
 
 NEVER = -1e4  # a logit that no loss can feel
 
@@ -44,3 +45,22 @@ class _LogTotal(torch.autograd.Function):
 def log_total(logits: Tensor) -> Tensor:
     """Logsumexp over the last axis, by way of the fused softmax kernel, which is several times quicker."""
     return _LogTotal.apply(logits)
+
+
+class _SquaredChances(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, left: Tensor, right: Tensor, bias: Tensor, skipped: Bags) -> Tensor:
+        logits = torch.addmm(bias, left, right.T).index_put_((skipped.rows, skipped.columns), bias.new_full((), NEVER))
+        context.save_for_backward(left, right, chances := logits.sigmoid_())
+        return chances.flatten() @ chances.flatten()
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        left, right, chances = context.saved_tensors
+        slopes, scale = torch.ops.aten.sigmoid_backward(chances, chances), 2 * gradients[0]
+        return scale * (slopes @ right), scale * (slopes.T @ left), scale * slopes.sum(0), None
+
+
+def squared_chances(left: Tensor, right: Tensor, bias: Tensor, skipped: Bags) -> Tensor:
+    """The sum of sigmoid(left right^T + bias)^2 over all cells but some, in half the passes that autograd takes."""
+    return _SquaredChances.apply(left, right, bias, skipped)
