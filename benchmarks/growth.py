@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,9 @@ import torch
 
 from benchmarks.real import print_header, print_row, wanted
 from benchmarks.simulated import simulated
+from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.explain.receipts import explain
 from recsys_core.models.base.contract import Model, new_model
-from recsys_core.models.base.edits import Edit
 from recsys_core.models.registry import MODELS
 from recsys_core.store.runs import CPU
 from recsys_core.training.loop import descend
@@ -26,8 +27,7 @@ def cpu_seconds(work: Callable[..., Any], *arguments: Any) -> float:
     return time.process_time() - started
 
 
-def untrained(name: str, smaller: int) -> Model[Any]:
-    data = simulated(smaller)
+def untrained(name: str, data: Dataset) -> Model[Any]:
     return new_model(MODELS[name], MODELS[name].config_type.resolve(data), data, 0, CPU)
 
 
@@ -37,12 +37,15 @@ def epoch_seconds(model: Model[Any]) -> float:
     return cpu_seconds(lambda: [descend(optimizer, loss) for loss in losses])
 
 
-def receipt_seconds(model: Model[Any]) -> list[float]:
-    """For a user with few friends, whose past is filled up to each length."""
-    scorer, user = model.eval().scorer(model.data.known), model.data.n_users - 2
-    others = np.setdiff1d(np.arange(1, model.data.n_items), scorer.history.of(user))
-    edits = [Edit(add_items=tuple(others[: count - len(scorer.history.of(user))].tolist())) for count in PASTS]
-    return [min(cpu_seconds(explain, scorer, user, 0, edit) for _ in range(3)) for edit in edits]
+def receipt_seconds(past: int) -> float:
+    """For a user with few friends, who is given so many events from all through the calendar."""
+    data = simulated(20)
+    user, events = data.n_users - 2, data.events.copy()
+    others = events[~events["item"].isin(events["item"][events["user"] == user]) & (events["subset"] == Subset.TRAIN)]
+    events.loc[others.sample(frac=1, random_state=0).drop_duplicates("item").index[:past], "user"] = user
+    model = untrained("arse", replace(data, events=events)).eval()
+    scorer = model.scorer(model.data.known)
+    return min(cpu_seconds(explain, scorer, user, 0) for _ in range(3))
 
 
 def print_growth(label: str, seconds: list[float]) -> None:
@@ -53,9 +56,9 @@ def main() -> None:
     torch.set_num_threads(1)
     print_header("Work", "Small, s", "Ten times as large, s", "Times")
     if wanted("arse", "receipt"):
-        print_growth("ARSE's receipt", receipt_seconds(untrained("arse", 20)))
+        print_growth("ARSE's receipt", list(map(receipt_seconds, PASTS)))
     for name in (name for name in ("trio", "gate", "arse", "carca") if wanted(name, "epoch")):
-        seconds = [epoch_seconds(untrained(name, smaller)) for smaller in SMALLER]
+        seconds = [epoch_seconds(untrained(name, simulated(smaller))) for smaller in SMALLER]
         print_growth(f"An epoch of {MODELS[name].title}", seconds)
 
 

@@ -45,23 +45,16 @@ class Ripple:
     def __init__(self, unrolled: Unrolled, user: int, edits: Sequence[Edit]) -> None:
         self.unrolled, self.network, self.user = unrolled, unrolled.network, user
         self.last, self.like = int(unrolled.timeline.clocks[user]), self.network.places
-        follows, past = unrolled.follows, unrolled.timeline.history.of(user)
+        follows, slice_of = unrolled.follows, unrolled.timeline.slices_by_item(user)
         friends = row_of(follows, user)
-        self.friends = [heard_by(friends, edit) for edit in edits]
-        self.edits, slice_of, had = edits, unrolled.timeline.slices_by_item(user), set(past.tolist())
-        removed = [set(edit.removed_ids(HISTORY)) for edit in edits]
-        moved = [(gone & had) | (set(edit.add_items) - gone - had) for edit, gone in zip(edits, removed, strict=True)]
+        self.edits, self.friends = edits, [heard_by(friends, edit) for edit in edits]
 
-        # The first slice that each edit changes. Friends are first heard in slice 2.
-        self.starts = np.array(
-            [
-                min(
-                    slice_of[list(items)].min(initial=self.last + 1),
-                    self.last + 1 if np.array_equal(theirs, friends) else 2,
-                )
-                for items, theirs in zip(moved, self.friends, strict=True)
-            ]
-        )
+        def first_changed(edit: Edit, heard: np.ndarray) -> int:
+            """An added item goes in the last slice, and friends are first heard in slice 2."""
+            by_items = slice_of[edit.removed_ids(HISTORY)].min(initial=self.last if edit.add_items else self.last + 1)
+            return by_items if np.array_equal(heard, friends) else min(by_items, 2)
+
+        self.starts = np.array(list(map(first_changed, edits, self.friends)))
         reach = self.last - self.starts.min() - 1
         self.outward = hops(follows, user, np.concatenate(self.friends), reach)
         self.inward = hops(unrolled.followers, user, row_of(unrolled.followers, user), reach)
