@@ -1,63 +1,72 @@
 """`python -m benchmarks.peers PYTHON`, where PYTHON is that of an environment with peers/requirements.txt.
 
-Each side trains on one thread, on the same split, and is judged on the same validation users after every epoch.
+Each side trains on one thread, on the same split, and is judged on the same validation users. Times are the
+processor's, and leave out the judging.
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 
-from benchmarks.real import dataset, print_header, print_row
+from benchmarks.real import dataset, print_header, print_row, trained
 from recsys_core.data.dataset import Dataset
-from recsys_core.evaluation.protocol import VALID_USERS, rank_held_out
+from recsys_core.evaluation.protocol import quick_check
 from recsys_core.models.base.contract import new_model
-from recsys_core.models.registry import MODELS
+from recsys_core.models.trio.model import Trio
 from recsys_core.store.runs import CPU
 from recsys_core.training.loop import Progress, train_epochs
 
-LEVELS = (0.02, 0.03, 0.04, 0.05, 0.06)  # of validation NDCG@10
-LIMIT = 3600  # seconds of training, after which no further epoch starts
-Epochs = Iterable[tuple[float, float]]  # each one's seconds of training, and the NDCG@10 after it
+PEERS = {"als": "implicit's ALS", "ease": "RecTools' EASE", "sasrec": "RecTools' SASRec"}
+COLUMNS = ["settings", "seconds", "ndcg"]
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-def race(library: str, epochs: Epochs) -> None:
-    spent, reached = [0.0], [0.0]
-    for seconds, ndcg in epochs:
-        spent, reached = [*spent, spent[-1] + seconds], [*reached, ndcg]
-        print(f"{library}: {ndcg:.4f} after {spent[-1]:.0f} s", file=sys.stderr)
-        if ndcg >= LEVELS[-1] or spent[-1] > LIMIT:
-            break
-    firsts = (np.argmax(np.array(reached) >= level) for level in LEVELS)
-    cells = [f"{spent[epoch]:,.0f} ({epoch})" if epoch else "not reached" for epoch in firsts]
-    print_row([library, *cells, f"{max(reached):.4f} after {spent[-1]:,.0f} s"])
+def ours(data: Dataset) -> tuple[pd.DataFrame, np.ndarray]:
+    """Trio's curve, whose time includes reading the texts and counting; and the users who judge it."""
+    started, judging, curve = time.process_time(), 0.0, []
+    model = new_model(Trio, Trio.config_type.resolve(data), data, 0, CPU)
+    last = time.process_time()
+    for row in train_epochs(model, model.optimizer(), Progress(), 0):
+        now = time.process_time()
+        judging += (now - last) * (1 - row["train_seconds"] / row["seconds"])
+        curve.append((f"defaults, epoch {row['epoch']}", now - started - judging, row["ndcg@10"]))
+        last = now
+    return pd.DataFrame(curve, columns=COLUMNS), quick_check(model.scorer(data.train)).users
 
 
-def rectools(data: Dataset, watched: np.ndarray) -> Iterator[tuple[float, float]]:
-    events = data.events.assign(watched=data.events["user"].isin(watched))
+def theirs(peer: str, data: Dataset, judges: np.ndarray, penalty: float) -> pd.DataFrame:
+    events = data.events.assign(judge=data.events["user"].isin(judges))
     with tempfile.TemporaryDirectory() as scratch:
         events.rename(columns={"user": "user_id", "item": "item_id"}).to_csv(Path(scratch, "events.csv"), index=False)
-        command = Path(sys.argv[1]).absolute(), Path(__file__).with_name("theirs.py"), "events.csv"
-        with subprocess.Popen(command, cwd=scratch, stdout=subprocess.PIPE) as peer:
-            try:
-                yield from map(json.loads, peer.stdout or ())
-            finally:
-                peer.kill()
+        command = [Path(sys.argv[1]).absolute(), Path(__file__).with_name("theirs.py"), peer, str(penalty)]
+        done = subprocess.run(command, cwd=scratch, env=os.environ | ONE_THREAD, stdout=subprocess.PIPE, check=True)
+    return pd.DataFrame(map(json.loads, done.stdout.splitlines()), columns=COLUMNS)
+
+
+def print_best(name: str, library: str, curve: pd.DataFrame, trio: pd.DataFrame) -> None:
+    print(curve.to_string(), file=sys.stderr)
+    best = curve.loc[curve["ndcg"].idxmax()]
+    level = next((f"{seconds:.0f}" for seconds in trio["seconds"][trio["ndcg"] >= best["ndcg"]]), "never")
+    print_row([name, library, best["settings"], f"{best['ndcg']:.4f}", f"{best['seconds']:.0f}", level])
 
 
 def main() -> None:
     torch.set_num_threads(1)
-    data, carca = dataset("beauty"), MODELS["carca"]
-    print_header("Library", *map(str, LEVELS), "Best")
-    model = new_model(carca, carca.config_type.resolve(data), data, 0, CPU)
-    rows = train_epochs(model, model.optimizer(), Progress(), 0)
-    race("Heed's CARCA", ((row["train_seconds"], row["ndcg@10"]) for row in rows))
-    race("RecTools' SASRec", rectools(data, rank_held_out(model, "valid", most_users=VALID_USERS).users))
+    print_header("Data", "Model", "At its best", "Valid NDCG@10", "Its seconds", "Trio's seconds to match it")
+    for name in ("citeulike", "beauty"):
+        trio, judges = ours(dataset(name))
+        print_best(name, "Trio", trio, trio)
+        penalty = trained("ease", name).model.fitted["penalty"]  # the same model, which Heed tunes in less time
+        for peer, library in PEERS.items():
+            print_best(name, library, theirs(peer, dataset(name), judges, penalty), trio)
 
 
 if __name__ == "__main__":
