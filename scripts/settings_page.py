@@ -14,7 +14,7 @@ the settings in bold, unless it is told otherwise. `python -m scripts.settings_p
 
 
 def page() -> str:
-    lines, data = [_OPENING], load_data("sample")
+    lines, data, first_with = [_OPENING], load_data("sample"), dict[str, str]()
     for model_type in (model_type for model_type in MODELS.values() if model_type.config_type.model_fields):
         config = model_type.config_type
         scaled, paper = config.scaled_to(data), config.presets.get("paper", {})
@@ -29,7 +29,9 @@ def page() -> str:
             )
             label = f"**`{name}`**" if name in config.searched else f"`{name}`"
             allowed = setting.allowed.removeprefix("a number from ").removeprefix("a whole number from ")
-            cells = label, default + " *" * (name in scaled), published, allowed, setting.help
+            first = first_with.setdefault(setting.help, model_type.title)
+            meaning = setting.help if first == model_type.title else f"As for {first}."
+            cells = label, f"{default} *" if name in scaled else default, published, allowed, meaning
             lines.append(f"| {' | '.join(cells)} |")
         lines.append("")
     return "\n".join(lines)

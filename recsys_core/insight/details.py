@@ -111,7 +111,7 @@ def _weak(report: Report) -> dict[str, list[Link]]:
         gap = shortfall(one, report.k)
         figures = f"{counted(one.users, 'user')}; 95% interval {percent(one.low, True)} to {percent(one.high, True)}"
         baseline = f"The baseline gets {percent(one.baseline, True)} here."
-        rows.append(_link(_opening(one.label), f"{_opening(gap)} ({figures}). {baseline} {one.differs}", one))
+        rows.append(_link(_opening(one.label), f"{_opening(gap)} ({figures}). {baseline}", one))
     return {"The weak segments, each leading to an item that the run missed": rows}
 
 

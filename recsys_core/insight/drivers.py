@@ -52,13 +52,12 @@ class Profile:
 
 
 class Profiler:
-    """It remembers each profile, and the pieces that each item owns."""
+    """It remembers the pieces that each item owns."""
 
     def __init__(self, scorer: Scorer[Any], k: int) -> None:
         self.scorer, self.k = scorer, k
         self._costly = any(kind.owner == "item" for kind in scorer.model.kinds)
         self.most_users = _COSTLY_USERS if self._costly else _USERS
-        self._profiles: dict[int, Profile] = {}
         self._owned: dict[int, list[list[Piece]]] = {}
 
     @property
@@ -69,11 +68,6 @@ class Profiler:
         return np.flatnonzero((history.lengths > 0) & (history.seen @ allowed < allowed.sum() - self.k))
 
     def of(self, user: int) -> Profile:
-        if user not in self._profiles:
-            self._profiles[user] = self._measured(user)
-        return self._profiles[user]
-
-    def _measured(self, user: int) -> Profile:
         scorer, k = self.scorer, self.k
         parts = to_numpy(scorer.parts(user, [NO_EDIT], np.arange(scorer.data.n_items)))[0].astype(float)
 

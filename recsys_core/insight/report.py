@@ -11,17 +11,15 @@ from pydantic import computed_field
 from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.protocol import Ranks
 from recsys_core.explain.audit.verdicts import Audit, subject_of
-from recsys_core.insight import contrasts, findings, segments
+from recsys_core.insight import findings, segments
 from recsys_core.insight.accuracy import accuracy
 from recsys_core.insight.drivers import Profiler, drivers
-from recsys_core.insight.exposure import also_in, exposure
+from recsys_core.insight.exposure import exposure
 from recsys_core.insight.sampling import at_most, to_list
 from recsys_core.insight.sections import TRUST_ROWS, Baseline, Sections
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.evidence import Kind
 from recsys_core.rank.ranking import rank_users
-
-_CONTRASTED, _USERS_OF_EACH = 3, 25  # the weakest segments whose explanations are measured, and their users
 
 
 class Report(Sections):
@@ -69,37 +67,22 @@ def measure_report(
     for done, each in enumerate(dict.fromkeys([scorer, other.scorer, popularity]), 1):
         lists[each] = own_lists(users) if own_lists and each is scorer else rank_users(each, users, k).items
         progress(0.1 * done)
-    found = segments.segments(run.ranks, other.ranks, data, k, by)
-    weak = {row: found.members[row] for row in found.table.index[found.table["weak"] & (found.table["of"] == "users")]}
+    found, unchecked = segments.segments(run.ranks, other.ranks, data, k, by)
 
-    profiler = Profiler(scorer, k)
-    eligible = profiler.eligible if effects and not scorer.model.lists_only else users[:0]
-    sample = at_most(profiler.most_users, eligible)
-    samples = {row: _topped_up(sample, np.intersect1d(weak[row], eligible)) for row in list(weak)[:_CONTRASTED]}
-    for done, user in enumerate(wanted := np.unique(np.concatenate([sample, *samples.values()])).tolist(), 1):
-        profiler.of(user)
-        progress(0.3 + 0.68 * done / len(wanted))
-
-    with np.errstate(invalid="ignore"):  # an empty list has no share
-        popular = also_in(lists[scorer], lists[popularity]).sum(1) / (lists[scorer] >= 0).sum(1)
-    for row, members in weak.items():
-        others = np.setdiff1d(run.ranks.users, members)
-        traits = [[contrasts.popularity_trait(popular[np.isin(users, side)]) for side in (members, others)]]
-        if row in samples and len(sample):
-            sides = samples[row], np.setdiff1d(sample, members)
-            traits.append([contrasts.measured_traits(scorer.model, [*map(profiler.of, s.tolist())]) for s in sides])
-        found.table.loc[row, "differs"] = contrasts.what_differs([(inside, outside) for inside, outside in traits])
-    for row in found.table.index[found.table["weak"]].difference(list(weak)):
-        found.table.loc[row, "differs"] = contrasts.of_items(found.members[row], lists[scorer], run.ranks, data)
+    profiler, profiles = Profiler(scorer, k), []
+    sample = at_most(profiler.most_users, profiler.eligible) if effects and not scorer.model.lists_only else users[:0]
+    for user in sample.tolist():
+        profiles.append(profiler.of(user))
+        progress(0.3 + 0.68 * len(profiles) / len(sample))
     return Report(
         k=k,
         by=list(by),
         baseline=baseline,
         accuracy=accuracy(run.ranks, other.ranks, data, k),
         exposure=exposure(scorer.data, users, lists[scorer], lists[other.scorer], lists[popularity], by),
-        segments=found.table,
-        unchecked=found.unchecked,
-        drivers=drivers(scorer, [*map(profiler.of, sample.tolist())], k) if len(sample) else None,
+        segments=found,
+        unchecked=unchecked,
+        drivers=drivers(scorer, profiles, k) if profiles else None,
     )
 
 
@@ -117,9 +100,3 @@ def trust_in(audit: Audit | None, kinds: Sequence[Kind]) -> pd.DataFrame | None:
     ]
     table = pd.DataFrame(rows, columns=list(TRUST_ROWS.columns))
     return table.assign(**{order: -table[order].astype(float) for order in ("attention", "effect", "random")})
-
-
-def _topped_up(sample: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """The members who are in the sample already, and more if those are few."""
-    have = np.intersect1d(sample, members)
-    return np.append(have, at_most(max(_USERS_OF_EACH - len(have), 0), np.setdiff1d(members, have)))

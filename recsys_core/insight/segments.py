@@ -4,7 +4,6 @@ The measure is recall: unlike NDCG or the hit rate, it does not rise with a user
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -31,21 +30,18 @@ ROWS = Rows(
     others=float,  # the run's recall outside it
     margin=float,  # how far chance can set it from the others, with 95% confidence for all the segments at once
     weak=bool,
-    differs=str,  # what sets a weak segment's explanations apart
     **RECEIPT,  # one of its test events, which the run missed if it missed any
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Segments:
+class Segments(NamedTuple):
     table: pd.DataFrame  # the weak ones first, and the weakest of them first
-    members: list[np.ndarray]  # each row's users, or its items
     unchecked: dict[str, list[str]]  # by column: the values that are in no row
 
 
 def segments(ranks: Ranks, baseline: Ranks, data: Dataset, k: int, by: Sequence[str] = ()) -> Segments:
     own, theirs = (_Events.of(one, k) for one in (ranks, baseline))
-    rows, members, errors, checked = [], [], [], set()
+    rows, errors, checked = [], [], set()
     for group in groups(data, ranks.users, by):
         inside = own.within(group)
         mine, rest = own.recalls(inside), own.recalls(~inside)
@@ -55,11 +51,10 @@ def segments(ranks: Ranks, baseline: Ranks, data: Dataset, k: int, by: Sequence[
         rows.append(
             (
                 *(group.by, group.label, group.of, len(mine), mine.mean(), *wilson_interval(mine)),
-                *(theirs.recalls(theirs.within(group)).mean(), rest.mean(), 0.0, False, ""),
+                *(theirs.recalls(theirs.within(group)).mean(), rest.mean(), 0.0, False),
                 *(data.users[own.users[example]], data.items.index[own.items[example]]),
             )
         )
-        members.append(np.unique(own.users[inside]) if group.of == "users" else np.flatnonzero(group.members))
         checked.add((group.by, group.value))
         errors.append(_error_of_gap(mine, rest))
     table = pd.DataFrame(rows, columns=list(ROWS.columns))
@@ -67,7 +62,7 @@ def segments(ranks: Ranks, baseline: Ranks, data: Dataset, k: int, by: Sequence[
     table["weak"] = table["others"] - table["recall"] > np.maximum(table["margin"], SMALLEST_GAP * table["others"])
     order = np.argsort((table["recall"] / table["others"]).where(table["weak"], 1).to_numpy(float), kind="stable")
     unchecked = {name: [one for one in all_values(data, name) if (name, one) not in checked] for name in by}
-    return Segments(table.iloc[order].reset_index(drop=True), [members[row] for row in order], unchecked)
+    return Segments(table.iloc[order].reset_index(drop=True), unchecked)
 
 
 class _Events(NamedTuple):

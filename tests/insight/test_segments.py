@@ -5,7 +5,6 @@ from scipy.stats import binomtest
 
 from recsys_core.evaluation.metrics import wilson_interval
 from recsys_core.evaluation.protocol import rank_held_out
-from recsys_core.insight.contrasts import popularity_trait, what_differs
 from recsys_core.insight.groups import values_of
 from recsys_core.insight.segments import segments
 from tests.insight.planted import EACH, clubs
@@ -25,8 +24,6 @@ def test_the_report_names_the_segment_that_was_made_noise(run):
     recalls = run.evaluate().per_user["recall@10"]
     alone = ~np.isin(np.arange(run.data.n_users), run.data.social[:, 0])
     assert (weak.users, weak.recall, weak.others) == pytest.approx((alone.sum(), *recalls.groupby(~alone).mean()))
-    # Only what they went on to take is noise: their lists are made like anyone's.
-    assert weak.differs.startswith("Nothing")
     assert alone[run.data.user_number(weak.user_id)] and run.explain(weak.user_id, weak.item_id).rank > 10
 
 
@@ -59,13 +56,6 @@ def test_with_no_weak_segment_none_is_named_in_19_of_20_seeds():
 def test_the_interval_of_single_events_is_wilsons(hits):
     expected = binomtest(hits, 40).proportion_ci(method="wilson")
     assert wilson_interval((np.arange(40) < hits).astype(float)) == pytest.approx(tuple(expected))
-
-
-def test_a_trait_that_differs_is_put_into_words():
-    sides = (popularity_trait(np.tile([mean - 0.1, mean + 0.1], 10)) for mean in (0.8, 0.3))
-    assert (
-        what_differs([tuple(sides)]) == "The most popular items fill 80% of their lists, against 30% for other users."
-    )
 
 
 def test_a_column_is_cut_into_its_listed_values_or_its_quarters():

@@ -112,33 +112,31 @@ class CarcaConfig(NeuralConfig):
             "dropout_on": "weights",
         }
     }
-    labels: ClassVar[dict[str, str]] = (
-        NeuralConfig.labels
-        | LABELS
-        | {
-            "width": "Size of an item's vector",
-            "unit_items": "Even out the items' vectors",
-            "blocks": "Layers over the history",
-            "heads": "Attentions side by side",
-            "max_history": "Past items read",
-            "order": "Use the order of the history",
-            "residual": "How a layer joins its input",
-            "cross_residual": "Match against the candidate",
-            "leaky_projections": "Bend the attention's inputs",
-            "normed_keys": "Normalise the attention's inputs",
-            "scorer": "How the score is made",
-            "feature_width": "Size of the attributes' vector",
-            "attributes": "Read the items' attributes",
-            "text_words": "Words used as attributes",
-            "context": "Read dates and context",
-            "request_context": "Context used in training",
-            "batch_size": "Events in a step",
-            "loss": "What training aims at",
-            "negatives": "Rivals of each true item",
-            "dropout": "Noise in training",
-            "dropout_on": "Where the noise goes",
-        }
-    )
+    labels: ClassVar[dict[str, str]] = {
+        **NeuralConfig.labels,
+        **LABELS,
+        "width": "Size of an item's vector",
+        "unit_items": "Even out the items' vectors",
+        "blocks": "Layers over the history",
+        "heads": "Attentions side by side",
+        "max_history": "Past items read",
+        "order": "Use the order of the history",
+        "residual": "How a layer joins its input",
+        "cross_residual": "Match against the candidate",
+        "leaky_projections": "Bend the attention's inputs",
+        "normed_keys": "Normalise the attention's inputs",
+        "scorer": "How the score is made",
+        "feature_width": "Size of the attributes' vector",
+        "attributes": "Read the items' attributes",
+        "text_words": "Words used as attributes",
+        "context": "Read dates and context",
+        "request_context": "Context used in training",
+        "batch_size": "Events in a step",
+        "loss": "What training aims at",
+        "negatives": "Rivals of each true item",
+        "dropout": "Noise in training",
+        "dropout_on": "Where the noise goes",
+    }
     ablations: ClassVar[dict[str, dict[str, Any]]] = {
         "no attributes": {"attributes": False, "text_words": 0},
         "no context": {"context": False},

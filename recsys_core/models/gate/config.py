@@ -127,34 +127,32 @@ class GateConfig(NeuralConfig):
             "sampled_users": 1_000_000,
         }
     }
-    labels: ClassVar[dict[str, str]] = (
-        NeuralConfig.labels
-        | LABELS
-        | {
-            "width": "Size of an item's code",
-            "outer_width": "Size of the outer layers",
-            "rho": "Weight of what users took",
-            "recency": "Favour for recent items",
-            "fusion": "How text joins in",
-            "tied": "Share the in and out weights",
-            "unit_ratings": "Even out popular items",
-            "refit_penalty": "Damping of a changed history",
-            "pooling": "How words are weighed",
-            "d_a": "Number of aspects",
-            "max_words": "Words read of a text",
-            "vocabulary": "Most distinct words",
-            "min_texts": "Texts that a word needs",
-            "skip_stop_words": "Skip common words",
-            "neighbors": "Source of neighbours",
-            "max_neighbors": "Neighbours of an item",
-            "min_similarity": "Likeness that a neighbour needs",
-            "batch_size": "Items in a step",
-            "dropout": "Share of users hidden",
-            "visible_weight": "Weight of users not hidden",
-            "cold_dropout": "Share of items treated as new",
-            "sampled_users": "Users in a step",
-        }
-    )
+    labels: ClassVar[dict[str, str]] = {
+        **NeuralConfig.labels,
+        **LABELS,
+        "width": "Size of an item's code",
+        "outer_width": "Size of the outer layers",
+        "rho": "Weight of what users took",
+        "recency": "Favour for recent items",
+        "fusion": "How text joins in",
+        "tied": "Share the in and out weights",
+        "unit_ratings": "Even out popular items",
+        "refit_penalty": "Damping of a changed history",
+        "pooling": "How words are weighed",
+        "d_a": "Number of aspects",
+        "max_words": "Words read of a text",
+        "vocabulary": "Most distinct words",
+        "min_texts": "Texts that a word needs",
+        "skip_stop_words": "Skip common words",
+        "neighbors": "Source of neighbours",
+        "max_neighbors": "Neighbours of an item",
+        "min_similarity": "Likeness that a neighbour needs",
+        "batch_size": "Items in a step",
+        "dropout": "Share of users hidden",
+        "visible_weight": "Weight of users not hidden",
+        "cold_dropout": "Share of items treated as new",
+        "sampled_users": "Users in a step",
+    }
     ablations: ClassVar[dict[str, dict[str, Any]]] = {
         "no words": {"fusion": "ratings"},
         "mean of words": {"pooling": "mean"},

@@ -107,34 +107,32 @@ class TrioConfig(NeuralConfig):
         ),
     ] = 0.0
 
-    labels: ClassVar[dict[str, str]] = (
-        NeuralConfig.labels
-        | LABELS
-        | {
-            "width": "Size of an item's code",
-            "likeness": "Learn codes for the items",
-            "friends": "Attend to friends",
-            "max_history": "Past items read",
-            "predict": "What it learns to predict",
-            "clock": "When users are ranked",
-            "trending": "Use recent popularity",
-            "pooling": "How words are weighed",
-            "vocabulary": "Most distinct words",
-            "max_words": "Words read of a text",
-            "attributes": "Read the items' attributes",
-            "counts": "Use counts of shared users",
-            "neighbors": "Counted neighbours of an item",
-            "ridge_users": "Users in the regression",
-            "ridge_penalty": "Damping of the regression",
-            "folds": "Groups of users",
-            "batch_size": "Events in a step",
-            "negatives": "Rivals of each true item",
-            "focus": "Focus on the top of the list",
-            "dropout": "Noise in training",
-            "cold_dropout": "Share of items treated as new",
-            "new_lift": "Head start of a new item",
-        }
-    )
+    labels: ClassVar[dict[str, str]] = {
+        **NeuralConfig.labels,
+        **LABELS,
+        "width": "Size of an item's code",
+        "likeness": "Learn codes for the items",
+        "friends": "Attend to friends",
+        "max_history": "Past items read",
+        "predict": "What it learns to predict",
+        "clock": "When users are ranked",
+        "trending": "Use recent popularity",
+        "pooling": "How words are weighed",
+        "vocabulary": "Most distinct words",
+        "max_words": "Words read of a text",
+        "attributes": "Read the items' attributes",
+        "counts": "Use counts of shared users",
+        "neighbors": "Counted neighbours of an item",
+        "ridge_users": "Users in the regression",
+        "ridge_penalty": "Damping of the regression",
+        "folds": "Groups of users",
+        "batch_size": "Events in a step",
+        "negatives": "Rivals of each true item",
+        "focus": "Focus on the top of the list",
+        "dropout": "Noise in training",
+        "cold_dropout": "Share of items treated as new",
+        "new_lift": "Head start of a new item",
+    }
     ablations: ClassVar[dict[str, dict[str, Any]]] = {
         "no counts": {"counts": False},
         "counts alone": {"likeness": False},
