@@ -46,7 +46,7 @@ def theirs(peer: str, data: Dataset, judges: np.ndarray, penalty: float) -> pd.D
     events = data.events.assign(judge=data.events["user"].isin(judges))
     with tempfile.TemporaryDirectory() as scratch:
         events.rename(columns={"user": "user_id", "item": "item_id"}).to_csv(Path(scratch, "events.csv"), index=False)
-        command = [Path(sys.argv[1]).absolute(), Path(__file__).with_name("theirs.py"), peer, str(penalty)]
+        command = Path(sys.argv[1]).absolute(), Path(__file__).with_name("theirs.py"), peer, str(penalty)
         done = subprocess.run(command, cwd=scratch, env=os.environ | ONE_THREAD, stdout=subprocess.PIPE, check=True)
     return pd.DataFrame(map(json.loads, done.stdout.splitlines()), columns=COLUMNS)
 
