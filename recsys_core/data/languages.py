@@ -16,7 +16,8 @@ import stopwordsiso
 from icu4py.breakers import WordBreaker
 from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
-AUTO, NONE = "auto", "none"
+AUTO = "auto"
+NONE = "none"
 CODES = sorted(stopwordsiso.langs())
 Span = tuple[int, int]
 
@@ -101,7 +102,8 @@ class Language:
 
     def _spans(self, text: str) -> Iterator[Span]:
         for match in _STRETCH.finditer(text):
-            stretch, (start, end) = match[0], match.span()
+            stretch = match[0]
+            start, end = match.span()
             if not _IS_UNSPACED.match(stretch) or _is_set_apart(text, start, end):
                 yield start, end
                 continue
@@ -119,7 +121,8 @@ class Language:
 
     def with_phrases_of(self, texts: Iterable[str]) -> "Language":
         """It learns what writers set apart, and what a lone character is nearly always part of: 玻 of 玻尿酸."""
-        words, pairs = Counter[str](), Counter[tuple[str, str]]()
+        words = Counter[str]()
+        pairs = Counter[tuple[str, str]]()
         for tokens in map(self.tokenize, filter(_IS_UNSPACED.search, texts)):
             tokens = [token for token in tokens if _IS_UNSPACED.match(token.word) and not self.is_stop_word(token.word)]
             words.update(token.word for token in tokens)

@@ -12,7 +12,9 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.languages import AUTO, Language, PlainLanguage, Token, language_of
 
 # A model's vocabularies. With pretrained vectors, WORDS goes on past LEARNED, to words that are too rare to learn.
-WORDS, LEARNED, LANGUAGE = "words", "learned words", "language"
+WORDS = "words"
+LEARNED = "learned words"
+LANGUAGE = "language"
 
 
 def language_for(texts: Sequence[str], code: str) -> Language:
@@ -45,7 +47,9 @@ class Vocabulary:
     """Reads the first `max_words` known words of a text, in any of their forms."""
 
     def __init__(self, vocabularies: Mapping[str, Sequence[str]], data: Dataset, max_words: int) -> None:
-        self.words, self.max_words, self._data = list(vocabularies[WORDS]), max_words, data
+        self.words = list(vocabularies[WORDS])
+        self.max_words = max_words
+        self._data = data
         self.plain = LANGUAGE not in vocabularies
         self.language = PlainLanguage("en") if self.plain else Language(vocabularies[LANGUAGE][0], set(self.words))
         self._spelt = {word: number for number, word in enumerate(self.words)}

@@ -29,7 +29,8 @@ class CandidateMaps:
 
 def candidate_maps(scorer: Scorer[Any], kind: Kind, user: int, k: int, edit: Edit) -> CandidateMaps | None:
     """None where there is no candidate or no piece."""
-    model, measured = scorer.model, measure(scorer, user, top_items(scorer, user, k, edit).tolist(), edit)
+    model = scorer.model
+    measured = measure(scorer, user, top_items(scorer, user, k, edit).tolist(), edit)
     found = [one.evidence[model.kinds.index(kind)] for one in measured]
     columns = {number: at for at, number in enumerate(dict.fromkeys(n for one in found for n in one.ids.tolist()))}
     if not columns:

@@ -52,7 +52,8 @@ def counterfactual(
         sentence = f"It is not in the top {k} to begin with: its rank is {before}."
     else:
         sentence = f"None found: it stayed in the top {k} in a search of up to {MOST_PIECES} removals."
-    evidence, without_them = named(scorer.model, chosen), removing(what_if or WhatIf(), scorer.model, chosen)
+    evidence = named(scorer.model, chosen)
+    without_them = removing(what_if or WhatIf(), scorer.model, chosen)
     return Counterfactual(bool(chosen), sentence, evidence, before, after, without_them)
 
 

@@ -62,9 +62,11 @@ class Voice:
 
 def with_reasons(scorer: Scorer[Any], users: np.ndarray, lists: Lists, voice: Voice) -> pd.DataFrame:
     """`user_id`, `item_id`, `rank`, `score`, `reason` and `because`. The user `n_users` is a stranger, with no id."""
-    data, phrases = scorer.data, _PHRASES[voice.language]
+    data = scorer.data
+    phrases = _PHRASES[voice.language]
     rows, places = np.nonzero(lists.items >= 0)
-    items, popularity = lists.items[rows, places], scorer.history.popularity
+    items = lists.items[rows, places]
+    popularity = scorer.history.popularity
     popular = popularity[items] >= max(np.quantile(popularity, _POPULAR), 2)
     reasons = np.where(popular | (users[rows] == data.n_users), phrases["popular"], phrases["other"]).astype(object)
     because = np.full(len(rows), "[]", object)
@@ -109,7 +111,8 @@ def _liked(scorer: Scorer[Any], users: np.ndarray) -> np.ndarray:
     """The users' events, less any that they rated low, each as its user's row x the items + its item."""
     data, history = scorer.data, scorer.history
     events = [np.arange(span.start, span.stop) for span in map(history.span, users)]
-    rows, places = np.repeat(np.arange(len(users)), list(map(len, events))), np.concatenate(events)
+    rows = np.repeat(np.arange(len(users)), list(map(len, events)))
+    places = np.concatenate(events)
     ratings = data.events["rating"].to_numpy()[history.rows[places]] if "rating" in data.events else None
     pairs = rows * data.n_items + history.items[places]
     return pairs if ratings is None else pairs[~(ratings < low_below(data))]
@@ -144,7 +147,8 @@ def _effects(scorer: Scorer[Any], users: np.ndarray, lists: np.ndarray) -> Itera
 
 
 def _worded(scorer: Scorer[Any], item: int, pieces: list[Cause], voice: Voice) -> str:
-    data, phrases = scorer.data, _PHRASES[voice.language]
+    data = scorer.data
+    phrases = _PHRASES[voice.language]
     told: dict[str, list[str]] = {}
     for _, friend, one in pieces:
         if friend:

@@ -55,7 +55,10 @@ class Measuring:
     """
 
     def __init__(self, scorer: Scorer[Any], user: int, items: Sequence[int], edit: Edit) -> None:
-        self.scorer, self.user, self.items, self.edit = scorer, user, list(items), edit
+        self.scorer = scorer
+        self.user = user
+        self.items = list(items)
+        self.edit = edit
         self._found = scorer.evidence_of_each(user, items, edit)
         self._tried = [_tried(evidence, item) for evidence, item in zip(self._found, items, strict=True)]
         in_turn = sorted((pair for tried in self._tried for pair in tried.items()), key=itemgetter(1))
@@ -63,7 +66,9 @@ class Measuring:
         self._parts = np.empty(0)
         # Piece x part x item. The spare last row is for the pieces that are not tried.
         self._effects = np.full((len(self._rows) + 1, len(scorer.model.parts), len(items)), np.nan)
-        self._lock, self._seconds_each, self.done = Lock(), 0.0, 0
+        self._lock = Lock()
+        self._seconds_each = 0.0
+        self.done = 0
 
     @property
     def waiting(self) -> int:
@@ -72,20 +77,23 @@ class Measuring:
     def advance(self, seconds: float | None = None) -> Self:
         """Measure for about this long, or all that is left in one batch."""
         with self._lock:
-            pieces, end = list(self._rows), perf_counter() + (seconds or 0)
+            pieces = list(self._rows)
+            end = perf_counter() + (seconds or 0)
             while self.waiting or not len(self._parts):
                 started = perf_counter()
                 fitting = int((end - started) / self._seconds_each) if self._seconds_each else 0
                 batch = pieces[self.done :][: None if seconds is None else max(fitting, _FEWEST)]
                 self._parts, effects = leave_one_out(self.scorer, self.user, self.items, batch, self.edit)
                 self._effects[self.done : self.done + len(batch)] = effects
-                self._seconds_each, self.done = (perf_counter() - started) / (len(batch) + 1), self.done + len(batch)
+                self._seconds_each = (perf_counter() - started) / (len(batch) + 1)
+                self.done = self.done + len(batch)
                 if perf_counter() >= end:
                     break
         return self
 
     def of(self, item: int) -> Measured:
-        column, waiting = self.items.index(item), self.waiting
+        column = self.items.index(item)
+        waiting = self.waiting
         evidence, tried = self._found[column], self._tried[column]
         pieces = [piece for one in evidence for piece in one.pieces(item)]
         by_part = self._effects[[self._rows[piece] if piece in tried else -1 for piece in pieces], :, column]
@@ -98,7 +106,8 @@ def measure(scorer: Scorer[Any], user: int, items: Sequence[int], edit: Edit = N
 
 def measure_pairs(scorer: Scorer[Any], pairs: Iterable[tuple[int, int]]) -> list[Measured]:
     """For each distinct (user, item), in the order given."""
-    wanted, by_user = list(dict.fromkeys(pairs)), dict[int, list[int]]()
+    wanted = list(dict.fromkeys(pairs))
+    by_user = dict[int, list[int]]()
     for user, item in wanted:
         by_user.setdefault(user, []).append(item)
     found = {
@@ -112,7 +121,8 @@ def measure_pairs(scorer: Scorer[Any], pairs: Iterable[tuple[int, int]]) -> list
 
 def effects_table(scorer: Scorer[Any], measured: Sequence[Measured]) -> pd.DataFrame:
     """One row for each piece of each pair: `user_id`, `item_id`, `kind`, `id`, `label`, and its numbers."""
-    data, sizes = scorer.data, [len(one.pieces) for one in measured]
+    data = scorer.data
+    sizes = [len(one.pieces) for one in measured]
     pairs = [(user_id(data, one.user), data.items.index[one.item]) for one in measured]
     table = pd.DataFrame(np.repeat(np.array(pairs, object).reshape(-1, 2), sizes, 0), columns=["user_id", "item_id"])
     numbers = {name: [one.column(name) for one in measured] for name in ("attention", "personal", "share")}
@@ -124,7 +134,8 @@ def effects_table(scorer: Scorer[Any], measured: Sequence[Measured]) -> pd.DataF
 
 def within_budget(evidence: Evidence) -> np.ndarray:
     """Which pieces get an effect: all, unless there are more than its kind allows, and then the most attended."""
-    budget, count = evidence.kind.budget, len(evidence.ids)
+    budget = evidence.kind.budget
+    count = len(evidence.ids)
     return _places(evidence) < (count if budget is None or count <= budget[0] else budget[1])
 
 

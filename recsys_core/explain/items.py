@@ -55,7 +55,8 @@ def reader_of(scorer: Scorer[Any], labels: str = WORDS) -> tuple[ItemReader, Kin
 def item_words(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, user: int | None = None) -> ItemWords:
     """Effects are for `user`, or else the mean over the item's own users."""
     reader, kind = reader_of(scorer)
-    vocabulary, found = reader.vocabulary, _owned(scorer, WORDS, item, edit, user)
+    vocabulary = reader.vocabulary
+    found = _owned(scorer, WORDS, item, edit, user)
     text = dict(edit.texts).get(item, vocabulary.texts[item])
     score, effects, audience = _effects(scorer, reader, item, found, edit, user)
     counts = np.ones(len(found.ids)) if found.counts is None else found.counts
@@ -126,7 +127,8 @@ def likely_users(scorer: Scorer[Any], item: int, k: int, edit: Edit = NO_EDIT) -
 
     Raw scores would name the same few heavy users for every item.
     """
-    (reader, _), data = reader_of(scorer), scorer.data
+    reader, _ = reader_of(scorer)
+    data = scorer.data
     scores, lifts = _lifts(reader, scorer, item, edit)
     disliked = scorer.history.disliked
     lifts[np.append(_users_of(scorer, item), disliked[disliked[:, 1] == item, 0])] = -np.inf
@@ -153,7 +155,8 @@ def items_leaning_on(scorer: Scorer[Any], word: str) -> pd.DataFrame:
 
 def as_new_item(scorer: Scorer[Any], text: str, without: tuple[str, ...] = ()) -> tuple[int, Edit]:
     """The number and the edit under which a typed text is read as an item that nobody has touched."""
-    item, (_, kind) = scorer.data.n_items, reader_of(scorer)
+    item = scorer.data.n_items
+    _, kind = reader_of(scorer)
     edit = Edit(texts=((item, checked_text(text)),))
     return item, edit.without(Piece(kind.name, number_of(scorer.model, kind, word), item) for word in without)
 
@@ -176,15 +179,14 @@ def _effects(
 ) -> tuple[float, np.ndarray, str]:
     edits = [edit, *(edit.without([piece]) for piece in evidence.pieces(item))]
     if user is not None:
-        scores, audience = scorer.scores_under(user, edits, np.array([item]))[:, 0], "this user"
+        scores = scorer.scores_under(user, edits, np.array([item]))[:, 0]
+        audience = "this user"
     else:
         users = _users_of(scorer, item)
         audience = f"the item's own {len(users):,} user{'s' * (len(users) != 1)}"
         if len(users) > _MOST_USERS:
-            users, audience = (
-                np.random.default_rng(0).choice(users, _MOST_USERS, False),
-                f"{_MOST_USERS:,} of {audience}",
-            )
+            users = np.random.default_rng(0).choice(users, _MOST_USERS, False)
+            audience = f"{_MOST_USERS:,} of {audience}"
         elif not len(users):  # chosen with every word in, so that a removal is felt by the same people
             users = best_of(_lifts(reader, scorer, item, replace(edit, removed=frozenset()))[1], _STAND_INS)
             audience = f"its {len(users)} likeliest users, since nobody has taken it"

@@ -16,7 +16,8 @@ from recsys_core.models.ops.transfer import to_numpy
 from recsys_core.rank.ranking import Lists, Score, checked_k, rank, rank_of, rank_users, read
 from recsys_core.rank.reordering import gave_way
 
-_MANY_PAIRS, _CHECKED_USERS = 10**9, 500
+_MANY_PAIRS = 10**9
+_CHECKED_USERS = 500
 _KEPT = 0.994  # on the checked users, so that 99% holds for all
 
 
@@ -70,7 +71,8 @@ def movers(scorer: Scorer[Any], user: int, k: int, edit: Edit, start: Edit = NO_
     table = pd.DataFrame({"item_id": scorer.data.items.index[items], "title": scorer.data.titles[items]})
     both = zip(("", "_before"), rank_of(reading, items), to_numpy(reading.open_scores()[:, items]), strict=True)
     for suffix, ranks, scores in both:
-        table[f"rank{suffix}"], table[f"score{suffix}"] = pd.array(ranks, dtype="Int64"), scores
+        table[f"rank{suffix}"] = pd.array(ranks, dtype="Int64")
+        table[f"score{suffix}"] = scores
         table.loc[np.isinf(scores), [f"rank{suffix}", f"score{suffix}"]] = None
     return table
 

@@ -41,7 +41,8 @@ def noted_labels(scorer: Scorer[Any], kind: Kind, numbers: Sequence[int] | np.nd
 
 def labelled_maps(model: Model[Any], evidence: Evidence, labels: list[str] | None = None) -> list[LabelledMap]:
     """Those of its kind's maps that this evidence has. `labels` stand in for the pieces' own."""
-    kind, found = evidence.kind, []
+    kind = evidence.kind
+    found = []
     for declared in (one for one in kind.maps if one.name in evidence.maps):
         values = np.asarray(evidence.maps[declared.name])
         pieces = labels or labels_of(model, kind, evidence.ids)
@@ -63,7 +64,8 @@ def kind_with(model: Model[Any], name: str) -> Kind:
 
 
 def map_named(model: Model[Any], evidence: Evidence, name: str) -> LabelledMap:
-    kind, labels = evidence.kind, labels_of(model, evidence.kind, evidence.ids)
+    kind = evidence.kind
+    labels = labels_of(model, evidence.kind, evidence.ids)
     if name == kind.name and evidence.attention is not None:
         return LabelledMap(kind, Map(name, "Attention"), evidence.attention, [labels], evidence.attention)
     for found in (one for one in labelled_maps(model, evidence) if one.declared.name == name):

@@ -54,7 +54,8 @@ def named(model: Model[Any], pieces: Sequence[Piece]) -> pd.DataFrame:
     ids, labels = np.empty((2, len(pieces)), dtype=object)
     for kind in model.kinds:
         rows = kinds == kind.name
-        ids[rows], labels[rows] = ids_of(model, kind, numbers[rows]), labels_of(model, kind, numbers[rows])
+        ids[rows] = ids_of(model, kind, numbers[rows])
+        labels[rows] = labels_of(model, kind, numbers[rows])
     return pd.DataFrame({"kind": kinds, "id": ids, "label": labels}, dtype=str)
 
 

@@ -31,7 +31,8 @@ def events_of(scorer: Scorer[Any], user: int) -> pd.DataFrame:
 
 def when_taken(scorer: Scorer[Any], user: int, pieces: Sequence[Piece]) -> pd.DataFrame:
     """`rating` and `date` for each piece that is an item in the user's history, and nothing for the others."""
-    history, of_items = scorer.history, {kind.name for kind in scorer.model.kinds if kind.labels == ITEMS}
+    history = scorer.history
+    of_items = {kind.name for kind in scorer.model.kinds if kind.labels == ITEMS}
     latest = dict(zip(history.of(user).tolist(), history.rows[history.span(user)].tolist(), strict=True))
     places = np.array([latest.get(piece.id, -1) if piece.kind in of_items else -1 for piece in pieces], np.int64)
     rows = places[places >= 0]

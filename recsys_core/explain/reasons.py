@@ -37,7 +37,8 @@ def reasons_for(scorer: Scorer[Any], measured: Sequence[Measured], edit: Edit = 
 
 
 def reason_for(scorer: Scorer[Any], measured: Measured, typical: np.ndarray, edit: Edit) -> str:
-    model, lifts = scorer.model, measured.parts - typical
+    model = scorer.model
+    lifts = measured.parts - typical
     if measured.waiting:
         return f"Measuring the effects for its reason: {measured.waiting:,} to go."
     if is_filler(scorer, measured.parts.sum()):
@@ -66,7 +67,8 @@ def _strongest(scorer: Scorer[Any], measured: Measured, floor: float) -> list[Pi
     No item is named twice, and none that the user disliked or returned is named at all.
     """
     disliked = {(ITEMS, item) for item in scorer.history.disliked_by(measured.user).tolist()}
-    effects, found = np.nan_to_num(measured.effects), dict[tuple[str, int], Piece]()
+    effects = np.nan_to_num(measured.effects)
+    found = dict[tuple[str, int], Piece]()
     for row in np.argsort(-effects, kind="stable"):
         piece = measured.pieces[row]
         if len(found) == 2 or effects[row] <= floor:
@@ -88,7 +90,8 @@ def _clause(scorer: Scorer[Any], measured: Measured, pieces: Sequence[Piece], ed
 
 
 def _told(scorer: Scorer[Any], measured: Measured, piece: Piece, edit: Edit) -> tuple[str, str]:
-    model, past = scorer.model, edit.history(scorer.history.of(measured.user))
+    model = scorer.model
+    past = edit.history(scorer.history.of(measured.user))
     kind = model.kind_named(piece.kind)
     [label] = labels_of(model, kind, [piece.id])
     if kind.labels == ITEMS and piece.id in past:
@@ -120,6 +123,7 @@ def _if_low(scorer: Scorer[Any], user: int, item: int, opening: str) -> str:
 
 def _fact(scorer: Scorer[Any], user: int, item: int, column: str) -> Any:
     """Of the event in which the user took the item, or NaN."""
-    history, events = scorer.history, scorer.data.events
+    history = scorer.history
+    events = scorer.data.events
     rows = history.rows[history.span(user)][history.of(user) == item]
     return events[column].iloc[rows[-1]] if len(rows) and column in events else np.nan

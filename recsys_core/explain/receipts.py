@@ -23,7 +23,9 @@ FLAGS = {
     "overlooked": "little attention, yet a large effect",
 }
 # "Much" attention is this many times an even split; a "large" and a "next to no" effect are shares of the largest.
-_MUCH, _LARGE, _NEXT_TO_NONE = 1.5, 0.5, 0.1
+_MUCH = 1.5
+_LARGE = 0.5
+_NEXT_TO_NONE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +64,9 @@ def explain(scorer: Scorer[Any], user: int, item: int, edit: Edit = NO_EDIT) -> 
 
 
 def receipt_of(scorer: Scorer[Any], measured: Measured, edit: Edit) -> Explanation:
-    model, user, item = scorer.model, measured.user, measured.item
+    model = scorer.model
+    user = measured.user
+    item = measured.item
     _refuse_barred(scorer, user, [item], edit)
     table = effects_table(scorer, [measured]).drop(columns=["user_id", "item_id"]).assign(flag=None)
     table = table.join(when_taken(scorer, user, measured.pieces))

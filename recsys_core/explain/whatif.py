@@ -137,7 +137,8 @@ def removing(what_if: WhatIf, model: Model[Any], pieces: Iterable[Piece]) -> Wha
 
 def to_edit(what_if: WhatIf | None, model: Model[Any], user: int | None = None) -> Edit:
     """Check the what-if against this model and its data. With no `user`, friends are not checked against them."""
-    what_if, data = what_if or WhatIf(), model.data
+    what_if = what_if or WhatIf()
+    data = model.data
     for field, cannot in _CANNOT.items():
         if getattr(what_if, field) and field not in (*model.additions, *(kind.what_if for kind in model.all_kinds)):
             raise HeedError(f"This {model.title} run {cannot}." + f" {model.no_evidence}" * (not model.kinds))

@@ -31,7 +31,8 @@ _SCORES, _FEWEST = 2**22, 200  # held at once; and users, however large the cata
 class Costs:
     def __init__(self, scorer: Scorer[Any], on_valid: bool) -> None:
         """`on_valid`, the scorer reads the training events. Otherwise nothing is held out, and accuracy is unknown."""
-        data, self.on_valid = scorer.data, on_valid
+        data = scorer.data
+        self.on_valid = on_valid
         among = judged_users(data, "valid") if on_valid else np.flatnonzero(scorer.history.lengths)
         self.users = at_most(min(VALID_USERS, max(_SCORES // data.n_items, _FEWEST)), among)
         scores = torch.cat([reading.scores for _, reading in read_users(scorer, self.users)])
@@ -61,7 +62,8 @@ class Costs:
         return pd.DataFrame(rows)
 
     def warnings(self, rules: Rules) -> list[str]:
-        steering, lists = steered(self.reading.scorer, rules).steering, self._lists(rules)
+        steering = steered(self.reading.scorer, rules).steering
+        lists = self._lists(rules)
         short = int(((lists < 0).any(1) & (self._lists(NO_RULES) >= 0).all(1)).sum())
         said = giving_way(gave_way(lists, steering)) if steering else []
         return said + [f"The rules leave {short:,} of these lists with fewer than {K} items."] * bool(short)
@@ -73,7 +75,8 @@ class Costs:
         return int((np.unique(self._lists(rules)) >= 0).sum())
 
     def _measured(self, rules: Rules) -> dict[str, np.ndarray]:
-        lists, data = self._lists(rules), self.reading.scorer.data
+        lists = self._lists(rules)
+        data = self.reading.scorer.data
         found = {}
         if self.on_valid:
             hits = (self.held_out[np.arange(len(lists))[:, None], lists].toarray() > 0) & (lists >= 0)

@@ -44,7 +44,8 @@ class Diff:
 
 
 def diff_lists(old: Scorer[Any], new: Scorer[Any], k: int = 10) -> Diff:
-    before, after = old.data, new.data
+    before = old.data
+    after = new.data
     shared = np.flatnonzero(before.users.isin(after.users))
     if not len(shared):
         raise HeedError(
@@ -52,18 +53,24 @@ def diff_lists(old: Scorer[Any], new: Scorer[Any], k: int = 10) -> Diff:
             f"like {after.users[0]!r}."
         )
     users = to_list(shared, max(before.n_items, after.n_items))
-    sampled, was = len(users) < len(shared), rank_users(old, users, k).items
-    users, was = after.users.get_indexer(before.users[users[was[:, 0] >= 0]]), was[was[:, 0] >= 0]
+    sampled = len(users) < len(shared)
+    was = rank_users(old, users, k).items
+    users = after.users.get_indexer(before.users[users[was[:, 0] >= 0]])
+    was = was[was[:, 0] >= 0]
     if not len(users):
         raise HeedError("The old run has no list for any user who is in both runs.")
     # Items take the new run's numbers, and those that only the old run has come after them.
     gone = ~before.items.index.isin(after.items.index)
     ids, titles = after.items.index.append(before.items.index[gone]), np.append(after.titles, before.titles[gone])
-    was, now = np.append(ids.get_indexer(before.items.index), -1)[was], rank_users(new, users, k).items
+    was = np.append(ids.get_indexer(before.items.index), -1)[was]
+    now = rank_users(new, users, k).items
 
-    left, entered = (was >= 0) & ~also_in(was, now), (now >= 0) & ~also_in(now, was)
-    lengths, (rows, places) = (was >= 0).sum(1), np.nonzero(left)
-    seen, items = new.history.seen.tocoo(), was[rows, places]
+    left = (was >= 0) & ~also_in(was, now)
+    entered = (now >= 0) & ~also_in(now, was)
+    lengths = (was >= 0).sum(1)
+    rows, places = np.nonzero(left)
+    seen = new.history.seen.tocoo()
+    items = was[rows, places]
     had_to = (items >= after.n_items) | np.isin(
         users[rows] * len(ids) + items, seen.row * np.int64(len(ids)) + seen.col
     )

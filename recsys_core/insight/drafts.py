@@ -31,7 +31,9 @@ class Reach:
     """Keeps each user's best candidates, so that a draft costs no new ranking. Item `n_items` is a new item."""
 
     def __init__(self, scorer: Scorer[Any], k: int = 10) -> None:
-        self.scorer, self.reader, self.k = scorer, reader_of(scorer)[0], checked_k(k)
+        self.scorer = scorer
+        self.reader = reader_of(scorer)[0]
+        self.k = checked_k(k)
         self.users = at_most(MOST_USERS, np.arange(scorer.data.n_users))
         self.reader.mean_scores()  # once for all users, which each item's audience can then draw on
         self._rivals, self._scores = rank_users(scorer, self.users, _DEPTH * k)
@@ -61,7 +63,8 @@ class Reach:
 
     def warning(self, text: str) -> str:
         """How the text is unlike those that the model was trained on, or ""."""
-        (read, unknown, repeats), (least, most) = self._traits(text), self._usual
+        read, unknown, repeats = self._traits(text)
+        least, most = self._usual
         faults = []
         if not least[0] <= read <= most[0]:
             faults.append(f"the model reads {read:.0f} of its words, where {least[0]:.0f} to {most[0]:.0f} is usual")
@@ -103,7 +106,8 @@ class Reach:
 
     def _open(self, item: int) -> np.ndarray:
         """Which users have not seen it."""
-        seen, last = self._seen_by, self.scorer.data.n_items
+        seen = self._seen_by
+        last = self.scorer.data.n_items
         return ~np.isin(self.users, seen.indices[seen.indptr[item] : seen.indptr[min(item + 1, last)]])
 
     @cached_property

@@ -78,7 +78,8 @@ class Profiler:
             return float(1 - np.isin(best(scores), top).mean())
 
         pool = best(finite(parts.sum(0)), POOL * k)
-        top, candidates = pool[:k], np.setdiff1d(np.arange(scorer.data.n_items), scorer.history.seen_by(user))
+        top = pool[:k]
+        candidates = np.setdiff1d(np.arange(scorer.data.n_items), scorer.history.seen_by(user))
         rests = (np.delete(parts, part, 0).sum(0) for part in range(len(parts)))
         edits = [NO_EDIT.without(pieces) for pieces in self._pieces(user, pool)]
         bare = np.full((len(edits), scorer.data.n_items), -np.inf)
@@ -98,7 +99,8 @@ class Profiler:
 
     def _pieces(self, user: int, pool: np.ndarray) -> list[list[Piece]]:
         """By kind: all that the user and these candidates have."""
-        scorer, items = self.scorer, pool.tolist()
+        scorer = self.scorer
+        items = pool.tolist()
         by_item = [kind.owner == "item" for kind in scorer.model.kinds]
         fresh = [items[0], *(item for item in items[1:] if item not in self._owned and self._costly)]
         for item, found in zip(fresh, scorer.evidence_of_each(user, fresh, NO_EDIT), strict=True):
@@ -110,7 +112,8 @@ class Profiler:
 
 
 def drivers(scorer: Scorer[Any], profiles: Sequence[Profile], k: int) -> Drivers:
-    model, leads = scorer.model, np.mean([one.leads for one in profiles], 0)
+    model = scorer.model
+    leads = np.mean([one.leads for one in profiles], 0)
     parts = {
         "name": model.parts,
         "meaning": [model.meanings.get(part, "") for part in model.parts],
@@ -139,7 +142,8 @@ def phrase_of(kind: Kind) -> str:
 def _strongest(scorer: Scorer[Any], user: int, items: list[int]) -> list[tuple[int, Piece, float]]:
     found = []
     for one in measure(scorer, user, items):
-        kinds, effects = np.array([piece.kind for piece in one.pieces]), np.nan_to_num(one.effects)
+        kinds = np.array([piece.kind for piece in one.pieces])
+        effects = np.nan_to_num(one.effects)
         for kind in np.unique(kinds):
             best = int(np.where(kinds == kind, effects, -np.inf).argmax())
             found += [(one.item, one.pieces[best], float(effects[best]))] * bool(effects[best] > NOISE)
@@ -148,7 +152,8 @@ def _strongest(scorer: Scorer[Any], user: int, items: list[int]) -> list[tuple[i
 
 def _leading_pieces(scorer: Scorer[Any], profiles: Sequence[Profile]) -> pd.DataFrame:
     """By their users first: one friend can be behind all of one list, and still matter to nobody else."""
-    data, rows = scorer.data, [(one.user, *found) for one in profiles for found in one.strongest]
+    data = scorer.data
+    rows = [(one.user, *found) for one in profiles for found in one.strongest]
     table = named(scorer.model, [piece for _, _, piece, _ in rows]).assign(
         user_id=[data.users[user] for user, *_ in rows],
         item_id=[data.items.index[item] for _, item, *_ in rows],

@@ -55,7 +55,9 @@ def exposure(
     by: Sequence[str] = (),
 ) -> Exposure:
     """From the same users' lists by the run, by its baseline and by popularity."""
-    events, slots, order = data.train.popularity, slots_of(lists, data.n_items), _by_popularity(data)
+    events = data.train.popularity
+    slots = slots_of(lists, data.n_items)
+    order = _by_popularity(data)
     ends = np.unique([-(-data.n_items * percent // 100) for percent in BANDS])
     starts = np.append(0, ends[:-1])
     counted = {"events": events, "slots": slots, "baseline": slots_of(baseline, data.n_items)}
@@ -115,7 +117,8 @@ def highest_in(lists: np.ndarray, item: int) -> int:
 
 def variety_of(lists: np.ndarray, data: Dataset) -> np.ndarray:
     """For each list, 1 less the mean likeness of its pairs of items. It is 0 for a list with no pair."""
-    counts, vectors = (lists >= 0).sum(1), tastes(data)[lists] * (lists >= 0)[..., None]
+    counts = (lists >= 0).sum(1)
+    vectors = tastes(data)[lists] * (lists >= 0)[..., None]
     likeness = np.square(vectors.sum(1)).sum(1) - np.square(vectors).sum((1, 2))
     return np.where(counts > 1, 1 - likeness / (counts * (counts - 1)).clip(min=1), 0)
 
@@ -129,8 +132,10 @@ def gini(counts: np.ndarray) -> float:
 
 
 def _spread(data: Dataset, lists: np.ndarray, most_popular: np.ndarray) -> Spread:
-    slots, listed = slots_of(lists, data.n_items), int((lists[:, 0] >= 0).sum())
-    total, head = max(slots.sum(), 1), head_of(data)
+    slots = slots_of(lists, data.n_items)
+    listed = int((lists[:, 0] >= 0).sum())
+    total = max(slots.sum(), 1)
+    head = head_of(data)
     return Spread(
         shown=int(np.count_nonzero(slots)),
         never_shown=int((slots == 0).sum()),

@@ -75,7 +75,8 @@ def _exposure(report: Sections) -> str:
     found = report.exposure
     if not found.slots:
         return "Every list is empty."
-    items, single = found.shown + found.never_shown, found.head_items == 1
+    items = found.shown + found.never_shown
+    single = found.head_items == 1
     head = "The most popular item gets" if single else f"The {found.head_items:,} most popular items get"
     nobody = f"none of the {found.users:,} users sampled" if found.sampled else "nobody"
     hidden = f"{found.never_shown:,} of the {items:,} items {'is' if found.never_shown == 1 else 'are'} recommended to"
@@ -147,7 +148,8 @@ def _gap_needed(report: Sections) -> float:
 
 
 def _drivers(report: Sections) -> str:
-    found, share = report.drivers, report.exposure.popular
+    found = report.drivers
+    share = report.exposure.popular
     if share == 1:
         return "It is wholly driven by popularity: each user gets the most popular items that they have not yet taken."
     popular = f"a plain list of the most popular items would make {percent(share)} of the same recommendations"
@@ -191,7 +193,8 @@ def _in_passing(subjects: list[str]) -> str:
 
 
 def _checks(report: Sections) -> str:
-    failed, count = list(report.checks["require"][~report.checks["passed"]]), len(report.checks)
+    failed = list(report.checks["require"][~report.checks["passed"]])
+    count = len(report.checks)
     if failed:
         return f"It fails {len(failed)} of {counted(count, 'requirement')}: {listing(failed)}."
     return "" if not count else "It meets the requirement." if count == 1 else f"It meets all {count} requirements."
@@ -199,7 +202,9 @@ def _checks(report: Sections) -> str:
 
 def methods(report: Sections) -> dict[str, str]:
     """By section: how it was measured, and what to keep in mind."""
-    accuracy, found, k = report.accuracy, report.exposure, report.k
+    accuracy = report.accuracy
+    found = report.exposure
+    k = report.k
     left_out = f" Another {accuracy.left_out:,} have no history, and are left out." * bool(accuracy.left_out)
     sampled = (
         f"The run is large, so these figures are from the lists of a random sample of {found.users:,} users. All users "

@@ -62,7 +62,8 @@ def all_values(data: Dataset, column: str) -> list[str]:
 
 def groups(data: Dataset, judged: np.ndarray, by: Sequence[str]) -> Iterator[Group]:
     """Quarters are those of the `judged` users."""
-    known, among = data.known, np.isin(np.arange(data.n_users), judged)
+    known = data.known
+    among = np.isin(np.arange(data.n_users), judged)
 
     def quartered(name: str, sizes: np.ndarray, worded: Callable[[str], str]) -> Iterator[Group]:
         return (Group(name, worded(_span(sizes[mask])), "users", mask) for mask in _quarters(sizes, among))
@@ -72,7 +73,8 @@ def groups(data: Dataset, judged: np.ndarray, by: Sequence[str]) -> Iterator[Gro
         times = data.events["timestamp"].to_numpy()[known.rows]
         last = times[known.starts[1:] - 1].astype("datetime64[D]")
         for mask in _quarters(last.astype(np.int64), among):
-            first, final = last[mask].min(), last[mask].max()
+            first = last[mask].min()
+            final = last[mask].max()
             when = f"on {first}" if first == final else f"from {first} to {final}"
             yield Group("recency", f"users last active {when}", "users", mask)
     tastes = _quarters(_mean_over_history(data, scipy.stats.rankdata(data.train.popularity)), among)

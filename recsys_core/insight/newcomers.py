@@ -25,7 +25,8 @@ def check_takes_new_items(model: Model[Any]) -> None:
 
 def grown(model: Model[Any], data: Dataset, items: np.ndarray, say: Say) -> Model[Any]:
     """The same weights, over data in which these items are new or changed. A text encoder reads their new words."""
-    vocabularies, known = dict(model.vocabularies), len(model.vocabularies[WORDS])
+    vocabularies = dict(model.vocabularies)
+    known = len(model.vocabularies[WORDS])
     if pretrained_in(model):
         unknown = Vocabulary(vocabularies, data, 0).lacking(data.texts[item] for item in items)
         vocabularies[WORDS] = [*vocabularies[WORDS], *unknown]
@@ -39,8 +40,10 @@ def grown(model: Model[Any], data: Dataset, items: np.ndarray, say: Say) -> Mode
 
 def reach_of(scorer: Scorer[Any], items: np.ndarray, first_new: int) -> pd.DataFrame:
     """For each item: whether it is `new`, the `words` read of it, and in the top ten of how many `users` it is."""
-    data, users = scorer.data, to_list(np.arange(scorer.data.n_users), scorer.data.n_items)
-    listed, vocabulary = rank_users(scorer, users, 10).items, Vocabulary(scorer.model.vocabularies, data, 10**6)
+    data = scorer.data
+    users = to_list(np.arange(scorer.data.n_users), scorer.data.n_items)
+    listed = rank_users(scorer, users, 10).items
+    vocabulary = Vocabulary(scorer.model.vocabularies, data, 10**6)
     return pd.DataFrame(
         {
             "item_id": data.items.index[items],
@@ -54,7 +57,9 @@ def reach_of(scorer: Scorer[Any], items: np.ndarray, first_new: int) -> pd.DataF
 
 
 def in_words(added: pd.DataFrame) -> str:
-    new, users, reach = int(added["new"].sum()), added["users"].iloc[0], added["reach"]
+    new = int(added["new"].sum())
+    users = added["users"].iloc[0]
+    reach = added["reach"]
     return (
         f"Items added: {new:,}. Items changed: {len(added) - new:,}. They fill {reach.sum() / (10 * users):.1%} of the "
         f"places in {users:,} users' top 10, and {(reach > 0).sum():,} of them are in at least one list."

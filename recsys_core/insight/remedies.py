@@ -15,7 +15,8 @@ _LITTLE_VARIETY = 0.5
 
 def remedies(report: Report, section: str, data: Dataset, rules: Rules) -> dict[str, Rules]:
     """What each would do, and the run's rules with it. No rule mends a weak group of users, or the model itself."""
-    found, exposure = dict[str, dict[str, float]](), report.exposure
+    found = dict[str, dict[str, float]]()
+    exposure = report.exposure
     less_popular = {"Show popular items less": {"popularity": min(rules.popularity + 0.5, 3)}}
     if section == "exposure":
         found |= less_popular if exposure.head_slots > exposure.head_events or exposure.never_shown else {}

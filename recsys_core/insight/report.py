@@ -61,7 +61,8 @@ def measure_report(
 
     `own_lists` makes the run's lists for some users in another way, as on a cluster.
     """
-    scorer, users = run.scorer, to_list(np.arange(data.n_users), data.n_items)
+    scorer = run.scorer
+    users = to_list(np.arange(data.n_users), data.n_items)
     progress(0.02)
     lists = {}
     for done, each in enumerate(dict.fromkeys([scorer, other.scorer, popularity]), 1):
@@ -69,7 +70,8 @@ def measure_report(
         progress(0.1 * done)
     found, unchecked = segments.segments(run.ranks, other.ranks, data, k, by)
 
-    profiler, profiles = Profiler(scorer, k), []
+    profiler = Profiler(scorer, k)
+    profiles = []
     sample = at_most(profiler.most_users, profiler.eligible) if effects and not scorer.model.lists_only else users[:0]
     for user in sample.tolist():
         profiles.append(profiler.of(user))

@@ -18,7 +18,8 @@ from recsys_core.insight.results import Maybe, Result, Rows
 TRUST_ROWS = Rows(
     subject=str, verdict=Verdict, attention=Maybe, effect=Maybe, random=Maybe, gain=Maybe, low=Maybe, high=Maybe
 )
-_SEGMENTS, _CHECKS = segments.ROWS, checks.ROWS
+_SEGMENTS = segments.ROWS
+_CHECKS = checks.ROWS
 
 
 class Baseline(Result):

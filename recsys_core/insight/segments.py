@@ -41,7 +41,9 @@ class Segments(NamedTuple):
 
 def segments(ranks: Ranks, baseline: Ranks, data: Dataset, k: int, by: Sequence[str] = ()) -> Segments:
     own, theirs = (_Events.of(one, k) for one in (ranks, baseline))
-    rows, errors, checked = [], [], set()
+    rows = []
+    errors = []
+    checked = set()
     for group in groups(data, ranks.users, by):
         inside = own.within(group)
         mine, rest = own.recalls(inside), own.recalls(~inside)

@@ -25,7 +25,9 @@ _PERIODS = 64  # each with as many events: how finely Trending tells the time
 
 
 class Popularity(Model[Config]):
-    name, title, config_type = "popularity", "Popularity", Config
+    name = "popularity"
+    title = "Popularity"
+    config_type = Config
     summary = "Ranks items by how many users took them, the same for everyone."
     parts = ("popularity",)
     baseline = True
@@ -49,7 +51,8 @@ class PopularityScorer(Scorer[Model[Any]]):
     def __init__(self, model: Model[Any], history: Histories, counts: Tensor, clocks: np.ndarray) -> None:
         """`counts` is period x item, and `clocks` has each user's period."""
         super().__init__(model, history)
-        self.table, self.clocks = counts.log1p(), clocks
+        self.table = counts.log1p()
+        self.clocks = clocks
 
     def scores(self, users: np.ndarray) -> Tensor:
         return self.table[self.model.tensor(self.clocks[users])]
@@ -79,9 +82,12 @@ class TrendingConfig(Config):
 
 
 class Trending(Model[TrendingConfig]):
-    name, title, config_type = "trending", "Trending", TrendingConfig
+    name = "trending"
+    title = "Trending"
+    config_type = TrendingConfig
     summary = "Ranks items by how many users took them lately."
-    parts, baseline = ("recent popularity",), True
+    parts = ("recent popularity",)
+    baseline = True
     causes: ClassVar[dict[str, str]] = {"recent popularity": "it is popular at the moment"}
     no_evidence = "Trending goes by what everyone took lately, and by no evidence of this user's."
     half_life: Tensor
@@ -111,12 +117,15 @@ class Trending(Model[TrendingConfig]):
 
     def scorer(self, history: Histories) -> "PopularityScorer":
         """It counts all the known events, up to the end of the period in which a user's own last one falls."""
-        days, periods = _days(self.data, history), _PERIODS if self.config.clock == "own" and not history.at_end else 1
+        days = _days(self.data, history)
+        periods = _PERIODS if self.config.clock == "own" and not history.at_end else 1
         ends = np.sort(days)[(np.arange(1, periods + 1) * len(days) - 1) // periods]
-        period, clocks = np.searchsorted(ends, days), np.full(self.data.n_users + 1, periods - 1)
+        period = np.searchsorted(ends, days)
+        clocks = np.full(self.data.n_users + 1, periods - 1)
         clocks[history.users] = 0
         np.maximum.at(clocks, history.users, period)
-        counts, fading = np.zeros((periods, self.data.n_items)), 0.5 ** (np.diff(ends) / float(self.half_life))
+        counts = np.zeros((periods, self.data.n_items))
+        fading = 0.5 ** (np.diff(ends) / float(self.half_life))
         np.add.at(
             counts, (period, history.items), history.weights * 0.5 ** ((ends[period] - days) / float(self.half_life))
         )
@@ -132,10 +141,14 @@ def _days(data: Dataset, history: Histories) -> np.ndarray:
 
 
 class BuyAgain(Model[Config]):
-    name, title, config_type = "buy-again", "Buy again", Config
+    name = "buy-again"
+    title = "Buy again"
+    config_type = Config
     summary = "Ranks a user's own items by how often they took each. Popular items fill the rest."
     parts = share_parts = ("past items",)
-    kinds, baseline, repeats = (PAST_ITEMS,), True, True
+    kinds = (PAST_ITEMS,)
+    baseline = True
+    repeats = True
 
     @classmethod
     def check(cls, config: Config, data: Dataset) -> None:
@@ -171,7 +184,8 @@ class ItemToItem(Model[ConfigT]):
     """A score is the sum of one weight from each past item."""
 
     parts = share_parts = ("past items",)
-    kinds, baseline = (PAST_ITEMS,), True
+    kinds = (PAST_ITEMS,)
+    baseline = True
 
     @abstractmethod
     def spread(self, histories: sparse.csr_array, items: np.ndarray | None) -> Tensor:
@@ -191,7 +205,8 @@ class ItemToItemScorer(Scorer[ItemToItem[Any]]):
         return (self.model.bags(mix) @ self.model.spread(rows, None if whole else items))[:, None]
 
     def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
-        past, weights = edit.history(self.history.of(user)), weights_by_item(self.history, user, self.history.weights)
+        past = edit.history(self.history.of(user))
+        weights = weights_by_item(self.history, user, self.history.weights)
         shares = self.model.spread(from_lists(list(past[:, None]), self.data.n_items), np.array([item]))
         return [Evidence(PAST_ITEMS, past, share=to_numpy(shares)[:, 0] * weights[past])]
 
@@ -208,7 +223,9 @@ class ItemKnnConfig(Config):
 
 
 class ItemKnn(ItemToItem[ItemKnnConfig]):
-    name, title, config_type = "itemknn", "ItemKNN", ItemKnnConfig
+    name = "itemknn"
+    title = "ItemKNN"
+    config_type = ItemKnnConfig
     host_only = True
     summary = "Recommends items that share users with the past items, by cosine similarity."
     neighbors: Tensor
@@ -263,7 +280,9 @@ class EaseConfig(Config):
 class Ease(ItemToItem[EaseConfig]):
     """Steck, "Embarrassingly Shallow Autoencoders for Sparse Data", WWW 2019."""
 
-    name, title, config_type = "ease", "EASE", EaseConfig
+    name = "ease"
+    title = "EASE"
+    config_type = EaseConfig
     summary = "A linear item-to-item model solved in closed form, and hard to beat."
     weights: Tensor
     penalty: Tensor

@@ -63,7 +63,8 @@ def register(model: ModelTypeT) -> ModelTypeT:
     if rival.__module__ != model.__module__:  # a notebook may well define its class again
         raise HeedError(f"{rival.__module__} already has a model called {model.name!r}. Give this one another name.")
     model.config_type.settings()  # which refuses a setting that Heed cannot offer
-    MODELS[model.name], ORIGINS[model.name] = model, origin_now() or Origin(plugin=model.__module__)
+    MODELS[model.name] = model
+    ORIGINS[model.name] = origin_now() or Origin(plugin=model.__module__)
     return model
 
 

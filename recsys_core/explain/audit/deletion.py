@@ -27,7 +27,8 @@ from recsys_core.rank.ranking import Reading, rank_of
 ORDERS = ("attention", "share", "effect", "recency", "random")
 TENTHS = np.arange(11)
 PAIRS = 200
-_TOP, _POINTS = 10, 1500
+_TOP = 10
+_POINTS = 1500
 _REMOVING = 0.7  # of the work, for the progress bar. The rest is the controls
 
 
@@ -52,7 +53,8 @@ def audit(
     if seed < 0:
         raise HeedError(f"{seed} cannot be a seed.", "{seed} must be 0 or more.")
     scorer = scorer.unsteered  # it is the model that is audited
-    probes, rng = scorer.model.probes, np.random.default_rng(seed)
+    probes = scorer.model.probes
+    rng = np.random.default_rng(seed)
     if not probes:
         raise HeedError(f"There is nothing to audit. {scorer.model.no_evidence}")
     trials: dict[str, list[_Trial]] = {probe.name: [] for probe in probes}
@@ -106,7 +108,8 @@ def sample_pairs(scorer: Scorer[Any], count: int, rng: np.random.Generator) -> l
     """Distinct users, each with one of their top ten; a new one where possible, since items own some evidence."""
     if count < 1:
         raise HeedError(f"pairs must be 1 or more, not {count}.")
-    pairs, used = [], set()
+    pairs = []
+    used = set()
     for user in rng.permutation(eligible_users(scorer))[:count].tolist():
         top = rng.permutation(top_items(scorer, user, _TOP)).tolist()
         pairs.append((user, next((item for item in top if item not in used), top[0])))
@@ -136,11 +139,13 @@ def mean_of(values: Sequence[float | None]) -> float | None:
 def _try(
     scorer: Scorer[Any], user: int, item: int, evidence: Evidence, probes: list[Probe], rng: np.random.Generator
 ) -> Iterator[_Trial]:
-    model, offered = scorer.model, evidence.offered
+    model = scorer.model
+    offered = evidence.offered
     pieces = list(compress(evidence.pieces(item), offered))
     effects = leave_one_out(scorer, user, [item], pieces, NO_EDIT)[1][..., 0]  # piece x part
     # The random order also breaks every other order's ties, so equal weights come out exactly as random.
-    shuffled, sizes = rng.permutation(len(pieces)), -(-TENTHS * len(pieces) // 10)
+    shuffled = rng.permutation(len(pieces))
+    sizes = -(-TENTHS * len(pieces) // 10)
     followed = [np.array([probe.part in (None, part) for part in model.parts], dtype=float) for probe in probes]
 
     def among_offered(values: np.ndarray | None) -> np.ndarray | None:

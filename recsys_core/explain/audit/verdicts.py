@@ -72,7 +72,8 @@ def judge(areas: dict[str, np.ndarray]) -> tuple[Verdict, tuple[float, float] | 
         return "too few pairs", None, None
     if "attention" not in areas:
         return "no attention", None, None
-    lead, possible = areas["random"] - areas["attention"], float((areas["random"] - areas["effect"]).mean())
+    lead = areas["random"] - areas["attention"]
+    possible = float((areas["random"] - areas["effect"]).mean())
     low, high = interval(lead).tolist()
     recovered = float(lead.mean() / possible) if possible > 1e-6 else None
     if low <= 0 or recovered is None:

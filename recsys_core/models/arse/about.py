@@ -24,7 +24,10 @@ HISTORY = PAST_ITEMS.but(
     remark="A past item acts through the dynamic state. The user's own taste was fitted, and stays."
 )
 
-OWN, BORROWED, DYNAMIC, BIAS = "own taste", "friends", "dynamic state", "item bias"
+OWN = "own taste"
+BORROWED = "friends"
+DYNAMIC = "dynamic state"
+BIAS = "item bias"
 MEANINGS = {
     BORROWED: "how well it fits the tastes of the user's friends",
     DYNAMIC: "what the user and their friends took lately",

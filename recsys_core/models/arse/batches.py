@@ -35,7 +35,8 @@ class ArseBatches:
     @cached_property
     def targets(self) -> sparse.csr_array:
         """Pairs x items."""
-        train, users = self.data.train, self.data.n_users + 1
+        train = self.data.train
+        users = self.data.n_users + 1
         pair_of = (self.timeline.slices - 1) * users + train.users
         return sparse.csr_array((train.weights, (pair_of, train.items)), (self.config.slices * users, train.n_items))
 
@@ -51,12 +52,14 @@ class ArseBatches:
     def circle_before(self, pairs: np.ndarray, like: Tensor) -> Circle:
         """These pairs' users and their friends, as pairs of the slice before."""
         slices, users = np.divmod(pairs, self.data.n_users + 1)
-        back, friends = (slices - 1).clip(0) * (self.data.n_users + 1), self.follows[users]
+        back = (slices - 1).clip(0) * (self.data.n_users + 1)
+        friends = self.follows[users]
         friends.indices = friends.indices + np.repeat(back, np.diff(friends.indptr))
         return cut_out(back + users, friends, like)
 
     def batch(self, pairs: np.ndarray, rng: np.random.Generator, like: Tensor) -> Batch:
-        config, (slices, users) = self.config, np.divmod(pairs, self.data.n_users + 1)
+        config = self.config
+        slices, users = np.divmod(pairs, self.data.n_users + 1)
         shown = rng.random((len(users) * (config.branches != "dynamic"), 1)) >= config.taste_dropout
         rivals, ruled_out = draw_negatives(self.data.train, users, config.negatives, rng)
         return Batch(

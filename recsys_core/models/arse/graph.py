@@ -13,7 +13,10 @@ from recsys_core.models.base.edits import Edit
 from recsys_core.models.ops.bags import Bags
 from recsys_core.models.ops.transfer import send
 
-_CORRUPTION, _BATCH, _NEGATIVES, _LEARNING_RATE = 0.3, 4096, 256, 0.02
+_CORRUPTION = 0.3
+_BATCH = 4096
+_NEGATIVES = 256
+_LEARNING_RATE = 0.02
 
 
 def fit_places(follows: sparse.csr_array, places: Tensor, steps: int) -> Tensor:
@@ -22,7 +25,8 @@ def fit_places(follows: sparse.csr_array, places: Tensor, steps: int) -> Tensor:
     A row holds both directions, so that a user who follows nobody still has a place.
     """
     adjacency = (follows + follows.T).sign().tocsr()
-    inputs, linked = unit_rows(adjacency), np.flatnonzero(np.diff(adjacency.indptr))
+    inputs = unit_rows(adjacency)
+    linked = np.flatnonzero(np.diff(adjacency.indptr))
     encoder, decoder = (nn.Parameter(torch.randn_like(places) * 0.1) for _ in range(2))
     optimizer = torch.optim.Adam([encoder, decoder], lr=_LEARNING_RATE)
     for _ in range(steps):

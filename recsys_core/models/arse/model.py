@@ -21,8 +21,12 @@ from recsys_core.models.ops.transfer import on_host, send, ship
 
 
 class Arse(NeuralModel[ArseConfig], ArseNetwork):
-    name, title, config_type = "arse", "ARSE", ArseConfig
-    summary, lesson, stages = about.SUMMARY, about.LESSON, about.STAGES
+    name = "arse"
+    title = "ARSE"
+    config_type = ArseConfig
+    summary = about.SUMMARY
+    lesson = about.LESSON
+    stages = about.STAGES
     meanings, causes = about.MEANINGS, about.CAUSES
     kinds: tuple[Kind, ...] = (FRIEND, HISTORY)
 
@@ -62,7 +66,10 @@ class Arse(NeuralModel[ArseConfig], ArseNetwork):
         return 1 if self.config.through_time else -(-len(self.batches.pairs) // self.config.batch_size)
 
     def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
-        batches, whole, users, like = self.batches, self.config.through_time, len(self.places), on_host(self.places)
+        batches = self.batches
+        whole = self.config.through_time
+        users = len(self.places)
+        like = on_host(self.places)
         if self.dynamic:
             pools = (batches.trained_pools[t * users : (t + 1) * users] for t in range(1, self.config.slices))
             friends, *inputs = ship(tuple(Bags.of(one, like) for one in (batches.follows, *pools)), self.device)

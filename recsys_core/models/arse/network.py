@@ -45,7 +45,8 @@ class FriendAttention(nn.Module):
 
     def __init__(self, config: ArseConfig) -> None:
         super().__init__()
-        self.uniform, self.outer_relu = config.social != "attention", config.attention_output == "relu"
+        self.uniform = config.social != "attention"
+        self.outer_relu = config.attention_output == "relu"
         if not self.uniform:
             self.follower = nn.Linear(config.width + config.graph_width, config.attention_width, bias=False)
             self.friend = nn.Linear(config.width + config.graph_width, config.attention_width, bias=False)
@@ -71,8 +72,11 @@ class ArseNetwork(nn.Module):
 
     def __init__(self, config: ArseConfig, n_users: int, n_items: int, social: bool) -> None:
         super().__init__()
-        self.config, self.social, d = config, social, config.width
-        self.dynamic, self.static = config.branches != "static", config.branches != "dynamic"
+        self.config = config
+        self.social = social
+        d = config.width
+        self.dynamic = config.branches != "static"
+        self.static = config.branches != "dynamic"
         self.register_buffer("places", torch.zeros(n_users + 1, config.graph_width))
         if self.dynamic:
             self.dynamic_items = nn.Parameter(torch.randn(n_items, d) * 0.05)  # q
@@ -112,7 +116,9 @@ class ArseNetwork(nn.Module):
     def unroll(self, pools: list[Bags], friends: Bags) -> States:
         """Every user's state in every slice, from the weights that make x^1, x^2... from q."""
         zero = self.places.new_zeros(len(self.places), self.config.width)
-        everyone, hidden, cells = torch.arange(len(zero), device=zero.device), [zero, zero], [zero]
+        everyone = torch.arange(len(zero), device=zero.device)
+        hidden = [zero, zero]
+        cells = [zero]
         circle = Circle(everyone, everyone, friends)
         for pool in pools:
             state, cell = self.step(pool @ self.dynamic_items, cells[-1], circle, hidden[-1], hidden[-2])
@@ -145,7 +151,9 @@ class ArseNetwork(nn.Module):
 
     def forward(self, batch: Batch, state: Vectors | None) -> Float[Tensor, ""]:
         """The targets' mean loss, given each pair's h^t."""
-        config, true, vectors = self.config, batch.targets, []
+        config = self.config
+        true = batch.targets
+        vectors = []
         if self.static:
             own, heard, _ = self.static_tastes(batch.circle)
             vectors.append(own * batch.shown / (1 - config.taste_dropout) + heard)

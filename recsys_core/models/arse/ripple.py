@@ -36,18 +36,26 @@ class Unrolled:
     """Everyone's states with no edit, and what they were made from."""
 
     def __init__(self, network: ArseNetwork, follows: sparse.csr_array, timeline: Timeline) -> None:
-        self.network, self.timeline, self.follows, self.followers = network, timeline, follows, follows.T.tocsr()
+        self.network = network
+        self.timeline = timeline
+        self.follows = follows
+        self.followers = follows.T.tocsr()
         friends, *pools = (Bags.of(matrix, network.places) for matrix in (self.follows, *timeline.pools[1:]))
         self.states = network.unroll(pools, friends)
 
 
 class Ripple:
     def __init__(self, unrolled: Unrolled, user: int, edits: Sequence[Edit]) -> None:
-        self.unrolled, self.network, self.user = unrolled, unrolled.network, user
-        self.last, self.like = int(unrolled.timeline.clocks[user]), self.network.places
-        follows, slice_of = unrolled.follows, unrolled.timeline.slices_by_item(user)
+        self.unrolled = unrolled
+        self.network = unrolled.network
+        self.user = user
+        self.last = int(unrolled.timeline.clocks[user])
+        self.like = self.network.places
+        follows = unrolled.follows
+        slice_of = unrolled.timeline.slices_by_item(user)
         friends = row_of(follows, user)
-        self.edits, self.friends = edits, [heard_by(friends, edit) for edit in edits]
+        self.edits = edits
+        self.friends = [heard_by(friends, edit) for edit in edits]
 
         def first_changed(edit: Edit, heard: np.ndarray) -> int:
             """An added item goes in the last slice, and friends are first heard in slice 2."""
@@ -72,7 +80,8 @@ class Ripple:
 
     def follow(self, edits: np.ndarray) -> dict[int, Changed]:
         """Slice by slice, what these edits change. They all start in the same slice."""
-        start, changed = self.starts[edits[0]], dict[int, Changed]()
+        start = self.starts[edits[0]]
+        changed = dict[int, Changed]()
         for t in range(start, self.last + 1):
             changed[t] = self._step(t, self._cone(start, t), edits, changed)
         return changed
@@ -91,8 +100,11 @@ class Ripple:
         return np.concatenate([[self.user], np.flatnonzero(others)])
 
     def _step(self, t: int, users: np.ndarray, edits: np.ndarray, changed: dict[int, Changed]) -> Changed:
-        network, like, count = self.network, self.like, len(edits)
-        others, lists = self.unrolled.follows[users[1:]], [self.friends[edit] for edit in edits]
+        network = self.network
+        like = self.like
+        count = len(edits)
+        others = self.unrolled.follows[users[1:]]
+        lists = [self.friends[edit] for edit in edits]
 
         # The tables have one row for each user who is as stored, then one per edit for each who has moved.
         needed = np.zeros(len(like), dtype=bool)
@@ -101,7 +113,8 @@ class Ripple:
         needed[moved] = False
         fixed = np.flatnonzero(needed)
         row, stride = np.zeros((2, len(needed)), dtype=np.int64)
-        row[np.concatenate([fixed, moved])], stride[moved] = np.arange(len(fixed) + len(moved)), len(moved)
+        row[np.concatenate([fixed, moved])] = np.arange(len(fixed) + len(moved))
+        stride[moved] = len(moved)
         last, before = (
             torch.cat([self.lookup(when, fixed, {}, 1)[0], self.lookup(when, moved, changed, count).flatten(0, 1)])
             for when in (t - 1, t - 2)

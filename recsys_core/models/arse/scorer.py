@@ -31,7 +31,8 @@ class ArseScorer(Scorer[Model[ArseConfig]]):
         self, model: Model[ArseConfig], history: Histories, network: ArseNetwork, batches: ArseBatches
     ) -> None:
         super().__init__(model, history)
-        self.network, self.follows = network, batches.follows
+        self.network = network
+        self.follows = batches.follows
         self.timeline = batches.timeline if history is self.data.train else Timeline(model.config, self.data, history)
         self.biases = network.biases
         self.items = network.item_vectors(torch.arange(self.data.n_items, device=model.device))
@@ -43,7 +44,9 @@ class ArseScorer(Scorer[Model[ArseConfig]]):
 
     @scoring()
     def scores(self, users: np.ndarray) -> Tensor:
-        network, vectors, clocks = self.network, [], self.timeline.clocks[users]
+        network = self.network
+        vectors = []
+        clocks = self.timeline.clocks[users]
         if network.static:
             own, heard, _ = network.static_tastes(cut_out(users, self.follows[users], self.items))
             vectors.append(own + heard)
@@ -57,7 +60,8 @@ class ArseScorer(Scorer[Model[ArseConfig]]):
         return torch.stack([parts[name] for name in self.model.parts], 1)
 
     def named_parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> dict[str, Tensor]:
-        network, chosen = self.network, self.model.tensor(items)
+        network = self.network
+        chosen = self.model.tensor(items)
         parts = {BIAS: self.biases[self.timeline.clocks[user] - 1, chosen].expand(len(edits), -1)}
         if network.static:
             circle = cut_out(np.full(len(edits), user), self.friends_under(user, edits), self.items)
@@ -90,7 +94,8 @@ class ArseScorer(Scorer[Model[ArseConfig]]):
 
     def _friends(self, user: int, items: list[int], edit: Edit) -> list[Evidence]:
         """Only the shares differ from item to item."""
-        network, friends = self.network, self.friends_under(user, [edit])
+        network = self.network
+        friends = self.friends_under(user, [edit])
         found = Evidence(FRIEND, row_of(friends, 0))
         if network.dynamic and self.model.attends:
             alpha = self._alpha(user, found.ids, edit)
@@ -106,10 +111,13 @@ class ArseScorer(Scorer[Model[ArseConfig]]):
 
     def _alpha(self, user: int, friends: np.ndarray, edit: Edit) -> np.ndarray:
         """Slice x friend, up to the user's clock."""
-        model, network, circle = self.model, self.network, np.concatenate([[user], friends])
+        model = self.model
+        network = self.network
+        circle = np.concatenate([[user], friends])
         ripple = Ripple(self.unrolled, user, [edit])
         changed = ripple.follow(np.array([0]))
         edges = model.bags(from_lists([np.arange(1, len(circle))], len(circle)))
-        places, own = network.places[model.tensor(circle)], model.tensor(np.array([0]))
+        places = network.places[model.tensor(circle)]
+        own = model.tensor(np.array([0]))
         states = (ripple.lookup(t, circle, changed, 1)[0] for t in range(ripple.last))
         return np.stack([to_numpy(network.dynamic_attention(state, places, own, edges).weights) for state in states])

@@ -31,7 +31,8 @@ def slice_labels(config: ArseConfig, data: Dataset) -> list[str]:
 
 def slices_of(config: ArseConfig, data: Dataset, history: Histories) -> np.ndarray:
     """Each event's slice. Whatever came after training falls in the last, unless each user has their own clock."""
-    train, slices = data.train, np.full(len(data.events), config.slices)
+    train = data.train
+    slices = np.full(len(data.events), config.slices)
     if by_calendar(config, data):
         rows = history.rows if config.clock == "own" else train.rows
         slices[rows] = 1 + np.searchsorted(slice_ends(config, data)[:-1], data.events["timestamp"].to_numpy()[rows])
@@ -45,7 +46,9 @@ class Timeline:
     """Histories laid out in slices. Tables over users have one spare row, for the new user."""
 
     def __init__(self, config: ArseConfig, data: Dataset, history: Histories) -> None:
-        self.config, self.history, self.shape = config, history, (data.n_users + 1, data.n_items)
+        self.config = config
+        self.history = history
+        self.shape = (data.n_users + 1, data.n_items)
         self.slices = slices_of(config, data, history)
         self.clocks = np.full(data.n_users + 1, config.slices)  # the slice in which each user is ranked
         if config.clock == "own" and not history.at_end:
@@ -64,7 +67,8 @@ class Timeline:
 
     def pool_of(self, user: int, edits: Sequence[Edit], t: int) -> Pasts:
         """The user's pool in a slice, under each edit."""
-        weights, ages = weights_by_item(self.history, user, self.history.weights), t - self.slices_by_item(user)
+        weights = weights_by_item(self.history, user, self.history.weights)
+        ages = t - self.slices_by_item(user)
         return factored_pasts(self.history, user, edits, faded(weights, ages, self.config.carry)).as_shares()
 
 
@@ -75,5 +79,7 @@ def faded(weights: np.ndarray, age: np.ndarray, carry: float) -> np.ndarray:
 
 def pool(rows: np.ndarray, items: np.ndarray, weights: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
     """Rows x items: a weighted mean over each row's events."""
-    rows, items, weights = rows[weights > 0], items[weights > 0], weights[weights > 0]
+    rows = rows[weights > 0]
+    items = items[weights > 0]
+    weights = weights[weights > 0]
     return sparse.csr_array((weights / np.bincount(rows, weights, shape[0])[rows], (rows, items)), shape=shape)

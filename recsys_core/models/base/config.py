@@ -62,7 +62,8 @@ class Setting:
         """From a field's JSON schema. A number with no bounds gets a range round its default."""
         if field.get("type") not in ("boolean", "integer", "number", "string") or "default" not in field:
             raise HeedError(f"The setting {name!r} needs a default, and must be a bool, int, float, str or Literal.")
-        default, choices = field["default"], tuple(field.get("enum", [field["const"]] if "const" in field else []))
+        default = field["default"]
+        choices = tuple(field.get("enum", [field["const"]] if "const" in field else []))
         plain = cls(name, label, field["type"], default, field.get("description", ""), field.get("group", "Model"))
         if choices or field["type"] in ("boolean", "string"):
             return replace(plain, choices=choices, examples=tuple(field.get("examples", ())))
@@ -124,7 +125,8 @@ class Config(BaseModel):
     @property
     def variant(self) -> str:
         """What a label adds for the paper's preset: its switches as published, and its numbers too or else adjusted."""
-        paper, fields = self.presets.get("paper", {}), type(self).model_fields
+        paper = self.presets.get("paper", {})
+        fields = type(self).model_fields
         switches = [name for name, value in paper.items() if isinstance(value, bool | str)]
         changed = {name for name, value in paper.items() if getattr(self, name) != value} - {"epochs", "patience"}
         if changed & set(switches) or all(paper[name] == fields[name].default for name in switches):
@@ -180,7 +182,8 @@ class Config(BaseModel):
     def _complaint(cls, error: Mapping[str, Any]) -> str:
         if not error["loc"]:
             return str(error["msg"]).removeprefix("Value error, ")
-        name, settings = str(error["loc"][0]), cls.settings()
+        name = str(error["loc"][0])
+        settings = cls.settings()
         if name in settings:
             if not settings[name].bounded and str(error["type"]).startswith(("greater", "less", "value_error")):
                 return f"{name} cannot be {error['input']!r}. {error['msg'].removeprefix('Value error, ')}."

@@ -240,7 +240,9 @@ class Scorer(ABC, Generic[ModelT]):
     steered_from: "Scorer[Any] | None" = None
 
     def __init__(self, model: ModelT, history: Histories) -> None:
-        self.model, self.history, self.data = model, history.every if model.repeats else history, model.data
+        self.model = model
+        self.history = history.every if model.repeats else history
+        self.data = model.data
 
     @property
     def unsteered(self) -> "Scorer[Any]":

@@ -13,7 +13,8 @@ import pandas as pd
 from recsys_core.data.text import WORDS
 
 Owner = Literal["user", "item"]
-ITEMS, USERS = "items", "users"
+ITEMS = "items"
+USERS = "users"
 PIECES = "pieces"  # an axis that runs over the pieces themselves, as in self-attention
 
 

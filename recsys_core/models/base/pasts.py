@@ -32,7 +32,8 @@ class Pasts(NamedTuple):
 
 def factored_pasts(history: Histories, user: int, edits: Sequence[Edit], by_item: np.ndarray) -> Pasts:
     """The user's past under each edit. An edit that takes one item from the first is the first, less that item."""
-    first, rows = edits[0], [edits[0].history(history.of(user))]
+    first = edits[0]
+    rows = [edits[0].history(history.of(user))]
     gone = set(first.removed_ids(PAST_ITEMS))
     # Taking away an item that outweighs all the others would leave mostly rounding.
     light = set(rows[0][by_item[rows[0]] <= by_item[rows[0]].sum() / 2].tolist())
@@ -46,6 +47,7 @@ def factored_pasts(history: Histories, user: int, edits: Sequence[Edit], by_item
         else:
             entries.append((number, len(rows), 1))
             rows.append(edit.history(history.of(user)))
-    table, (numbers, columns, signs) = from_lists(rows, history.n_items), np.array(entries).T
+    table = from_lists(rows, history.n_items)
+    numbers, columns, signs = np.array(entries).T
     table.data = by_item[table.indices]
     return Pasts(sparse.csr_array((signs.astype(float), (numbers, columns)), (len(edits), len(rows))), table)

@@ -30,7 +30,8 @@ DATE_PART = Kind(
     in_reasons=False,
 )
 
-PAST, BIAS = "past items", "bias"
+PAST = "past items"
+BIAS = "bias"
 CAUSES = {PAST: "it follows on from your past items as a whole"}
 
 SUMMARY = "Reads a user's past items in order, and lets each candidate attend to them."

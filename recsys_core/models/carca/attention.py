@@ -24,7 +24,8 @@ class Attention(nn.Module):
 
     def __init__(self, config: CarcaConfig) -> None:
         super().__init__()
-        self.config, d = config, config.width
+        self.config = config
+        d = config.width
         self.query, self.value = nn.Linear(d, d), nn.Linear(d, d)
         self.key = nn.Linear(d, d, bias=config.leaky_projections)  # a linear key's bias cancels in the softmax
         if config.order:
@@ -60,10 +61,15 @@ class Block(Attention):
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, x: Positions) -> tuple[Positions, Weights | None]:
-        normed, positions = self.attention_norm(x), torch.arange(x.shape[1], device=x.device)[None]
-        read, on_weights = normed if self.config.normed_keys else x, self.config.dropout_on == "weights"
-        queries, keys, values = self.project(self.query, normed), self.keys(read), self.project(self.value, read)
-        bias, weights = self.bias(positions, x.shape[1]), None
+        normed = self.attention_norm(x)
+        positions = torch.arange(x.shape[1], device=x.device)[None]
+        read = normed if self.config.normed_keys else x
+        on_weights = self.config.dropout_on == "weights"
+        queries = self.project(self.query, normed)
+        keys = self.keys(read)
+        values = self.project(self.value, read)
+        bias = self.bias(positions, x.shape[1])
+        weights = None
         if self.training:  # one fused kernel on a GPU
             # The batch goes first, as the kernel caps its second axis at 65,535.
             q, k, v, mask = (one.transpose(0, 1) for one in (queries, keys, values, bias))
@@ -96,7 +102,8 @@ class CrossAttention(Attention):
     def paired(self, profile: Positions, at: At, targets: Queries) -> tuple[Weights, Weights]:
         """Weights and shares, for a target of each query's own."""
         logits = self.project(self.query, targets) @ self.keys(profile).mT + self.bias(at, profile.shape[1])
-        weights, values = logits.softmax(-1), self.values(profile)
+        weights = logits.softmax(-1)
+        values = self.values(profile)
         if self.config.dropout_on == "weights" and self.config.loss == "bce":  # shared negatives have none to drop
             weights = F.dropout(weights, self.config.dropout, self.training)
         if self.config.cross_residual:
@@ -113,12 +120,16 @@ class CrossAttention(Attention):
         query x position x item tensor. Two sharp factors that peak at different positions underflow, which a negative
         in training can bear. A request has one query, whose logits can join the items' and so stay exact.
         """
-        keys, values, residual = self.keys(profile), self.values(profile), self.config.cross_residual
-        logits, common = self.bias(at, keys.shape[2]), None if residual else values.sum(-1)[:, :, None]
+        keys = self.keys(profile)
+        values = self.values(profile)
+        residual = self.config.cross_residual
+        logits = self.bias(at, keys.shape[2])
+        common = None if residual else values.sum(-1)[:, :, None]
         if context is not None:
             logits = logits + self.heads(F.linear(context, self.query.weight)) @ keys.mT
             common = self.heads(context) @ values.mT if residual else common
-        alone, logits = at.shape[1] == 1, logits.expand(*keys.shape[:2], -1, -1)
+        alone = at.shape[1] == 1
+        logits = logits.expand(*keys.shape[:2], -1, -1)
         by_query = keys.new_ones(logits.shape) if alone else logits.softmax(-1)
         block = max(_BLOCK_FLOATS * room_on(items.device) ** 2 // logits.numel(), 64) if alone else len(items)
         scores = []

@@ -34,7 +34,9 @@ class CarcaBatches:
     @cached_property
     def attributes(self) -> sparse.csr_array:
         """Items x features: their columns, then their texts, as TF-IDF or as the mean vector that it weighs."""
-        data, names, trained = self.data, self.vocabularies, np.flatnonzero(self.data.train.popularity)
+        data = self.data
+        names = self.vocabularies
+        trained = np.flatnonzero(self.data.train.popularity)
         vocabulary = Vocabulary(names, data, _WORDS_READ)
         words = encode_texts(list(data.items["text"]) if vocabulary.plain else data.texts, vocabulary, trained)
         if self.pretrained:
@@ -79,7 +81,8 @@ class CarcaBatches:
     @cached_property
     def _windows(self) -> tuple[np.ndarray, np.ndarray]:
         """Every history, cut from its end into runs of `max_history` targets: (first event, targets)."""
-        train, size = self.data.train.every, self.config.max_history
+        train = self.data.train.every
+        size = self.config.max_history
         from_end = train.starts[train.users + 1] - 1 - np.arange(len(train.items))
         ends = np.flatnonzero(from_end % size == 0)
         lengths = np.minimum(ends - train.starts[train.users[ends]], size)
@@ -92,7 +95,8 @@ class CarcaBatches:
 
     def epoch(self, rng: np.random.Generator, like: Tensor) -> Iterator[Batch]:
         # Runs of like length go together, so next to nothing is padding.
-        train, (firsts, lengths) = self.data.train.every, self._windows
+        train = self.data.train.every
+        firsts, lengths = self._windows
         order = rng.permutation(len(firsts))
         batches = np.split(order[np.argsort(lengths[order], kind="stable")], self._cuts)
         for runs in (batches[number] for number in rng.permutation(len(batches))):
@@ -101,9 +105,11 @@ class CarcaBatches:
             weights = train.weights[events[:, 1:]] * (steps[1:] <= lengths[runs, None])
             drawn, ruled_out = draw_negatives(train, train.users[firsts[runs]], self.config.negatives, rng)
             items, place = np.unique(np.concatenate([drawn, train.items[events].ravel()]), return_inverse=True)
-            negatives, taken = place[: len(drawn)], place[len(drawn) :].reshape(events.shape)
+            negatives = place[: len(drawn)]
+            taken = place[len(drawn) :].reshape(events.shape)
             if self.config.loss == "bce":
                 picked = rng.integers(len(drawn), size=weights.shape)
-                negatives, ruled_out = negatives[picked], np.take_along_axis(ruled_out, picked, 1)
+                negatives = negatives[picked]
+                ruled_out = np.take_along_axis(ruled_out, picked, 1)
             rest = (send(one, like) for one in (taken, self.context(train.rows[events]), weights, negatives, ruled_out))
             yield Batch(send(items, like), Bags.of(self._learned[items], like), *rest)

@@ -21,8 +21,13 @@ from recsys_core.models.ops.transfer import on_host, ship
 
 
 class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
-    name, title, config_type = "carca", "CARCA", CarcaConfig
-    summary, lesson, stages, causes = about.SUMMARY, about.LESSON, about.STAGES, about.CAUSES
+    name = "carca"
+    title = "CARCA"
+    config_type = CarcaConfig
+    summary = about.SUMMARY
+    lesson = about.LESSON
+    stages = about.STAGES
+    causes = about.CAUSES
     kinds: tuple[Kind, ...] = (about.HISTORY, about.ATTRIBUTE, about.DATE_PART)
     repeats = True
 

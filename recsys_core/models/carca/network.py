@@ -29,8 +29,11 @@ class Batch(NamedTuple):
 class CarcaNetwork(nn.Module):
     def __init__(self, config: CarcaConfig, n_items: int, n_attributes: int, n_context: int) -> None:
         super().__init__()
-        self.config, d, g = config, config.width, config.feature_width
-        self.has_attributes, self.has_context = n_attributes > 0, n_context > 0
+        self.config = config
+        d = config.width
+        g = config.feature_width
+        self.has_attributes = n_attributes > 0
+        self.has_context = n_context > 0
         self.ids = nn.Parameter(torch.randn(n_items, d) * 0.05)  # z
         self.from_id = nn.Linear(d, d)  # with from_features, e = Linear([z, q])
         nn.init.eye_(self.from_id.weight)
@@ -59,7 +62,8 @@ class CarcaNetwork(nn.Module):
 
     def encode(self, embedded: Positions) -> tuple[Positions, list[Weights]]:
         """F, and each block's attention."""
-        x, attention = F.dropout(embedded, self.config.dropout, self.training), []
+        x = F.dropout(embedded, self.config.dropout, self.training)
+        attention = []
         for block in self.blocks:
             x, weights = block(x)
             attention.append(weights)
@@ -85,7 +89,8 @@ class CarcaNetwork(nn.Module):
 
     def forward(self, batch: Batch) -> Float[Tensor, ""]:
         """The loss of each next event. The sum is divided by `batch_size`."""
-        items, context = self.embed_items(batch.items, batch.attributes), self.embed_context(batch.context)
+        items = self.embed_items(batch.items, batch.attributes)
+        context = self.embed_context(batch.context)
         taken, negatives = F.embedding(batch.events, items), F.embedding(batch.negatives, items)
         past, targets = taken[:, :-1], taken[:, 1:]
         if context is not None:

@@ -23,7 +23,8 @@ from recsys_core.models.ops.precision import scoring
 from recsys_core.models.ops.transfer import room_on, to_numpy
 
 # History positions in one pass. Ranking the catalogue must fit the cache; a few items gain from fewer passes.
-_RANKED_POSITIONS, _EDITED_POSITIONS = 1024, 4096
+_RANKED_POSITIONS = 1024
+_EDITED_POSITIONS = 4096
 
 
 class Request(NamedTuple):
@@ -57,10 +58,12 @@ class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
     @scoring()
     def shortlisted(self, users: np.ndarray, count: int) -> Tensor:
         """The first pass weighs the history once, as an average item would, so that a score is one dot product."""
-        config, requests = self.model.config, [self._request(user, NO_EDIT) for user in users]
+        config = self.model.config
+        requests = [self._request(user, NO_EDIT) for user in users]
         if config.scorer == "dot" or not config.cross_residual:
             return self.scores(users)
-        scores, cross = self.items.new_zeros(len(users), len(self.items)), self.network.cross
+        scores = self.items.new_zeros(len(users), len(self.items))
+        cross = self.network.cross
         for block in _blocks_by_length(np.array([len(request.items) for request in requests]), _RANKED_POSITIONS):
             profile, at, context, _ = self._encode([requests[number] for number in block])
             shift = profile.new_zeros(len(block), 1, 1) if context is None else context
@@ -68,7 +71,8 @@ class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
             rough = (weights @ cross.values(profile)).movedim(0, -2).flatten(1) @ self.items.T
             rough[self.history.seen[users[block]].nonzero()] = -torch.inf
             for number, row in enumerate(block.tolist()):  # one at a time, its shortlist fits the cache
-                listed, own = rough[number].topk(count, sorted=False).indices, slice(number, number + 1)
+                listed = rough[number].topk(count, sorted=False).indices
+                own = slice(number, number + 1)
                 true = self.network.score_paired(profile[own], at[own], (self.items[listed] + shift[number])[None])[0]
                 scores[row].fill_(true.min() - 1)[listed] = true
         return scores.add_(cross.out.bias) if BIAS in self.model.parts else scores
@@ -99,13 +103,15 @@ class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
         return self.evidence_of_each(user, [item], edit)[0]
 
     def evidence_of_each(self, user: int, items: Sequence[int], edit: Edit) -> list[list[Evidence]]:
-        request, kinds = self._request(user, edit), self.model.kinds
+        request = self._request(user, edit)
+        kinds = self.model.kinds
         past, places = merging(request.items)
         found = [[Evidence(HISTORY, past)] for _ in items]
         if self.model.attends:
             weights, shares, mixing = self._attention(request, np.array(items, dtype=np.int64), edit)
             if len(past) < len(request.items):  # a piece has the sum of its places, and attends from its last
-                weights, shares = weights @ places.T, shares @ places.T
+                weights = weights @ places.T
+                shares = shares @ places.T
                 mixing = mixing[:, :, places.shape[1] - 1 - places[:, ::-1].argmax(1)] @ places.T
             blocks = {SELF_ATTENTION.name: mixing} if len(mixing) else {}
             found = [
@@ -134,7 +140,8 @@ class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
     @scoring()
     def _attention(self, request: Request, items: np.ndarray, edit: Edit) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Weights and shares (head x item x position), and self-attention (block x head x query x key)."""
-        config, length = self.model.config, len(request.items)
+        config = self.model.config
+        length = len(request.items)
         mixing = np.zeros((config.blocks, config.heads, length, length), dtype=np.float32)
         if not length:
             nothing = np.zeros((config.heads, len(items), 0), dtype=np.float32)
@@ -148,7 +155,8 @@ class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
 
     def _request(self, user: int, edit: Edit) -> Request:
         """The history is cut before it is edited, so no older item slides in. The context stays the last event's."""
-        span, size = self.history.span(user), self.model.config.max_history
+        span = self.history.span(user)
+        size = self.model.config.max_history
         items, rows = self.history.items[span][-size:], self.history.rows[span][-size:]
         row = rows[-1] if len(rows) else self.data.train.rows.max()
         if edit.add_items:
@@ -165,7 +173,8 @@ class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
 
     def _encode(self, requests: Sequence[Request]) -> tuple[Tensor, Tensor, Tensor | None, list[Tensor]]:
         """The profiles, their last positions, the requests' contexts, and the self-attention."""
-        model, lengths = self.model, np.array([len(request.items) for request in requests])
+        model = self.model
+        lengths = np.array([len(request.items) for request in requests])
         items = np.zeros((len(requests), lengths.max()), dtype=np.int64)
         rows = np.array([[request.row] for request in requests]).repeat(lengths.max() + 1, 1)  # the request last
         for number, request in enumerate(requests):
@@ -182,7 +191,8 @@ class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
             features[number, -1, request.unknown] = 0
         context = self.network.embed_context(model.tensor(features))
         if context is not None:
-            embedded, context = embedded + context[:, :-1], context[:, -1:]
+            embedded = embedded + context[:, :-1]
+            context = context[:, -1:]
         profile, attention = self.network.encode(embedded)
         return profile, model.tensor(lengths[:, None] - 1), context, attention
 

@@ -25,7 +25,8 @@ from recsys_core.models.ops.bags import as_shares
 from recsys_core.models.ops.precision import scoring
 from recsys_core.models.ops.transfer import to_numpy
 
-TOOK, ALIKE = "friends who took it", "similar past items"
+TOOK = "friends who took it"
+ALIKE = "similar past items"
 COUNTED_BIASES = ("trending", "by_slice")  # the first goes on counting after training
 _BIAS_CARRY = 0.3  # the weight that a slice's events keep in the next slice's bias
 
@@ -37,7 +38,8 @@ class CountedArseConfig(ArseConfig):
 
 
 class CountedArse(Counted, Arse):
-    config_type, config = CountedArseConfig, CountedArseConfig()
+    config_type = CountedArseConfig
+    config = CountedArseConfig()
     meanings = MEANINGS | {
         TOOK: "a count, not attention: the friends who took it, each by their weight",
         ALIKE: "a count, not attention: how many users it shares with this user's past items",
@@ -53,7 +55,8 @@ class CountedArse(Counted, Arse):
         if TOOK in counted:
             self.friend_boost = Boost()
         if ALIKE in counted:
-            self.similar, self.item_boost = Similar(data.n_items, config.similar_items), Boost()
+            self.similar = Similar(data.n_items, config.similar_items)
+            self.item_boost = Boost()
             self.kinds = tuple(dict.fromkeys([*self.kinds, HISTORY]))
         if config.item_bias in COUNTED_BIASES:
             self.register_buffer("slice_bias", torch.zeros(config.slices, data.n_items))
@@ -79,7 +82,8 @@ class CountedArseScorer(ArseScorer):
 
     @scoring()
     def scores(self, users: np.ndarray) -> Tensor:
-        scores, clocks = super().scores(users), self.timeline.clocks[users]
+        scores = super().scores(users)
+        clocks = self.timeline.clocks[users]
         for clock in np.unique(clocks):
             rows = np.flatnonzero(clocks == clock)
             if TOOK in self.model.parts:
@@ -90,7 +94,8 @@ class CountedArseScorer(ArseScorer):
         return scores
 
     def named_parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> dict[str, Tensor]:
-        parts, clock = super().named_parts(user, edits, items), self.timeline.clocks[user]
+        parts = super().named_parts(user, edits, items)
+        clock = self.timeline.clocks[user]
         if TOOK in self.model.parts:
             trust = self._trust(np.full(len(edits), user), self.friends_under(user, edits))
             parts[TOOK] = self.model.friend_boost((trust @ self._takings(clock)[:, items]).toarray())
@@ -103,7 +108,8 @@ class CountedArseScorer(ArseScorer):
         each = super()._past(user, items, edit)
         if ALIKE not in self.model.parts:
             return each
-        (mix, rows), past = self.timeline.pool_of(user, [edit], self.timeline.clocks[user]), each[0].ids
+        mix, rows = self.timeline.pool_of(user, [edit], self.timeline.clocks[user])
+        past = each[0].ids
         terms = self.alike[past][:, items].toarray().T * (mix @ rows).toarray()[0, past]
         return [Evidence(HISTORY, past, share=self.model.item_boost.split(row)[1]) for row in terms]
 

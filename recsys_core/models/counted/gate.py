@@ -24,10 +24,12 @@ from recsys_core.models.ops.bags import as_shares, from_pairs, with_spare_row
 from recsys_core.models.ops.precision import scoring
 from recsys_core.models.ops.transfer import to_numpy
 
-TAKEN, LIKED = "neighbours taken", "familiar words"
+TAKEN = "neighbours taken"
+LIKED = "familiar words"
 _RARE = 0.01  # added to a word's share of all events
 _LINK = 0.015  # the strength of a link
-_MEAN_ITEMS, _BLOCK_USERS = 512, 2048
+_MEAN_ITEMS = 512
+_BLOCK_USERS = 2048
 
 
 class CountedGateConfig(GateConfig):
@@ -39,7 +41,8 @@ class CountedGateConfig(GateConfig):
 
 
 class CountedGate(Counted, Gate):
-    config_type, config = CountedGateConfig, CountedGateConfig()
+    config_type = CountedGateConfig
+    config = CountedGateConfig()
     meanings = MEANINGS | {
         TAKEN: "a count, not attention: how much of this user's past is among the item's similar items",
         LIKED: "a count, not attention: how much more often this user's items have its words than everyone's do",
@@ -55,7 +58,8 @@ class CountedGate(Counted, Gate):
         self.share_parts = present(counted)
         self.parts = (*self.parts[:-1], *self.share_parts, BIAS)
         if counted[TAKEN]:
-            self.similar, self.neighbor_boost = Similar(data.n_items, config.similar_items), Boost(config.taken_weight)
+            self.similar = Similar(data.n_items, config.similar_items)
+            self.neighbor_boost = Boost(config.taken_weight)
         if counted[LIKED]:
             self.word_boost = Boost()
 
@@ -102,7 +106,8 @@ class CountedGateScorer(GateScorer):
         found = {one.kind.name: one for one in super().evidence(user, item, edit)}
         for part, row in self._rows_under([(edit, item)]).items():
             mix, pasts = self._pasts_under(part, user, [edit])
-            terms, own = (mix @ pasts).multiply(row).toarray()[0], found[NEIGHBOR.name if part == TAKEN else WORD.name]
+            terms = (mix @ pasts).multiply(row).toarray()[0]
+            own = found[NEIGHBOR.name if part == TAKEN else WORD.name]
             if part == TAKEN:  # it counts further items, which the attention is not offered
                 further = np.setdiff1d(np.flatnonzero(terms > 0), own.ids)
                 attention = np.append(np.asarray(own.attention), np.full(len(further), np.nan))
@@ -128,7 +133,8 @@ class CountedGateScorer(GateScorer):
     @scoring()
     def _mean_counted(self) -> Tensor:
         """On a large catalogue, an even sample of the items stands for it."""
-        step, users = -(-self.data.n_items // _MEAN_ITEMS), np.arange(self.data.n_users)
+        step = -(-self.data.n_items // _MEAN_ITEMS)
+        users = np.arange(self.data.n_users)
         rows = {part: rows[:-1:step] for part, rows in self._item_rows.items()}
         blocks = np.array_split(users, len(users) // _BLOCK_USERS + 1)
         return torch.cat([self._summed(block, rows).mean(1) for block in blocks])
@@ -140,7 +146,8 @@ class CountedGateScorer(GateScorer):
 
     @cached_property
     def _pasts(self) -> dict[str, sparse.csr_array]:
-        events, shape = (self.history.users, self.history.items), self.history.matrix.shape
+        events = (self.history.users, self.history.items)
+        shape = self.history.matrix.shape
         return {part: as_shares(sparse.csr_array((one, events), shape)) for part, one in self._emphasis.items()}
 
     def _pasts_under(self, part: str, user: int, edits: Sequence[Edit]) -> Pasts:
@@ -155,12 +162,14 @@ class CountedGateScorer(GateScorer):
     @cached_property
     def _lifts(self) -> sparse.csr_array:
         """Items x words: 1 over the word's share of all events."""
-        has, counts = self.batches.word_counts[:-1].sign(), self.data.train.popularity
+        has = self.batches.word_counts[:-1].sign()
+        counts = self.data.train.popularity
         return (has / (counts @ has / counts.sum() + _RARE)).astype(np.float32).tocsr()
 
     @cached_property
     def _item_rows(self) -> dict[str, sparse.csr_array]:
-        rows, config = {}, self.model.config
+        rows = {}
+        config = self.model.config
         if TAKEN in self.model.share_parts:
             links = from_pairs(self.data.links[: 0 if config.neighbors == "similar" else None], self.data.n_items)
             rows[TAKEN] = with_spare_row(self.model.similar.matrix() + _LINK * links)

@@ -25,7 +25,9 @@ HISTORY = PAST_ITEMS.but(
     "with everything else frozen."
 )
 
-OWN, NEIGHBORHOOD, BIAS = "own item", "neighbourhood", "user bias"
+OWN = "own item"
+NEIGHBORHOOD = "neighbourhood"
+BIAS = "user bias"
 MEANINGS = {OWN: "the fit of the item's words and users to this user", BIAS: "the same for all items"}
 CAUSES = {OWN: "people with a taste like yours took it", NEIGHBORHOOD: "the items around it suit your taste"}
 

@@ -52,7 +52,8 @@ class GateBatches:
     @cached_property
     def confidence(self) -> tuple[sparse.csr_array, float]:
         """Users x items: C for each training event, whose mean is rho. Then C for one that is as new as can be."""
-        train, weights = self.data.train, emphasis(self.data.train, self.config.recency)
+        train = self.data.train
+        weights = emphasis(self.data.train, self.config.recency)
         scale = self.config.rho / weights.mean()
         matrix = sparse.csr_array((scale * weights, (train.users, train.items)), train.matrix.shape)
         return matrix, scale * (1 + self.config.recency)
@@ -63,7 +64,8 @@ class GateBatches:
 
     def find_neighbors(self) -> Iterator[np.ndarray]:
         """Blocks of item x slot. A link outranks any unlinked item; among links, shared users decide."""
-        config, links = self.config, from_pairs(self.data.links, self.data.n_items)
+        config = self.config
+        links = from_pairs(self.data.links, self.data.n_items)
         for first, similar in cosines(self.data.train):
             linked = links[first : first + similar.shape[0]] * (2 * (config.neighbors != "similar"))
             candidates = linked + (similar.multiply(linked) if self.links_alone else similar)
@@ -78,7 +80,9 @@ class GateBatches:
         return self.confidence[0].T.tocsr()
 
     def epoch(self, all_neighbors: np.ndarray, rng: np.random.Generator, like: Tensor) -> Iterator[Batch]:
-        config, n_users, confidence = self.config, self.data.n_users, self._confidence_by_item
+        config = self.config
+        n_users = self.data.n_users
+        confidence = self._confidence_by_item
         # An untouched item stays out, or GATE would learn that nobody likes new items.
         for items in np.array_split(rng.permutation(np.flatnonzero(self.data.train.popularity)), self.steps):
             cold = rng.random(len(items)) < config.cold_dropout
@@ -88,7 +92,8 @@ class GateBatches:
             place = np.full(self.data.n_items + 1, -1)  # the spare last entry keeps -1 as -1
             place[needed] = np.arange(len(needed))
 
-            ratings, own = self.ratings[needed], confidence[items]
+            ratings = self.ratings[needed]
+            own = confidence[items]
             visible = rng.random(ratings.nnz) >= config.dropout
             visible[: own.nnz] &= ~np.repeat(cold, np.diff(own.indptr))
             ratings.data = ratings.data * visible / (1 - config.dropout)

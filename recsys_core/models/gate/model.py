@@ -20,8 +20,12 @@ from recsys_core.models.ops.transfer import on_host, ship, to_numpy
 
 
 class Gate(NeuralModel[GateConfig], GateNetwork):
-    name, title, config_type = "gate", "GATE", GateConfig
-    summary, lesson, stages = about.SUMMARY, about.LESSON, about.STAGES
+    name = "gate"
+    title = "GATE"
+    config_type = GateConfig
+    summary = about.SUMMARY
+    lesson = about.LESSON
+    stages = about.STAGES
     meanings, causes = about.MEANINGS, about.CAUSES
     kinds: tuple[Kind, ...] = (about.WORD, about.NEIGHBOR, about.HISTORY)
 

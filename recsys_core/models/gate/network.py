@@ -39,8 +39,11 @@ class GateNetwork(WordEmbeddings):
         pretrained: Pretrained | None,
     ) -> None:
         super().__init__()
-        self.config, h, outer = config, config.width, config.outer_width
-        self.reads_words, self.has_neighbors = n_words > 0, config.neighbors != "off"
+        self.config = config
+        h = config.width
+        outer = config.outer_width
+        self.reads_words = n_words > 0
+        self.has_neighbors = config.neighbors != "off"
         self.users_in = nn.Parameter(torch.randn(n_users, outer) * 0.05)  # W1
         self.users_in_bias = nn.Parameter(torch.zeros(outer))
         self.ratings_code = nn.Linear(outer, h)  # W2
@@ -111,7 +114,8 @@ class GateNetwork(WordEmbeddings):
         """The weighted squared error of the batch's columns, summed."""
         codes, _ = self.fuse_text(self.encode_ratings(batch.ratings), batch.texts)
         parts, _ = self.decode(codes[: len(batch.neighbors)], codes, batch.neighbors)
-        hidden, true = sum(parts[1:], parts[0]), batch.ratings.first(len(batch.neighbors), len(batch.confidence))
+        hidden = sum(parts[1:], parts[0])
+        true = batch.ratings.first(len(batch.neighbors), len(batch.confidence))
         positive = (hidden.index_select(0, true.rows) * self.tastes.index_select(0, true.columns)).sum(-1)
         positive = positive + self.user_bias.index_select(0, true.columns)
         tastes, bias = self.tastes.index_select(0, batch.users), self.user_bias.index_select(0, batch.users)

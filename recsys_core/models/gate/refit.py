@@ -57,7 +57,8 @@ class Refit:
         # scores they give: the slope is the gain, and the intercept is the row of a user with no history.
         active = np.flatnonzero(train.lengths)
         users = active[np.linspace(0, len(active) - 1, min(len(active), _CALIBRATION_USERS)).astype(int)]
-        refitted, trained = self.from_nothing(users, train), rows[users]
+        refitted = self.from_nothing(users, train)
+        trained = rows[users]
         deviation = (refitted - refitted.mean(0)) @ spread
         self.gain = float((deviation * trained).sum() / (deviation * refitted).sum().clamp(min=1e-12))
         self.blank_row = trained.mean(0) - self.gain * refitted.mean(0)
@@ -72,14 +73,18 @@ class Refit:
 
         Each is solved as a change to the first edited history, from which a leave-one-out differs by one item.
         """
-        had, confidence, first, changes = np.zeros(len(self.x), dtype=np.int8), self._of(user), edited[0], []
+        had = np.zeros(len(self.x), dtype=np.int8)
+        confidence = self._of(user)
+        first = edited[0]
+        changes = []
         had[first] = 1
         for items in (original, *edited):
             difference = -had
             difference[items] += 1
             changed = np.flatnonzero(difference)
             changes.append(Change(changed, difference[changed], confidence[changed]))
-        x, weights = self.x[torch.tensor(first)], torch.from_numpy(confidence[first])
+        x = self.x[torch.tensor(first)]
+        weights = torch.from_numpy(confidence[first])
         system = self.gram + (weights - 1) * x.T @ x
         solved = self._updated(system, torch.linalg.inv_ex(system)[0], weights @ x, changes)
         return self.gain * (solved[1:] - solved[0])
@@ -111,7 +116,8 @@ class Refit:
                     solved[block] = torch.cholesky_solve(targets[..., None], factor)[..., 0]
                     continue
                 # Few items changed, so Woodbury's identity leaves a system only that large.
-                plain, reach = (targets @ inverse)[..., None], (x @ inverse).mT
+                plain = (targets @ inverse)[..., None]
+                reach = (x @ inverse).mT
                 small = torch.eye(size, dtype=torch.float64) + extra @ reach
                 solved[block] = (plain - reach @ torch.linalg.solve_ex(small, extra @ plain)[0])[..., 0]
         return solved

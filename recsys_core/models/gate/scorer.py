@@ -31,7 +31,9 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         self, model: Model[GateConfig], history: Histories, network: GateNetwork, batches: GateBatches
     ) -> None:
         super().__init__(model, history)
-        self.network, self.batches, self.vocabulary = network, batches, batches.vocabulary
+        self.network = network
+        self.batches = batches
+        self.vocabulary = batches.vocabulary
         self.neighbors = np.pad(to_numpy(network.neighbors), [(0, 1), (0, 0)], constant_values=-1)
         self.from_ratings = network.encode_ratings(model.bags(batches.ratings))
         self.codes, _ = network.fuse_text(self.from_ratings, model.bags(batches.word_counts))
@@ -65,7 +67,8 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
 
     def _rows(self, users: np.ndarray) -> Tensor:
         """User x (width + 1). Events that came after training enter through the refit."""
-        rows, train = self.trained_rows[self.model.tensor(users)], self.data.train
+        rows = self.trained_rows[self.model.tensor(users)]
+        train = self.data.train
         moved = np.flatnonzero(self._moved[users])
         if len(moved):
             now, before = (self.refit.from_nothing(users[moved], history) for history in (self.history, train))
@@ -93,7 +96,8 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
     def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
         numbered: dict[Edit, int] = {}  # many edits leave the user the same past
         past_of = np.array([numbered.setdefault(_of_the_past(edit), len(numbered)) for edit in edits])
-        rows, pasts = self._row(user).repeat(len(edits), 1), list(numbered)
+        rows = self._row(user).repeat(len(edits), 1)
+        pasts = list(numbered)
         if pasts != [NO_EDIT]:
             had = self.history.of(user)
             rows += self.refit.shifts(user, had, [edit.history(had) for edit in pasts])[past_of].to(rows)
@@ -121,7 +125,8 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
 
     @scoring()
     def read(self, item: int, edit: Edit) -> list[Evidence]:
-        network, found = self.network, []
+        network = self.network
+        found = []
         if network.reads_words:
             counts = self.word_counts([(edit, item)])
             _, gate = network.fuse_text(self.from_ratings[[item]], texts := self.model.bags(counts))
@@ -167,7 +172,8 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
 
         Returns their edit numbers, their places in `items`, their hidden parts and their neighbour attention.
         """
-        model, around = self.model, self.neighbors[items]
+        model = self.model
+        around = self.neighbors[items]
         retyped: list[tuple[Edit, int]] = []
 
         @cache
@@ -177,7 +183,8 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
 
         pairs, sources = [], []  # a source is the item's row of the codes, then its neighbours' rows
         for number, edit in enumerate(edits):
-            texts, cut = sorted(edit.owners(WORD) | dict(edit.texts).keys()), edit.owners(NEIGHBOR)
+            texts = sorted(edit.owners(WORD) | dict(edit.texts).keys())
+            cut = edit.owners(NEIGHBOR)
             if not (texts or cut or always):
                 continue
             new_row = {item: len(self.codes) + len(retyped) + offset for offset, item in enumerate(texts)}
@@ -192,7 +199,8 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
             from_ratings = self.from_ratings[[item for _, item in retyped]]
             codes = torch.cat([codes, self.network.fuse_text(from_ratings, model.bags(self.word_counts(retyped)))[0]])
         rows = np.array(sources, dtype=np.int64).reshape(len(pairs), 1 + around.shape[1])
-        own, neighbors = codes[model.tensor(rows[:, 0])], model.bags(from_slots(rows[:, 1:], len(codes)))
+        own = codes[model.tensor(rows[:, 0])]
+        neighbors = model.bags(from_slots(rows[:, 1:], len(codes)))
         hidden, attention = self.network.decode(own, codes, neighbors)
         numbers, places = model.tensor(np.array(pairs, dtype=np.int64).reshape(-1, 2)).T
         return numbers, places, torch.stack(hidden, 1), attention

@@ -23,7 +23,8 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 Say = Callable[[str], object]  # takes a line about the progress
 _FILES = ["config.json", "model*.safetensors", "model.safetensors.index.json", "tokenizer*.json", "*vocab*", "merges*"]
-_BATCH, _MOST_PIECES = 256, 16
+_BATCH = 256
+_MOST_PIECES = 16
 
 
 def check_encoder(config: object) -> None:
@@ -105,7 +106,8 @@ def _encode(name: str, folder: Path, words: Sequence[str], say: Say) -> Tensor:
             encoder = transformers.AutoModel.from_pretrained(folder, use_safetensors=True, dtype="float32", **safely)
         pieces = tokenizer(list(words), truncation=True, max_length=_MOST_PIECES)["input_ids"]
         vectors = torch.empty(len(words), encoder.config.hidden_size)
-        lengths, done = torch.tensor([len(one) for one in pieces]), 0
+        lengths = torch.tensor([len(one) for one in pieces])
+        done = 0
         for length in lengths.unique():  # words of one length need no padding
             for rows in (lengths == length).nonzero()[:, 0].split(_BATCH):
                 vectors[rows] = encoder(torch.tensor([pieces[row] for row in rows])).last_hidden_state.mean(1)

@@ -57,7 +57,8 @@ class _SquaredChances(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         left, right, chances = context.saved_tensors
-        slopes, scale = torch.ops.aten.sigmoid_backward(chances, chances), 2 * gradients[0]
+        slopes = torch.ops.aten.sigmoid_backward(chances, chances)
+        scale = 2 * gradients[0]
         return scale * (slopes @ right), scale * (slopes.T @ left), scale * slopes.sum(0), None
 
 

@@ -20,14 +20,19 @@ class AdoptedConfig(Config):
 
 
 class Adopted(Model[AdoptedConfig]):
-    name, title, config_type = "adopted", "Adopted lists", AdoptedConfig
+    name = "adopted"
+    title = "Adopted lists"
+    config_type = AdoptedConfig
     summary = "These lists were made by another system."
     no_evidence = (
         "These lists were made by another system, so Heed can judge them but cannot say why an item is in one. "
         "For receipts, wrap that system's scoring function."
     )
-    host_only, bars_items, lists_only = True, True, True
-    repeats, additions = True, ()
+    host_only = True
+    bars_items = True
+    lists_only = True
+    repeats = True
+    additions = ()
     starts: Tensor  # user + 1: where each list begins
     items: Tensor
     scores: Tensor  # they fall along each list

@@ -2,7 +2,10 @@
 
 from recsys_core.models.base.evidence import ATTRIBUTES, FRIENDS, NEIGHBORS, PAST_ITEMS, TEXT, TEXT_IN_GATE
 
-LIKENESS, COUNTED, RECENCY, TRUST = "likeness", "counted", "recency", "trust"
+LIKENESS = "likeness"
+COUNTED = "counted"
+RECENCY = "recency"
+TRUST = "trust"
 HISTORY = PAST_ITEMS.but(
     attention=True,
     exact=True,
@@ -38,7 +41,10 @@ NEIGHBOR = NEIGHBORS.but(
     "recent. A neighbour has an effect only for the users who took it.",
 )
 
-EVIDENCE, POPULARITY, TREND, NEW = "attended evidence", "popularity", "recent popularity", "newness"
+EVIDENCE = "attended evidence"
+POPULARITY = "popularity"
+TREND = "recent popularity"
+NEW = "newness"
 MEANINGS = {
     POPULARITY: "the item's count of events, with a learned weight",
     TREND: "its count of events just before the request, with a learned weight",

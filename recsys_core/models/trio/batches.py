@@ -42,7 +42,8 @@ class TrioBatches:
     def _requests(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each one's cut, its number of targets and its moment."""
         train, timeline = self.train, self.timeline
-        moments, numbers = to_numpy(timeline.moments), np.arange(len(train.items))
+        moments = to_numpy(timeline.moments)
+        numbers = np.arange(len(train.items))
         first, end = train.starts[train.users], train.starts[train.users + 1]
         if self.config.predict == "next":
             cuts = numbers[numbers > first]
@@ -54,7 +55,8 @@ class TrioBatches:
         slots = periods // _PERIODS_AHEAD
         within_one = slots[first] == slots[end - 1]  # such a user is cut in half, or they would teach nothing
         starts = (numbers == first) | (np.diff(slots, prepend=0) != 0) | (within_one & (numbers == (first + end) // 2))
-        cuts, targets = numbers[starts], np.diff(numbers[starts], append=len(numbers))
+        cuts = numbers[starts]
+        targets = np.diff(numbers[starts], append=len(numbers))
         cuts, targets = cuts[cuts > first[cuts]], targets[cuts > first[cuts]]
         return cuts, targets, np.append(0, to_numpy(timeline.period_ends))[periods[cuts]]
 
@@ -68,7 +70,8 @@ class TrioBatches:
         ]
 
     def epoch(self, rng: np.random.Generator) -> Iterator[Batch]:
-        train, order = self.train, None
+        train = self.train
+        order = None
         if self.config.predict == "any":
             order = send(np.lexsort((rng.random(len(train.items)), train.users)), self.like)
         runs = np.cumsum(
@@ -86,8 +89,11 @@ class TrioBatches:
             yield self._batch(send(table[:, rows], self.like), self.counts[fold], order)
 
     def _batch(self, planned: Tensor, counts: Counts, order: Tensor | None) -> Batch:
-        (users, cuts, sizes, now), config, events = planned, self.config, self.timeline.events
-        requests, ahead = self.timeline.requests(users, cuts, now, order), runs_of(cuts, sizes)
+        users, cuts, sizes, now = planned
+        config = self.config
+        events = self.timeline.events
+        requests = self.timeline.requests(users, cuts, now, order)
+        ahead = runs_of(cuts, sizes)
         chosen = ahead if order is None else order[ahead]
         targets = Bags.of_lengths(sizes, events.columns[chosen], events.weights[chosen])
         if config.predict == "next":

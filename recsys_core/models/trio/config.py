@@ -156,7 +156,8 @@ class TrioConfig(NeuralConfig):
 
     @classmethod
     def scaled_to(cls, data: Dataset) -> dict[str, Any]:
-        clock, events = clock_for(data), len(data.train.items)
+        clock = clock_for(data)
+        events = len(data.train.items)
         found: dict[str, Any] = {
             "clock": clock,
             "neighbors": min(200, data.n_items),
@@ -196,7 +197,8 @@ def _in_order(data: Dataset) -> bool:
     rows = np.flatnonzero((data.events["subset"] == Subset.VALID) & (train.lengths[data.events["user"]] > 1))
     rows = rows[:: len(rows) // _CHECKED_EVENTS + 1]
     users, items = (data.events[name].to_numpy()[rows] for name in ("user", "item"))
-    first, last = train.starts[users], train.starts[users + 1] - 1
+    first = train.starts[users]
+    last = train.starts[users + 1] - 1
     if len(rows) < 2:
         return True
     if data.has_times:

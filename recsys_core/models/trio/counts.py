@@ -18,9 +18,12 @@ _FOLLOWING, _LINKED = 0.3, 10  # beside a shared user, in choosing an item's nei
 
 def count(config: TrioConfig, data: Dataset, users: np.ndarray) -> Counts:
     """From the training events of the users that a mask keeps."""
-    train, counts = data.train, Counts.blank(data.n_items, config.neighbors if config.counts else 0)
+    train = data.train
+    counts = Counts.blank(data.n_items, config.neighbors if config.counts else 0)
     kept = users[train.users]
-    owners, items, weights = train.users[kept], train.items[kept], train.weights[kept]
+    owners = train.users[kept]
+    items = train.items[kept]
+    weights = train.weights[kept]
     events = sparse.csr_array((weights, (owners, items)), train.matrix.shape)
     popularity = events.sum(0)
     counts.popularity[:-1] = torch.from_numpy(np.log1p(popularity))
@@ -30,9 +33,11 @@ def count(config: TrioConfig, data: Dataset, users: np.ndarray) -> Counts:
     lengths = np.diff(events.indptr).clip(1).astype(np.float32)
     by_item, damped = events.T.tocsr(), (events / np.sqrt(lengths)[:, None]).tocsr()  # a heavy user says less of a pair
     after = _following(owners, items, data.n_items, 0 if config.predict == "any" else _STEPS)
-    before, links = after.T.tocsr(), from_pairs(data.links, data.n_items)
+    before = after.T.tocsr()
+    links = from_pairs(data.links, data.n_items)
     links = (links + links.T).sign().tocsr()
-    discount, ridge = popularity.clip(1) ** -0.5, _Ridge(config, events, lengths)
+    discount = popularity.clip(1) ** -0.5
+    ridge = _Ridge(config, events, lengths)
     for first in range(0, data.n_items, _BLOCK):
         block = slice(first, min(first + _BLOCK, data.n_items))
         merit = (by_item[block] @ damped + _FOLLOWING * (after[block] + before[block])) * discount

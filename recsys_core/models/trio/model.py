@@ -27,20 +27,27 @@ from recsys_core.models.trio.items import TrioWithItems
 from recsys_core.models.trio.scorer import TrioScorer
 from recsys_core.models.trio.timeline import is_dated
 
-_TABLES, _CODE_LAYERS = ("ids", "words", "attributes"), ("turn", "gate.", "from_pretrained")
+_TABLES = ("ids", "words", "attributes")
+_CODE_LAYERS = ("turn", "gate.", "from_pretrained")
 
 
 class Trio(TrioWithItems):
-    name, title, config_type = "trio", "Trio", TrioConfig
-    summary, lesson, stages = about.SUMMARY, about.LESSON, about.STAGES
+    name = "trio"
+    title = "Trio"
+    config_type = TrioConfig
+    summary = about.SUMMARY
+    lesson = about.LESSON
+    stages = about.STAGES
     meanings, causes = about.MEANINGS, about.CAUSES
     kinds: tuple[Kind, ...] = (HISTORY, FRIEND, WORD, ATTRIBUTE)
-    item_kinds, share_parts = (NEIGHBOR,), (EVIDENCE,)
+    item_kinds = (NEIGHBOR,)
+    share_parts = (EVIDENCE,)
 
     repeats = True
 
     def __init__(self, config: TrioConfig, data: Dataset, vocabularies: Vocabularies) -> None:
-        social, dated = config.friends and len(data.social) > 0, is_dated(config, data)
+        social = config.friends and len(data.social) > 0
+        dated = is_dated(config, data)
         sizes = data.n_items, len(vocabularies[WORDS]), len(vocabularies["attributes"])
         switches = social, config.trending and dated, data.keeps_repeats
         super().__init__(config, data, vocabularies, config, *sizes, Pretrained.of(config, vocabularies), *switches)
@@ -107,7 +114,8 @@ class Trio(TrioWithItems):
 
     def optimizer(self) -> torch.optim.Optimizer:
         """The few weights outside the codes cannot overfit, and would lose their meaning if they decayed."""
-        config, named = self.config, dict(self.named_parameters())
+        config = self.config
+        named = dict(self.named_parameters())
         tables = [named.pop(name) for name in list(named) if name in _TABLES]
         layers = [named.pop(name) for name in list(named) if name.startswith(_CODE_LAYERS)]
         groups: list[dict[str, Any]] = [

@@ -22,7 +22,11 @@ from recsys_core.models.ops.bags import Bags
 from recsys_core.models.ops.negatives import log_total, softmax_loss
 from recsys_core.models.trio.config import TrioConfig
 
-PAIR_FEATURES, AGE_FEATURES, TRUST_FEATURES, TOOK_FEATURES, FADES = 7, 3, 7, 3, 3
+PAIR_FEATURES = 7
+AGE_FEATURES = 3
+TRUST_FEATURES = 7
+TOOK_FEATURES = 3
+FADES = 3
 _SHORT = 0.3  # added to a code's squared length, so that an item that has learned little is like no other
 _HIDDEN = 16
 _STARTS = -5.0, -8.0  # of log a and log b. The counts start with next to no say, and must earn it
@@ -154,8 +158,10 @@ class TrioNetwork(WordEmbeddings):
         again: bool,
     ) -> None:
         super().__init__()
-        self.config, d = config, config.width
-        self.reads_words, self.has_attributes = n_words > 0, n_attributes > 0
+        self.config = config
+        d = config.width
+        self.reads_words = n_words > 0
+        self.has_attributes = n_attributes > 0
         self.social, self.trending = social, trending
         for name, table in Counts.blank(n_items, config.neighbors if config.counts else 0)._asdict().items():
             self.register_buffer(name, table)
@@ -232,14 +238,16 @@ class TrioNetwork(WordEmbeddings):
 
     def weigh(self, requests: Requests, codes: Codes, every_code: Codes) -> Weighed:
         """`codes` are those of the requests' past items. Friends' codes come from those of the whole catalogue."""
-        past, logits = requests.past, 2 * self.age(requests.ages)
+        past = requests.past
+        logits = 2 * self.age(requests.ages)
         if self.config.predict != "any":
             logits = logits + _PACE * self.age_power * requests.ages[:, :1]
         alike = past.weighted(past.weights * (logits[:, 0] + _STARTS[0]).exp())
         counted = past.weighted(past.weights * (logits[:, -1] + _STARTS[1]).exp())
         if (friends := requests.friends) is None:
             return Weighed(requests.items, Pieces(codes, alike, counted), None)
-        trust, took = 2 * self.trust(friends.features)[:, 0], friends.took
+        trust = 2 * self.trust(friends.features)[:, 0]
+        took = friends.took
         lately = trust.index_select(0, took.rows) + _PACE * friends.took_features @ self.took_fade
         theirs = Pieces(
             _shortened(friends.latest @ every_code),
@@ -282,7 +290,9 @@ class TrioNetwork(WordEmbeddings):
         """c: exp f where the past item is one of the candidate's neighbours, and 0 elsewhere."""
         near = counts.neighbors.index_select(0, candidates).flatten()
         found = (place >= 0).index_select(0, near).nonzero()[:, 0]
-        rows, columns, slots = place[near[found]], found // self.config.neighbors, found % self.config.neighbors
+        rows = place[near[found]]
+        columns = found // self.config.neighbors
+        slots = found % self.config.neighbors
         pairs = counts.pairs.flatten(0, 1).index_select(0, candidates[columns] * self.config.neighbors + slots)
         popularity = torch.stack([counts.popularity[past][rows], counts.popularity[candidates][columns]], 1)
         logits = 2 * self.pair_logit(torch.cat([pairs.to(popularity), (popularity - 3) / 1.5], 1))[:, 0]
@@ -321,7 +331,8 @@ class TrioNetwork(WordEmbeddings):
 
     def forward(self, batch: Batch, every_code: Codes) -> Float[Tensor, ""]:
         """The targets' weighted mean loss."""
-        items, targets = self.encode(batch.catalogue, noisy=True), batch.targets
+        items = self.encode(batch.catalogue, noisy=True)
+        targets = batch.targets
         candidates = items.take(batch.candidates)._replace(muted=batch.muted)
         weighed = self.weigh(batch.requests, items.codes.index_select(0, batch.past), every_code)
         total = total_of(self.read(weighed, candidates, batch.counts))

@@ -20,8 +20,10 @@ from recsys_core.models.trio.items import TrioWithItems
 from recsys_core.models.trio.network import Catalogue, Items, Pieces, Requests, Terms, Weighed, total_of
 from recsys_core.models.trio.timeline import Timeline
 
-_BLOCK_TERMS, _BLOCK_USERS = 2**21, 4096
-_NEIGHBORS, _MEAN_ITEMS = 10, 512
+_BLOCK_TERMS = 2**21
+_BLOCK_USERS = 4096
+_NEIGHBORS = 10
+_MEAN_ITEMS = 512
 Edited = Sequence[tuple[Edit, int]]  # items, each under an edit
 
 
@@ -39,7 +41,8 @@ class TrioScorer(Scorer[TrioWithItems], ItemReader, ListExplainer):
     @scoring()
     def __init__(self, model: TrioWithItems, history: Histories, uniform: Kind | None = None) -> None:
         super().__init__(model, history)
-        self.vocabulary, self.uniform = model.vocabulary, uniform
+        self.vocabulary = model.vocabulary
+        self.uniform = uniform
         self.timeline = Timeline(model.config, self.data, self.history, model.gain.detach())
         self.items = model.encode(model.catalogue)
         self._asked, self._weighed_users = lru_cache(8)(self._ask), lru_cache(8)(self._weigh_users)
@@ -121,7 +124,8 @@ class TrioScorer(Scorer[TrioWithItems], ItemReader, ListExplainer):
         stored = self.items.take(self.model.tensor(items))
         parts = stored.codes.new_empty(len(edits), len(self.model.parts), len(items))
         for additions, numbers in self._additions(user, edits).items():
-            asked, rows = self._asked(user, additions), self.model.tensor(np.array(numbers))
+            asked = self._asked(user, additions)
+            rows = self.model.tensor(np.array(numbers))
             parts[rows, 0] = self.model.part(self._totals(asked, [edits[number] for number in numbers], items, stored))
             parts[rows, 1:] = self._biases(stored, asked.period)[: parts.shape[1] - 1, 0]
         return parts
@@ -148,7 +152,8 @@ class TrioScorer(Scorer[TrioWithItems], ItemReader, ListExplainer):
 
     def _kept(self, kind: Kind, ids: np.ndarray, edits: Sequence[Edit]) -> Tensor:
         """Edit x piece: 1, or 0 where it is removed."""
-        kept, places = np.ones((len(edits), len(ids)), np.float32), dict[int, list[int]]()
+        kept = np.ones((len(edits), len(ids)), np.float32)
+        places = dict[int, list[int]]()
         for at, one in enumerate(ids.tolist()):
             places.setdefault(one, []).append(at)
         for row, edit in enumerate(edits):
@@ -191,7 +196,8 @@ class TrioScorer(Scorer[TrioWithItems], ItemReader, ListExplainer):
 
     @scoring()
     def evidence_of_each(self, user: int, items: Sequence[int], edit: Edit) -> list[list[Evidence]]:
-        [additions], edited = self._additions(user, [edit]), [(edit, item) for item in items]
+        [additions] = self._additions(user, [edit])
+        edited = [(edit, item) for item in items]
         asked = self._asked(user, additions)
         read = self.model.read(asked.weighed, self._encode(edited), self.model.counts, apart=True)
         kept = [self._kept(kind, ids, [edit])[0] > 0 for kind, ids in asked.ids.items()]
@@ -205,14 +211,16 @@ class TrioScorer(Scorer[TrioWithItems], ItemReader, ListExplainer):
 
     @scoring()
     def own_effects(self, users: np.ndarray, lists: np.ndarray) -> dict[Kind, tuple[np.ndarray, ...]]:
-        model, requests = self.model, self.timeline.of_users(users)
+        model = self.model
+        requests = self.timeline.of_users(users)
         items, places = model.tensor(lists).unique(return_inverse=True)
         read = model.read(self._weigh(requests), self.items.take(items), model.counts, apart=True)
         pieces = {HISTORY: (requests.past.rows, requests.items[requests.past.columns])}
         if model.social:
             follows = self.timeline.follows.take(model.tensor(users))
             pieces[FRIEND] = follows.rows, follows.columns
-        totals, merged = read[0].alike.new_zeros(lists.shape), {}
+        totals = read[0].alike.new_zeros(lists.shape)
+        merged = {}
         for terms, (kind, (rows, ids)) in zip(read, pieces.items(), strict=True):
             own = terms.total.gather(1, places[rows])
             totals.index_add_(0, rows, own)
@@ -229,7 +237,8 @@ class TrioScorer(Scorer[TrioWithItems], ItemReader, ListExplainer):
 
     def _owned(self, edited: Edited) -> list[list[Evidence]]:
         """Each item's words and attributes."""
-        model, catalogue = self.model, self._catalogue(edited)
+        model = self.model
+        catalogue = self._catalogue(edited)
         found: list[list[Evidence]] = [[] for _ in edited]
         if model.reads_words:
             _, gate = model.blend(catalogue)
@@ -291,7 +300,8 @@ class TrioScorer(Scorer[TrioWithItems], ItemReader, ListExplainer):
 
 def _merged(ids: np.ndarray, kept: Tensor, terms: Terms, pieces: Pieces) -> tuple[np.ndarray, list[Tensor]]:
     """The pieces that are kept, each once, with their whole terms, their likeness terms and their a."""
-    ids, sums = ids[to_numpy(kept)], [one[kept] for one in (terms.total, terms.alike, pieces.alike.weights[:, None])]
+    ids = ids[to_numpy(kept)]
+    sums = [one[kept] for one in (terms.total, terms.alike, pieces.alike.weights[:, None])]
     if len(np.unique(ids)) == len(ids):
         return ids, sums
     ids, places = merging(ids)

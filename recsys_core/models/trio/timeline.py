@@ -26,11 +26,13 @@ class Timeline:
 
     def __init__(self, config: TrioConfig, data: Dataset, history: Histories, like: Tensor) -> None:
         self.config, self.history, self.like = config, history, like
-        self.social, self.span = config.friends and len(data.social) > 0, max(len(data.train.every.items), 1)
+        self.social = config.friends and len(data.social) > 0
+        self.span = max(len(data.train.every.items), 1)
         seconds = np.zeros(len(history.rows), dtype=np.int64)
         if is_dated(config, data):
             seconds = data.events["timestamp"].to_numpy()[history.rows].astype("datetime64[s]").astype(np.int64)
-        self.times, self.end = np.sort(seconds), len(seconds)
+        self.times = np.sort(seconds)
+        self.end = len(seconds)
         moments = np.searchsorted(self.times, seconds)
         ends = np.searchsorted(self.times, self.times[(np.arange(1, PERIODS + 1) * self.end - 1) // PERIODS], "right")
         lengths = np.append(history.lengths, 0)
@@ -54,7 +56,8 @@ class Timeline:
 
     def now(self, users: Int[Tensor, " user"]) -> Int[Tensor, " user"]:
         """When each is ranked."""
-        first, last = self.events.offsets[users], self.events.offsets[users + 1] - 1
+        first = self.events.offsets[users]
+        last = self.events.offsets[users + 1] - 1
         own = self.config.clock == "own" and not self.history.at_end
         return torch.where((last >= first) & own, self.moments[last] + 1, self.end)
 
@@ -76,7 +79,9 @@ class Timeline:
 
     def with_additions(self, user: int, edit: Edit) -> tuple[Requests, np.ndarray, np.ndarray]:
         """One request, with its past items and its friends. Removals come later, so they move no other piece."""
-        size, span, users = self.config.max_history, self.history.span(user), send(np.array([user]), self.like)
+        size = self.config.max_history
+        span = self.history.span(user)
+        users = send(np.array([user]), self.like)
         now = self.now(users)
         if edit.date is not None:
             date = edit.date.astype("datetime64[s]").astype(np.int64)
@@ -130,13 +135,15 @@ class Timeline:
         )
 
     def _friends(self, past: Bags, moments: Tensor, follows: Bags, now: Tensor) -> Friends:
-        like, friends = self.like, follows.columns
+        like = self.like
+        friends = follows.columns
         ends = torch.searchsorted(self.keys, friends * (self.end + 1) + now[follows.rows])
         counts = ends - self.events.offsets[friends]
         lengths = counts.clamp(max=_FRIEND_EVENTS)
         events = runs_of(ends - lengths, lengths)
         took = Bags.of_lengths(lengths, self.events.columns[events], self.events.weights[events])
-        requests, when = follows.rows[took.rows], self.moments[events]
+        requests = follows.rows[took.rows]
+        when = self.moments[events]
         steps_back = (ends[took.rows] - events) * (self.config.predict != "any")
         took_features = [
             like.new_ones(len(events)),
