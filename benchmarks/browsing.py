@@ -9,14 +9,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import psutil
-from playwright.sync_api import Locator, Page, sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 import recsys_core as heed
 from benchmarks.real import RUNS, dataset, print_header, print_row, timed, trained
@@ -41,11 +42,12 @@ CLICKED = [  # (what, the address, the buttons), with Trio on lastfm
     ("A past item, to remove it", "recommendations?panel=whatif", "[aria-label=History] .row"),
     ("A word, to remove it", "words?", "button.word"),
 ]
-# From the key press, until the script has ended, no chart changes any more, and the browser has drawn a frame.
-_STOPWATCH = """() => { window.repaint = new Promise((done) => {
+# From the click or the key press, until the script has ended, no chart changes any more, and the browser has drawn a frame.
+_STOPWATCH = """() => { window.repaint = new Promise((done, failed) => {
   const app = document.querySelector("[data-testid=stApp]");
   let pressed, stillness;
-  document.addEventListener("keydown", () => { pressed = performance.now(); }, { capture: true, once: true });
+  for (const type of ["keydown", "pointerdown"]) addEventListener(type, () => { pressed ??= performance.now(); }, true);
+  setTimeout(failed, 30000, "Nothing was drawn.");
   const watch = new MutationObserver((changes) => {
     const counts = ({ target }) => target === app || target.closest(".vega-embed, .map");
     if (!pressed || app.dataset.testScriptState !== "notRunning" || !changes.some(counts)) return;
@@ -62,9 +64,9 @@ _STOPWATCH = """() => { window.repaint = new Promise((done) => {
 _NEXT_FRAME = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 
-def entered(page: Page, key: str = "Enter") -> float:
+def repaint(page: Page, act: Callable[[], None]) -> float:
     page.evaluate(_STOPWATCH)
-    page.keyboard.press(key)
+    act()
     return float(page.evaluate("window.repaint"))
 
 
@@ -77,14 +79,7 @@ def opened(page: Page, url: str, awaited: str = "h1") -> None:
 
 def choose(page: Page, picker: str, label: str) -> float:
     page.get_by_role("combobox", name=picker).first.fill(label)
-    page.get_by_role("option", name=label, exact=True).first.wait_for()
-    page.keyboard.press("ArrowDown")
-    return entered(page)
-
-
-def press(page: Page, button: Locator) -> float:
-    button.focus()
-    return entered(page)
+    return repaint(page, page.get_by_role("option", name=label, exact=True).first.click)
 
 
 def labels(run: StoredRun, picker: str) -> list[str]:
@@ -124,11 +119,11 @@ def clicks(page: Page, server: Server) -> None:
     key = listed(trained("trio", "lastfm", SHORT))
     for what, address, query in CLICKED:
         opened(page, f"{server.url}/{address}&run={key}", query)
-        report(f"{what}, Trio on lastfm", [press(page, page.locator(query).nth(at + 1)) for at in range(CHOICES)])
+        report(f"{what}, Trio on lastfm", [repaint(page, page.locator(query).nth(at + 1).click) for at in range(CHOICES)])
     for number, slider in enumerate(("popularity", "variety")):
         opened(page, f"{server.url}/steer?run={key}&along={slider}", ".vega-embed")
-        page.get_by_role("slider").nth(number).focus()
-        report(f"The {slider} slider on Steer, Trio on lastfm", [entered(page, "ArrowRight") for _ in range(CHOICES)])
+        nudge = partial(page.get_by_role("slider").nth(number).press, "ArrowRight")
+        report(f"The {slider} slider on Steer, Trio on lastfm", [repaint(page, nudge) for _ in range(CHOICES)])
 
 
 def maps(page: Page, server: Server) -> None:
