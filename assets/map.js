@@ -12,6 +12,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const layout = {
     ...data.layout,
     uirevision: data.of,
+    selectionrevision: performance.now(), // the page marks what is selected, so Plotly drops its own box
     paper_bgcolor: "rgba(0,0,0,0)",
     font: { color, family: fontFamily },
     modebar: { bgcolor: "rgba(0,0,0,0)", color, activecolor: "#14a394" },
@@ -19,8 +20,9 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const modeBarButtons = [["pan2d", "select2d", "zoomIn2d", "zoomOut2d", "autoScale2d"]];
   const config = { modeBarButtons, displayModeBar: true, displaylogo: false, scrollZoom: true, responsive: true };
   map.send = (what) => setTriggerValue("clicked", what);
+  if (map.points?.json !== data.points) map.points = { json: data.points, traces: JSON.parse(data.points) };
   plotly().then(async () => {
-    await Plotly.react(map, data.data, layout, config);
+    await Plotly.react(map, [...map.points.traces.map((trace) => ({ ...trace })), ...data.marks], layout, config);
     map.dataset.drawn = performance.now();
     if (map.listens) return;
     map.listens = true;

@@ -42,7 +42,7 @@ CLICKED = [  # (what, the address, the buttons), with Trio on lastfm
     ("A past item, to remove it", "recommendations?panel=whatif", "[aria-label=History] .row"),
     ("A word, to remove it", "words?", "button.word"),
 ]
-# From the click or the key press, until the script has ended, no chart changes any more, and the browser has drawn a frame.
+# From the click or the key, until the script has ended, no chart changes any more, and a frame is drawn.
 _STOPWATCH = """() => { window.repaint = new Promise((done, failed) => {
   const app = document.querySelector("[data-testid=stApp]");
   let pressed, stillness;
@@ -119,7 +119,8 @@ def clicks(page: Page, server: Server) -> None:
     key = listed(trained("trio", "lastfm", SHORT))
     for what, address, query in CLICKED:
         opened(page, f"{server.url}/{address}&run={key}", query)
-        report(f"{what}, Trio on lastfm", [repaint(page, page.locator(query).nth(at + 1).click) for at in range(CHOICES)])
+        buttons = [page.locator(query).nth(at % 3 + 1) for at in range(CHOICES)]
+        report(f"{what}, Trio on lastfm", [repaint(page, button.click) for button in buttons])
     for number, slider in enumerate(("popularity", "variety")):
         opened(page, f"{server.url}/steer?run={key}&along={slider}", ".vega-embed")
         nudge = partial(page.get_by_role("slider").nth(number).press, "ArrowRight")

@@ -13,7 +13,7 @@ from pages.components.shell.fragment import browse
 from pages.components.shell.text import notice, page_title
 from pages.components.widgets.figures import show
 from pages.components.widgets.pickers import item_in_url, pick_item, pick_user
-from recsys_core.api.figures import friend_graph, pieces_of, score_parts
+from recsys_core.api.figures import friend_graph, pieces_of
 
 
 def page() -> None:
@@ -44,7 +44,6 @@ def page() -> None:
     with right:
         if len(friends):
             evidence_chart("friends", kind, friends, 8)
-        show(*score_parts(run, receipt))
     verdict(run, kind)
     draw_maps(run.maps(kind, user, item, what_if), columns=2)
     navigation.link("recommendations", "This user's recommendations")

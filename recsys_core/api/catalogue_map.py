@@ -1,5 +1,6 @@
 """A run's map of the catalogue, by ids. The page and `run.plot.map` both draw it."""
 
+import json
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from threading import Lock
@@ -18,7 +19,7 @@ from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT
 from recsys_core.models.base.evidence import ITEMS
 from recsys_core.models.ops.transfer import to_numpy
-from recsys_core.plots.catalogue_map import PALETTE, RISING, Trace, as_plotly, item_traces, map_figure, marked_traces
+from recsys_core.plots.catalogue_map import PALETTE, RISING, Classes, as_plotly, item_traces, map_layout, marked_traces
 from recsys_core.plots.colours import NEUTRAL
 from recsys_core.rank.ranking import rank_users
 from recsys_core.store import weights
@@ -30,7 +31,6 @@ _COLUMN = "column:"  # before a column that has one of those names
 _PLACES = ".map.safetensors"
 _MOST_USERS, _LISTED, _LINES_EACH, _LINES_OF_CHOSEN = 1000, 10, 2, 12
 _PROJECTING = Lock()
-Classes = list[tuple[str, str, np.ndarray]]
 
 
 class CatalogueMap:
@@ -54,7 +54,7 @@ class CatalogueMap:
             f"nothing. Of an item's ten nearest by code, {neighbors_kept(codes, places):.0%} are among its ten nearest "
             "here. A recommendation may lie far from its cause, as a score is more than likeness."
         )
-        self._points = lru_cache(4)(lambda colour: item_traces(self.items, self._classes(colour)))
+        self._points = lru_cache(4)(self._points_as_json)
 
     @cached_property
     def colours(self) -> dict[str, str]:
@@ -73,7 +73,7 @@ class CatalogueMap:
         return readings.get(colour, "An item with several values has the colour of its first.")
 
     def figure(self, colour: str, user: str | None, item: str | None, area: np.ndarray | None = None) -> dict[str, Any]:
-        """`area` is a mask over the items."""
+        """Plotly's `layout`, the `marks`, and under them the `points`, as JSON. `area` is a mask over the items."""
         if colour not in self.colours:
             raise HeedError(f"The map cannot be coloured by {colour!r}. Choose from: {', '.join(self.colours)}.")
         chosen = [] if item is None else [self._data.item_number(item)]
@@ -84,15 +84,17 @@ class CatalogueMap:
             marked["Past items"] = self._scorer.history.of(number).tolist()
             marked["Recommended"] = top_items(self._scorer, number, _LISTED).tolist()
             attention = self._attention(number, marked["Recommended"], chosen)
-        marks: list[Trace] = marked_traces(self.items, marked | {"Chosen": chosen}, attention)
-        return map_figure(self._points(colour), marks, self.regions, keyed=colour != REGION)
+        return {
+            "points": self._points(colour, user is not None),
+            "marks": marked_traces(self.items, marked | {"Chosen": chosen}, attention),
+            "layout": map_layout(self.regions),
+        }
 
     def plotly(self, colour: str = REGION, user: str | None = None, item: str | None = None) -> Any:
         figure = self.figure(colour, user, item)
         whose = "" if user is None else f", with user {self._data.user_names[self._data.user_number(user)]}"
-        return as_plotly(
-            figure, f"The catalogue of “{self._run.record.name}”{whose}", f"{self.reading(colour)} {self.caveat}"
-        )
+        title, note = f"The catalogue of “{self._run.record.name}”{whose}", f"{self.reading(colour)} {self.caveat}"
+        return as_plotly(json.loads(figure["points"]) + figure["marks"], figure["layout"], title, note)
 
     def shared(self, members: np.ndarray, most: int) -> pd.DataFrame:
         """What these items have more often than the catalogue does, as a page shows it."""
@@ -104,6 +106,10 @@ class CatalogueMap:
 
     def within(self, left: float, right: float, low: float, high: float) -> np.ndarray:
         return (self.items["x"].between(left, right) & self.items["y"].between(low, high)).to_numpy()
+
+    def _points_as_json(self, colour: str, pale: bool) -> str:
+        """Writing it would otherwise take most of each click's time."""
+        return json.dumps(item_traces(self.items, self._classes(colour), colour != REGION, pale), separators=(",", ":"))
 
     def _attention(self, user: int, listed: list[int], chosen: list[int]) -> pd.DataFrame:
         """The past items that each listed item attends to most. If one of the list is chosen, its own alone."""
@@ -132,7 +138,7 @@ class CatalogueMap:
         if colour == TEXT and self._on_text is not None:
             shares = to_numpy(self._on_text)
             fifths = np.digitize(shares, np.quantile(shares, [0.2, 0.4, 0.6, 0.8]))
-            spans = pd.Series(shares).groupby(fifths).agg(lambda some: f"{some.min():.0%} to {some.max():.0%}")
+            spans = pd.Series(shares).groupby(fifths).agg(lambda some: f"{some.min():.1%} to {some.max():.1%}")
             return _rising([spans.get(fifth, "") for fifth in range(len(RISING))], fifths)
         if colour == REGION:
             named = [(region.label, region.members) for region in self.regions]

@@ -15,6 +15,7 @@ from recsys_core.plots.colours import ATTENTION, LOWERS, NEUTRAL, RAISES, SERIES
 from recsys_core.plots.spec import shorten
 
 Trace = dict[str, Any]
+Classes = list[tuple[str, str, np.ndarray]]  # each with its name, its colour and a mask over the items
 PALETTE = [*(colour for colour in SERIES if colour != NEUTRAL), "#1f8ac0", "#e0771b"]
 RISING = [NEUTRAL, "#5f9fd6", "#14a394", "#c29a05", "#dc4446"]
 _MARKS = {
@@ -36,11 +37,12 @@ def _points(items: pd.DataFrame, **look: Any) -> Trace:
     return {"mode": "markers", "hoverinfo": "text", **places, **names, **look}
 
 
-def item_traces(items: pd.DataFrame, classes: Sequence[tuple[str, str, np.ndarray]]) -> list[Trace]:
-    """One for each class: its name, its colour and its items. Plotly takes far longer over a colour for each point."""
+def item_traces(items: pd.DataFrame, classes: Classes, keyed: bool, pale: bool) -> list[Trace]:
+    """One for each class, since Plotly takes far longer over a colour for each point. If `keyed`, the legend has it."""
     size = float(np.clip(400 / np.sqrt(len(items)), 2.5, 9))
+    look = {"type": "scattergl", "showlegend": keyed, "opacity": 0.3 if pale else 0.75}
     return [
-        _points(items[members], type="scattergl", name=_plain(name, 30), marker={"color": colour, "size": size})
+        _points(items[members], name=_plain(name, 30), marker={"color": colour, "size": size}, **look)
         for name, colour, members in classes
         if members.any()
     ]
@@ -69,12 +71,10 @@ def marked_traces(items: pd.DataFrame, marked: Mapping[str, Sequence[int]], atte
     return lines + marks
 
 
-def map_figure(points: list[Trace], marks: list[Trace], regions: Sequence[Region], keyed: bool) -> dict[str, Any]:
-    """Without `keyed`, the points' colours stay out of the legend. Under a user's marks, they are paler."""
-    look = {"showlegend": keyed, "opacity": 0.3 if any(mark["name"] == "Recommended" for mark in marks) else 0.75}
+def map_layout(regions: Sequence[Region]) -> dict[str, Any]:
     label = {"showarrow": False, "captureevents": True, "bgcolor": faded("#ffffff", 0.8), "yshift": 13}
     label["font"] = {"color": "#1c2128", "size": 11}
-    layout = {
+    return {
         "xaxis": {"visible": False},
         "yaxis": {"visible": False, "scaleanchor": "x"},
         "annotations": [{"text": _plain(one.label, 34), "x": one.x, "y": one.y, **label} for one in regions],
@@ -84,10 +84,9 @@ def map_figure(points: list[Trace], marks: list[Trace], regions: Sequence[Region
         "dragmode": "pan",
         "plot_bgcolor": "rgba(0,0,0,0)",
     }
-    return {"data": [*(trace | look for trace in points), *marks], "layout": layout}
 
 
-def as_plotly(figure: dict[str, Any], title: str, note: str) -> Any:
+def as_plotly(traces: list[Trace], layout: dict[str, Any], title: str, note: str) -> Any:
     """A `plotly.graph_objects.Figure`, which says what it is of, and how to read it."""
     from plotly.graph_objects import Figure
 
@@ -97,4 +96,4 @@ def as_plotly(figure: dict[str, Any], title: str, note: str) -> Any:
         "y": 0.97,
         "yanchor": "top",
     }
-    return Figure(figure).update_layout(title=heading, margin={"t": 140}, template="none", height=850)
+    return Figure(traces, layout).update_layout(title=heading, margin={"t": 140}, template="none", height=850)

@@ -49,7 +49,7 @@ def test_recommendations_show_the_top_item_of_any_model(model, panel):
         ("words", {"shade": "effect"}, 1),
         ("words", {"mode": "new", "new": "A ghost on a ship", "off": "ship"}, 1),
         ("neighbours", {}, 2),
-        ("friends", {}, 5),
+        ("friends", {}, 4),
         ("cross-attention", {}, 2),
         ("cross-attention", {"measure": "effect", "head": "2", "block": "2", "whatif": '{"date":"2031-10-31"}'}, 2),
         ("audit", {}, 3),
@@ -63,7 +63,7 @@ def test_a_page_draws_its_charts(page, query, drawn):
     assert (charts(app), errors(app)) == (drawn, [])
 
 
-@pytest.mark.parametrize(("page", "drawn"), [("words", 1), ("neighbours", 2), ("friends", 3), ("cross-attention", 1)])
+@pytest.mark.parametrize(("page", "drawn"), [("words", 1), ("neighbours", 2), ("friends", 2), ("cross-attention", 1)])
 def test_one_run_of_trio_has_something_for_every_page_of_attention(page, drawn):
     app = visit(page, run="sample-trio", user="reader-003")
     assert (charts(app), errors(app)) == (drawn, []) and "Not audited" not in said(app)

@@ -178,4 +178,4 @@ def test_a_run_with_no_codes_has_no_map_and_offers_one_that_has():
     app = visit("map", run="sample-ease")
     assert "no codes" in said(app)
     app.button[0].click()
-    assert given(rerun(app), "map")["data"]
+    assert given(rerun(app), "map")["points"]

@@ -66,7 +66,7 @@ def test_the_colours_count_the_lists_and_follow_a_column_and_the_gate(trio):
     assert all("mystery" in genres[item] for item in by_name(trio.plot.map("genres"))["mystery"])
     gate = heed.load_run("sample-gate")
     most = list(by_name(gate.plot.map("text")).items())
-    bounds = [int(one) for name, _ in most for one in re.findall(r"\d+", name)]
+    bounds = [float(one) for name, _ in most for one in re.findall(r"[\d.]+", name)]
     assert len(most) == 5 and bounds == sorted(bounds) and bounds[0] < bounds[-1]
     with pytest.raises(heed.HeedError, match="Choose from: region, exposure, text"):
         trio.plot.map("nothing")
