@@ -21,7 +21,7 @@ from recsys_core.store.activity import ACTIVE
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.baselines import missing_baselines
 
-AT_FIRST = 7  # runs
+AT_FIRST = 8  # runs
 
 
 def baselines_offer(run: StoredRun) -> None:

@@ -40,10 +40,10 @@ def page() -> None:
         else:
             graph = friend_graph(run, kind, receipt)
             show(*graph._replace(reading=f"{graph.reading} Click a dot to visit them."), on_click=subject.show_user)
-        whatif.friend_controls(run, user, what_if)
     with right:
         if len(friends):
             evidence_chart("friends", kind, friends, 8)
+        whatif.friend_controls(run, user, what_if)
     verdict(run, kind)
     draw_maps(run.maps(kind, user, item, what_if), columns=2)
     navigation.link("recommendations", "This user's recommendations")

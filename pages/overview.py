@@ -17,12 +17,13 @@ from recsys_core.plots.evidence import candidates_figure
 from recsys_core.store.library import is_sample
 
 
-def picture(run: BrowsedRun, user: str) -> str:
-    """Draw what sets this model apart. Returns the page that has more of it."""
+def picture(run: BrowsedRun, user: str) -> tuple[str, str]:
+    """Draw what sets this model apart. Returns the page that has more of it, and the item that it is of."""
     kinds, item = run.about.attends, run.top_item(user)
     page = navigation.page_for(run, kinds[0]) if len({kind.owner for kind in kinds}) == 1 else None
     match page:
         case "words":
+            item = run.item_choices.index[0]
             quiet(f"The words of “{run.title(item)}”. Deeper violet is more attention.")
             words = run.item_words(item, WhatIf(), user)
             word_heatmap("words", words.text, words.tokens, "attention")
@@ -36,15 +37,15 @@ def picture(run: BrowsedRun, user: str) -> str:
         case _:
             quiet(f"Why user {run.user_name(user)} is offered “{run.title(item)}”.")
             bar_table(strongest_table(run, run.explain(user, item), 3)[0])
-    return page or "recommendations"
+    return page or "recommendations", item
 
 
 def model_card(key: str) -> None:
     run = runs.opened(key)
     heading(run.about.title)
     line(run.about.summary)
-    page = picture(run, run.first_user)
-    shown = subject.of_run(key) | {"user": run.first_user, "item": run.top_item(run.first_user), "whatif": None}
+    page, item = picture(run, run.first_user)
+    shown = subject.of_run(key) | {"user": run.first_user, "item": item, "whatif": None}
     navigation.link(page, f"Try {run.about.title} on the {navigation.PAGES[page][0]} page", **shown)
 
 

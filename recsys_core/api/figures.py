@@ -56,7 +56,7 @@ def strongest_table(run: BrowsedRun, receipt: Explanation, most: int = 5) -> tup
     flags = pieces["flag"].notna().map({True: "⚑ ", False: ""})
     labels = _noted(flags + pieces["label"], pieces["kind"].map(run.kinds), pieces)
     table = pd.DataFrame({"Evidence": labels, "Attention": pieces["attention"], "Effect": pieces["effect"]})
-    terms = [f"{part.name} {part.value:+z.3f}" for part in receipt.parts.itertuples()]
+    terms = [f"{part.name} {part.value:+z.3f}" for part in receipt.parts.itertuples() if part.value]
     said = [f"The score is the sum of {listing(terms)}."] if len(terms) > 1 else []
     if len(pieces) < len(receipt.evidence):
         said.append(f"These {len(pieces)} of {len(receipt.evidence):,} pieces have the largest effects.")

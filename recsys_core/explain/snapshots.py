@@ -94,7 +94,7 @@ def with_snapshot(earlier: Snapshots | None, scorer: Scorer[Any], epoch: int, be
     for name, now in found.kinds.items():
         before = earlier.kinds.get(name) if earlier else None
         for past in earlier.epochs if earlier else ():
-            if past < epoch and (past == best_epoch or _is_milestone(past)):
+            if past < epoch and (past == best_epoch or is_milestone(past)):
                 weights = dict(zip(before.ids, before.weights[past], strict=True)) if before else {}
                 now.weights[past] = [weights.get(piece, 0.0) for piece in now.ids]
         now.weights = dict(sorted(now.weights.items()))
@@ -110,6 +110,6 @@ def watched_pair(data: Dataset) -> tuple[int, int]:
     return user, int(candidates[popularity[candidates].argmax()])
 
 
-def _is_milestone(epoch: int) -> bool:
+def is_milestone(epoch: int) -> bool:
     """The first few, and then 12, 16, 24, 32, 48 and so on."""
     return epoch <= _EVERY_EPOCH_UNTIL or f"{epoch:b}".rstrip("0") in ("1", "11")

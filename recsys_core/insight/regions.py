@@ -52,7 +52,7 @@ class Traits:
 
 def regions_of(places: np.ndarray, traits: Traits) -> list[Region]:
     """Patches of the map, by Ward's clustering, the largest first. One whose items share nothing is left out."""
-    count = min(int(np.sqrt(len(places)) * 0.8), _MOST_REGIONS)
+    count = min(int(np.sqrt(len(places)) * 0.85), _MOST_REGIONS)
     sample = places[:: len(places) // _MOST_CLUSTERED + 1]
     centres = pd.DataFrame(sample).groupby(fcluster(ward(sample), count, "maxclust")).mean().to_numpy()
     nearest, regions = vq(places, centres)[0], []

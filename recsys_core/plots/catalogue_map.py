@@ -19,7 +19,6 @@ Classes = list[tuple[str, str, np.ndarray]]  # each with its name, its colour an
 PALETTE = [*(colour for colour in SERIES if colour != NEUTRAL), "#1f8ac0", "#e0771b"]
 RISING = [NEUTRAL, "#5f9fd6", "#14a394", "#c29a05", "#dc4446"]
 _MARKS = {
-    "Selected": {"symbol": "circle-open", "size": 9, "color": ATTENTION},
     "Past items": {"symbol": "circle", "size": 9, "color": RAISES, "line": {"color": "white", "width": 1}},
     "Recommended": {"symbol": "star", "size": 15, "color": LOWERS, "line": {"color": "white", "width": 1}},
     "Chosen": {"symbol": "circle-open", "size": 24, "color": ATTENTION, "line": {"width": 3}},
@@ -28,6 +27,10 @@ _MARKS = {
 
 def _plain(text: str, most: int = 70) -> str:
     return escape(shorten(text, most), quote=False)
+
+
+def _size(items: pd.DataFrame) -> float:
+    return float(np.clip(400 / np.sqrt(len(items)), 2.5, 9))
 
 
 def _points(items: pd.DataFrame, **look: Any) -> Trace:
@@ -39,10 +42,9 @@ def _points(items: pd.DataFrame, **look: Any) -> Trace:
 
 def item_traces(items: pd.DataFrame, classes: Classes, keyed: bool, pale: bool) -> list[Trace]:
     """One for each class, since Plotly takes far longer over a colour for each point. If `keyed`, the legend has it."""
-    size = float(np.clip(400 / np.sqrt(len(items)), 2.5, 9))
     look = {"type": "scattergl", "showlegend": keyed, "opacity": 0.3 if pale else 0.75}
     return [
-        _points(items[members], name=_plain(name, 30), marker={"color": colour, "size": size}, **look)
+        _points(items[members], name=_plain(name, 30), marker={"color": colour, "size": _size(items)}, **look)
         for name, colour, members in classes
         if members.any()
     ]
@@ -63,8 +65,9 @@ def marked_traces(items: pd.DataFrame, marked: Mapping[str, Sequence[int]], atte
         }
         for number, one in enumerate(attention.itertuples())
     ]
+    markers = _MARKS | {"Selected": {"symbol": "circle-open", "size": 1.6 * _size(items), "color": ATTENTION}}
     marks = [
-        _points(items.iloc[list(numbers)], type="scattergl", name=name, marker=_MARKS[name])
+        _points(items.iloc[list(numbers)], type="scattergl", name=name, marker=markers[name])
         for name, numbers in marked.items()
         if len(numbers)
     ]

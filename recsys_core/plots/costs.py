@@ -8,7 +8,7 @@ from recsys_core.plots.lines import as_spec
 from recsys_core.plots.spec import Spec
 
 _ACROSS = {
-    "popularity": ("head", "Share of places that go to the most popular 1% of items", ".0%"),
+    "popularity": ("head", "Share that goes to the top 1% of items", ".1~%"),
     "variety": ("variety", "Variety within a list", ".2f"),
 }
 

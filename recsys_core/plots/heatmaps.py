@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.plots.colours import ATTENTION, LOWERS, NEUTRAL, RAISES, faded
-from recsys_core.plots.spec import SWATCHES, WHOLE, Spec, axis_labels
+from recsys_core.plots.spec import SWATCHES, WHOLE, Spec, axis_labels, on_a_phone
 
 _MOST_ON_A_PHONE = 8  # columns
 
@@ -39,7 +39,7 @@ def heatmap(
         "mark": {"type": "rect", "aria": False},
         "encoding": {
             "x": _axis("column", labelAngle=-45, labelLimit=250),
-            "y": _axis("row", labelLimit=250),
+            "y": _axis("row", labelLimit=on_a_phone(110, 250)),
             "color": colour_of(measure, values),
             "tooltip": [
                 {"field": "row_name", "title": "Row"},
@@ -75,7 +75,7 @@ def as_numbers(
     return pd.DataFrame(dict(zip(names, cells, strict=True)))
 
 
-def _axis(side: str, **labels: int) -> dict[str, Any]:
+def _axis(side: str, **labels: Any) -> dict[str, Any]:
     return {
         "field": side,
         "sort": {"field": f"{side}_place", "op": "min"},

@@ -26,25 +26,33 @@ def browser():
         assert not os.environ.get("CI"), "CI must have a browser"
         pytest.skip("No Chromium on PATH, and HEED_BROWSER is not set")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=browser_path(), args=QUIET)
+        brief = "--js-flags=--max-opt=1"  # no tab lives long enough to repay the optimising compiler
+        yield playwright.chromium.launch(executable_path=browser_path(), args=[*QUIET, brief])
+
+
+@pytest.fixture(scope="session")
+def context(browser, server):
+    """One for all the tests, so that the browser fetches and compiles the app's code once. A tab is a visitor."""
+    with browser.new_context(base_url=server.url, viewport={"width": 1280, "height": 1100}) as shared:
+        shared.set_default_timeout(PATIENCE * 1000)
+        shared.add_init_script(STILL)
+        yield shared
 
 
 @pytest.fixture
-def new_page(browser, server):
-    """Opens a fresh browser, whose addresses are relative to the app. Asking for anything elsewhere fails the test."""
-    contexts, outside = [], []
+def new_page(context, server):
+    """Opens a tab, whose addresses are relative to the app. Asking for anything elsewhere fails the test."""
+    asked = []
 
     def opened():
-        contexts.append(context := browser.new_context(base_url=server.url, viewport={"width": 1280, "height": 1100}))
-        context.set_default_timeout(PATIENCE * 1000)
-        context.add_init_script(STILL)
-        context.on("request", lambda request: outside.append(request.url))
-        return context.new_page()
+        page = context.new_page()
+        page.on("request", lambda request: asked.append(request.url))
+        return page
 
     yield opened
-    for context in contexts:
-        context.close()
-    assert [url for url in outside if not url.startswith((server.url, "blob:", "data:", "file:"))] == []
+    for page in context.pages:
+        page.close()
+    assert [url for url in asked if not url.startswith((server.url, "blob:", "data:", "file:"))] == []
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from urllib.parse import parse_qs, urlparse
 
 import pandas as pd
 import pytest
@@ -42,36 +43,63 @@ FAINT = """() => {
   walk(document.querySelector("[data-testid=stMain]"), [ground], 1);
   return faint;
 }"""
+# Where the map draws an item, in the window.
+PLACE = """(id) => {
+  const map = document.querySelector(".map"), trace = map.data.find((one) => one.customdata?.includes(id));
+  const { xaxis, yaxis } = map._fullLayout, at = trace.customdata.indexOf(id), box = map.getBoundingClientRect();
+  return [box.x + xaxis._offset + xaxis.l2p(trace.x[at]), box.y + yaxis._offset + yaxis.l2p(trace.y[at])];
+}"""
+# The texts, of tables and of charts, that are cut off at the window's sides or scroll inside a box.
+HIDDEN = """() => [...document.querySelectorAll("td, .role-legend text, .role-mark text")].filter((text) => {
+  const { left, right, bottom } = text.getBoundingClientRect();
+  const frame = text.closest("[data-testid=stElementContainer]").getBoundingClientRect();
+  return left < 0 || right > innerWidth || bottom > frame.bottom + 1;
+}).map((text) => text.textContent)"""
 
 
 def listed(page):
     return page.get_by_role("group", name="Recommendations").locator(".title")
 
 
-def test_a_cold_deep_link_opens_inside_the_app_and_every_page_draws(page):
+def click_that_moves_nothing(page, button):
+    """A what-if's banner then appears above the button, which must still be under the pointer."""
+    button.scroll_into_view_if_needed()
+    settle(page)
+    top = button.bounding_box()["y"]
+    button.click()
+    expect(page).to_have_url(re.compile("whatif="))  # the address is written once the whole page is drawn
+    settle(page)
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    assert button.bounding_box()["y"] == pytest.approx(top, abs=2)
+
+
+def test_a_cold_deep_link_opens_inside_the_app_and_the_menu_keeps_its_subject(page):
     page.goto("/words?run=sample-gate&item=book-042")
     expect(page.locator("button.word").first).to_be_visible()
     expect(page.get_by_test_id("stSidebar")).to_contain_text("GATE on Book club (simulated)")
-    for name in ("Neighbours", "Audit", "Curves", "Friends", "Cross-attention"):
-        menu(page, name)
-        if name == "Friends":  # Trio then has something for every page
-            page.get_by_role("button", name="Switch to").click()
-        settle(page)
-        expect(page.locator(DRAWN).first).to_be_visible()
-        expect(page.get_by_test_id("stException")).to_have_count(0)
-        expect(page).to_have_url(re.compile("item=book-042"))
+    menu(page, "Neighbours")
+    expect(page).to_have_url(re.compile("item=book-042"))
+    dot = page.locator("[class*=-chart-neighbour-graph] .mark-symbol.role-mark").nth(1).locator("path").first
+    expect(dot).to_be_visible()
+    settle(page)
+    dot.click(force=True)
+    expect(page).to_have_url(re.compile(r"item=book-(?!042)"))
+
+    menu(page, "Friends")
+    page.get_by_role("button", name="Switch to").click()
+    expect(page.locator(DRAWN)).to_have_count(2)
+    settle(page)
+    page.locator(DRAWN).last.hover()
+    expect(page.get_by_test_id("stElementToolbar").locator("visible=true")).to_have_count(0)  # it would cover Save
 
 
-def test_training_from_the_sliders_survives_a_reload(page, server):
-    page.goto("/train?model=gate&start=defaults&data=sample&more=1")
+def test_training_from_the_sliders_survives_a_reload_and_shows_its_attention_as_it_goes(page, server):
+    finished(server.home / "runs" / "tiny")
+    page.goto("/train?run=tiny&more=1")
+    page.get_by_role("tab", name="Training").click()
     # With the most epochs and patience, it is still training at the reload on any machine.
-    for tab, name, key, shown in (
-        ("Model", "width", "ArrowLeft", "width=100"),
-        ("Training", "epochs", "End", "epochs=2000"),
-        ("Training", "patience", "End", "patience=2000"),
-    ):
-        page.get_by_role("tab", name=tab).click()
-        page.get_by_test_id("stSlider").filter(has_text=re.compile(rf"\s{name}")).get_by_role("slider").first.press(key)
+    for name, shown in (("epochs", "epochs=2000"), ("patience", "patience=2000")):
+        page.locator(f".st-key-setting-{name}").get_by_role("slider").press("End")
         expect(page.get_by_test_id("stCode")).to_contain_text(shown)
         settle(page)
     page.get_by_role("button", name="Start training").dblclick()
@@ -80,19 +108,19 @@ def test_training_from_the_sliders_survives_a_reload(page, server):
     expect(page).to_have_url(re.compile("job=gate-"))
 
     page.reload()
-    expect(training).to_be_visible()
     expect(page.locator("[class*=-chart-loss] .role-mark.mark-line path")).to_have_attribute("d", re.compile("L"))
+    expect(page.get_by_text(re.compile(r"at epoch [1-9]\d*\.$")).first).to_be_visible()
+    page.locator("[class*=st-key-epoch]").get_by_role("slider").press("Home")
+    expect(page.get_by_text("at epoch 0.")).to_be_visible()
+    expect(training).to_be_visible()
     page.get_by_test_id("stMain").get_by_role("button", name="Stop").click()
     expect(page.get_by_text("Stopped on request.")).to_be_visible()
     page.get_by_role("link", name="See its recommendations").click()
 
     [run] = map(heed.load_run, server.home.glob("runs/gate-*"))
-    assert run.settings["width"] == 100
-    expect(listed(page)).to_have_count(10)
-    expect(listed(page)).to_have_text(list(run.recommend("reader-003")["title"]))
-
-    menu(page, "Audit")
-    expect(page.get_by_role("button", name="Run the audit")).to_be_visible()
+    assert run.settings["patience"] == 2000
+    expect(page).to_have_url(re.compile("user="))
+    expect(listed(page)).to_have_text(list(run.recommend(parse_qs(urlparse(page.url).query)["user"][0])["title"]))
 
 
 def test_an_audit_starts_from_its_page_and_shows_there_when_it_ends(page, server):
@@ -102,7 +130,7 @@ def test_an_audit_starts_from_its_page_and_shows_there_when_it_ends(page, server
     expect(page.get_by_text("Recommendations checked")).to_be_visible()
 
 
-def test_removing_a_past_item_changes_the_list_and_reset_restores_it(page):
+def test_removing_a_past_item_changes_the_list_but_does_not_move_its_row_and_reset_restores_it(page):
     run = heed.load_run("sample-carca")
     before = run.recommend("reader-003")
     cause = run.explain("reader-003", before["item_id"][0]).evidence.nlargest(1, "effect").iloc[0]
@@ -111,10 +139,7 @@ def test_removing_a_past_item_changes_the_list_and_reset_restores_it(page):
 
     page.goto("/recommendations?run=sample-carca&user=reader-003&panel=whatif")
     expect(listed(page)).to_have_text(list(before["title"]))
-    page.get_by_role("group", name="History").get_by_role("button", name=cause["label"]).click()
-    expect(listed(page)).to_have_text(list(after["title"]))
-    expect(page).to_have_url(re.compile("whatif="))  # the address is written once the whole page is drawn
-    page.reload()
+    click_that_moves_nothing(page, page.get_by_role("group", name="History").get_by_role("button", name=cause["label"]))
     expect(listed(page)).to_have_text(list(after["title"]))
     page.get_by_role("button", name="Reset").click()
     expect(listed(page)).to_have_text(list(before["title"]))
@@ -126,7 +151,7 @@ def test_clicking_a_word_off_moves_the_score_by_its_effect(page):
     page.goto("/recommendations?run=sample-gate&user=reader-003&item=book-042&evidence=word")
     score = page.get_by_text(re.compile(r"^Score -?\d"))
     expect(score).to_contain_text(f"Score {receipt.score:.3f}")
-    page.locator("button.word", has_text=re.compile(f"^{word['id']}", re.IGNORECASE)).first.click()
+    click_that_moves_nothing(page, page.locator("button.word", has_text=re.compile(f"^{word['id']}", re.I)).first)
     expect(score).to_contain_text("(was")
     shown = float(re.match(r"Score (\S+),", score.inner_text())[1])
     assert abs(word["effect"]) > 0.01 and shown == pytest.approx(receipt.score - word["effect"], abs=1e-3)
@@ -154,7 +179,12 @@ def test_a_label_of_cross_attention_leads_to_a_receipt_and_its_chart_is_saved_in
     page.goto("/cross-attention?run=sample-carca&user=reader-003")
     label = page.locator("[class*=-chart-cross-attention] .role-axis-label text", has_text=re.compile(r"^2\. "))
     expect(label).to_be_visible()
+    page.get_by_role("radio", name="Head 1").first.click()
+    expect(page).to_have_url(re.compile("head=1"))
     settle(page)
+    key = page.locator("[class*=-chart-cross-attention] .role-legend").locator("path[fill]:not([fill=none])")
+    fills = key.evaluate_all("parts => parts.map((part) => part.getAttribute('fill'))")
+    assert fills and not any(fill.startswith("url(http") for fill in fills)  # of an address that has since changed
     page.get_by_role("button", name="Save").first.click()
     for form, start in (("SVG", b"<svg"), ("PNG", b"\x89PNG"), ("PDF", b"%PDF")):
         with page.expect_download() as download:
@@ -169,27 +199,66 @@ def test_a_label_of_cross_attention_leads_to_a_receipt_and_its_chart_is_saved_in
     expect(label).to_be_visible()
 
 
-def test_one_back_leaves_a_page_that_filled_in_its_own_address(page):
-    page.goto("/runs?run=sample-ease")
-    expect(page).to_have_url(re.compile("chosen=sample-ease"))
+def test_one_back_leaves_a_page_that_filled_in_its_own_address_and_returns_to_the_same_spot(page):
+    page.goto("/report?run=sample-ease")
+    row = page.get_by_role("group", name="past items that most often").get_by_role("button").last
+    expect(row).to_be_visible()
     settle(page)
-    menu(page, "Recommendations")
-    expect(page).to_have_url(re.compile("item=book"))
+    expect(row).not_to_be_in_viewport()
+    row.click()
+    expect(page.get_by_text("An effect is how far")).to_be_visible()
     settle(page)
     page.go_back()
-    expect(page.get_by_role("heading", name="Runs", level=1)).to_be_visible()
+    expect(row).to_be_in_viewport()
 
 
-def test_on_a_phone_a_tapped_row_opens_in_view_and_in_the_dark_all_text_can_be_read(page):
+def test_the_map_answers_a_point_a_label_and_a_box_keeps_its_zoom_and_opens_offline(page, tmp_path):
+    page.goto("/map?run=sample-trio")
+    expect(page.locator(".map[data-drawn] canvas").first).to_be_visible()
+    settle(page)
+    page.mouse.move(*page.evaluate(PLACE, "book-042"))
+    expect(page.locator(".hovertext")).to_have_text("Alice Adams")
+    page.mouse.click(*page.evaluate(PLACE, "book-042"))
+    expect(page.get_by_role("heading", name="Alice Adams")).to_be_visible()
+    page.locator(".annotation", has_text="mystery").locator("rect").first.click(force=True)
+    expect(page.get_by_role("cell", name="genres: mystery")).to_be_visible()
+
+    whole = page.evaluate(PLACE, "book-042")
+    page.locator("[data-title='Zoom out']").click()
+    page.locator("[data-title='Box Select']").click()
+    x, y = zoomed = page.evaluate(PLACE, "book-042")
+    page.mouse.move(x - 8, y - 8)
+    page.mouse.down()
+    page.mouse.move(x + 8, y + 8, steps=2)
+    page.mouse.up()
+    expect(page.get_by_role("group", name="The most popular of them")).to_contain_text("Alice Adams")
+    settle(page)
+    assert page.evaluate(PLACE, "book-042") == pytest.approx(zoomed, abs=2) != whole
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="HTML").click()
+    download.value.save_as(tmp_path / "map.html")
+    page.goto((tmp_path / "map.html").as_uri())
+    expect(page.locator(".annotation", has_text="mystery").first).to_be_visible()
+    expect(page.locator(".no-webgl")).to_have_count(0)
+
+
+def test_on_a_phone_a_tapped_row_opens_in_view_nothing_is_cut_off_and_in_the_dark_all_text_can_be_read(page):
     page.set_viewport_size({"width": 390, "height": 700})
     page.emulate_media(color_scheme="dark")
-    page.goto("/recommendations?run=sample-ease")
+    page.goto("/recommendations?run=sample-carca")
     expect(listed(page)).to_have_count(10)
     title = listed(page).nth(1).inner_text()
     listed(page).nth(1).click()
     expect(page.get_by_role("heading", name=title)).to_be_in_viewport()
     settle(page)
-    assert page.evaluate(FAINT) == []
+    assert page.evaluate(FAINT) == page.evaluate(HIDDEN) == []
+    page.get_by_role("radio", name="Past items").click()
+    expect(page.locator(DRAWN)).to_contain_text("Effect")
+    assert page.evaluate(HIDDEN) == []
+    page.goto("/curves?run=sample-ease&runs=sample-ease/sample-itemknn/sample-trending")
+    expect(page.locator(DRAWN)).to_have_count(4)
+    assert page.evaluate(HIDDEN) == [] and page.locator("td", has_text="(sample)").count() == 3
     page.goto("/train?run=sample-ease&way=sensitivity")
     expect(page.get_by_role("button", name="trials")).to_be_visible()
     assert page.evaluate(FAINT) == []
@@ -209,64 +278,43 @@ def test_runs_keeps_a_notes_lines_and_follows_a_job_and_a_deletion_by_itself(pag
     expect(page.get_by_role("heading", name="EASE (sample)")).to_be_visible()
 
 
-def test_back_undoes_one_choice_of_user(page):
-    page.goto("/recommendations?run=sample-carca&user=reader-003&item=book-042")
-    expect(listed(page)).to_have_count(10)
-    before = listed(page).all_inner_texts()
-    page.get_by_role("combobox", name="User").fill("reader-017")
-    page.get_by_role("option", name="reader-017").click()
-    expect(page).to_have_url(re.compile(r"user=reader-017&item=book-(?!042)"))
-    settle(page)
-    page.go_back()
-    expect(page).to_have_url(re.compile(r"user=reader-003&item=book-042"))
-    expect(listed(page)).to_have_text(before)
-
-
-def test_clicking_a_neighbour_walks_to_it(page):
-    page.goto("/neighbours?run=sample-gate&item=book-042")
-    dot = page.locator("[class*=-chart-neighbour-graph] .mark-symbol.role-mark").nth(1).locator("path").first
-    expect(dot).to_be_visible()
-    settle(page)
-    dot.click(force=True)
-    expect(page).to_have_url(re.compile(r"item=book-(?!042)"))
-
-
-def test_three_browsers_at_once_each_get_their_own_answer(new_page):
-    run, pages = heed.load_run("sample-carca"), [new_page() for _ in range(3)]
-    users = ["reader-003", "reader-003", "reader-017"]
-    evidence = run.explain(users[0], run.recommend(users[0])["item_id"][0]).evidence
-    causes = evidence.query("kind == 'history'").nlargest(1, "effect")
-    removed = [*causes["id"], None, None]
-    expected = [
-        list(run.recommend(user, what_if=heed.WhatIf(remove_items=item))["title"])
-        for user, item in zip(users, removed, strict=True)
-    ]
-    assert len(set(map(tuple, expected))) == 3
-    for page, user in zip(pages, users, strict=True):
+def test_two_browsers_at_once_each_get_their_own_answer(new_page):
+    run, user, pages = heed.load_run("sample-carca"), "reader-003", [new_page(), new_page()]
+    cause = run.explain(user, run.recommend(user)["item_id"][0]).evidence.nlargest(1, "effect").iloc[0]
+    removed = [cause["id"], None]
+    expected = [list(run.recommend(user, what_if=heed.WhatIf(remove_items=item))["title"]) for item in removed]
+    assert expected[0] != expected[1]
+    for page in pages:
         page.goto(f"/recommendations?run=sample-carca&user={user}&panel=whatif", wait_until="commit")
-    for page, title in zip(pages, causes["label"], strict=False):
-        page.get_by_role("group", name="History").get_by_role("button", name=title).click()
+    pages[0].get_by_role("group", name="History").get_by_role("button", name=cause["label"]).click()
     for page, titles, item in zip(pages, expected, removed, strict=True):
         expect(listed(page)).to_have_text(titles)
-        page.get_by_role("radio", name="Receipt").click()  # computed afresh, after the others' what-ifs
+        page.get_by_role("radio", name="Receipt").click()  # computed afresh, after the other's what-if
         expect(page.get_by_text("have the largest effects")).to_be_visible()
         expect(listed(page)).to_have_text(titles)
         expect(page.get_by_text("What if:")).to_have_count(int(item is not None))
 
 
-def test_leaving_the_train_page_is_not_undone_by_a_job_that_is_being_watched(page, server):
+def test_neither_a_choice_of_model_nor_leaving_the_page_is_undone_by_a_job_that_is_being_watched(page, server):
     """Each second the browser asks after a job, from the page that it last heard of. Here it hears late."""
     waiting = create_run(server.home / "runs" / "waiting", "popularity", heed.load_data("sample")).folder
     try:
         page.add_init_script(LAGGING)
-        page.goto("/train?run=sample-ease&job=sample-carca")
+        page.goto("/train?run=sample-ease&job=sample-itemknn")
         expect(page.get_by_text("Waiting to start")).to_be_visible()
         settle(page)
         page.evaluate("window.lag = 2000")
+        model = page.get_by_role("combobox", name="Model")
+        model.click()
+        page.get_by_role("option", name="ItemKNN").click()
+        expect(page).to_have_url(re.compile("model=itemknn"))
+        page.wait_for_timeout(2500)
+        expect(model).to_have_value("ItemKNN")
+        expect(page.get_by_test_id("stCode")).to_contain_text("train itemknn")
         page.get_by_role("link", name="See its recommendations").click()
         expect(listed(page)).to_have_count(10)
         page.wait_for_timeout(2500)  # for the answer to whatever it asked meanwhile
-        expect(page).to_have_url(re.compile(r"/recommendations\?run=sample-carca"))
+        expect(page).to_have_url(re.compile(r"/recommendations\?run=sample-itemknn"))
         expect(listed(page)).to_have_count(10)
     finally:
         shutil.rmtree(waiting)

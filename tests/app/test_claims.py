@@ -192,4 +192,4 @@ def test_curves_ranks_only_the_runs_on_show(started, monkeypatch):
         shutil.copytree(first, own_runs() / f"run-{number}")
     monkeypatch.setattr(StoredRun, "ranks", lambda run, *how: (read.add(run.folder.name), ranks(run, *how))[1])
     app = visit("curves", run="run-7")
-    assert read == set(app.multiselect[0].value) and len(read) == 7 and "23 more on this data" in said(app)
+    assert read == set(app.multiselect[0].value) and len(read) == 8 and "22 more on this data" in said(app)

@@ -9,13 +9,15 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+import recsys_core as heed
 from recsys_core.cli import main
 from recsys_core.ingest import importing
 from recsys_core.jobs import queue
 from recsys_core.models.registry import MODELS
 from recsys_core.paths import APP_ROOT
 from recsys_core.store import library, managing
-from tests.app.driving import charts, errors, rerun, said, settle, visit
+from recsys_core.training.fitting import fit_run
+from tests.app.driving import charts, errors, given, press, rerun, said, settle, visit
 from tests.fixtures.postgres import PASSWORD
 from tests.fixtures.tiny import zipped
 
@@ -266,7 +268,7 @@ def test_users_text_never_reaches_markdown():
 
 
 @pytest.mark.browser
-def test_from_a_semicolon_file_to_an_explanation_with_the_titles_as_typed(page, server):
+def test_from_a_semicolon_file_to_an_explanation_with_the_titles_as_typed(page, server, monkeypatch):
     requests = []
     page.on("request", lambda request: requests.append(urlparse(request.url).path))
     catalogue = "\n".join(["Nr;Name", *(f"i{number};{title}" for number, title in enumerate(HOSTILE))])
@@ -284,56 +286,22 @@ def test_from_a_semicolon_file_to_an_explanation_with_the_titles_as_typed(page, 
             page.keyboard.press("Escape")
         expect(page.get_by_text("Choose the column for")).to_have_count(left)
     expect(page.get_by_text("Katalog.csv: 7 rows")).to_be_visible()
-    page.get_by_role("button", name="Train all 8 models").click()
+    page.get_by_role("button", name="Choose settings").click()
+    page.wait_for_url(re.compile(r"/train.*prepared="))
+    [prepared] = parse_qs(urlparse(page.url).query)["prepared"]
+    monkeypatch.setenv("HEED_HOME", str(server.home))
+    heed.train("ease", library.find_dataset(prepared), library.own_runs() / "hostile", progress=False)
 
-    page.wait_for_url(re.compile(r"/train.*job="))
-    [first] = parse_qs(urlparse(page.url).query)["job"]
-    expect(page.get_by_role("button", name="Stop").last).to_be_visible()
-    expect(page.get_by_test_id("stException")).to_have_count(0)
-    for folder in server.home.glob("runs/*"):
-        if folder.name != first:  # one is enough here
-            queue.stop(folder)
-    page.get_by_role("link", name="See its recommendations").first.click()
-
-    page.wait_for_url(re.compile(rf"/recommendations.*run={first}"))
-    expect(page.locator(".row .title").first).to_be_visible()
-    page.goto(f"/recommendations?run={first}&user=u0&item=i1&evidence=history")
+    page.goto("/recommendations?run=hostile&user=u0&item=i1&evidence=history")
     expect(page.get_by_role("group", name="Recommendations").locator(".title")).to_have_count(2)
     expect(page.locator(".heed-heading").first).to_have_text(HOSTILE[1])
     expect(page.locator(".vega-embed").last).to_contain_text(HOSTILE[3])
     settle(page)
     shown = page.get_by_test_id("stMain").inner_text() + " ".join(page.locator(".row .title").all_inner_texts())
     assert [title for title in HOSTILE if title not in shown] == []
+    page.get_by_role("radio", name="Strongest").click()
+    expect(page.get_by_role("cell", name=HOSTILE[3])).to_be_visible()
     assert not {"/x", "/b"} & set(requests) and page.locator("img[src=x], img[src=b]").count() == 0
-
-
-@pytest.mark.browser
-def test_from_monthly_excel_files_with_returns_to_the_right_names_in_a_reason(page):
-    files = {"01.csv": month(1), "02.csv": month(2), "customers.csv": "user,name\nu0,Łucja".encode()}
-    page.goto("/data")
-    page.locator("input[type=file]").set_input_files(
-        [{"name": name, "mimeType": "text/csv", "buffer": content} for name, content in files.items()]
-    )
-    for number, name in enumerate(["01.csv", "02.csv"]):
-        expect(page.get_by_text(f"{name} is not utf-8 text")).to_be_visible()
-        settle(page)
-        page.get_by_role("combobox", name=re.compile(r"Encoding$")).nth(number).click()
-        page.get_by_role("option", name="cp1252").click()
-    expect(page.get_by_test_id("stMetricValue").nth(3)).to_have_text("1")  # the return
-    settle(page)
-    page.get_by_role("button", name="Choose settings").click()
-
-    page.wait_for_url(re.compile(r"/train.*prepared="))
-    page.goto(f"{page.url}&model=itemknn")
-    page.get_by_role("button", name="Start training").click()
-    page.get_by_role("link", name="See its recommendations").click()
-    page.wait_for_url(re.compile(r"/recommendations.*run="))
-    [run] = parse_qs(urlparse(page.url).query)["run"]
-    page.goto(f"/recommendations?run={run}&user=u0")
-    main = page.get_by_test_id("stMain")
-    expect(main.get_by_text(re.compile(r"you took “Crème i\d”")).first).to_be_visible()
-    expect(page.get_by_role("combobox", name=re.compile(r"User$"))).to_have_value(re.compile("Łucja"))
-    expect(main.get_by_text("Gone")).to_have_count(0)
 
 
 def test_a_replaced_file_does_not_inherit_the_old_filters():
@@ -352,3 +320,16 @@ def test_choosing_the_catalogue_replaces_a_table_that_was_taken_for_it():
 def test_a_french_table_of_customers_is_not_taken_for_the_items():
     sales, people = orders("id_client,item,rating,time"), b"id_client,nom,ville\nu0,Zoe,Lyon\nu1,Luc,Nice"
     assert control(uploaded({"commandes.csv": sales, "clients.csv": people}), "Items").value == []
+
+
+def test_from_monthly_excel_files_with_returns_to_the_right_names_in_a_reason(started):
+    app = uploaded({"01.csv": month(1), "02.csv": month(2), "customers.csv": "user,name\nu0,Łucja".encode()})
+    for number in range(2):
+        [picker for picker in app.selectbox if picker.label == "Encoding"][number].set_value("cp1252")
+        rerun(app)
+    assert app.metric[3].value == "1"  # the return
+    press(visit("train", prepared=press(app, "Choose settings").query_params["prepared"], model="itemknn"), "Start tr")
+    fit_run(started[0])
+    app = visit("recommendations", run=started[0].name, user="u0")
+    assert re.search(r"you took “Crème i\d”", said(app)) and "Gone" not in str(given(app, "list"))
+    assert any("Łucja" in name for name in control(app, "User").options)

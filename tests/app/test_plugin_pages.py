@@ -1,54 +1,30 @@
 """The pages, with a model from an installed package."""
 
-import os
-import re
-import shutil
 from typing import Annotated
-from unittest.mock import patch
 
 import pytest
-from playwright.sync_api import expect
 
 import recsys_core as heed
 from recsys_core.plugin import described
 from recsys_core.store import library
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.fitting import fit_run
-from tests.app.driving import control, errors, menu, press, rerun, said, settle, visit
-from tests.app.serving import serving
+from tests.app.driving import by_menu, charts, click, control, errors, press, rerun, said, score, tables, visit
 
 
-@pytest.fixture
-def server(site, sasrec_run, tmp_path):
-    shutil.copytree(sasrec_run, tmp_path / "runs" / "sasrec")
-    path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
-    with patch.dict(os.environ, PYTHONPATH=path), serving(tmp_path) as running:
-        yield running
-
-
-@pytest.mark.browser
-def test_its_maps_are_drawn_and_its_own_evidence_can_be_clicked_off(page, sasrec, sasrec_run):
+def test_its_maps_are_drawn_and_its_own_evidence_can_be_clicked_off(sasrec, sasrec_run):
     run = heed.load_run(sasrec_run)
     item = run.recommend("reader-003")["item_id"][0]
     receipt, facets = run.explain("reader-003", item), run.attention("facets", user="reader-003", item=item)
     genre = receipt.evidence.query("kind == 'genre'").sort_values("effect", key=abs).iloc[-1]
 
-    page.goto("/recommendations?run=sasrec&user=reader-003&evidence=genre")
-    expect(page.get_by_text("Genres by facet")).to_be_visible()
-    drawn = page.locator("[class*=-chart-facets]")
-    for label in (*facets.index, *facets.columns, f"{facets.to_numpy().max():.0%}"):
-        expect(drawn).to_contain_text(label)
-    settle(page)
-    page.get_by_role("group", name="Genres").get_by_role("button", name=genre["label"]).click()
-    score = page.get_by_text(re.compile(r"^Score -?\d"))
-    expect(score).to_contain_text("(was")
-    shown = float(re.match(r"Score (\S+),", score.inner_text())[1])
+    app = visit("recommendations", run=library.open_by_path(sasrec_run), user="reader-003", evidence="genre")
+    drawn = tables(app)[-1].pivot(index="column_name", columns="row_name", values="value")
+    assert "Genres by facet" in said(app)
+    assert drawn.loc[facets.index, facets.columns].to_numpy() == pytest.approx(facets.to_numpy())
+    shown = score(click(app, "pieces-genre", genre["id"]))
     assert abs(genre["effect"]) > 2e-3 and shown == pytest.approx(receipt.score - genre["effect"], abs=1e-3)
-
-    menu(page, "Cross-attention")
-    expect(page.locator("[class*=-chart-causal] .vega-embed svg").first).to_be_visible()
-    expect(page.get_by_text("No item sees a later one.")).to_be_visible()
-    expect(page.get_by_test_id("stException")).to_have_count(0)
+    assert "No item sees a later one." in said(by_menu(app, "cross-attention")) and charts(app) == 2
 
 
 @pytest.fixture
@@ -87,7 +63,7 @@ def test_narrow_fixed_and_textual_settings_get_controls_too(sasrec, started):
     assert not errors(app) and (control(app, "noise").step, control(app, "shift").value) == (0.0001, -3)
 
 
-@pytest.mark.parametrize("page", ["audit", "curves", "compare", "runs", "words", "steer"])
+@pytest.mark.parametrize("page", ["audit", "curves", "compare", "runs", "words", "steer", "map", "learning"])
 def test_every_other_page_opens_with_its_run(sasrec, sasrec_run, page):
     app = visit(page, run=library.open_by_path(sasrec_run))
     assert not errors(app) and said(app)

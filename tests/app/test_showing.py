@@ -14,7 +14,7 @@ from recsys_core.store.library import own_runs
 from recsys_core.store.record import update_record
 from recsys_core.store.runs import SNAPSHOTS, StoredRun
 from recsys_core.training.fitting import fit_run
-from tests.app.driving import cells, charts, click, control, given, links, rerun, said, tables, visit
+from tests.app.driving import cells, charts, click, control, given, links, rerun, rerun_late, said, tables, visit
 from tests.fixtures.tiny import finished, queued
 from tests.synthetic import N_ITEMS, dataset, events_from, village
 
@@ -153,6 +153,20 @@ def test_the_slider_over_the_epochs_shows_each_snapshot_beside_the_curves(starte
         assert any(weight == f"{max(weights.values()):.1%}" for _, weight in cells(app))
         tips = {span["tip"] for span in given(app, "learning-word-mine")["spans"] if "tip" in span}
         assert tips == {f"attention {weight:.1%}" for weight in words.along(snapshots.text)[epoch]}
+
+
+def test_during_a_training_the_slider_follows_the_latest_epoch_though_the_browser_lags(started):
+    mark(folder := queued(own_runs() / "mine", epochs=11, patience=11), "train")
+    apps = []
+
+    def watch(row, _):
+        if row["epoch"] == 9:
+            apps.append(visit("train", job="mine"))
+        elif row["epoch"] == 11:
+            assert "at epoch 11." in said(rerun_late(apps.pop(), lambda: None))
+
+    fit_run(folder, watch=watch)
+    assert not apps
 
 
 def test_a_run_with_no_snapshots_has_its_curves_and_says_so(started):

@@ -4,7 +4,6 @@ import re
 import shlex
 
 import pytest
-from playwright.sync_api import expect
 
 import recsys_core as heed
 from recsys_core.cli import main
@@ -12,8 +11,9 @@ from recsys_core.models.registry import MODELS
 from recsys_core.store import library
 from recsys_core.store.record import update_record
 from recsys_core.store.sweeps import StoredSweep, list_sweeps, own_sweeps
+from recsys_core.training.fitting import fit_run
 from recsys_core.training.sweeps import running
-from tests.app.driving import charts, click, errors, given, links, press, said, settle, visit
+from tests.app.driving import charts, click, errors, given, links, press, rerun, said, tables, visit
 from tests.fixtures.tiny import finished, planned
 
 
@@ -64,31 +64,6 @@ def test_runs_of_two_models_can_be_compared(other):
     assert "gained" in said(app) and not errors(app)
 
 
-@pytest.mark.browser
-def test_a_sensitivity_curve_is_run_and_one_of_its_points_opened(page, server):
-    finished(server.home / "runs" / "tiny")
-    page.goto("/train?run=tiny&way=sensitivity")
-    settle(page)
-    for label, value in (("Values of", "4, 12, 36"), ("Seeds", "1")):
-        page.get_by_role("textbox" if "," in value else "spinbutton", name=label).fill(value)
-        page.keyboard.press("Enter")
-        settle(page)
-    page.get_by_role("button", name="Start 3 trials").click()
-    expect(page.get_by_text("Best on validation:")).to_be_visible()
-    points = page.locator("[class*=st-key-pick-chart-sweep] .mark-symbol path")
-    expect(points).to_have_count(3)
-    settle(page)
-    points.first.scroll_into_view_if_needed()
-    points.first.click(force=True)
-    page.get_by_role("link", name="See its recommendations").click()
-
-    page.wait_for_url(re.compile(r"/recommendations.*run=sensitivity.*-0"))
-    expect(page.get_by_role("group", name="Recommendations").locator(".title")).to_have_count(10)
-    [sweep], [run] = server.home.glob("sweeps/*"), server.home.glob("runs/sensitivity*-0")
-    assert library.StoredRun(run).config.rho == 4
-    assert library.StoredRun(run).record.valid == StoredSweep(sweep).trials[0].valid
-
-
 def test_a_user_who_gained_leads_to_both_of_their_lists():
     app = visit("compare", run="sample-carca", other="sample-ease")
     user = given(app, "gained")["rows"][1]["id"]
@@ -96,3 +71,15 @@ def test_a_user_who_gained_leads_to_both_of_their_lists():
     for name, run in (("Before", "sample-ease"), ("After", "sample-carca")):
         listed = [row["id"] for row in given(app, f"list-{name}")["rows"]]
         assert listed == list(heed.load_run(run).recommend(user)["item_id"])
+
+
+def test_a_sensitivity_curve_is_run_and_one_of_its_points_opened(started):
+    finished(library.own_runs() / "tiny")
+    app = visit("train", run="tiny", way="sensitivity", seeds="1")
+    app.text_input[0].set_value("4, 12, 36")
+    press(rerun(app), "Start 3 trials")
+    running.run_sweep(sweep := started[0])
+    click(rerun(app), f"clicks-sweep-{sweep.name}", tables(app)[0]["pick"][0])
+    fit_run(run := started[1])
+    assert library.StoredRun(run).config.rho == 4
+    assert library.StoredRun(run).record.valid == StoredSweep(sweep).trials[0].valid

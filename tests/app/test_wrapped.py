@@ -170,7 +170,7 @@ def test_the_manuals_als_gives_receipts_in_the_app_and_its_adopted_lists_score_t
             page.goto(f"{server.url}/recommendations?run={key}&user=51")
             expect(page.locator(".heed-heading").first).to_have_text(top["title"])
             expect(page.get_by_text(f"Score {receipt.score:.3f}, rank 1.")).to_be_visible()
-            expect(page.locator(".vega-embed").last).to_contain_text(f"{cause['effect']:+.3f}")
+            expect(page.locator(".heed-bars")).to_contain_text(f"{cause['effect']:+.3f}")
 
     # The library's own lists, by its own ranking.
     seen = data.matrix([[data.item_ids[item] for item in data.known.of(user)] for user in range(data.n_users)])

@@ -34,7 +34,8 @@ def editors_measure(run: BrowsedRun, item: str | None, text: str, retype: Callab
             line(among, f"Reach: in {now.reach:,} user{'s’' if now.reach != 1 else '’s'} top {k}{was}.")
             full = len(kept) >= _MOST_DRAFTS
             why = f"{_MOST_DRAFTS} drafts are kept already. Drop one first." if full else None
-            st.button("Keep this draft", key="keep-draft", disabled=full, help=why)
+            if st.button("Keep this draft", key="keep-draft", disabled=full, help=why) and text == own:
+                st.toast("This is its own text. Change it first, under “Edit its text”.")
             if text in kept:
                 st.button("Drop this draft", on_click=_keep, args=(item, [one for one in kept if one != text]))
         if now.warning:

@@ -36,6 +36,7 @@ def browse(draw: Callable[[], None]) -> None:
             with showing_errors():
                 unfinished[0].advance(PATIENCE)
                 st.empty()  # Streamlit ends this run here if the visitor has gone elsewhere meanwhile
+                view.begin()  # the browser may not have drawn the controls yet, so they must be set again
                 st.rerun(scope="app" if whole_app else "fragment")
 
     page()

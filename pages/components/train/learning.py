@@ -7,10 +7,11 @@ from pages.components.shell.text import bar_table, line, quiet
 from pages.components.widgets.clickable import shaded_words
 from pages.components.widgets.figures import show
 from recsys_core.api.curves import training_curves
-from recsys_core.explain.snapshots import Attention, Snapshots
+from recsys_core.explain.snapshots import Attention, Snapshots, is_milestone
+from recsys_core.store.activity import ACTIVE
 from recsys_core.store.runs import StoredRun
 
-_MOST_PIECES = 6
+_MOST_PIECES = 4
 
 
 def learning(key: str, run: StoredRun) -> None:
@@ -24,14 +25,11 @@ def learning(key: str, run: StoredRun) -> None:
                 show(*figure)
         quiet("This run holds no snapshots of its attention. A new training of a model with attention keeps some.")
         return
-    last = run.record.best_epoch if run.record.valid and run.record.best_epoch in snapshots.epochs else None
-    last = snapshots.epochs[-1] if last is None else last
-    epoch = view.one_of(f"epoch-{key}", snapshots.epochs, last)
-    st.select_slider("Epoch", **view.among(f"epoch-{key}", {one: str(one) for one in snapshots.epochs}, epoch))
-    curves, attention = st.columns(2, gap="medium")
+    epoch, last = _pick_epoch(key, run, snapshots.epochs)
+    attention, curves = st.columns(2, gap="medium")
     with attention:
         quiet(f"The attention behind the score of “{snapshots.title}” for user {snapshots.user}, at epoch {epoch}.")
-        for name, kind in snapshots.kinds.items():
+        for name, kind in sorted(snapshots.kinds.items(), key=lambda pair: not pair[1].on_text):
             _attention(f"{name}-{key}", kind, snapshots, epoch, last)
         quiet("Sharpness is 0 if all pieces get the same attention, and 1 if one gets it all. Sharp need not be right.")
     with curves:
@@ -39,11 +37,23 @@ def learning(key: str, run: StoredRun) -> None:
             show(*figure)
 
 
+def _pick_epoch(key: str, run: StoredRun, epochs: list[int]) -> tuple[int, int]:
+    """The one to show, and the one that the slider opens on."""
+    name, last = f"epoch-{key}", epochs[-1]
+    if run.status in ACTIVE:  # only stops that will last, as the browser answers by label a second later
+        stops = {str(one): one for one in epochs[:-1] if is_milestone(one)} | {"now": last}
+        return stops[st.select_slider("Epoch", list(stops), "now", key=name)], last
+    last = run.record.best_epoch if run.record.best_epoch in epochs else last
+    epoch = view.one_of(name, epochs, last)
+    st.select_slider("Epoch", epochs, **view.bound(name, epoch, shape=epochs))
+    return epoch, last
+
+
 def _attention(key: str, kind: Attention, snapshots: Snapshots, epoch: int, last: int) -> None:
     """The scale and the order of the pieces are the same at every epoch."""
-    line(f"sharpness {kind.sharpness(epoch):.2f}, over {len(kind.ids):,}.", f"{kind.nouns.capitalize()}:")
+    line(f"{len(kind.ids):,} in all, with a sharpness of {kind.sharpness(epoch):.2f}.", f"{kind.nouns.capitalize()}:")
     if kind.on_text and len(words := kind.along(snapshots.tokens)):
-        shaded_words(f"learning-{key}", snapshots.text, words[epoch], words.to_numpy().max())
+        shaded_words(f"learning-{key}", snapshots.text, words[epoch], words[last].max())
     else:
         pieces = kind.leading(last, _MOST_PIECES)
         bar_table(pieces[epoch].rename("Attention").rename_axis("").reset_index(), pieces.to_numpy().max())

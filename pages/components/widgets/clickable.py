@@ -74,7 +74,11 @@ def word_heatmap(
 def shaded_words(key: str, text: str, attention: pd.Series, peak: float) -> None:
     """`attention` is by each word's spelling, start and end. `peak` gets the deepest shade."""
     words = {
-        word: {"colour": faded(ATTENTION, _DEEPEST * weight / peak), "state": "", "tip": f"attention {weight:.1%}"}
+        word: {
+            "colour": faded(ATTENTION, _DEEPEST * min(weight / peak, 1)),
+            "state": "",
+            "tip": f"attention {weight:.1%}",
+        }
         for word, weight in attention.items()
     }
     _text(key, text, words, None)
