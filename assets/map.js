@@ -21,8 +21,11 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const config = { modeBarButtons, displayModeBar: true, displaylogo: false, scrollZoom: true, responsive: true };
   map.send = (what) => setTriggerValue("clicked", what);
   if (map.points?.json !== data.points) map.points = { json: data.points, traces: JSON.parse(data.points) };
+  // A remote desktop often has no WebGL. SVG then draws the same, only more slowly.
+  window.heedScatter ??= document.createElement("canvas").getContext("webgl") ? "scattergl" : "scatter";
+  const traces = [...map.points.traces, ...data.marks].map((trace) => ({ ...trace, type: window.heedScatter }));
   plotly().then(async () => {
-    await Plotly.react(map, [...map.points.traces.map((trace) => ({ ...trace })), ...data.marks], layout, config);
+    await Plotly.react(map, traces, layout, config);
     map.dataset.drawn = performance.now();
     if (map.listens) return;
     map.listens = true;
