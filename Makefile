@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 APP := .venv/.app-installed
 READY := .venv/.installed
-BENCHMARKS := accuracy controls papers ablations audits remedies planted words weights reports latency speed growth scale loading steering search browsing
+BENCHMARKS := accuracy controls papers ablations audits remedies planted words weights reports latency speed growth scale loading steering search sliders browsing
 
 .PHONY: run test check lint pytest test-gpu check-install samples bench
 

@@ -22,7 +22,7 @@ from recsys_core.training.loop import WATCHED
 from recsys_core.training.sweeps.planning import values_around
 from recsys_core.training.sweeps.trials import run_trial
 
-EPOCHS = {"trio": 4, "gate": 24, "arse": 12, "carca": 4}
+EPOCHS = {"trio": 4, "gate": 60, "arse": 12, "carca": 4}
 SEEDS = 4
 
 
@@ -45,17 +45,17 @@ def study(model: str, data: Dataset) -> None:
     seeds = [ndcg(seed) for seed in range(SEEDS)]
     ranges = {}
     for name, setting in config.settings().items():
-        if name not in ("epochs", "patience"):
+        if name not in ("epochs", "patience", "language", "text_encoder"):
             values = {config.value_of(name, one) for one in values_around(setting, base[name])} - {base[name]}
             found = [seeds[0], *(ndcg(**{name: value}) for value in values)]
             ranges[name] = np.nanmax(found) - np.nanmin(found)
     ordered = sorted(ranges.items(), key=lambda pair: -pair[1])
-    named = ", ".join(f"`{name}` {moved:.3f}" for name, moved in ordered)
+    named = ", ".join(f"`{name}` {moved:.3f}" for name, moved in ordered if moved > np.ptp(seeds))
     print_row([MODELS[model].title, f"{seeds[0]:.3f}", f"{np.ptp(seeds):.3f}", named])
 
 
 def main() -> None:
-    print_header("Model", "Validation NDCG@10", f"Its range over {SEEDS} seeds", "Its range along each setting")
+    print_header("Model", "Validation NDCG@10", f"Its range over {SEEDS} seeds", "The settings with a wider range")
     data = quarter()
     for model in (model for model in EPOCHS if wanted(model, "sample")):
         study(model, data)

@@ -44,7 +44,8 @@ def interval(values: np.ndarray) -> np.ndarray:
     count = len(values)
     means = []
     for _ in range(_RESAMPLES // 50):
-        weights = np.stack([np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(50)])
+        drawn = rng.integers(count, size=(50, count)) + count * np.arange(50)[:, None]
+        weights = np.bincount(drawn.ravel(), minlength=50 * count).reshape(50, count)
         means.append(weights @ values / count)
     return np.quantile(np.concatenate(means), [0.025, 0.975], axis=0)
 

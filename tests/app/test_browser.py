@@ -5,14 +5,17 @@ import shutil
 from urllib.parse import parse_qs, urlparse
 
 import pandas as pd
+import psutil
 import pytest
 from playwright.sync_api import expect
 
 import recsys_core as heed
+from recsys_core.store.activity import mark_of
 from recsys_core.store.record import update_record
+from recsys_core.store.runs import StoredRun
 from recsys_core.training.fitting import create_run, fit_run
 from tests.app.driving import menu, settle
-from tests.fixtures.tiny import finished
+from tests.fixtures.tiny import finished, wait_until
 
 pytestmark = pytest.mark.browser
 DRAWN = ".vega-embed svg"
@@ -95,30 +98,32 @@ def test_a_cold_deep_link_opens_inside_the_app_and_the_menu_keeps_its_subject(pa
 
 def test_training_from_the_sliders_survives_a_reload_and_shows_its_attention_as_it_goes(page, server):
     finished(server.home / "runs" / "tiny")
-    page.goto("/train?run=tiny&more=1")
-    page.get_by_role("tab", name="Training").click()
     # With the most epochs and patience, it is still training at the reload on any machine.
-    for name, shown in (("epochs", "epochs=2000"), ("patience", "patience=2000")):
-        page.locator(f".st-key-setting-{name}").get_by_role("slider").press("End")
-        expect(page.get_by_test_id("stCode")).to_contain_text(shown)
-        settle(page)
+    page.goto('/train?run=tiny&set={"epochs":2000,"patience":2000}')
+    page.locator(".st-key-setting-rho").get_by_role("slider").press("Home")
+    expect(page.get_by_test_id("stCode")).to_contain_text("rho=1 ")
+    settle(page)
     page.get_by_role("button", name="Start training").dblclick()
-    training = page.get_by_text(re.compile(r"Training: \d+ epochs? done"))
-    expect(training).to_be_in_viewport()
+    expect(page.get_by_text("You can reload or leave this page.")).to_be_in_viewport()
     expect(page).to_have_url(re.compile("job=gate-"))
 
+    [folder] = server.home.glob("runs/gate-*")
+    wait_until(lambda: StoredRun(folder).epochs_done > 1)
+    worker = psutil.Process(mark_of(folder, "train").pid)
+    worker.suspend()  # or it takes the core that the browser needs
     page.reload()
     expect(page.locator("[class*=-chart-loss] .role-mark.mark-line path")).to_have_attribute("d", re.compile("L"))
     expect(page.get_by_text(re.compile(r"at epoch [1-9]\d*\.$")).first).to_be_visible()
     page.locator("[class*=st-key-epoch]").get_by_role("slider").press("Home")
     expect(page.get_by_text("at epoch 0.")).to_be_visible()
-    expect(training).to_be_visible()
-    page.get_by_test_id("stMain").get_by_role("button", name="Stop").click()
+    expect(page.get_by_text(re.compile(r"Training: \d+ epochs done"))).to_be_visible()
+    page.locator("[class*=st-key-stop] button").click()
+    worker.resume()
     expect(page.get_by_text("Stopped on request.")).to_be_visible()
     page.get_by_role("link", name="See its recommendations").click()
 
-    [run] = map(heed.load_run, server.home.glob("runs/gate-*"))
-    assert run.settings["patience"] == 2000
+    run = heed.load_run(folder)
+    assert run.settings["rho"] == 1
     expect(page).to_have_url(re.compile("user="))
     expect(listed(page)).to_have_text(list(run.recommend(parse_qs(urlparse(page.url).query)["user"][0])["title"]))
 

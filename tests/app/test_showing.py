@@ -2,7 +2,9 @@
 
 import re
 import shutil
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 import streamlit as st
@@ -56,11 +58,9 @@ def test_why_not_another_tells_apart_an_item_that_counts_in_three_ways():
 
 
 def test_the_catalogues_words_keep_to_their_side_and_leave_out_years_but_no_value(started):
-    texts = [f"{text} 1999" for text in village().texts]
-    shelves = ["rare", *["usual"] * (N_ITEMS - 1)]
-    data = village()
-    data.items[["text", "shelf"]] = pd.DataFrame({"text": texts, "shelf": shelves}, data.items.index)
-    finished(own_runs() / "mine", data=data)
+    data, shelves = village(), ["rare", *["usual"] * (N_ITEMS - 1)]
+    items = data.items.assign(text=data.items["text"] + " 1999", shelf=shelves)
+    finished(own_runs() / "mine", data=replace(data, items=items), skip_stop_words=False)
     effects = heed.load_run("mine").words_overall().set_index("word")["effect"]
     for side, wanted in (("helps", effects > 0), ("hurts", effects < 0)):
         app = visit("words", run="mine", mode="all", side=side)
@@ -142,17 +142,18 @@ def test_train_shows_eight_settings_with_the_papers_own_and_the_rest_on_request(
 
 
 def test_the_slider_over_the_epochs_shows_each_snapshot_beside_the_curves(started):
-    snapshots = StoredRun(finished(own_runs() / "mine", "trio", epochs=3)).snapshots
+    run = StoredRun(finished(own_runs() / "mine", "trio", epochs=3))
+    snapshots = run.snapshots
     app = visit("learning", run="mine")
     for epoch in (0, 3):
         app.select_slider[0].set_value(epoch)
         curves = tables(rerun(app))[0]
         assert set(curves.query("marked")["epoch"]) == {epoch} and set(curves["series"]) == {"NDCG@10", "Recall@10"}
         past, words = (snapshots.kinds[kind] for kind in ("history", "word"))
-        weights = dict(zip(past.labels, past.weights[epoch], strict=True))
-        assert any(weight == f"{max(weights.values()):.1%}" for _, weight in cells(app))
+        leading = np.argsort(past.weights[run.record.best_epoch])[::-1][:4]
+        assert [weight for _, weight in cells(app)[:4]] == [f"{past.weights[epoch][at]:.1%}" for at in leading]
         tips = {span["tip"] for span in given(app, "learning-word-mine")["spans"] if "tip" in span}
-        assert tips == {f"attention {weight:.1%}" for weight in words.along(snapshots.text)[epoch]}
+        assert tips == {f"attention {weight:.1%}" for weight in words.along(snapshots.tokens)[epoch]}
 
 
 def test_during_a_training_the_slider_follows_the_latest_epoch_though_the_browser_lags(started):

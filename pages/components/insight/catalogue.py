@@ -29,10 +29,9 @@ def catalogue(run: BrowsedRun, kind: Kind) -> None:
             chosen = view.bound("by", column, lambda by: view.put(by=by, group=None, word=None))
             st.selectbox("Within", [_WHOLE, *columns], width=220, **chosen)
         beside = st.container(width=320)
-        numbers = view.switch("Include numbers, such as years", "numbers")
     most, by, group = _measured(run), None if column == _WHOLE else column, None
     table = run.editor.words(most, by)
-    table = table if numbers else table[~table["word"].str.isdecimal()]
+    table = table[~table["word"].str.isdecimal()]  # years would lead, in a run that reads them
     if by and (groups := list(values_of(run.data.attributes[by]))):
         group = view.one_of("group", groups)
         beside.selectbox("Value", groups, **view.bound("group", group, lambda one: view.put(group=one, word=None)))
