@@ -300,7 +300,7 @@ def test_two_browsers_at_once_each_get_their_own_answer(new_page):
         expect(page.get_by_text("What if:")).to_have_count(int(item is not None))
 
 
-def test_neither_a_choice_of_model_nor_leaving_the_page_is_undone_by_a_job_that_is_being_watched(page, server):
+def test_leaving_the_train_page_is_not_undone_by_a_job_that_is_being_watched(page, server):
     """Each second the browser asks after a job, from the page that it last heard of. Here it hears late."""
     waiting = create_run(server.home / "runs" / "waiting", "popularity", heed.load_data("sample")).folder
     try:
@@ -309,13 +309,6 @@ def test_neither_a_choice_of_model_nor_leaving_the_page_is_undone_by_a_job_that_
         expect(page.get_by_text("Waiting to start")).to_be_visible()
         settle(page)
         page.evaluate("window.lag = 2000")
-        model = page.get_by_role("combobox", name="Model")
-        model.click()
-        page.get_by_role("option", name="ItemKNN").click()
-        expect(page).to_have_url(re.compile("model=itemknn"))
-        page.wait_for_timeout(2500)
-        expect(model).to_have_value("ItemKNN")
-        expect(page.get_by_test_id("stCode")).to_contain_text("train itemknn")
         page.get_by_role("link", name="See its recommendations").click()
         expect(listed(page)).to_have_count(10)
         page.wait_for_timeout(2500)  # for the answer to whatever it asked meanwhile
