@@ -24,7 +24,7 @@ from benchmarks.real import RUNS, dataset, print_header, print_row, timed, train
 from recsys_core.explain.choices import item_choices
 from recsys_core.store.library import own_runs
 from recsys_core.store.runs import StoredRun
-from tests.app.serving import QUIET, Server, browser_path, serving
+from tests.app.serving import PATIENCE, QUIET, Server, browser_path, serving
 
 CHOICES, VIEWS, SHORT = 9, 500, {"epochs": 2}
 VIEWED = [  # (model, data, page, what is chosen)
@@ -72,7 +72,7 @@ def repaint(page: Page, act: Callable[[], None]) -> float:
 
 def opened(page: Page, url: str, awaited: str = "h1") -> None:
     page.goto(url)
-    page.locator(awaited).first.wait_for(timeout=300_000)
+    page.locator(awaited).first.wait_for()
     page.locator("[data-test-script-state=notRunning]").wait_for()
     page.wait_for_timeout(500)
 
@@ -178,7 +178,9 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=browser_path(), args=QUIET)
         with serving(Path(home), threads=None) as server:
             for name in sys.argv[1:] or ("clicks", "map", "start"):
-                parts[name](browser.new_page(), server)
+                page = browser.new_page()
+                page.set_default_timeout(PATIENCE * 1000)
+                parts[name](page, server)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Which settings change a result: `python -m benchmarks.sliders [MODEL]`. It needs no real data.
 
-Each setting is moved alone, to either side of its default, in short trainings on a quarter of the book club.
+Each setting is moved alone, to either side of its default, in short trainings on the book club.
 """
 
 import shutil
@@ -22,21 +22,23 @@ from recsys_core.training.loop import WATCHED
 from recsys_core.training.sweeps.planning import values_around
 from recsys_core.training.sweeps.trials import run_trial
 
-EPOCHS = {"trio": 4, "gate": 60, "arse": 12, "carca": 4}
+# The epochs, and one in how many readers. With fewer readers, GATE's seeds differ more than its settings do.
+SIZES = {"trio": (4, 4), "gate": (30, 1), "arse": (12, 4), "carca": (4, 4)}
 SEEDS = 4
 
 
-def quarter() -> Dataset:
+def club(step: int) -> Dataset:
     with tempfile.TemporaryDirectory() as scratch:
         folder = shutil.copytree(SAMPLE_TABLES, Path(scratch, "club"))
         events = pd.read_csv(folder / "interactions.csv", dtype=str)
-        events[events["user_id"].isin(events["user_id"].unique()[::4])].to_csv(folder / "interactions.csv", index=False)
+        kept = events["user_id"].isin(events["user_id"].unique()[::step])
+        events[kept].to_csv(folder / "interactions.csv", index=False)
         return heed.load_data(folder).without_test()
 
 
-def study(model: str, data: Dataset) -> None:
+def study(model: str, epochs: int, data: Dataset) -> None:
     config = MODELS[model].config_type
-    base = config.resolve(data, {"epochs": EPOCHS[model]}).model_dump()
+    base = config.resolve(data, {"epochs": epochs}).model_dump()
 
     def ndcg(seed: int = 0, **changes: Any) -> float:
         trial = run_trial(Plan(model=model, base=base), Trial(number=0, changes=changes, seed=seed), [], data, CPU)
@@ -56,9 +58,9 @@ def study(model: str, data: Dataset) -> None:
 
 def main() -> None:
     print_header("Model", "Validation NDCG@10", f"Its range over {SEEDS} seeds", "The settings with a wider range")
-    data = quarter()
-    for model in (model for model in EPOCHS if wanted(model, "sample")):
-        study(model, data)
+    for model, (epochs, step) in SIZES.items():
+        if wanted(model, "sample"):
+            study(model, epochs, club(step))
 
 
 if __name__ == "__main__":
