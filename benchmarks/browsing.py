@@ -24,7 +24,7 @@ from benchmarks.real import RUNS, dataset, print_header, print_row, timed, train
 from recsys_core.explain.choices import item_choices
 from recsys_core.store.library import own_runs
 from recsys_core.store.runs import StoredRun
-from tests.app.serving import PATIENCE, QUIET, Server, browser_path, serving
+from tests.app.serving import QUIET, Server, browser_path, serving
 
 CHOICES, VIEWS, SHORT = 9, 500, {"epochs": 2}
 VIEWED = [  # (model, data, page, what is chosen)
@@ -179,7 +179,7 @@ def main() -> None:
         with serving(Path(home), threads=None) as server:
             for name in sys.argv[1:] or ("clicks", "map", "start"):
                 page = browser.new_page()
-                page.set_default_timeout(PATIENCE * 1000)
+                page.set_default_timeout(300_000)
                 parts[name](page, server)
 
 
