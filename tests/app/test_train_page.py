@@ -41,7 +41,7 @@ def test_settings_in_a_link_that_cannot_be_are_left_out(changes):
 
 
 def test_another_setting_stays_set_and_in_sight_when_the_one_to_vary_changes(started):
-    app = visit("train", run="sample-gate", way="sensitivity")
+    app = visit("train", run="sample-gate", way="sensitivity", more="1")
     control(app, "dropout").set_value(0.2)
     rerun(app).multiselect[0].set_value(["d_a", "width"])
     assert control(rerun(app), "dropout").value == 0.2 and not any(box.slider for box in app.expander)
@@ -114,7 +114,7 @@ def test_one_click_measures_a_setting_and_its_curve_then_has_those_trials_alone(
     rerun(app)
     run_sweep(started[0])
     trials = {trial.changes["rho"]: trial.valid["ndcg@10"] for trial in StoredSweep(started[0]).trials}
-    [points] = curves(app := visit("train", run="mine"))
+    [points] = curves(app := visit("train", run="mine", more="1"))
     assert len(trials) == 3 and dict(zip(map(float, points["value"]), points["ndcg"], strict=True)) == trials
     control(app, "dropout").set_value(0.6)
     assert f"Tried with dropout={heed.load_run('mine').settings['dropout']}." in said(rerun(app))

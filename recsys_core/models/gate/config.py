@@ -164,12 +164,12 @@ class GateConfig(NeuralConfig):
     shown: ClassVar[tuple[str, ...]] = (
         "rho",
         "d_a",
-        "max_neighbors",
+        "width",
         "outer_width",
         "learning_rate",
-        "dropout",
-        "cold_dropout",
+        "min_texts",
         "fusion",
+        "pooling",
     )
     searched: ClassVar[tuple[str, ...]] = (
         "learning_rate",
