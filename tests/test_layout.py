@@ -160,7 +160,8 @@ lacks("torch._dynamo", "scipy.stats", "altair", "openpyxl", "optuna")
 """
 
 
-def test_nothing_waits_for_a_slow_library_that_it_does_not_need():
+def test_nothing_waits_for_a_slow_library_that_it_does_not_need(tmp_path, monkeypatch):
+    monkeypatch.setenv("HEED_HOME", str(tmp_path))  # a first start, with no run that another test has left
     subprocess.run([sys.executable, "-c", _STARTING], cwd=APP_ROOT, check=True)
 
 

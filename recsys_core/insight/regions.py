@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy import sparse
-from scipy.cluster.hierarchy import fcluster, ward
-from scipy.cluster.vq import vq
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.languages import AUTO
@@ -54,8 +53,9 @@ def regions_of(places: np.ndarray, traits: Traits) -> list[Region]:
     """Patches of the map, by Ward's clustering, the largest first. One whose items share nothing is left out."""
     count = min(int(np.sqrt(len(places)) * 0.85), _MOST_REGIONS)
     sample = places[:: len(places) // _MOST_CLUSTERED + 1]
-    centres = pd.DataFrame(sample).groupby(fcluster(ward(sample), count, "maxclust")).mean().to_numpy()
-    nearest, regions = vq(places, centres)[0], []
+    clusters = scipy.cluster.hierarchy.fcluster(scipy.cluster.hierarchy.ward(sample), count, "maxclust")
+    centres = pd.DataFrame(sample).groupby(clusters).mean().to_numpy()
+    nearest, regions = scipy.cluster.vq.vq(places, centres)[0], []
     for number, (x, y) in enumerate(centres.tolist()):
         members = nearest == number
         shared = traits.shared_by(members, 3 * _LABEL_WORDS)["trait"]

@@ -39,7 +39,7 @@ def test_attention_sums_to_one_and_is_null_for_stop_words_unknown_words_and_thos
 def test_a_removed_word_is_marked_and_the_rest_still_sum_to_one(scorer):
     tokens = item_words(scorer, WORDY, Edit(frozenset({Piece("word", scorer.vocabulary.number("sea"), WORDY)}))).tokens
     assert list(tokens["word"][tokens["removed"]]) == ["Sea", "sea"]
-    assert list(tokens.dropna(subset="attention")["word"]) == ["ship", "storm", "war", "love"]
+    assert list(tokens.dropna(subset="attention")["word"]) == ["Book", "ship", "storm", "war", "love"]
     assert tokens["attention"].sum() == pytest.approx(1)
 
 
