@@ -81,7 +81,8 @@ def figures(finding: Finding) -> None:
             row.metric(label, form.format(value), help=explained, width="content")
     if not finding.curves:
         return
-    curves, removed = curves_table(finding), "Evidence removed"
+    curves = curves_table(finding)
+    removed = "Evidence removed"
     orders = list(curves["series"].unique())
     left, right = st.columns(2, gap="medium")
     with left:

@@ -34,7 +34,9 @@ MOST_USERS = 30
 
 def pick_before(after: BrowsedRun) -> BrowsedRun:
     """The run that the address names, or else the one that `after` started from. Never any other, unasked."""
-    alike, labels, origin = runs.same_data(after.stored), runs.labels(), after.stored.record.started_from
+    alike = runs.same_data(after.stored)
+    labels = runs.labels()
+    origin = after.stored.record.started_from
     others = {key: run for key, run in (alike | runs.usable()).items() if run.folder != after.path}
     wanted = view.get("other") or next((key for key, run in others.items() if origin in (key, run.folder.name)), None)
     key = wanted if wanted in others else None
@@ -52,7 +54,8 @@ def pick_before(after: BrowsedRun) -> BrowsedRun:
 
 
 def accuracy(before: BrowsedRun, after: BrowsedRun) -> None:
-    on, stored = held_out_subset([before.stored, after.stored]), {"Before": before.stored, "After": after.stored}
+    on = held_out_subset([before.stored, after.stored])
+    stored = {"Before": before.stored, "After": after.stored}
     change = change_between(before.stored, after.stored, on)
     table = change.per_user
     notice(
@@ -95,7 +98,8 @@ def one_user(before: BrowsedRun, after: BrowsedRun, found: Diff) -> None:
     if user not in users.index:
         if user is not None:
             notice(f"The user “{user}” is not in both runs. This is another.", "warn")
-        user, item = next(iter(found.changed_users["user_id"]), users.index[0]), None
+        user = next(iter(found.changed_users["user_id"]), users.index[0])
+        item = None
     pair = {"Before": before, "After": after}
     items = pd.concat([after.item_choices, before.item_choices.drop(after.item_choices.index, errors="ignore")])
     if item not in items.index:

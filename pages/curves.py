@@ -25,7 +25,8 @@ AT_FIRST = 8  # runs
 
 
 def baselines_offer(run: StoredRun) -> None:
-    fingerprint, listed = run.record.fingerprint, runs.library().runs
+    fingerprint = run.record.fingerprint
+    listed = runs.library().runs
     records = {key: record for key, record in runs.records().items() if record.fingerprint == fingerprint}
     siblings = [listed[key] for key in records]
     if any(record.status in ACTIVE and listed[key].status in ACTIVE for key, record in records.items()):
@@ -42,7 +43,9 @@ def baselines_offer(run: StoredRun) -> None:
 
 page_title("Curves", "How well runs rank held-out items. Only runs on the same data and split are drawn together.")
 run = runs.current_run().stored
-comparable, labels, mine = runs.same_data(run), runs.labels(), runs.current_key()
+comparable = runs.same_data(run)
+labels = runs.labels()
+mine = runs.current_key()
 usual = [key for key in comparable if key != mine and runs.records()[key].status not in ACTIVE]
 baselines = {comparable[key].model_type: key for key in reversed(usual) if comparable[key].model_type.baseline}
 usual = list(dict.fromkeys([mine, *reversed(baselines.values()), *usual]))[:AT_FIRST]
@@ -72,7 +75,8 @@ if unjudged := [labels[key] for key in keys if not can_be_judged(comparable[key]
 with st.spinner("Ranking"):
     chosen = {labels[key]: comparable[key] for key in keys}
     ranks = ranks_of(chosen, on, protocol)
-series, sampled = list(ranks), " (sampled)" * (protocol == "sampled")
+series = list(ranks)
+sampled = " (sampled)" * (protocol == "sampled")
 
 metrics = ["recall", "ndcg" if extra == "recall" else extra]
 for metric, column in zip(metrics, st.columns(2, gap="medium"), strict=True):

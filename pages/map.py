@@ -19,7 +19,8 @@ from recsys_core.api.catalogue_map import CatalogueMap
 from recsys_core.data.notes import counted
 from recsys_core.plots.spec import shorten
 
-MOST_TRAITS, MOST_ITEMS = 6, 30
+MOST_TRAITS = 6
+MOST_ITEMS = 30
 
 
 def clicked(what: str) -> None:

@@ -19,7 +19,8 @@ def page() -> None:
     run, kind = run_attending(navigation.SHOWS["neighbours"], "neighbours")
     item, user = item_and_listener(run)
     what_if = whatif.active(run, user)
-    start, neighbors = start_for(user, what_if), run.neighbors(item, what_if, user)
+    start = start_for(user, what_if)
+    neighbors = run.neighbors(item, what_if, user)
     score, audience = run.item_score(item, what_if, user)
     score_line(score, run.item_score(item, start, user)[0], audience, user)
 

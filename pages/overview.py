@@ -19,7 +19,8 @@ from recsys_core.store.library import is_sample
 
 def picture(run: BrowsedRun, user: str) -> tuple[str, str]:
     """Draw what sets this model apart. Returns the page that has more of it, and the item that it is of."""
-    kinds, item = run.about.attends, run.top_item(user)
+    kinds = run.about.attends
+    item = run.top_item(user)
     page = navigation.page_for(run, kinds[0]) if len({kind.owner for kind in kinds}) == 1 else None
     match page:
         case "words":

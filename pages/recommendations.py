@@ -74,8 +74,10 @@ def page() -> None:
             controls(run, user, what_if)
         return
 
-    events, moves = run.events(user), run.movers(user, k, what_if).assign(reason="")
-    held_out, top = set(events["item_id"][events["held_out"]]), moves[moves["rank"].le(k).fillna(False)]
+    events = run.events(user)
+    moves = run.movers(user, k, what_if).assign(reason="")
+    held_out = set(events["item_id"][events["held_out"]])
+    top = moves[moves["rank"].le(k).fillna(False)]
     if len(top) and not run.about.lists_only:
         top = top.assign(reason=run.reasons(awaited(run.measuring(user, top["item_id"], what_if)), top["item_id"]))
     item = item_in_url(run, next(iter(top["item_id"]), run.item_choices.index[0]))

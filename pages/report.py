@@ -22,7 +22,8 @@ WHAT = "It lists every user's recommendations and measures what drives a sample 
 
 page_title("Report", "The whole model at once, beside a baseline. Click a name to see one such recommendation.")
 run = runs.current_run()
-stored, busy = run.stored, is_active(run.path, "report")
+stored = run.stored
+busy = is_active(run.path, "report")
 report, why_none = reporting.last_report(stored)
 if caveats := reporting.caveats(stored):
     notice(caveats, "warn")
@@ -37,8 +38,11 @@ elif report is None or busy:
 elif not reporting.answers(report, stored, request):
     offer(lead="The report below was made with other choices.", button="Make it again with these")
 
-required, typed = list[checks.Requirement](), view.get("require") or ""
-summary, take_away, body = st.container(border=True), st.container(horizontal=True), st.container()
+required = list[checks.Requirement]()
+typed = view.get("require") or ""
+summary = st.container(border=True)
+take_away = st.container(horizontal=True)
+body = st.container()
 st.text_input(
     "Requirements that it must meet, with commas between them",
     placeholder="coverage@10>0.2, gini<0.9, weak_segments==0",

@@ -23,7 +23,8 @@ FORMS = {"Accuracy (NDCG@10)": ".4f", "The head's share": ".1%", "Variety": ".2f
 
 
 def figures(run: BrowsedRun, rules: Rules) -> None:
-    costs, rows = run.costs, []
+    costs = run.costs
+    rows = []
     for one in costs.table(rules).itertuples():
         form = FORMS[one.measure]
         interval = "" if pd.isna(one.low) else f" ({one.low:+{form}} to {one.high:+{form}})"

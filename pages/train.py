@@ -29,7 +29,8 @@ WAYS = {
 def ended(jobs: dict[str, StoredRun | StoredSweep]) -> None:
     """Those that were cut short, or that ended while the visitor watched, and are not on show below."""
     watched = st.session_state.setdefault("_watched-jobs", set())
-    shown, rows = [f"{name}={view.get(name)}" for name in ("job", "sweep")], []
+    shown = [f"{name}={view.get(name)}" for name in ("job", "sweep")]
+    rows = []
     for where, job in jobs.items():
         if (status := job.status) in ACTIVE:
             watched.add(where)
@@ -57,7 +58,8 @@ with st.container():
     bring_into_view(view.get("job"), view.get("sweep"))
 
 origin = next((key for key in (view.get("like"), view.get("run")) if key in runs.library().runs), None)
-current, models = runs.library().runs.get(origin or ""), trainable_models()
+current = runs.library().runs.get(origin or "")
+models = trainable_models()
 if origin in runs.usable():
     current = runs.opened(origin).stored  # which keeps its data from one slider's move to the next
 for_model, for_data, *for_sweeps = st.columns(3 if sweeps else 2, gap="medium")
@@ -67,7 +69,8 @@ with for_model:
     )
     titles = {one: models[one].title for one in models}
     st.selectbox("Model", **view.among("model", titles, name, lambda model: view.put(model=model, set=None)))
-    model_type, config = models[name], models[name].config_type
+    model_type = models[name]
+    config = models[name].config_type
     quiet(model_type.summary)
 for column in for_sweeps:
     names = distinct({key: f"{one.record.name} ({one.record.created:%d %b, %H:%M})" for key, one in sweeps.items()})

@@ -24,7 +24,8 @@ from recsys_core.api.figures import top_words
 from recsys_core.data.notes import counted
 from recsys_core.models.base.evidence import Kind
 
-MOST_ITEMS, LISTED = 50, 8
+MOST_ITEMS = 50
+LISTED = 8
 
 
 def reading(
@@ -108,7 +109,8 @@ def an_item(run: BrowsedRun, kind: Kind) -> None:
 
 
 def a_new_item(run: BrowsedRun, kind: Kind) -> None:
-    text, off = view.get("new") or "", tuple((view.get("off") or "").split())
+    text = view.get("new") or ""
+    off = tuple((view.get("off") or "").split())
 
     def retyped(text: str) -> None:
         view.put(new=text, off=None)  # the words that were clicked off were the old text's

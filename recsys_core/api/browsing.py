@@ -102,7 +102,8 @@ class BrowsedRun(BaseRun):
         """As much of a what-if as this run takes, and why it does not take the rest."""
         if self.takes(what_if, user):
             return what_if, ""
-        kept, reasons = dict[str, Any](), []
+        kept = dict[str, Any]()
+        reasons = []
         for field, entries in asdict(what_if).items():
             many = isinstance(entries, tuple)
             for entry in entries if many else [entries]:
@@ -160,7 +161,8 @@ class BrowsedRun(BaseRun):
 
     def measuring(self, user: str | None, chosen: Iterable[str], what_if: WhatIf) -> Measuring:
         """The effects on these items, as far as a page can wait for them. A list's serve its receipts too."""
-        (number, edit), numbers = self._request(user, what_if), list(map(self._item, chosen))
+        number, edit = self._request(user, what_if)
+        numbers = list(map(self._item, chosen))
         for one in self._measurings.copy():
             if (one.user, one.edit) == (number, edit) and set(numbers) <= set(one.items):
                 return one
@@ -182,7 +184,8 @@ class BrowsedRun(BaseRun):
     @remembered
     def movers(self, user: str | None, k: int, what_if: WhatIf) -> pd.DataFrame:
         """The top k before or after the what-if, each with both ranks."""
-        (number, edit), before = self._request(user, what_if), self._request(user, starting_point(user, what_if))[1]
+        number, edit = self._request(user, what_if)
+        before = self._request(user, starting_point(user, what_if))[1]
         return lists.movers(self._lister, number, k, edit, before)
 
     def reasons(self, measuring: Measuring, chosen: Iterable[str]) -> list[str]:
@@ -248,8 +251,10 @@ class BrowsedRun(BaseRun):
     @remembered
     def steered_list(self, user: str | None, rules: Rules) -> pd.DataFrame:
         """The top ten under these rules alone, with each item's `rank_before` any."""
-        number, plain = user_number(self.data, user), self._lister.unsteered
-        reading, table = read(plain, number), lists.recommend(steered(plain, rules), number, 10)
+        number = user_number(self.data, user)
+        plain = self._lister.unsteered
+        reading = read(plain, number)
+        table = lists.recommend(steered(plain, rules), number, 10)
         return table.assign(rank_before=rank_of(reading, list(map(self._item, table["item_id"])))[0])
 
     def saved_with(self, rules: Rules, name: str) -> str:
@@ -278,10 +283,8 @@ class BrowsedRun(BaseRun):
 
     def _reading(self, item: str | NewItem, what_if: WhatIf | None) -> tuple[int, Edit]:
         if isinstance(item, NewItem):
-            (number, typed), edit = (
-                items.as_new_item(self._scorer, item.text, item.without),
-                to_edit(what_if, self.about),
-            )
+            number, typed = items.as_new_item(self._scorer, item.text, item.without)
+            edit = to_edit(what_if, self.about)
             return number, replace(edit, removed=edit.removed | typed.removed, texts=(*edit.texts, *typed.texts))
         return self._item(item), to_edit(what_if, self.about)
 

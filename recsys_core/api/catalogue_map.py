@@ -26,10 +26,15 @@ from recsys_core.store import weights
 from recsys_core.store.library import is_sample
 from recsys_core.store.runs import StoredRun
 
-REGION, EXPOSURE, TEXT = "region", "exposure", "text"
+REGION = "region"
+EXPOSURE = "exposure"
+TEXT = "text"
 _COLUMN = "column:"  # before a column that has one of those names
 _PLACES = ".map.safetensors"
-_MOST_USERS, _LISTED, _LINES_EACH, _LINES_OF_CHOSEN = 1000, 10, 2, 12
+_MOST_USERS = 1000
+_LISTED = 10
+_LINES_EACH = 2
+_LINES_OF_CHOSEN = 12
 _PROJECTING = Lock()
 
 
@@ -41,7 +46,9 @@ class CatalogueMap:
             raise HeedError(
                 f"This {run.title} run learned no codes for its items, so there is nothing to place them by."
             )
-        self._run, self._scorer, self._data = run, scorer, scorer.data
+        self._run = run
+        self._scorer = scorer
+        self._data = scorer.data
         with _PROJECTING:
             places = _stored_places(run, codes, keep and not is_sample(run))
         self.items = pd.DataFrame(
@@ -93,7 +100,8 @@ class CatalogueMap:
     def plotly(self, colour: str = REGION, user: str | None = None, item: str | None = None) -> Any:
         figure = self.figure(colour, user, item)
         whose = "" if user is None else f", with user {self._data.user_names[self._data.user_number(user)]}"
-        title, note = f"The catalogue of “{self._run.record.name}”{whose}", f"{self.reading(colour)} {self.caveat}"
+        title = f"The catalogue of “{self._run.record.name}”{whose}"
+        note = f"{self.reading(colour)} {self.caveat}"
         return as_plotly(json.loads(figure["points"]) + figure["marks"], figure["layout"], title, note)
 
     def shared(self, members: np.ndarray, most: int) -> pd.DataFrame:
@@ -113,7 +121,8 @@ class CatalogueMap:
 
     def _attention(self, user: int, listed: list[int], chosen: list[int]) -> pd.DataFrame:
         """The past items that each listed item attends to most. If one of the list is chosen, its own alone."""
-        model, rows = self._scorer.model, []
+        model = self._scorer.model
+        rows = []
         kind = model.kind_shaped("user", ITEMS)
         items, most = (chosen, _LINES_OF_CHOSEN) if set(chosen) & set(listed) else (listed, _LINES_EACH)
         if kind and kind.attention and items:
@@ -160,7 +169,8 @@ def _rising(names: list[str], levels: np.ndarray) -> Classes:
 
 
 def _stored_places(run: StoredRun, codes: torch.Tensor, keep: bool) -> np.ndarray:
-    path, about = run.folder / _PLACES, {"weights": run.version, "items": len(codes)}
+    path = run.folder / _PLACES
+    about = {"weights": run.version, "items": len(codes)}
     with suppress(HeedError, KeyError):
         if weights.read_about(path) == about:
             return weights.read_tensors(path)["places"].numpy()

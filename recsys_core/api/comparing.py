@@ -50,7 +50,8 @@ def refuse_mixed(runs: Iterable[StoredRun], what: str) -> None:
 
 def are_twins(run: StoredRun, other: StoredRun) -> bool:
     """Whether two runs differ in their seed and in nothing else, so that what they disagree on is luck."""
-    first, second = run.record, other.record
+    first = run.record
+    second = other.record
     alike = (first.model, first.fingerprint, first.status) == (second.model, second.fingerprint, second.status)
     return alike and first.status == "finished" and first.seed != second.seed and run.config == other.config
 
@@ -135,7 +136,8 @@ def data_of(run: StoredRun) -> str:
 
 
 def _events_of(run: StoredRun) -> str:
-    data, dates = run.data, ""
+    data = run.data
+    dates = ""
     if data.has_times:
         dates = f" from {data.events['timestamp'].min():%Y-%m-%d} to {data.events['timestamp'].max():%Y-%m-%d}"
     return f"{counted(len(data.events), 'event')} of {data.name}{dates}, with the split “{data.split}”"
@@ -156,7 +158,8 @@ def settings_apart(before: StoredRun, after: StoredRun) -> pd.DataFrame:
 
     old, new = facts(before), facts(after)
     if before.model_type is after.model_type and not after.model_type.lists_only:
-        old, new = old | before.config.model_dump(), new | after.config.model_dump()
+        old = old | before.config.model_dump()
+        new = new | after.config.model_dump()
     rows = [(name, str(old[name]), str(new[name])) for name in old if old[name] != new[name]]
     return pd.DataFrame(rows, columns=["Setting", "Before", "After"])
 
@@ -168,7 +171,8 @@ def leaderboard(
     refuse_mixed(runs.values(), "a leaderboard")
     rows = []
     for name, ranked in ranks.items():
-        means, run = ranked.means([k]), runs.get(name)
+        means = ranked.means([k])
+        run = runs.get(name)
         sampled = " (sampled)" * (ranked.protocol == "sampled")
         row = {"Run": name, **{f"{NAMES[metric]}@{k}{sampled}": means[f"{metric}@{k}"] for metric in metrics}}
         if metrics[-1] in METRICS:
@@ -180,7 +184,8 @@ def leaderboard(
 
 
 def _verdicts(run: StoredRun) -> str:
-    audit, kinds = run.audit, run.model_type.kinds
+    audit = run.audit
+    kinds = run.model_type.kinds
     if audit is None:
         return "not audited" if any(kind.attention for kind in kinds) else ""
     found = (finding for finding in audit.kinds.values() if finding.verdict != "no attention")

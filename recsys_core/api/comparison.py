@@ -38,10 +38,12 @@ def compare(a: Run, b: Run, k: int = 10, *, on: str | None = None) -> Comparison
         raise HeedError("compare takes two runs. Open each with load_run.")
     if not 1 <= k <= MAX_K:
         raise HeedError(f"k must be from 1 to {MAX_K}, not {k}.")
-    pair, lists = (a._stored, b._stored), diff(a, b, k)
+    pair = (a._stored, b._stored)
+    lists = diff(a, b, k)
     on = on or ("valid" if all(can_be_judged(run, "valid") for run in pair) else "test")
     said = [f"“{run.record.name}” is {how}." for run in pair if (how := unfinished(run, run.record))]
-    rows, per_user = {}, pd.DataFrame(columns=["user_id", "before", "after", "change"])
+    rows = {}
+    per_user = pd.DataFrame(columns=["user_id", "before", "after", "change"])
     if pair[0].record.fingerprint == pair[1].record.fingerprint:
         ranks = [run.ranks(on) for run in pair]
         found = {metric: paired_difference(ranks[0], ranks[1], b.data, metric, k) for metric in METRICS}

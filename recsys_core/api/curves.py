@@ -39,7 +39,8 @@ def by_epoch(runs: Mapping[str, StoredRun], metric: str) -> Figure:
 
 def training_curves(key: str, run: StoredRun, epoch: int | None = None) -> tuple[Figure, Figure]:
     """One run's validation metrics, with a rule at `epoch`, and its loss."""
-    epochs, names = run.epochs, {"ndcg@10": "NDCG@10", "recall@10": "Recall@10"}
+    epochs = run.epochs
+    names = {"ndcg@10": "NDCG@10", "recall@10": "Recall@10"}
     metrics = epochs.rename(columns=names).melt("epoch", list(names.values()), "series")
     metrics = metrics.assign(marked=metrics["epoch"] == epoch)
     losses = epochs[["epoch", "loss"]].dropna().assign(series="Loss")

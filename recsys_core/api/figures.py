@@ -67,7 +67,8 @@ def strongest_table(run: BrowsedRun, receipt: Explanation, most: int = 5) -> tup
 
 
 def gap_figures(run: BrowsedRun, found: Contrast) -> Iterator[Figure]:
-    columns, pieces = {"item": "This", "other": "That", "gap": "Gap"}, found.evidence
+    columns = {"item": "This", "other": "That", "gap": "Gap"}
+    pieces = found.evidence
     parts = found.parts.rename(columns={"name": "label"})
     yield Figure(
         "gap-parts", columns_chart(parts, {}, columns), "The parts' gaps add up to the whole gap exactly.", parts
@@ -94,7 +95,8 @@ class Plots:
 
     def words(self, item: str, *, user: str | None = None, what_if: WhatIf | None = None) -> Any:
         """An item's leading words, with attention beside effect. With a user, the effects are on their score."""
-        kind, what_if = self._kind("item", WORDS, "words"), what_if or WhatIf()
+        kind = self._kind("item", WORDS, "words")
+        what_if = what_if or WhatIf()
         self._need(self._run.item_words(item, what_if, user).words, kind)
         return editable(top_words(self._run, kind, item, what_if, user).chart)
 
@@ -104,18 +106,21 @@ class Plots:
         """An item's text, with each word shaded by its "attention" or its "effect"."""
         if measure not in ("attention", "effect"):
             raise HeedError(f"measure must be attention or effect, not {measure!r}.")
-        kind, words = self._kind("item", WORDS, "words"), self._run.item_words(item, what_if or WhatIf(), user)
+        kind = self._kind("item", WORDS, "words")
+        words = self._run.item_words(item, what_if or WhatIf(), user)
         self._need(words.words, kind)
         return editable(shaded_text(words.text, words.tokens, measure))
 
     def neighbours(self, item: str, *, user: str | None = None, what_if: WhatIf | None = None) -> Any:
-        kind, what_if = self._kind("item", ITEMS, "neighbours"), what_if or WhatIf()
+        kind = self._kind("item", ITEMS, "neighbours")
+        what_if = what_if or WhatIf()
         self._need(self._run.neighbors(item, what_if, user), kind)
         return editable(neighbour_graph(self._run, kind, item, what_if, user).chart)
 
     def friends(self, user: str | None, item: str | None = None, *, what_if: WhatIf | None = None) -> Any:
         """The attention is that for `item`, or else for the user's top one."""
-        run, kind = self._run, self._kind("user", USERS, "friends")
+        run = self._run
+        kind = self._kind("user", USERS, "friends")
         receipt = run.explain(user, run.top_item(user, what_if) if item is None else item, what_if=what_if)
         self._need(pieces_of(receipt, kind), kind)
         return editable(friend_graph(run, kind, receipt).chart)
@@ -139,7 +144,8 @@ class Plots:
 
     def receipt(self, user: str | None, item: str, *, kind: str | None = None, what_if: WhatIf | None = None) -> Any:
         """The score's parts, above each kind of its evidence. With `kind`, that evidence alone."""
-        run, receipt = self._run, self._run.explain(user, item, what_if=what_if)
+        run = self._run
+        receipt = self._run.explain(user, item, what_if=what_if)
 
         def of(one: Kind) -> Any:
             return editable(evidence.evidence_figure("evidence", one, self._need(pieces_of(receipt, one), one)).chart)

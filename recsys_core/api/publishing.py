@@ -24,7 +24,9 @@ def publish(
 ) -> int:
     """Hand the table's batches to `write`. Returns the number of rows."""
     stamp = {"run": run.record.name, "made_at": datetime.now(UTC).replace(microsecond=0)}
-    broken, sizes, most = Counter[str](), list[int](), checked_k(k) * (run.data.n_users + 1)
+    broken = Counter[str]()
+    sizes = list[int]()
+    most = checked_k(k) * (run.data.n_users + 1)
 
     def stamped() -> Iterator[pd.DataFrame]:
         with progress_bar("Publishing", progress) as show:

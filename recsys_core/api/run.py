@@ -186,7 +186,8 @@ class BaseRun:
         `items` is a file or DataFrame like the data's own table of items. A known id changes that item. `options` are
         `columns`, `header` and `encoding`, as for `load_data`. The new run's `added` says whom each item reaches.
         """
-        stored, (folder, facts) = self._stored, self._successor(out, name, "with new items")
+        stored = self._stored
+        folder, facts = self._successor(out, name, "with new items")
         newcomers.check_takes_new_items(stored.model)
         refuse_existing(folder)
         data, numbers, notes = with_items(self.data, items, DataOptions.of(**options))
@@ -247,7 +248,9 @@ class BaseRun:
         return self._receipt_html(user, item, what_if, "page")
 
     def _receipt_html(self, user: str | None, item: str, what_if: WhatIf | None, frame: str) -> str:
-        receipt, record, model = self.explain(user, item, what_if=what_if), self._stored.record, self._stored.model
+        receipt = self.explain(user, item, what_if=what_if)
+        record = self._stored.record
+        model = self._stored.model
         number, edit = self._request(user, what_if)
         shaded = items.reads(self._scorer, WORDS) in model.attends
         words = items.item_words(self._scorer, self._item(item), edit, number) if shaded else None
@@ -275,7 +278,8 @@ class BaseRun:
         return self._map(name, user, item, what_if).frame
 
     def _map(self, name: str, user: str | None, item: str | None, what_if: WhatIf | None) -> maps.LabelledMap:
-        scorer, number = self._scorer, user_number(self.data, user)
+        scorer = self._scorer
+        number = user_number(self.data, user)
         edit = to_edit(what_if, scorer.model, number)
         kind = maps.kind_with(scorer.model, name)
         given = {"item": item is not None, "user": user is not None or bool(edit.add_items or edit.add_friends)}
@@ -300,10 +304,8 @@ class BaseRun:
         """An item's words in text order. `text` replaces its own or, with no item, is read as a new item."""
         scorer = self._scorer
         if item is not None:
-            number, edit = (
-                self._item(item),
-                to_edit(None if text is None else WhatIf(texts=((item, text),)), scorer.model),
-            )
+            number = self._item(item)
+            edit = to_edit(None if text is None else WhatIf(texts=((item, text),)), scorer.model)
         elif text is not None:
             number, edit = items.as_new_item(scorer, text)
         else:

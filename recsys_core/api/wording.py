@@ -35,11 +35,14 @@ class Editor:
     """For the pages, which ask again and again: it keeps what it has measured. An item of None is a new one."""
 
     def __init__(self, scorer: Scorer[Any], k: int = 10) -> None:
-        self._scorer, self._data, self.k = scorer, scorer.data, k
+        self._scorer = scorer
+        self._data = scorer.data
+        self.k = k
         self.sampled = scorer.data.n_users > MOST_USERS
         self._effects: dict[int, pd.DataFrame] = {}
         self.drafts, self.indifference = lru_cache(32)(self._drafts), lru_cache(32)(self._indifference)
-        self.words, self._measured = lru_cache(8)(self._words), lru_cache(2)(self._gathered)
+        self.words = lru_cache(8)(self._words)
+        self._measured = lru_cache(2)(self._gathered)
 
     @cached_property
     def _reach(self) -> Reach:

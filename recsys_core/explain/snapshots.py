@@ -37,7 +37,8 @@ class Attention(BaseModel):
 
     def sharpness(self, epoch: int) -> float:
         """0 if all pieces get the same attention, and 1 if one gets it all."""
-        weights, even = np.array(self.weights[epoch]), 1 / len(self.ids)
+        weights = np.array(self.weights[epoch])
+        even = 1 / len(self.ids)
         if len(weights) == 1 or not weights.any():
             return 0.0
         return float(np.abs(weights / weights.sum() - even).sum() / 2 / (1 - even))
@@ -85,10 +86,12 @@ def with_snapshot(earlier: Snapshots | None, scorer: Scorer[Any], epoch: int, be
         found.text = scorer.vocabulary.texts[item][:_MOST_CHARACTERS]
         found.tokens = scorer.vocabulary.tokens_read(found.text)
     for evidence in scorer.evidence(user, item, NO_EDIT):
-        kind, ids = evidence.kind, evidence.ids[evidence.offered].tolist()
+        kind = evidence.kind
+        ids = evidence.ids[evidence.offered].tolist()
         if evidence.attention is None or not ids:
             continue
-        labels, on_text = noted_labels(scorer, kind, ids, user), kind == reads(scorer, WORDS)
+        labels = noted_labels(scorer, kind, ids, user)
+        on_text = kind == reads(scorer, WORDS)
         found.kinds[kind.name] = Attention(nouns=kind.nouns, on_text=on_text, ids=ids, labels=labels)
         found.kinds[kind.name].weights[epoch] = evidence.attention[evidence.offered].astype(float).round(5).tolist()
     for name, now in found.kinds.items():
@@ -103,7 +106,8 @@ def with_snapshot(earlier: Snapshots | None, scorer: Scorer[Any], epoch: int, be
 
 def watched_pair(data: Dataset) -> tuple[int, int]:
     """The user whom the pages open on, and the most popular of the items that they went on to take in validation."""
-    user, popularity = data.user_number(first_user(data)), data.train.popularity
+    user = data.user_number(first_user(data))
+    popularity = data.train.popularity
     later = data.held_out(Subset.VALID)[[user]].nonzero()[1]
     unseen = np.setdiff1d(np.arange(data.n_items), data.train.of(user))
     candidates = next(items for items in (later, unseen, np.arange(data.n_items)) if len(items))

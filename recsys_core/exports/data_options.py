@@ -10,9 +10,11 @@ from recsys_core.data.options import DataOptions
 
 def flags(options: DataOptions) -> list[str]:
     """The flags for the options that are set."""
-    words, given = [], options.given
+    words = []
+    given = options.given
     for option in fields(options):
-        value, flag = given.get(option.name), option.metadata["flag"]
+        value = given.get(option.name)
+        flag = option.metadata["flag"]
         if isinstance(value, bool):
             words.append(flag.split("/")[0 if value else 1])
         elif value is not None:

@@ -93,7 +93,8 @@ def _table(connection: "Connection", name: str) -> Any:
     have = found.get_columns(bare, schema or None) if found.has_table(bare, schema or None) else []
     if have and [column["name"] for column in have] != SCHEMA.names:
         raise HeedError(f"The table {name!r} holds something else, so Heed leaves it alone.", "Choose another {table}.")
-    key, time = sql.Text().with_variant(sql.String(255), "mysql", "mariadb"), sql.DateTime(timezone=True)
+    key = sql.Text().with_variant(sql.String(255), "mysql", "mariadb")
+    time = sql.DateTime(timezone=True)
     types: dict[str, Any] = {"user_id": key, "rank": sql.Integer, "score": sql.Double, "made_at": time}
     columns = (sql.Column(one, types.get(one, sql.Text), index=one == "user_id") for one in SCHEMA.names)
     return sql.Table(bare, sql.MetaData(), *columns, schema=schema or None)

@@ -29,7 +29,8 @@ def receipt_page(
     frame: str = "page",
 ) -> str:
     """The `frame` is "page", or "cell" for a notebook."""
-    data, user = model.data, receipt.user_id
+    data = model.data
+    user = receipt.user_id
     by_kind = {kind: receipt.evidence[receipt.evidence["kind"] == kind.name] for kind in model.kinds}
     return render(
         "receipt",
@@ -66,7 +67,8 @@ def _section(kind: Kind, pieces: pd.DataFrame, audit: Audit | None, words: ItemW
 
 def _spans(words: ItemWords) -> Iterator[tuple[str, str, float]]:
     """The whole text in stretches, each with its state and its shade."""
-    tokens, done = words.tokens[words.tokens["attention"].notna() | words.tokens["removed"]], 0
+    tokens = words.tokens[words.tokens["attention"].notna() | words.tokens["removed"]]
+    done = 0
     for token, shade in zip(tokens.itertuples(), 0.7 * tokens["attention"] / tokens["attention"].max(), strict=True):
         yield words.text[done : token.start], "", 0
         yield token.word, "removed" if token.removed else "read", shade

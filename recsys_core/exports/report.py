@@ -43,12 +43,14 @@ def _inline(figure: Figure) -> Markup:
 def _receipt(scorer: Scorer[Any], user_id: str, item_id: str, k: int) -> dict[str, Any]:
     """In short. Lists from elsewhere have no receipts, so for them it is the user's list."""
     data = scorer.data
-    user, item = data.user_number(user_id), data.item_number(item_id)
+    user = data.user_number(user_id)
+    item = data.item_number(item_id)
     facts = {"title": data.titles[item], "who": data.user_names[user]}
     if scorer.model.lists_only:
         rows = recommend(scorer, user, k)[["rank", "title"]].set_axis(["Rank", "This user's list"], axis=1)
         return facts | {"lead": "", "reason": scorer.model.no_evidence, "tables": [rows]}
-    receipt, nouns = explain(scorer, user, item), {kind.name: kind.noun for kind in scorer.model.kinds}
+    receipt = explain(scorer, user, item)
+    nouns = {kind.name: kind.noun for kind in scorer.model.kinds}
     pieces = strongest_pieces(receipt, _MOST_PIECES, each_kind=True)
     pieces = pieces.assign(kind=pieces["kind"].map(nouns))[["label", "kind", "effect"]]
     tables = [

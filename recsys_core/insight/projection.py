@@ -7,8 +7,11 @@ from torch.nn import functional as F
 
 from recsys_core.errors import HeedError
 
-MOST_LAID_OUT, FEWEST_CODES = 20_000, 10
-_NEIGHBORS, _ANCHORS, _CHECKED = 30, 5, 500
+MOST_LAID_OUT = 20_000
+FEWEST_CODES = 10
+_NEIGHBORS = 30
+_ANCHORS = 5
+_CHECKED = 500
 _FEW = 2000  # codes
 
 
@@ -29,8 +32,10 @@ def project(codes: Tensor, popularity: np.ndarray) -> np.ndarray:
 
 def neighbors_kept(codes: Tensor, places: np.ndarray) -> float:
     """The share of an item's ten nearest by code that are among its ten nearest on the map, for a sample of items."""
-    unit, plane = F.normalize(codes.float().cpu()), torch.from_numpy(places).double()
-    sample, count = np.random.default_rng(0).permutation(len(unit))[:_CHECKED], min(11, len(unit))
+    unit = F.normalize(codes.float().cpu())
+    plane = torch.from_numpy(places).double()
+    sample = np.random.default_rng(0).permutation(len(unit))[:_CHECKED]
+    count = min(11, len(unit))
     by_code = _nearest(unit[sample], unit, count)
     by_place = torch.cdist(plane[sample], plane).topk(count, largest=False).indices.numpy()
     return float(np.mean([np.isin(near[1:], drawn) for near, drawn in zip(by_code, by_place, strict=True)]))

@@ -13,8 +13,10 @@ from recsys_core.data.text import language_for, recurring_words
 from recsys_core.insight.groups import labelled
 
 _CHARACTERS_READ = 400  # of each text
-_MOST_REGIONS, _LABEL_WORDS = 20, 2
-_MOST_CLUSTERED, _FEW_ITEMS = 2000, 100
+_MOST_REGIONS = 20
+_LABEL_WORDS = 2
+_MOST_CLUSTERED = 2000
+_FEW_ITEMS = 100
 
 
 class Region(NamedTuple):
@@ -55,7 +57,8 @@ def regions_of(places: np.ndarray, traits: Traits) -> list[Region]:
     sample = places[:: len(places) // _MOST_CLUSTERED + 1]
     clusters = scipy.cluster.hierarchy.fcluster(scipy.cluster.hierarchy.ward(sample), count, "maxclust")
     centres = pd.DataFrame(sample).groupby(clusters).mean().to_numpy()
-    nearest, regions = scipy.cluster.vq.vq(places, centres)[0], []
+    nearest = scipy.cluster.vq.vq(places, centres)[0]
+    regions = []
     for number, (x, y) in enumerate(centres.tolist()):
         members = nearest == number
         shared = traits.shared_by(members, 3 * _LABEL_WORDS)["trait"]

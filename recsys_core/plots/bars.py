@@ -29,9 +29,11 @@ def columns_chart(table: pd.DataFrame, weights: Mapping[str, str], signed: Mappi
     bars, room = [], 0.22 + 0.07 * len(measures)  # of each column's width, for its numbers
     for band, (name, title) in enumerate(measures.items()):
         values = table[name].to_numpy(dtype=float)
-        low, high = min(np.nanmin(values), 0), max(np.nanmax(values), 0)
+        low = min(np.nanmin(values), 0)
+        high = max(np.nanmax(values), 0)
         scale = (0.97 - room) / max(high - low, 1e-9)
-        zero, at = band + room - low * scale, band + room - 0.03
+        zero = band + room - low * scale
+        at = band + room - 0.03
         for place, (row, label, value) in enumerate(zip(rows, table["label"], values, strict=True)):
             number = f"{value:.1%}" if name in weights else f"{value:+z.3f}"
             colour = ATTENTION if name in weights else _signed(value)
@@ -52,12 +54,14 @@ def columns_chart(table: pd.DataFrame, weights: Mapping[str, str], signed: Mappi
 
 def waterfall_chart(steps: pd.DataFrame) -> Spec:
     """`steps` has `label` and `value`. A last bar shows their sum."""
-    labels, values = [*steps["label"], "Score"], steps["value"].to_numpy()
+    labels = [*steps["label"], "Score"]
+    values = steps["value"].to_numpy()
     ends = np.append(0, values.cumsum())
     numbers = [*(f"{value:+z.3f}" for value in values), f"{ends[-1]:.3f}"]
     edges = 0.84 * (ends - ends.min()) / max(np.ptp(ends), 1e-9)  # the rest of the width is for the numbers
     starts, stops = np.append(edges[:-1], edges[0]), np.append(edges[1:], edges[-1])
-    beside, colours = np.maximum(starts, stops) + 0.012, [*map(_signed, values), NEUTRAL]
+    beside = np.maximum(starts, stops) + 0.012
+    colours = [*map(_signed, values), NEUTRAL]
     names = range(len(labels)), axis_labels(labels), axis_labels(labels, WHOLE), labels, ["Term"] * len(labels)
     columns = *names, [*values, ends[-1]], numbers, beside, starts, stops, colours
     return _bars(list(zip(*columns, strict=True)), 1, None, "left", _ROW * len(labels) + 12)

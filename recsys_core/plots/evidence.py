@@ -19,7 +19,8 @@ from recsys_core.plots.heatmaps import as_numbers, heatmap
 from recsys_core.plots.shortening import leading, strongest
 from recsys_core.plots.spec import Figure
 
-MOST_ATTENDED, MOST_NEWEST = 16, 30
+MOST_ATTENDED = 16
+MOST_NEWEST = 30
 Places = Mapping[str, int | None]  # by a map's axis: the place on show. Without one, it is the mean over that axis
 _READINGS = {
     "attention": "Each row shows where that candidate looks in the history.",
@@ -62,7 +63,8 @@ def ring_of(pieces: pd.DataFrame) -> pd.DataFrame:
 
 
 def graph_figure(kind: Kind, centre: str, pieces: pd.DataFrame, outer: pd.DataFrame | None = None) -> Figure:
-    ring, numbers = ring_of(pieces), pieces[["id", "label", "attention"]]
+    ring = ring_of(pieces)
+    numbers = pieces[["id", "label", "attention"]]
     reading = "A thicker line is more attention."
     reading += f" Grey dots are the {kind.nouns}' own {kind.nouns}." * (outer is not None)
     reading += f" The {len(ring)} most attended of {len(pieces):,} are drawn." * (len(ring) < len(pieces))
@@ -75,11 +77,15 @@ def candidates_figure(
     values = maps.measures[measure]
     for finer in maps.finer if measure == "attention" else ():
         values = values if (place := places.get(finer.declared.axes[0])) is None else _at(finer.values, place)
-    recent, older = slice(None, -newest - 1, -1), len(maps.pieces) - newest
-    drawn, columns, ids = values[:, recent], maps.pieces[recent], maps.piece_ids[recent]
+    recent = slice(None, -newest - 1, -1)
+    older = len(maps.pieces) - newest
+    drawn = values[:, recent]
+    columns = maps.pieces[recent]
+    ids = maps.piece_ids[recent]
     if older > 0:
         drawn = np.column_stack([drawn, np.nansum(values[:, :older], 1)])
-        columns, ids = [*columns, f"{older} older, summed"], [*ids, ""]
+        columns = [*columns, f"{older} older, summed"]
+        ids = [*ids, ""]
     return Figure(
         "cross-attention",
         heatmap(drawn, maps.candidates, columns, measure, (maps.candidate_ids, ids)),
@@ -90,7 +96,9 @@ def candidates_figure(
 
 def map_figure(found: LabelledMap, places: Places, ids: Sequence[str] = ()) -> Figure:
     """Any map that a model declares, from its axes alone. With the pieces' `ids`, a click can choose one."""
-    declared, values, pieces = found.declared, found.values, np.array(found.ticks[-1], dtype=object)
+    declared = found.declared
+    values = found.values
+    pieces = np.array(found.ticks[-1], dtype=object)
     if not declared.axes:
         both = pd.DataFrame({"label": pieces, "attention": found.attention, "attention_map": values})
         both = both.astype({"attention": float, "attention_map": float})
@@ -105,10 +113,14 @@ def map_figure(found: LabelledMap, places: Places, ids: Sequence[str] = ()) -> F
     picks = [ids[place] for place in shown] if ids else []
     if across == PIECES:
         values = np.where(values > 0, values, np.nan)  # what a mask hides stays blank
-        drawn, columns, column_picks = values[np.ix_(shown, shown)], list(pieces[shown]), picks
+        drawn = values[np.ix_(shown, shown)]
+        columns = list(pieces[shown])
+        column_picks = picks
         numbers = as_numbers(values, list(pieces), list(pieces), (found.kind.noun, "attends to", "attention")).dropna()
     else:
-        drawn, columns, column_picks = values.T[shown], found.ticks[-2], [""] * len(values)
+        drawn = values.T[shown]
+        columns = found.ticks[-2]
+        column_picks = [""] * len(values)
         numbers = as_numbers(values.T, list(pieces), columns, (found.kind.noun, across, "attention"))
     chart = heatmap(drawn, list(pieces[shown]), columns, picks=(picks, column_picks) if ids else None)
     return Figure(declared.name, chart, declared.reading + cut, numbers)

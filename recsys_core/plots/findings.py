@@ -20,7 +20,8 @@ def beside_chart(
     rows = _labelled(table).rename(columns=dict(zip(series, names, strict=True)))
     rows = rows.melt(["label", "row", "row_whole", "place"], names, "series").dropna(subset="value")
     rows = rows.assign(end=rows["value"].clip(lower=0))
-    low, high = min(rows["value"].min(), 0), max(rows["value"].max(), 1e-6)
+    low = min(rows["value"].min(), 0)
+    high = max(rows["value"].max(), 1e-6)
     scale = alt.Scale(domain=[low, high + 0.16 * (high - low)], nice=False)  # with room for the numbers
     base = alt.Chart(rows).encode(y=_rows())
     if rows["row"].duplicated().any():

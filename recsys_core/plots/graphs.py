@@ -17,10 +17,13 @@ def ego_graph(centre: str, ring: pd.DataFrame, outer: pd.DataFrame | None = None
 
     The ring stands in two arcs, so that every name has a line of its own, and the centre's has the top.
     """
-    levels, peak = -(-len(ring) // 2), max(ring["attention"].max(), 1e-9)
-    middle, rows = (levels - 1) / 2, list[dict[str, Any]]()
+    levels = -(-len(ring) // 2)
+    peak = max(ring["attention"].max(), 1e-9)
+    middle = (levels - 1) / 2
+    rows = list[dict[str, Any]]()
     for place, node in enumerate(ring.to_dict("records")):
-        side, y = 1 - 2 * (place % 2), place // 2
+        side = 1 - 2 * (place % 2)
+        y = place // 2
         x = side * (0.2 + 0.12 * np.sqrt(1 - ((y - middle) / (middle + 0.5)) ** 2))
         about = {"label": node["label"], "pick": node["id"], "x": x, "y": y, "side": side}
         weight = node["attention"]
@@ -42,7 +45,8 @@ def ego_graph(centre: str, ring: pd.DataFrame, outer: pd.DataFrame | None = None
 
 def _spec(levels: int) -> dict[str, Any]:
     ends = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
-    dot, name = {"type": "circle", "opacity": 1}, {"field": "name"}
+    dot = {"type": "circle", "opacity": 1}
+    name = {"field": "name"}
     text = {"type": "text", "color": "currentColor", "fontSize": 12}
     outward = text | {"align": {"expr": "datum.side > 0 ? 'left' : 'right'"}, "dx": {"expr": "9 * datum.side"}}
     down = {"domain": [-1.1, levels - 0.5], "nice": False, "zero": False, "reverse": True}

@@ -87,7 +87,8 @@ def groups_chart(table: pd.DataFrame, titles: tuple[str, str], series: Sequence[
         x=alt.X("group:N", sort=list(dict.fromkeys(table["group"])), title=titles[0], axis=alt.Axis(labelAngle=0)),
         xOffset=alt.XOffset("series:N", sort=list(series), scale=alt.Scale(paddingOuter=1)),
     )
-    (legend, below), shapes = _legend(series), [SHAPES[place % len(SHAPES)] for place in range(len(series))]
+    legend, below = _legend(series)
+    shapes = [SHAPES[place % len(SHAPES)] for place in range(len(series))]
     points = base.mark_point(filled=True, size=70, opacity=1).encode(
         y=alt.Y("mean:Q", title=titles[1]),
         color=_colour(series, legend=legend),

@@ -11,7 +11,8 @@ from recsys_core.plots.findings import beside_chart, intervals_chart
 from recsys_core.plots.lines import lines_chart
 from recsys_core.plots.spec import Figure
 
-_OWN, _MOST_SEGMENTS = "This run", 24
+_OWN = "This run"
+_MOST_SEGMENTS = 24
 
 
 def figures(report: Report, section: str) -> list[Figure]:
@@ -24,9 +25,11 @@ def _baseline(report: Report) -> str:
 
 
 def _accuracy(report: Report) -> Iterator[Figure]:
-    names, table = [_OWN, _baseline(report)], report.accuracy.by_k
+    names = [_OWN, _baseline(report)]
+    table = report.accuracy.by_k
     table = table.drop(columns="baseline").assign(series=[names[other] for other in table["baseline"]])
-    titles, scale = ("Length of the list", "Share of later items found"), alt.Scale(zero=True)
+    titles = ("Length of the list", "Share of later items found")
+    scale = alt.Scale(zero=True)
     chart = lines_chart(table, "k", "mean", titles, names, {names[1]: NEUTRAL}, y_scale=scale, y_format="%")
     reading = "Higher is better. Bands are each one's own 95% interval, and can overlap though the difference is real."
     yield Figure("accuracy", chart, reading, table)
@@ -52,7 +55,8 @@ def _segments(report: Report) -> Iterator[Figure]:
     behind = ((table["recall"] - table["others"]) / table["margin"]).where(table["by"].isin(report.by), -1e6)
     shown = table.loc[behind.mask(table["weak"], -1e9).fillna(0).nsmallest(_MOST_SEGMENTS).index].sort_index()
     rows = shown.assign(value=shown["recall"], series=shown["weak"].map({True: "Weak", False: _OWN}))
-    colours, overall = {_OWN: SERIES[0], "Weak": LOWERS}, report.accuracy.recall.value
+    colours = {_OWN: SERIES[0], "Weak": LOWERS}
+    overall = report.accuracy.recall.value
     chart = intervals_chart(rows, colours, "Share of later items found", ".0%", overall, _baseline(report))
     reading = "Each group, with its 95% interval. The dashed line is the figure for all users."
     cut = f" {len(shown)} of {len(table)} are drawn, with those furthest behind among them." * (len(shown) < len(table))
@@ -60,7 +64,8 @@ def _segments(report: Report) -> Iterator[Figure]:
 
 
 def _drivers(report: Report) -> Iterator[Figure]:
-    found, title = report.drivers, "Share of the recommendations that would change"
+    found = report.drivers
+    title = "Share of the recommendations that would change"
     rows = [{"label": "The most popular items instead", "other": 1 - report.exposure.popular}]
     reading = "How much of the run's lists differs from the baseline of popular items."
     if found is not None and len(found.kinds):

@@ -19,11 +19,14 @@ _CLOSING = regex.compile(r"[\p{Po}\p{Pe}\p{Pf}]")
 
 def shaded_text(text: str, tokens: pd.DataFrame, measure: str) -> Spec:
     """`tokens` has `start`, `end` and the measure, which is NaN for a word that is not read."""
-    rows, x, line = [], 0.0, 0
+    rows = []
+    x = 0.0
+    line = 0
     for piece, value in _pieces(text, tokens.dropna(subset=measure), measure):
         width = _SIZE * sum(map(_width, piece)) + (0 if np.isnan(value) else 2 * _GAP)
         if piece == "\n" or (x + width > _WIDTH and not (piece.isspace() or _CLOSING.match(piece))):
-            x, line = 0.0, line + 1
+            x = 0.0
+            line = line + 1
         if not piece.isspace():
             rows.append((piece, value, x, x + width, line))
         x += width * (piece != "\n")

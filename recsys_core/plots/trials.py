@@ -30,7 +30,8 @@ def variants_chart(table: pd.DataFrame, by: str, values: Sequence[Any]) -> Spec:
     rows = table[["mean", "low", "high"]].assign(label=table[by].map(typed), pick=table["trial"].map(str))
     named = isinstance(values[0], str | bool)
     along, score = "yx" if named else "xy"
-    mean, tips = {score: field("mean", **_SCORE)}, [{"field": "label", "title": by}, field("mean", format=".4f")]
+    mean = {score: field("mean", **_SCORE)}
+    tips = [{"field": "label", "title": by}, field("mean", format=".4f")]
     layers = [
         *[{"mark": {"type": "line", "color": SERIES[0]}, "encoding": mean}] * (not named),
         {
@@ -46,9 +47,11 @@ def variants_chart(table: pd.DataFrame, by: str, values: Sequence[Any]) -> Spec:
 
 def grid_chart(table: pd.DataFrame, axes: Mapping[str, Sequence[Any]]) -> Spec:
     """Two settings against each other."""
-    rows, encoding = table[["mean"]].assign(pick=table["trial"].map(str)), {}
+    rows = table[["mean"]].assign(pick=table["trial"].map(str))
+    encoding = {}
     for side, (name, values) in zip("xy", axes.items(), strict=True):
-        rows[side], encoding[side] = table[name].map(typed), _axis(name, values, field=side, axis={"labelAngle": 0})
+        rows[side] = table[name].map(typed)
+        encoding[side] = _axis(name, values, field=side, axis={"labelAngle": 0})
     spreads = [f" ±{(row.high - row.low) / 2:.4f}" * (row.seeds > 1) for row in table.itertuples()]
     rows["text"] = [f"{mean:.4f}{spread}" for mean, spread in zip(table["mean"], spreads, strict=True)]
     scale = {"range": [faded(SERIES[0], 0.05), faded(SERIES[0], 0.6)], "interpolate": "rgb"}

@@ -39,7 +39,8 @@ class Choices:
 
     def follow(self, layout: Mapping[str, str]) -> bool:
         """Forget the choices for a table whose files have all gone. Returns whether it must be read again."""
-        again, self.files = False, set(layout)
+        again = False
+        self.files = set(layout)
         for table in ROLES:
             files = {name for name, chosen in layout.items() if chosen == table}
             files = files or self.owners.get(table, set()) & set(layout)  # set aside for now, but not gone

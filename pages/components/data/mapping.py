@@ -40,7 +40,8 @@ _HELP = {
 
 def map_columns(origin: Origin, source: Source, reading: dict[str, Any]) -> tuple[Records | None, dict[str, Any]]:
     """The records, if the mapping is settled, and the options that gave them."""
-    choices, tables = origin.choices, source.tables
+    choices = origin.choices
+    tables = source.tables
     possible = {role_key(name, role): headers_for(tables, name, role) for name in ROLES for role in ROLES[name]}
     chosen = {key: one for key, one in choices.columns.items() if possible[key] and one in ("", *possible[key])}
     proposal = remembered("proposal", (origin.identity, reading, chosen), partial(propose_columns, tables, chosen))
@@ -69,7 +70,9 @@ def map_columns(origin: Origin, source: Source, reading: dict[str, Any]) -> tupl
             choices, remembered("values", (origin.identity, reading, roles), asking)
         ).items():
             options[option] += tests
-    records, wanted, place = None, [], st.container()
+    records = None
+    wanted = []
+    place = st.container()
     if not any(unsettled.values()):
         with place:
             try:
@@ -104,7 +107,8 @@ def _unsettled(table: str, roles: Proposal) -> list[str]:
 
 
 def _picker(choices: Choices, table: str, role: str, proposal: Proposal, headers: list[str]) -> None:
-    key, fitting = role_key(table, role), proposal[role]
+    key = role_key(table, role)
+    fitting = proposal[role]
     required = is_unsettled(table, role, proposal | {role: []})
     value = fitting[0] if len(fitting) == 1 else None if fitting or required else ""
     st.selectbox(

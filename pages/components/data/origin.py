@@ -93,7 +93,8 @@ def _uploaded() -> Origin | None:
 
     def changed() -> None:
         now = st.session_state["uploader"] or []
-        names, ids = {file.name for file in now}, {file.file_id for file in now}
+        names = {file.name for file in now}
+        ids = {file.file_id for file in now}
         replaced = {one for one, file in held.items() if file.name in names}
         let_go((st.session_state.get("_data-in-uploader", set()) | replaced) - ids)
 
@@ -121,7 +122,8 @@ def _uploaded() -> Origin | None:
         st.code("user_id,item_id,timestamp\nu1,book-12,2021-12-25\nu1,book-7,2022-01-03", None)
         return None
     names = [plain_name(file.name) for file in held.values()]
-    opened, versions = partial(on_disk, list(held.values())), dict(zip(names, held, strict=True))
+    opened = partial(on_disk, list(held.values()))
+    versions = dict(zip(names, held, strict=True))
     if len(names) == 1:
         return Origin(versions, opened, choices_for(""), names[0])
     unzipped = ", unzipped" if any(name.lower().endswith(".zip") for name in names) else ""
@@ -153,7 +155,8 @@ def _database() -> Origin | None:
     if not (address := asked.get("address")):
         quiet("Heed only reads. A run keeps the queries, and never the password.")
         return None
-    password, queries = asked.get("password", ""), {table: asked[table] for table in _QUERIES if asked[table]}
+    password = asked.get("password", "")
+    queries = {table: asked[table] for table in _QUERIES if asked[table]}
     remark = "Give the password in the URL or, for PostgreSQL, in PGPASSWORD." if password else ""
     opened = partial(nullcontext, with_password(address, password))
     return Origin({str(asked["at"]): address}, opened, choices_for(address), address, remark, queries)

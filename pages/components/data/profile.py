@@ -94,7 +94,8 @@ def pick_filters(choices: Choices, records: Records) -> dict[str, Any]:
 
 
 def counts(prepared: Prepared) -> None:
-    data, read = prepared.data, prepared.data.report
+    data = prepared.data
+    read = prepared.data.report
     sizes = {
         "Users": (data.n_users, read.users),
         "Items": (data.n_items, read.items),
@@ -129,7 +130,8 @@ def charts(prepared: Prepared) -> None:
             reading = "Events over time, by their subset. A gap or a spike may be a fault in the export."
             show("activity", activity_chart(prepared.activity), reading, prepared.activity)
     with right:
-        tail, items = prepared.tail, prepared.data.n_items
+        tail = prepared.tail
+        items = prepared.data.n_items
         half = tail.loc[tail["share"] >= 0.5, "rank"].iloc[0]
         reading = f"The long tail: half of all events go to the {half:,} most popular of {counted(items, 'item')}."
         show("long-tail", tail_chart(tail), reading, tail)
@@ -137,7 +139,8 @@ def charts(prepared: Prepared) -> None:
 
 def models(prepared: Prepared) -> None:
     for name, lacks in prepared.notes.items():
-        model_type, notes = model_named(name), " ".join(lacks)
+        model_type = model_named(name)
+        notes = " ".join(lacks)
         if name in prepared.trainable:
             line(f"{model_type.summary} {notes}", f"✓ {model_type.title}.")
         else:

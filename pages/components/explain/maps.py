@@ -26,7 +26,8 @@ def draw_maps(
     on_click: Callable[[str], None] | None = None,
 ) -> None:
     """`places` has the axes whose tabs the page has drawn already. `on_click` gets one of the pieces' `ids`."""
-    chosen, drawn = dict(places or {}), [one for one in maps if one.values.size]
+    chosen = dict(places or {})
+    drawn = [one for one in maps if one.values.size]
     for first in range(0, len(drawn), columns):
         for found, column in zip(drawn[first : first + columns], st.columns(columns, gap="medium"), strict=False):
             with column:

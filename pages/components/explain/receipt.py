@@ -21,12 +21,14 @@ from recsys_core.exports.text import as_csv, as_json
 from recsys_core.models.base.evidence import ITEMS, USERS, Kind
 from recsys_core.plots.evidence import logit_figure
 
-_STRONGEST, _PARTS = "(strongest)", "(parts)"
+_STRONGEST = "(strongest)"
+_PARTS = "(parts)"
 
 
 def headline(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf) -> Explanation:
     awaited(run.measuring(user, [item], what_if))
-    receipt, start = run.receipt(user, item, what_if), starting_point(user, what_if)
+    receipt = run.receipt(user, item, what_if)
+    start = starting_point(user, what_if)
     heading(receipt.title)
     lead = f"Score {receipt.score:.3f}, rank {receipt.rank:,}"
     if what_if != start:
@@ -39,7 +41,8 @@ def headline(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf) -> E
 
 
 def full_receipt(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf, k: int) -> None:
-    receipt, kinds = headline(run, user, item, what_if), run.about.kinds
+    receipt = headline(run, user, item, what_if)
+    kinds = run.about.kinds
     tabs = {_STRONGEST: "Strongest", **_titles(run), _PARTS: "Parts of the score"}
     chosen = view.tabs("evidence", tabs) if kinds else _STRONGEST
     if chosen == _STRONGEST:

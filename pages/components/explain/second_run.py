@@ -37,7 +37,8 @@ def second_list(
     its_own, why_not = other.fitted(what_if, user)
     if why_not:
         notice(f"The second run is shown without the part of this what-if that it cannot take. {why_not}", "warn")
-    theirs, ranks = other.recommend(user, k, what_if=its_own), dict(zip(mine["item_id"], mine["rank"], strict=True))
+    theirs = other.recommend(user, k, what_if=its_own)
+    ranks = dict(zip(mine["item_id"], mine["rank"], strict=True))
     line(f"The two lists share {theirs['item_id'].isin(ranks).sum()} of {len(theirs)} items.")
     rows = [
         Row(
@@ -64,7 +65,8 @@ def both_receipts(pair: Mapping[str, BrowsedRun], user: str | None, item: str, w
     for run in (run for run in pair.values() if run.about.lists_only):
         quiet(f"{run.name}: {run.about.no_evidence}")
         return
-    (one, two), nouns = map(str.lower, pair), next(iter(pair.values())).kinds
+    one, two = map(str.lower, pair)
+    nouns = next(iter(pair.values())).kinds
     first, second = (run.explain(user, item, what_if=its) for run, its in zip(pair.values(), what_ifs, strict=True))
     line(f"rank {first.rank:,} ({one}) and {second.rank:,} ({two}).", f"{first.title}:")
     both = side_by_side(first.evidence, second.evidence)

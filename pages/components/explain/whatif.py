@@ -74,11 +74,13 @@ def has_nothing(user: str | None, what_if: WhatIf) -> bool:
 
 def history_controls(run: BrowsedRun, user: str | None, what_if: WhatIf) -> None:
     events = run.events(user)
-    past, kind = events[~events["held_out"]], run.about.kind_shaped("user", ITEMS)
+    past = events[~events["held_out"]]
+    kind = run.about.kind_shaped("user", ITEMS)
     if "add_items" in run.about.additions:
         _add("Add an item", run.item_choices, "add_items", set(past["item_id"][~past["disliked"]]))
     added = [Row(item, run.title(item), badge="added", tail="take back") for item in reversed(what_if.add_items)]
-    listed, disliked = past.head(_MOST_ROWS), set(past["item_id"][past["disliked"]])
+    listed = past.head(_MOST_ROWS)
+    disliked = set(past["item_id"][past["disliked"]])
     rows = [
         Row(one.item_id, one.title, badge="disliked" * one.disliked, tail=note, state=_state(kind, one.item_id))
         for one, note in zip(listed.itertuples(), notes(listed), strict=True)
@@ -95,7 +97,8 @@ def history_controls(run: BrowsedRun, user: str | None, what_if: WhatIf) -> None
 
 
 def friend_controls(run: BrowsedRun, user: str | None, what_if: WhatIf) -> None:
-    friends, kind = run.friends(user), run.about.kind_shaped("user", USERS)
+    friends = run.friends(user)
+    kind = run.about.kind_shaped("user", USERS)
     if "add_friends" in run.about.additions:
         _add("Add a friend", run.user_choices, "add_friends", {*friends, user})
     rows = [Row(one, run.user_name(one), badge="added", tail="take back") for one in reversed(what_if.add_friends)]

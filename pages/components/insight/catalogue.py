@@ -18,7 +18,9 @@ from recsys_core.models.base.evidence import Kind
 from recsys_core.plots.findings import words_chart
 
 _AT_FIRST = 500  # items, so that the page comes in seconds
-_DRAWN, _LISTED, _WHOLE = 10, 200, "(all items)"
+_DRAWN = 10
+_LISTED = 200
+_WHOLE = "(all items)"
 
 
 def catalogue(run: BrowsedRun, kind: Kind) -> None:
@@ -29,7 +31,9 @@ def catalogue(run: BrowsedRun, kind: Kind) -> None:
             chosen = view.bound("by", column, lambda by: view.put(by=by, group=None, word=None))
             st.selectbox("Within", [_WHOLE, *columns], width=220, **chosen)
         beside = st.container(width=320)
-    most, by, group = _measured(run), None if column == _WHOLE else column, None
+    most = _measured(run)
+    by = None if column == _WHOLE else column
+    group = None
     table = run.editor.words(most, by)
     table = table[~table["word"].str.isdecimal()]  # years would lead, in a run that reads them
     if by and (groups := list(values_of(run.data.attributes[by]))):
@@ -66,7 +70,8 @@ def catalogue(run: BrowsedRun, kind: Kind) -> None:
 def _measured(run: BrowsedRun) -> int:
     """Read the items, with progress, and return how many were asked for."""
     most = MOST_ITEMS if view.get("whole") else _AT_FIRST
-    (items, texts), bar = measurable(run.data, most), st.empty()
+    items, texts = measurable(run.data, most)
+    bar = st.empty()
     for step, done in enumerate(run.editor.measure(most)):
         if step % 25 == 0:
             bar.progress(done, f"Removing each word of {len(items):,} items, one at a time.")

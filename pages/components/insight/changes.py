@@ -14,7 +14,8 @@ from recsys_core.api.browsing import BrowsedRun
 from recsys_core.data.notes import counted
 from recsys_core.insight.diff import Diff
 
-_MOST_ROWS, _HEIGHT = 30, 250
+_MOST_ROWS = 30
+_HEIGHT = 250
 
 
 def changes(found: Diff) -> None:

@@ -20,7 +20,8 @@ _MOST_DRAFTS = 5
 
 def editors_measure(run: BrowsedRun, item: str | None, text: str, retype: Callable[[str], None]) -> None:
     """`text` is the one on screen, and `retype` puts another there. An item of None is a new one."""
-    kept, k = _every_draft().get(item, []), run.editor.k
+    kept = _every_draft().get(item, [])
+    k = run.editor.k
     own = None if item is None else run.editor.text_of(item)
     # The click on the button is also what sends a text that was just typed, so its handler would not know that text.
     if st.session_state.get("keep-draft") and text not in (own, *kept) and len(kept) < _MOST_DRAFTS:

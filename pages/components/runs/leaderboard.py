@@ -14,10 +14,12 @@ from recsys_core.exports.text import as_latex, as_markdown
 
 
 def leaderboard_table(keys: Sequence[str], on: str, protocol: str, metrics: Sequence[str], k: int) -> None:
-    labels, listed = runs.labels(), runs.library().runs
+    labels = runs.labels()
+    listed = runs.library().runs
     named = {labels[key]: listed[key] for key in keys}
     ranks = ranks_of(named, on, protocol)
-    table, judged = leaderboard(ranks, named, metrics, k), next(iter(ranks.values()))
+    table = leaderboard(ranks, named, metrics, k)
+    judged = next(iter(ranks.values()))
     plain_table(table)
     left_out = f" Users with no history are left out: {judged.left_out:,}." * (judged.left_out > 0)
     with st.container(horizontal=True):

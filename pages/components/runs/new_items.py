@@ -25,7 +25,8 @@ def added_items(run: StoredRun) -> None:
 
 def add_items(key: str) -> str | None:
     """The key of the new run, once a file has been given."""
-    state, run = st.session_state, runs.opened(key)
+    state = st.session_state
+    run = runs.opened(key)
     try:
         check_takes_new_items(run.about)
         quiet(

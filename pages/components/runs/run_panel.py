@@ -131,7 +131,8 @@ def _packed(run: StoredRun) -> bytes:
 
 
 def _naming(key: str, run: StoredRun) -> None:
-    stored, state = (run.record.name, run.record.note), st.session_state
+    stored = (run.record.name, run.record.note)
+    state = st.session_state
     if f"name-{key}" not in state:
         state.update({f"name-{key}": stored[0], f"note-{key}": stored[1], "_described": stored})
     with st.form(f"describe-{key}", border=False), showing_errors():
@@ -139,7 +140,8 @@ def _naming(key: str, run: StoredRun) -> None:
         note = st.text_area("Note", max_chars=managing.MOST_NOTE, height=80, key=f"note-{key}")
         if not st.form_submit_button("Save name and note"):
             return
-        seen, state["_described"] = state["_described"], stored
+        seen = state["_described"]
+        state["_described"] = stored
         if seen != stored:
             notice("Its name or note was changed elsewhere, to what stands above. Save again to replace it.", "warn")
             return

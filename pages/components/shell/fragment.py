@@ -16,7 +16,8 @@ def browse(draw: Callable[[], None]) -> None:
     def sidebar() -> object:
         return view.get("run"), list(runs.usable())
 
-    shown, fresh = sidebar(), [True]
+    shown = sidebar()
+    fresh = [True]
 
     @st.fragment
     def page() -> None:

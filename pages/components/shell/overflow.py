@@ -5,8 +5,10 @@ import threading
 from urllib.parse import urlencode
 
 _MOST_BYTES = 7000  # a proxy commonly refuses 8 KB
-_MOST_KEPT, _PREFIX = 64, "~kept-"
-_KEPT, _LOCK = dict[str, str](), threading.Lock()
+_MOST_KEPT = 64
+_PREFIX = "~kept-"
+_KEPT = dict[str, str]()
+_LOCK = threading.Lock()
 
 
 def is_token(value: str) -> bool:

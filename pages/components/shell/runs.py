@@ -97,7 +97,8 @@ def declared_kinds() -> tuple[Kind, ...]:
 
 def same_data(run: StoredRun) -> dict[str, StoredRun]:
     """The runs whose figures can be compared with this one's, itself among them."""
-    fingerprint, known = run.record.fingerprint, records()
+    fingerprint = run.record.fingerprint
+    known = records()
     return {key: other for key, other in usable().items() if known[key].fingerprint == fingerprint}
 
 

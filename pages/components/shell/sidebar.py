@@ -13,7 +13,8 @@ _AS_JUDGED = (
 
 def run_picker() -> None:
     listed = runs.refresh_library()
-    usable, key = runs.usable(), view.get("run")
+    usable = runs.usable()
+    key = view.get("run")
     if not usable:
         return
     if key not in usable:

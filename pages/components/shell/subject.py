@@ -30,7 +30,8 @@ _MADE = {
 
 def recall(page: str) -> None:
     """Put back what the visitor had made on this page, unless their link brings its own."""
-    (names, same), before = _MADE.get(page, ((), None)), view.left(page)
+    names, same = _MADE.get(page, ((), None))
+    before = view.left(page)
     then, now = (runs.records().get(key or "") for key in (before.get("run"), view.get("run")))
     fitting = same is None or getattr(then, same, None) == getattr(now, same, None)
     if fitting and not any(map(view.get, names)):
@@ -56,7 +57,9 @@ def of_user(user: str | None, item: str | None = None) -> Changes:
 
 def of_run(key: str) -> Changes:
     """A list of runs to draw gains the new one."""
-    records, before, drawn = runs.records(), view.get("run") or "", view.get("runs")
+    records = runs.records()
+    before = view.get("run") or ""
+    drawn = view.get("runs")
     changes: Changes = {"run": key, "other": None, "chosen": None, **dict.fromkeys(_SLIDERS)}
     if before in records and records[before].fingerprint == records[key].fingerprint:
         return changes | {"runs": drawn and f"{drawn.rstrip('/')}/{key}"}

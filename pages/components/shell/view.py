@@ -25,7 +25,8 @@ _MOST_BEHIND = 8  # reruns
 
 def arrive(page: str) -> bool:
     """Returns whether the visitor came by a link or by the menu, from another view."""
-    state, context = st.session_state, get_script_run_ctx()
+    state = st.session_state
+    context = get_script_run_ctx()
     went_back = bool(context and context.is_history_navigation)
     moved = state.get("_page", page) != page or not st.query_params  # the menu clears the URL
     if moved or went_back:
@@ -63,12 +64,15 @@ def left(page: str) -> dict[str, str]:
 
 
 def _address() -> dict[str, str | None]:
-    state, asked = st.session_state, st.query_params.to_dict()
+    state = st.session_state
+    asked = st.query_params.to_dict()
     return (left(state["_page"]) if asked in state.get("_behind", ()) else asked) | state.get("_changes", {})
 
 
 def publish() -> None:
-    state, asked, wanted = st.session_state, st.query_params.to_dict(), _packed(_address())
+    state = st.session_state
+    asked = st.query_params.to_dict()
+    wanted = _packed(_address())
     if wanted != asked and not (state["_published"] and wanted == left(state["_page"])):
         if state.get("_watched"):
             st.query_params.from_dict(wanted)
@@ -112,9 +116,11 @@ def bound(name: str, value: Any, on_change: Callable[[Any], object] | None = Non
 
     `shape` is anything else about the control whose change makes the browser forget its value, such as its bounds.
     """
-    state, key = st.session_state, f"url-{name}"
+    state = st.session_state
+    key = f"url-{name}"
     if key not in state or state[key] != value or state["_drawn"].get(name) != [shape]:
-        state[key], state["_drawn"][name] = value, [shape]
+        state[key] = value
+        state["_drawn"][name] = [shape]
     return {"key": key, "on_change": lambda: (on_change or _writer(name))(state[key])}
 
 

@@ -22,9 +22,12 @@ _MOST_MINUTES = 100_000
 
 def one_run(start: Start) -> None:
     settings_form(start)
-    model, data, changed = start.model_type.name, start.data, spelled(start.changes)
+    model = start.model_type.name
+    data = start.data
+    changed = spelled(start.changes)
     suggested = ", ".join([start.model_type.title, *changed[:2]]) + f"{',' * bool(changed)} on {data.name}"
-    devices, row = available_devices(), _row()
+    devices = available_devices()
+    row = _row()
     with row:
         name = (view.get("name") or "")[:100]
         st.text_input("Name", placeholder=suggested, max_chars=100, **view.bound("name", name))
@@ -41,7 +44,8 @@ def one_run(start: Start) -> None:
 
 
 def sensitivity(start: Start) -> None:
-    config, settings = type(start.config), start.config.settings()
+    config = type(start.config)
+    settings = start.config.settings()
     quiet("Does a setting matter? Train once for each of its values, and see the curve. Two settings give a heatmap.")
     with st.container(horizontal=True):
         studies = [name for name in config.studies if pressed(f"Sensitivity to `{name}`")]

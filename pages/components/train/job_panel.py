@@ -79,7 +79,8 @@ def job_panel(key: str) -> None:
 
 
 def _progress(run: StoredRun) -> None:
-    epochs, most = run.epochs_done, run.record.config.get("epochs")
+    epochs = run.epochs_done
+    most = run.record.config.get("epochs")
     step = "epoch" if issubclass(run.model_type, NeuralModel) else "solution"
     doing = f"Training: {counted(epochs, step)} done" if epochs else "Training: preparing"
     if most and epochs:
@@ -116,7 +117,8 @@ def _ending(key: str, run: StoredRun) -> None:
 
 def _against(key: str, before_key: str) -> None:
     before, after = runs.opened(before_key), runs.opened(key)
-    change, lists = change_between(before.stored, after.stored, "valid"), remembered_diff(before, after)
+    change = change_between(before.stored, after.stored, "valid")
+    lists = remembered_diff(before, after)
     line(f"NDCG@10 changed by {change}.", f"Against “{before.name}”: {change.verdict}.")
     said = f"The top {lists.k} changed for {len(lists.changed_users):,} of {counted(lists.users, 'user')}"
     said += f", and on average {lists.overlap:.0%} of a list stays."

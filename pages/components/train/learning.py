@@ -39,7 +39,8 @@ def learning(key: str, run: StoredRun) -> None:
 
 def _pick_epoch(key: str, run: StoredRun, epochs: list[int]) -> tuple[int, int]:
     """The one to show, and the one that the slider opens on."""
-    name, last = f"epoch-{key}", epochs[-1]
+    name = f"epoch-{key}"
+    last = epochs[-1]
     if run.status in ACTIVE:  # only stops that will last, as the browser answers by label a second later
         stops = {str(one): one for one in epochs[:-1] if is_milestone(one)} | {"now": last}
         return stops[st.select_slider("Epoch", list(stops), "now", key=name)], last

@@ -10,7 +10,8 @@ from recsys_core.store.library import own_runs
 from recsys_core.store.sweeps import own_sweeps
 
 Keys = TypeVar("Keys", str, list[str])
-_STARTED, _LOCK = dict[str, Any](), threading.Lock()
+_STARTED = dict[str, Any]()
+_LOCK = threading.Lock()
 
 
 def once(submit: Callable[..., Keys], *arguments: Any, **options: Any) -> Keys:

@@ -22,7 +22,8 @@ _ACROSS = 4
 
 
 def settings_form(start: Start) -> None:
-    settings, now = start.config.settings(), start.settings
+    settings = start.config.settings()
+    now = start.settings
     responses = {name: found for name in settings if (found := response_to(name, now, start.tried))}
     points = {name: found.points for name, found in responses.items()}
     every = pd.concat(points, names=["setting"]).reset_index("setting") if points else pd.DataFrame({"ndcg": []})
@@ -61,7 +62,8 @@ def settings_form(start: Start) -> None:
 
 def _widget(setting: Setting, first: Any, value: Any, start: Start) -> list[Any]:
     """Returns the values along it, evenly spaced."""
-    key, label = f"{start.model_type.name}-{setting.name}", f"{setting.label} `{setting.name}`".strip()
+    key = f"{start.model_type.name}-{setting.name}"
+    label = f"{setting.label} `{setting.name}`".strip()
     tied = view.bound(key, value, partial(start.move, setting.name), shape=first)
     shared: dict[str, Any] = {"help": setting.help or None, **tied}
     if setting.low is None:
@@ -103,7 +105,8 @@ def _curve(name: str, found: Response, stops: list[Any], now: Any, span: tuple[f
 
 
 def _offer(start: Start, setting: Setting) -> None:
-    name, now = setting.name, start.settings
+    name = setting.name
+    now = start.settings
     explained = "Nothing on this data shows that yet. This trains a few values of it, and draws their curve here."
     if not pressed("What does it do?", key=f"try-{name}", type="tertiary", help=explained):
         return

@@ -25,7 +25,8 @@ _MOST_ROWS = 50
 
 def sweep_panel(key: str, sweep: StoredSweep) -> None:
     def draw() -> None:
-        trials, slot = sweep.trials, f"_open-{key}"
+        trials = sweep.trials
+        slot = f"_open-{key}"
         by_number = {str(trial.number): trial for trial in trials}
         if (clicked := st.session_state.pop(slot, None)) in by_number:
             _open(sweep, by_number[clicked])
@@ -47,7 +48,9 @@ def _open(sweep: StoredSweep, trial: Trial) -> None:
 
 
 def _status(key: str, sweep: StoredSweep, trials: list[Trial]) -> None:
-    record, status, plan = sweep.record, sweep.status, sweep.plan
+    record = sweep.record
+    status = sweep.status
+    plan = sweep.plan
     heading(record.name)
     done = f"{len(trials)} of {counted(plan.size, 'trial')}" if plan.size else counted(len(trials), "trial")
     done += f" in {in_words(record.seconds)}"
@@ -97,7 +100,8 @@ def _variants(key: str, plan: Plan, trials: list[Trial], on_click: Callable[[str
 
 
 def _search(key: str, plan: Plan, trials: list[Trial], on_click: Callable[[str], None]) -> None:
-    table, weights = results.trials_table(plan, trials), search.importances(plan, trials)
+    table = results.trials_table(plan, trials)
+    weights = search.importances(plan, trials)
     left, right = st.columns([3, 2], gap="medium")
     with left:
         reading = "Trial 0 is the starting point. One that fell behind was pruned early. Click a trial to open it."

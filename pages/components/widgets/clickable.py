@@ -13,7 +13,8 @@ from pages.components.shell.text import quiet
 from recsys_core.paths import APP_ROOT
 from recsys_core.plots.colours import ATTENTION, LOWERS, RAISES, faded
 
-_MOST_CHARACTERS, _DEEPEST = 12_000, 0.72
+_MOST_CHARACTERS = 12_000
+_DEEPEST = 0.72
 _MARKUP = {
     "rows": '<div class="rows" role="group"></div>',
     "heatmap": '<p class="heatmap" dir="auto"></p>',
@@ -57,7 +58,8 @@ def word_heatmap(
 ) -> None:
     """The original text, with each word that the model reads shaded by a column of its `tokens`."""
     tokens = tokens[tokens["effect"].notna() | tokens["removed"]]
-    peak, words = max(np.nan_to_num(tokens[by].abs().max()), 1e-9), {}
+    peak = max(np.nan_to_num(tokens[by].abs().max()), 1e-9)
+    words = {}
     for token in tokens.itertuples():
         value = np.nan_to_num(getattr(token, by))
         colour = ATTENTION if by == "attention" else RAISES if value >= 0 else LOWERS
@@ -85,7 +87,8 @@ def shaded_words(key: str, text: str, attention: pd.Series, peak: float) -> None
 
 
 def _text(key: str, text: str, words: Mapping[Any, dict[str, str]], on_click: Callable[[str], None] | None) -> None:
-    spans, done = list[dict[str, str]](), 0
+    spans = list[dict[str, str]]()
+    done = 0
     for (spelling, start, end), look in words.items():
         if end <= _MOST_CHARACTERS:
             spans += [{"text": text[done:start]}, {"text": text[start:end], "term": spelling, **look}]

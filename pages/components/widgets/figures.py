@@ -41,7 +41,8 @@ def _titled_picture(chart: Any, title: str, form: Format) -> bytes:
 
 
 def draw(name: str, chart: Any, reading: str, on_click: Callable[[str], None] | None = None) -> None:
-    key, is_spec = f"chart-{name}", isinstance(chart, Spec)
+    key = f"chart-{name}"
+    is_spec = isinstance(chart, Spec)
     with st.container(key=f"{'pick' if on_click else 'frame'}{'-wide' * (is_spec and chart.wide)}-{key}"):
         if is_spec:
             st.vega_lite_chart(

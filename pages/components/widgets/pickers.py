@@ -19,7 +19,8 @@ def choose(
     label: str, choices: pd.Series, name: str, current: str | None, on_change: Callable[[Any], None] | None, **more: Any
 ) -> None:
     """A searchable list of `choices` (id -> label)."""
-    shown, many = choices, len(choices) > _MOST_LISTED
+    shown = choices
+    many = len(choices) > _MOST_LISTED
     row = st.container(horizontal=many, vertical_alignment="bottom", wrap=not many)
     chosen = on_change or (lambda entry: view.put(**{name: entry}))
 
