@@ -95,7 +95,8 @@ def inspect(
         facts |= {"warnings": report.warnings, "models": trainable, "model_notes": notes, "split": dataset.split}
         print_json(facts | {"events": subsets, "dislikes": len(dataset.dislikes)})
         return
-    say(f"{dataset.name}: {report.users:,} users, {report.items:,} items, {report.interactions:,} interactions")
+    sizes = map(counted, (report.users, report.items, report.interactions), ("user", "item", "interaction"))
+    say(f"{dataset.name}: {', '.join(sizes)}")
     say(f"{report.friendships:,} friendships, {report.item_links:,} item links")
     say(f"From {report.start} to {report.end}" if report.start else "No timestamps: row order is time order")
     for line in file_lines(report):

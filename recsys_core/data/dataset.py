@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from recsys_core.data.notes import FileUse, Note, quoted
+from recsys_core.data.notes import FileUse, Note, counted, quoted
 from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
 
@@ -148,7 +148,7 @@ class Dataset:
     people: pd.DataFrame | None = None  # one row a user: `name` ("" for none), then attributes (float or str)
 
     def __repr__(self) -> str:
-        size = f"{self.n_users:,} users, {self.n_items:,} items, {len(self.events):,} events"
+        size = ", ".join(map(counted, (self.n_users, self.n_items, len(self.events)), ("user", "item", "event")))
         return f"<Dataset {self.name!r}: {size}, split {self.split}>"
 
     @property
