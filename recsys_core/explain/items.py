@@ -91,10 +91,16 @@ def item_words(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, user: int |
     return ItemWords(text, table, words, gauges, score, audience)
 
 
+def word_attention(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT) -> dict[str, float]:
+    found = _owned(scorer, WORDS, item, edit)
+    return dict(zip(labels_of(scorer.model, found.kind, found.ids), np.asarray(found.attention), strict=True))
+
+
 def leading_words(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, count: int = 5) -> list[str]:
     """Those of an item's words that get the most attention."""
-    found = _owned(scorer, WORDS, item, edit)
-    return labels_of(scorer.model, found.kind, found.ids[best_of(np.asarray(found.attention), count)])
+    attention = word_attention(scorer, item, edit)
+    words = list(attention)
+    return [words[place] for place in best_of(np.array(list(attention.values())), count)]
 
 
 def item_neighbors(scorer: Scorer[Any], item: int, edit: Edit = NO_EDIT, user: int | None = None) -> pd.DataFrame:

@@ -9,8 +9,8 @@ import pandas as pd
 from recsys_core.data.languages import AUTO
 from recsys_core.data.text import WORDS, language_for, recurring_words
 from recsys_core.errors import HeedError
-from recsys_core.explain.items import reads
-from recsys_core.models.base.contract import ItemReader, Scorer
+from recsys_core.explain.items import reads, word_attention
+from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.rank.ranking import rank, read
 
@@ -49,12 +49,8 @@ def _shared_words(scorer: Scorer[Any], item: int, others: list[int]) -> list[lis
 
 def _word_weights(scorer: Scorer[Any], items: list[int]) -> list[dict[str, float]]:
     kind = reads(scorer, WORDS)
-    if not (kind and kind.attention and isinstance(scorer, ItemReader)):
-        texts = [scorer.data.texts[item] for item in items]
-        shared = recurring_words(texts, language_for(scorer.data.texts[:1000], AUTO))
-        return [dict.fromkeys(words, 1.0) for words in shared]
-    found = (next(one for one in scorer.read(item, NO_EDIT) if one.kind.name == kind.name) for item in items)
-    words = scorer.vocabulary.words
-    return [
-        {words[one]: weight for one, weight in zip(own.ids, np.asarray(own.attention), strict=True)} for own in found
-    ]
+    if kind and kind.attention:
+        return [word_attention(scorer, item) for item in items]
+    texts = [scorer.data.texts[item] for item in items]
+    shared = recurring_words(texts, language_for(scorer.data.texts[:1000], AUTO))
+    return [dict.fromkeys(words, 1.0) for words in shared]
