@@ -15,7 +15,7 @@ from recsys_core.paths import APP_ROOT
 
 ASSETS = APP_ROOT / "assets"
 # PyTorch takes seconds to import. The server listens first, so that the browser can load its own part meanwhile.
-_importing = Thread(target=import_module, args=["pages.components.shell.sidebar"], daemon=True)
+_importing = Thread(target=import_module, args=["pages.components.pickers"], daemon=True)
 
 
 @asynccontextmanager
@@ -32,9 +32,9 @@ def _plotly(_: Request) -> FileResponse:
 def main() -> None:
     if _importing.is_alive():
         _importing.join()
-    from pages.components.shell import navigation, runs, subject, view
-    from pages.components.shell.sidebar import run_picker
-    from pages.components.shell.text import showing_errors
+    from pages.components import navigation, runs, subject, view
+    from pages.components.pickers import run_picker
+    from pages.components.text import showing_errors
     from recsys_core.training.devices import spare_half_the_cores
 
     spare_half_the_cores()

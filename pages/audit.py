@@ -6,23 +6,22 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from pages.components.explain.evidence import finding_notice, training_notice
-from pages.components.explain.second_run import agreement_table, pick_other
-from pages.components.runs.job_offer import offer_job
-from pages.components.shell import navigation, runs, view
-from pages.components.shell.access import writable
-from pages.components.shell.text import notice, page_title
-from pages.components.train.once import once
-from pages.components.widgets.figures import file_button, show
+from pages.components import navigation, runs, view
+from pages.components.evidence import finding_notice, training_notice
+from pages.components.jobs import offer_job, once
+from pages.components.second_run import agreement_table, pick_other
+from pages.components.text import notice, page_title
+from pages.components.view import writable
+from pages.components.widgets import file_button, show
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.explain.audit.deletion import PAIRS
 from recsys_core.explain.audit.verdicts import FAITHFUL, Finding, curves_table, subject_of
-from recsys_core.exports.text import as_json
 from recsys_core.jobs import queue
 from recsys_core.models.registry import trainable_models
-from recsys_core.plots.colours import ATTENTION, NEUTRAL, RAISES, SERIES
-from recsys_core.plots.lines import cloud_chart, lines_chart
 from recsys_core.training.fitting import MAX_SEED
+from recsys_core.views.lines import cloud_chart, lines_chart
+from recsys_core.views.spec import ATTENTION, NEUTRAL, RAISES, SERIES
+from recsys_core.views.tables import as_json
 
 COLOURS = {"attention": ATTENTION, "share": SERIES[0], "effect": RAISES, "recency": SERIES[2], "random": NEUTRAL}
 READ_ONLY = " This server is read-only, so it cannot train one."

@@ -2,17 +2,13 @@
 
 import streamlit as st
 
-from pages.components.explain import whatif
-from pages.components.explain.evidence import verdict
-from pages.components.explain.fitting_run import run_attending
-from pages.components.explain.maps import draw_maps, pick_along
-from pages.components.explain.primers import how_it_works
-from pages.components.shell import navigation, view
-from pages.components.shell.fragment import browse
-from pages.components.shell.text import notice, page_title, quiet
-from pages.components.widgets.figures import show
-from pages.components.widgets.pickers import pick_user
-from recsys_core.plots.evidence import candidates_figure
+from pages.components import navigation, view, whatif
+from pages.components.evidence import draw_maps, how_it_works, pick_along, verdict
+from pages.components.navigation import browse
+from pages.components.pickers import pick_user, run_attending
+from pages.components.text import notice, page_title, quiet
+from pages.components.widgets import show
+from recsys_core.views.evidence import candidates_figure
 
 
 def open_receipt(item: str) -> None:

@@ -1,27 +1,51 @@
 """Judge runs that share their data and split, beside the baselines."""
 
+from collections.abc import Sequence
+
 import streamlit as st
 
-from pages.components.explain.evidence import training_notice
-from pages.components.runs.leaderboard import leaderboard_table
-from pages.components.runs.subsets import held_out_subset
-from pages.components.shell import runs, view
-from pages.components.shell.access import writable
-from pages.components.shell.text import notice, page_title, quiet
-from pages.components.train.once import once
-from pages.components.widgets.figures import show
-from recsys_core.api.comparing import NAMES, can_be_judged, epochs_of, ranks_of, stacked, training_gain
+from pages.components import runs, view
+from pages.components.evidence import training_notice
+from pages.components.jobs import once
+from pages.components.pickers import held_out_subset
+from pages.components.text import notice, page_title, plain_table, quiet
+from pages.components.view import writable
+from pages.components.widgets import download, file_button, show
+from recsys_core.api.comparing import NAMES, can_be_judged, epochs_of, leaderboard, ranks_of, stacked, training_gain
 from recsys_core.api.curves import by_epoch, by_length
+from recsys_core.data.notes import counted
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.summary import by_activity, by_popularity
 from recsys_core.explain.naming import listing
 from recsys_core.jobs import queue
-from recsys_core.plots.lines import groups_chart, lines_chart
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.baselines import missing_baselines
+from recsys_core.views.commands import run_command
+from recsys_core.views.lines import groups_chart, lines_chart
+from recsys_core.views.tables import as_latex, as_markdown
 
 AT_FIRST = 8  # runs
+
+
+def leaderboard_table(keys: Sequence[str], on: str, protocol: str, metrics: Sequence[str], k: int) -> None:
+    labels = runs.labels()
+    listed = runs.library().runs
+    named = {labels[key]: listed[key] for key in keys}
+    ranks = ranks_of(named, on, protocol)
+    table = leaderboard(ranks, named, metrics, k)
+    judged = next(iter(ranks.values()))
+    plain_table(table)
+    left_out = f" Users with no history are left out: {judged.left_out:,}." * (judged.left_out > 0)
+    with st.container(horizontal=True):
+        quiet(f"Means over {counted(len(judged.users), 'user')}. The interval is the last metric's.{left_out}")
+        download(name := f"leaderboard-{on}", table)
+        file_button("Markdown", lambda: as_markdown(table), f"{name}.md")
+        file_button("LaTeX", lambda: as_latex(table), f"{name}.tex")
+    with st.expander("The commands that reproduce these runs", key="commands", on_change="rerun") as box:
+        for key in keys if box.open else ():
+            quiet(labels[key])
+            st.code(run_command(key, runs.opened(key).stored), "bash", wrap_lines=True)
 
 
 def baselines_offer(run: StoredRun) -> None:

@@ -5,21 +5,21 @@ from functools import partial
 
 import streamlit as st
 
+from pages.components import navigation, view
 from pages.components.data import account, profile
 from pages.components.data.choices import bound, remembered
 from pages.components.data.mapping import map_columns
 from pages.components.data.origin import kept_datasets, pick_origin
 from pages.components.data.reading import read
-from pages.components.shell import navigation, view
-from pages.components.shell.access import require_writable
-from pages.components.shell.text import notice, page_title, quiet
-from pages.components.shell.wording import as_control
-from pages.components.train.once import once
+from pages.components.jobs import once
+from pages.components.text import notice, page_title, quiet
+from pages.components.view import require_writable
+from pages.components.wording import as_control
 from recsys_core import HeedError
 from recsys_core.data.options import DataOptions
-from recsys_core.exports.data_options import commands
 from recsys_core.jobs import queue
 from recsys_core.store.library import keep_dataset
+from recsys_core.views.commands import commands
 
 page_title("Data", "From your own export to a first explanation. The files stay on the machine that runs Heed.")
 require_writable()

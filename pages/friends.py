@@ -2,17 +2,13 @@
 
 import streamlit as st
 
-from pages.components.explain import whatif
-from pages.components.explain.evidence import evidence_chart, verdict
-from pages.components.explain.fitting_run import run_attending
-from pages.components.explain.maps import draw_maps
-from pages.components.explain.primers import how_it_works
-from pages.components.explain.receipt import headline
-from pages.components.shell import navigation, subject, view
-from pages.components.shell.fragment import browse
-from pages.components.shell.text import notice, page_title
-from pages.components.widgets.figures import show
-from pages.components.widgets.pickers import item_in_url, pick_item, pick_user
+from pages.components import navigation, subject, view, whatif
+from pages.components.evidence import draw_maps, evidence_chart, how_it_works, verdict
+from pages.components.navigation import browse
+from pages.components.pickers import item_in_url, pick_item, pick_user, run_attending
+from pages.components.receipt import headline
+from pages.components.text import notice, page_title
+from pages.components.widgets import show
 from recsys_core.api.figures import friend_graph, pieces_of
 
 

@@ -1,9 +1,9 @@
 """Watch a run's attention being learned."""
 
-from pages.components.shell import runs
-from pages.components.shell.fragment import browse
-from pages.components.shell.text import notice, page_title
-from pages.components.train.learning import learning
+from pages.components import runs
+from pages.components.jobs import learning
+from pages.components.navigation import browse
+from pages.components.text import notice, page_title
 from recsys_core.models.base.contract import NeuralModel
 
 

@@ -5,19 +5,17 @@ from contextlib import suppress
 import numpy as np
 import streamlit as st
 
-from pages.components.explain.fitting_run import offer_another
-from pages.components.shell import navigation, runs, subject, view
-from pages.components.shell.access import writable
-from pages.components.shell.fragment import browse
-from pages.components.shell.text import heading, line, notice, page_title, plain_table, quiet
-from pages.components.widgets.clickable import Row, plotly_map, row_list, word_heatmap
-from pages.components.widgets.figures import file_button
-from pages.components.widgets.pickers import pick_listener
+from pages.components import navigation, runs, subject, view
+from pages.components.navigation import browse
+from pages.components.pickers import offer_another, pick_listener
+from pages.components.text import heading, line, notice, page_title, plain_table, quiet
+from pages.components.view import writable
+from pages.components.widgets import Row, file_button, plotly_map, row_list, word_heatmap
 from recsys_core import HeedError, WhatIf
 from recsys_core.api.browsing import NEW_USER, BrowsedRun
-from recsys_core.api.catalogue_map import CatalogueMap
 from recsys_core.data.notes import counted
-from recsys_core.plots.spec import shorten
+from recsys_core.views.catalogue_map import CatalogueMap
+from recsys_core.views.spec import shorten
 
 MOST_TRAITS = 6
 MOST_ITEMS = 30

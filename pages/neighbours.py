@@ -2,15 +2,12 @@
 
 import streamlit as st
 
-from pages.components.explain import whatif
-from pages.components.explain.evidence import evidence_chart, verdict
-from pages.components.explain.fitting_run import run_attending
-from pages.components.explain.listeners import item_and_listener, score_line, start_for
-from pages.components.explain.primers import how_it_works
-from pages.components.shell import navigation, subject
-from pages.components.shell.fragment import browse
-from pages.components.shell.text import notice, page_title
-from pages.components.widgets.figures import show
+from pages.components import navigation, subject, whatif
+from pages.components.evidence import evidence_chart, how_it_works, verdict
+from pages.components.navigation import browse
+from pages.components.pickers import item_and_listener, run_attending, score_line, start_for
+from pages.components.text import notice, page_title
+from pages.components.widgets import show
 from recsys_core.api.figures import neighbour_graph, whose_score
 
 

@@ -2,19 +2,18 @@
 
 import streamlit as st
 
-from pages.components.explain.primers import glossary
-from pages.components.shell import navigation, runs, subject
-from pages.components.shell.access import writable
-from pages.components.shell.text import bar_table, heading, line, notice, page_title, quiet, showing_errors
-from pages.components.widgets.clickable import word_heatmap
-from pages.components.widgets.figures import draw
+from pages.components import navigation, runs, subject
+from pages.components.evidence import glossary
+from pages.components.text import bar_table, heading, line, notice, page_title, quiet, showing_errors
+from pages.components.view import writable
+from pages.components.widgets import draw, word_heatmap
 from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.api.figures import friend_graph, strongest_table
 from recsys_core.api.reporting import caveats, first_findings
 from recsys_core.insight.findings import TITLES
-from recsys_core.plots.evidence import candidates_figure
 from recsys_core.store.library import is_sample
+from recsys_core.views.evidence import candidates_figure
 
 
 def picture(run: BrowsedRun, user: str) -> tuple[str, str]:

@@ -3,22 +3,20 @@
 import pandas as pd
 import streamlit as st
 
-from pages.components.explain import whatif
-from pages.components.explain.primers import glossary, how_it_works
-from pages.components.explain.receipt import full_receipt, headline, this_and_not_that
-from pages.components.explain.second_run import second_list
-from pages.components.shell import subject, view
-from pages.components.shell.fragment import awaited, browse
-from pages.components.shell.runs import current_run
-from pages.components.shell.text import line, notice, page_title, quiet
-from pages.components.widgets.clickable import Row, row_list
-from pages.components.widgets.figures import download
-from pages.components.widgets.pickers import item_in_url, pick_item, pick_user
+from pages.components import subject, view, whatif
+from pages.components.evidence import glossary, how_it_works
+from pages.components.navigation import awaited, browse
+from pages.components.pickers import item_in_url, pick_item, pick_user
+from pages.components.receipt import full_receipt, headline, this_and_not_that
+from pages.components.runs import current_run
+from pages.components.second_run import second_list
+from pages.components.text import line, notice, page_title, quiet
+from pages.components.widgets import Row, download, row_list
 from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun, starting_point
 from recsys_core.data.notes import counted
 from recsys_core.models.base.evidence import USERS
-from recsys_core.plots.spec import shorten
+from recsys_core.views.spec import shorten
 
 
 def listed_row(entry: pd.Series, chosen: str, held_out: set[str], edited: bool) -> Row:

@@ -1,24 +1,108 @@
 """Sign off a whole model: is it accurate, what does it show, whom does it fail, and what drives it?"""
 
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
 
-from pages.components.insight.choices import pick_request
-from pages.components.insight.sections import section
-from pages.components.runs.job_offer import offer_job
-from pages.components.shell import navigation, runs, view
-from pages.components.shell.access import writable
-from pages.components.shell.text import line, notice, page_title, showing_errors
-from pages.components.widgets.figures import file_button
+from pages.components import navigation, runs, view
+from pages.components.jobs import offer_job
+from pages.components.text import finding, line, notice, page_title, plain_table, quiet, showing_errors
+from pages.components.view import writable
+from pages.components.widgets import Row, file_button, row_list, show
 from recsys_core.api import reporting
-from recsys_core.exports.text import as_json
+from recsys_core.api.browsing import BrowsedRun
+from recsys_core.data.rules import Rules
+from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.insight import checks
-from recsys_core.insight.findings import TITLES
+from recsys_core.insight.details import Link, details
+from recsys_core.insight.findings import TITLES, methods
+from recsys_core.insight.groups import columns_of
+from recsys_core.insight.remedies import remedies
+from recsys_core.insight.report import Report
 from recsys_core.store.activity import is_active
 from recsys_core.store.library import is_sample
+from recsys_core.store.reports import Request
+from recsys_core.store.runs import StoredRun
+from recsys_core.views.report import figures
+from recsys_core.views.tables import as_json
 
+_USUAL = "(usual)"
 WHAT = "It lists every user's recommendations and measures what drives a sample of them. That can take a minute or two."
+
+
+def pick_request(run: BrowsedRun, last: Report | None, disabled: bool) -> Request:
+    others = {key: other for key, other in runs.same_data(run.stored).items() if other.folder != run.path}
+    named = last.baseline.name if last and last.baseline.kind == "run" else None
+    key = view.get("other") or next((key for key, other in others.items() if other.record.name == named), _USUAL)
+    if key not in (_USUAL, *others):
+        notice(f"“{key}” is not another run on this data and split, so it cannot be the baseline.", "warn")
+        key = _USUAL
+    columns = columns_of(run.data)
+    by = [column for column in _asked_columns(last) if column in columns]
+    k = view.one_of("k", range(1, MAX_K + 1), last.k if last else Request().k)
+
+    labels = {_USUAL: "The usual one", **runs.labels_of(others)}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox("Baseline", disabled=disabled, **view.among("other", labels, key))
+        st.multiselect(
+            "Also seek weak segments by",
+            columns,
+            placeholder="A column of the items or users" if columns else "This data has no such columns",
+            disabled=disabled or not columns,
+            **view.bound("by", by, lambda chosen: view.put(by=json.dumps(chosen))),
+        )
+        st.selectbox("List length", range(1, MAX_K + 1), width=110, disabled=disabled, **view.bound("k", k))
+    return Request(k=k, by=tuple(dict.fromkeys(by)), versus=others[key].folder.resolve() if key in others else None)
+
+
+def _asked_columns(last: Report | None) -> list[str]:
+    if (asked := view.get("by")) is None:
+        return last.by if last else []
+    with suppress(ValueError, RecursionError):
+        if isinstance(listed := json.loads(asked), list):
+            return list(map(str, listed))
+    return [asked]  # as someone would type it
+
+
+def section(report: Report, name: str, run: StoredRun) -> None:
+    st.subheader(TITLES[name], anchor=False, divider="gray")
+    finding(report.findings[name])
+    for figure in figures(report, name):
+        show(*figure)
+    more = details(report, name)
+    for table in more.tables:
+        plain_table(table)
+    onward = "List →" if run.model_type.lists_only else "Receipt →"
+    columns = st.columns(len(more.links), gap="medium") if more.links else []
+    for place, (column, (heading, links)) in enumerate(zip(columns, more.links.items(), strict=True)):
+        with column:
+            line("", heading)
+            rows = [Row(str(row), one.title, one.detail, tail=onward) for row, one in enumerate(links)]
+            row_list(f"{name}-{place}", heading, rows, _opener(links))
+    if mending := remedies(report, name, run.data, run.record.rules):
+        rows = [Row(label, label, tail="Try it, and see the cost →") for label in mending]
+        row_list(f"{name}-rules", "Rules to try", rows, lambda label: _try(mending.get(label)))
+    if method := methods(report).get(name):
+        quiet(method)
+
+
+def _try(rules: Rules | None) -> None:
+    if rules:
+        navigation.later("steer", rules=json.dumps(rules.given))
+
+
+def _opener(links: Sequence[Link]) -> Callable[[str], None]:
+    by_row = {str(row): link for row, link in enumerate(links)}
+
+    def clicked(row: str) -> None:
+        if link := by_row.get(row):
+            navigation.later("recommendations", user=link.user_id, item=link.item_id, whatif=None, judged="1")
+
+    return clicked
+
 
 page_title("Report", "The whole model at once, beside a baseline. Click a name to see one such recommendation.")
 run = runs.current_run()

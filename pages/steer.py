@@ -1,25 +1,131 @@
-"""Put rules on a run's lists, see what they cost, and hand the lists over."""
+"""Put rules on a run's lists, see what they cost, and hand the lists over. The rules live in the address."""
 
+import io
+import json
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from pages.components.shell import view
-from pages.components.shell.fragment import browse
-from pages.components.shell.runs import current_run
-from pages.components.shell.text import line, notice, page_title, plain_table, quiet
-from pages.components.steer import handover
-from pages.components.steer.rules import change, pick_rules, typed_rules
-from pages.components.widgets.clickable import Row, row_list
-from pages.components.widgets.figures import show
-from pages.components.widgets.pickers import pick_user
+from pages.components import navigation, runs, subject, view
+from pages.components.navigation import browse
+from pages.components.pickers import pick_user
+from pages.components.runs import current_run
+from pages.components.text import line, notice, page_title, plain_table, quiet
+from pages.components.view import writable
+from pages.components.widgets import Row, file_button, row_list, show
+from pages.components.wording import as_control
+from recsys_core import HeedError
+from recsys_core.api import publishing
 from recsys_core.api.browsing import BrowsedRun
-from recsys_core.data.notes import counted
+from recsys_core.api.comparing import change_between
+from recsys_core.api.publishing import write_csv
+from recsys_core.data.notes import command_line, counted
 from recsys_core.data.rules import NO_RULES, Rules
-from recsys_core.plots.costs import cost_chart
+from recsys_core.explain.customers import Voice
+from recsys_core.rank.steering import steering_for
+from recsys_core.views.lines import cost_chart
 
+_SLIDERS = {
+    "popularity": ("Less popularity", 2.0, "At 1, an item that is twice as popular falls to about twice its place."),
+    "variety": ("More variety", 1.0, "An item falls if one above it goes to the same kinds of user."),
+}
+_TYPED = {
+    "only": ("Only", "genre=crime, or stock>0", "No list holds an item that fails one of these tests."),
+    "boost": ("Boost", "genre=crime:2", "At 2, such an item rises to about half its place. Under 1, it falls."),
+    "at_most": ("At most", "2:author", "So many items in a list with any one value of the column."),
+    "at_least": ("At least", "1:genre=poetry", "So many items in each list that pass the test."),
+}
+_LANGUAGES = {"en": "English", "zh": "Chinese"}
 FORMS = {"Accuracy (NDCG@10)": ".4f", "The head's share": ".1%", "Variety": ".2f", "Items shown": ",.0f"}
+
+
+def typed_rules(run: BrowsedRun) -> Rules:
+    """As they stand in the controls, mistakes and all."""
+    try:
+        return NO_RULES.plus(json.loads(asked)) if (asked := view.get("rules")) else run.stored.record.rules
+    except (HeedError, ValueError, AttributeError, RecursionError):
+        notice("The rules in this address cannot be read, so these are the run's own.", "warn")
+        return run.stored.record.rules
+
+
+def change(run: BrowsedRun, name: str, value: Any) -> None:
+    rules = replace(typed_rules(run), **{name: getattr(NO_RULES, name)}).plus({name: value})
+    view.put(rules=json.dumps(rules.given, separators=(",", ":"), ensure_ascii=False))
+    if name in _SLIDERS:
+        view.put(along=name)
+
+
+def pick_rules(run: BrowsedRun) -> Rules:
+    """Draw the controls. Returns the rules that make sense, so that one mistake does not undo the others."""
+    rules = typed_rules(run)
+    for name, (label, most, about) in _SLIDERS.items():
+        now = getattr(rules, name)
+        bounds = min(0.0, now), max(most, now)
+        tied = view.bound(name, now, partial(change, run, name), bounds)
+        st.slider(label, *bounds, step=0.05, help=about, **tied)
+    sound = NO_RULES.plus({name: value for name, value in rules.given.items() if name not in _TYPED})
+    for name, (label, example, about) in _TYPED.items():
+        entries = list(getattr(rules, name))
+        tied = view.bound(name, entries, partial(change, run, name))
+        offered = list(dict.fromkeys([*entries, *run.rule_examples[name]]))
+        st.multiselect(label, offered, placeholder=example, help=about, accept_new_options=True, **tied)
+        for entry in entries:
+            try:
+                steering_for(run.data, NO_RULES.plus({name: entry}))
+                sound = sound.plus({name: entry})
+            except HeedError as error:
+                notice(error.worded(as_control), "bad")
+    if rules.exclude:
+        labels = {item: run.item_choices.get(item, item) for item in rules.exclude}
+        st.multiselect("Hidden items", **view.among("exclude", labels, list(labels), partial(change, run, "exclude")))
+    if rules != run.stored.record.rules:
+        st.button("Undo my changes", icon=":material/undo:", on_click=partial(view.put, rules=None))
+    return sound
+
+
+def save(run: BrowsedRun, rules: Rules) -> None:
+    if not writable():
+        quiet("This server is read-only, so these rules cannot be saved. The address in your browser keeps them.")
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        usual = f"{run.name.removesuffix(', steered')}, steered"
+        name = st.text_input("Name", placeholder=usual, max_chars=60, **view.bound("name", view.get("name") or ""))
+        if st.button("Save as a run", type="primary", icon=":material/save:"):
+            with st.spinner("Judging it on every user"):
+                key = run.saved_with(rules, name.strip() or usual)
+            runs.refresh_library()
+            view.put(**subject.of_run(key), rules=None, name=None)
+            st.rerun()
+    quiet("A saved run is judged on test, and works on every page. It can then be published.")
+
+
+def hand_over(run: BrowsedRun) -> None:
+    record = run.stored.record
+    before = runs.same_data(run.stored).get(record.started_from or "")
+    if before and record.rules != before.record.rules and run.about.data is run.data:
+        change = change_between(before, run.stored, "test")
+        line(f"NDCG@10 changed by {change}.", f"On test, against “{before.record.name}”: {change.verdict}.")
+        navigation.link("report", "Report on this run")
+    if not writable():
+        return
+    st.subheader("Publish", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        language = view.tabs("language", _LANGUAGES)
+        verb = st.text_input("What customers did", placeholder="bought", **view.bound("verb", view.get("verb") or ""))
+        voice = Voice(language, verb.strip() or None)
+        file_button("Every user's list, as CSV", partial(_as_csv, run, voice), "lists.csv")
+    quiet("Each item comes with a reason that its customer could read. For many users, or a database, use the command.")
+    words = ["heed", "publish", runs.current_key(), "--to", "lists.sqlite", "--language", language]
+    st.code(command_line([*words, *["--verb", verb.strip()] * bool(voice.verb)]), "bash", wrap_lines=True)
+
+
+def _as_csv(run: BrowsedRun, voice: Voice) -> bytes:
+    (file := io.BytesIO()).write("\ufeff".encode())  # Excel needs the mark
+    publishing.publish(run.stored, partial(write_csv, file=file), 10, voice)
+    return file.getvalue()
 
 
 def figures(run: BrowsedRun, rules: Rules) -> None:
@@ -79,9 +185,9 @@ def page() -> None:
             curve(run, rules)
         lists(run, rules)
         if rules == run.stored.record.rules:
-            handover.hand_over(run)
+            hand_over(run)
         else:
-            handover.save(run, rules)
+            save(run, rules)
 
 
 browse(page)

@@ -1,31 +1,179 @@
-"""Browse an item's words, type a new item, or search for a word."""
+"""Browse an item's words, type a new item, search for a word, or see which words work across the catalogue."""
 
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from typing import Any, Literal
 
+import pandas as pd
 import streamlit as st
 
-from pages.components.explain import whatif
-from pages.components.explain.evidence import nothing_to_read, shaded_text, verdict
-from pages.components.explain.fitting_run import run_attending
-from pages.components.explain.listeners import item_and_listener, score_line, start_for
-from pages.components.explain.primers import how_it_works
-from pages.components.insight.catalogue import catalogue
-from pages.components.insight.drafts import editors_measure
-from pages.components.shell import navigation, runs, subject, view
-from pages.components.shell.fragment import browse
-from pages.components.shell.text import line, notice, page_title, quiet
-from pages.components.widgets.clickable import Row, row_list
-from pages.components.widgets.figures import download, show
-from pages.components.widgets.pickers import pick_listener
+from pages.components import navigation, runs, subject, view, whatif
+from pages.components.evidence import how_it_works, nothing_to_read, shaded_text, verdict
+from pages.components.navigation import browse
+from pages.components.pickers import item_and_listener, pick_listener, run_attending, score_line, start_for
+from pages.components.text import finding, line, notice, page_title, quiet
+from pages.components.widgets import Row, download, row_list, show
 from recsys_core import HeedError, WhatIf
 from recsys_core.api.browsing import BrowsedRun, NewItem
 from recsys_core.api.figures import top_words
 from recsys_core.data.notes import counted
+from recsys_core.insight.catalogue import FEWEST_ITEMS, MOST_ITEMS, extremes, in_words, measurable
+from recsys_core.insight.groups import MOST_VALUES, values_of
 from recsys_core.models.base.evidence import Kind
+from recsys_core.views.findings import words_chart
+from recsys_core.views.spec import shorten
 
-MOST_ITEMS = 50
+_MOST_DRAFTS = 5
+_AT_FIRST = 500  # items, so that the page comes in seconds
+_DRAWN = 10
+_MOST_WORDS = 200
+_WHOLE = "(all items)"
+MOST_FOUND = 50
 LISTED = 8
+
+
+def editors_measure(run: BrowsedRun, item: str | None, text: str, retype: Callable[[str], None]) -> None:
+    """`text` is the one on screen, and `retype` puts another there. An item of None is a new one."""
+    kept = _every_draft().get(item, [])
+    k = run.editor.k
+    own = None if item is None else run.editor.text_of(item)
+    # The click on the button is also what sends a text that was just typed, so its handler would not know that text.
+    if st.session_state.get("keep-draft") and text not in (own, *kept) and len(kept) < _MOST_DRAFTS:
+        _keep(item, kept := [*kept, text])
+    drafts = run.editor.drafts(item, tuple(one for one in dict.fromkeys([*kept, text]) if one != own))
+    now = next(drafts[drafts["text"] == text].itertuples())
+    was = f", was {drafts['reach'].iloc[0]:,}" * (own not in (None, text))
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            among = f"It is new to {counted(now.users, 'sampled user' if run.editor.sampled else 'user')}."
+            line(among, f"Reach: in {now.reach:,} user{'s’' if now.reach != 1 else '’s'} top {k}{was}.")
+            full = len(kept) >= _MOST_DRAFTS
+            why = f"{_MOST_DRAFTS} drafts are kept already. Drop one first." if full else None
+            if st.button("Keep this draft", key="keep-draft", disabled=full, help=why) and text == own:
+                st.toast("This is its own text. Change it first, under “Edit its text”.")
+            if text in kept:
+                st.button("Drop this draft", on_click=_keep, args=(item, [one for one in kept if one != text]))
+        if now.warning:
+            notice(now.warning, "warn")
+        if len(drafts) > 1:
+            _side_by_side(drafts, own, text, retype)
+            if indifference := run.editor.indifference(item):
+                notice(indifference)
+
+
+def _side_by_side(drafts: pd.DataFrame, own: str | None, text: str, retype: Callable[[str], None]) -> None:
+    texts = {str(row): one for row, one in enumerate(drafts["text"])}
+    rows = [
+        Row(
+            str(row),
+            "Its own text" if one.text == own else f"Draft {row + (own is None)}",
+            shorten(one.text, 240),
+            badge="unusual" * bool(one.warning),
+            tail=f"reach {one.reach:,}",
+            state="chosen" if one.text == text else "",
+        )
+        for row, one in enumerate(drafts.itertuples())
+    ]
+    row_list("drafts", "Drafts", rows, lambda row: retype(texts.get(row, text)))
+    with st.container(horizontal=True, wrap=False):
+        quiet("Click a text to go back to it. A draft that you have not kept is lost when you do.")
+        download("drafts", drafts)
+
+
+def _every_draft() -> dict[str | None, list[str]]:
+    """By item. The address holds a list for each: its id, and then its drafts."""
+    with suppress(ValueError, TypeError, RecursionError):
+        return {item: list(map(str, texts[:_MOST_DRAFTS])) for item, *texts in json.loads(view.get("drafts") or "")}
+    return {}
+
+
+def _keep(item: str | None, texts: list[str]) -> None:
+    every = [[whose, *drafts] for whose, drafts in (_every_draft() | {item: texts}).items() if drafts]
+    view.put(drafts=json.dumps(every, ensure_ascii=False) if every else None)
+
+
+def catalogue(run: BrowsedRun, kind: Kind) -> None:
+    columns = list(run.data.attributes)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        column = view.one_of("by", [_WHOLE, *columns])
+        if columns:
+            chosen = view.bound("by", column, lambda by: view.put(by=by, group=None, word=None))
+            st.selectbox("Within", [_WHOLE, *columns], width=220, **chosen)
+        beside = st.container(width=320)
+    most = _measured(run)
+    by = None if column == _WHOLE else column
+    group = None
+    table = run.editor.words(most, by)
+    table = table[~table["word"].str.isdecimal()]  # years would lead, in a run that reads them
+    if by and (groups := list(values_of(run.data.attributes[by]))):
+        group = view.one_of("group", groups)
+        beside.selectbox("Value", groups, **view.bound("group", group, lambda one: view.put(group=one, word=None)))
+        if len(groups) == MOST_VALUES:
+            quiet(f"The column's {MOST_VALUES} commonest values are offered.")
+        table = table[table["group"] == group]
+    if table.empty:
+        notice(f"No word stands in {FEWEST_ITEMS} or more of these items, so none has a mean to give.")
+        return
+
+    finding(in_words(table))
+    left, right = st.columns([7, 5], gap="medium")
+    with left:
+        reading = (
+            "Each word's mean effect on the score of an item that has it, for the item's own users, with its 95% "
+            "interval. Click a dot for its items."
+        )
+        show("catalogue", words_chart(extremes(table, _DRAWN)), reading, table, lambda word: view.put(word=word))
+        verdict(run, kind.but(remark=""))
+    with right:
+        side = view.tabs("side", {"helps": "Help most", "hurts": "Hurt most"}, lambda to: view.put(side=to, word=None))
+        listed = (table[table["effect"] > 0] if side == "helps" else table[table["effect"] < 0][::-1]).head(_MOST_WORDS)
+        word = view.one_of("word", [*listed["word"], *table["word"]])
+        rows = [_row(one, word) for one in listed.itertuples()]
+        row_list("catalogue", "Words", rows, lambda word: view.put(word=word), 300)
+        if rows or view.get("word") == word:
+            _items(run.editor.items_behind(most, word, by, group), word)
+        else:
+            quiet(f"On average, no word here {side}.")
+
+
+def _measured(run: BrowsedRun) -> int:
+    """Read the items, with progress, and return how many were asked for."""
+    most = MOST_ITEMS if view.get("whole") else _AT_FIRST
+    items, texts = measurable(run.data, most)
+    bar = st.empty()
+    for step, done in enumerate(run.editor.measure(most)):
+        if step % 25 == 0:
+            bar.progress(done, f"Removing each word of {len(items):,} items, one at a time.")
+    bar.empty()
+    if len(items) < texts:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            quiet(f"This is from a random sample of {len(items):,} of the {texts:,} items that have a text.")
+            if most < MOST_ITEMS:
+                st.button(f"Read {min(texts, MOST_ITEMS):,} of them", on_click=view.put, kwargs={"whole": "1"})
+    return most
+
+
+def _row(one: Any, chosen: str) -> Row:
+    attention = "" if pd.isna(one.attention) else f", with {one.attention:.1%} of their attention"
+    detail = f"In {one.items:,} items{attention}. Interval {one.low:+.3f} to {one.high:+.3f}."
+    trend: Literal["", "up", "down"] = "up" if one.low > 0 else "down" if one.high < 0 else ""
+    state: Literal["", "chosen"] = "chosen" if one.word == chosen else ""
+    return Row(one.word, one.word, detail, tail=f"{one.effect:+.3f}", trend=trend, state=state)
+
+
+def _items(found: pd.DataFrame, word: str) -> None:
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        line("Click one to read it.", f"The effect of “{word}” on each item.")
+        download("items-behind-word", found)
+    rows = [Row(one.item_id, one.title, tail=f"{one.effect:+.3f}") for one in found.head(_MOST_WORDS).itertuples()]
+    row_list("behind", "Items with the word", rows, _read, 240)
+
+
+def _read(item: str) -> None:
+    """For everyone and as it is written, which is how its effect here was measured."""
+    view.put(item=item, mode="item", shade="effect", user=None, whatif=None)
 
 
 def reading(
@@ -142,7 +290,7 @@ def a_word(run: BrowsedRun, kind: Kind) -> None:
     with st.container(horizontal=True, wrap=False):
         line(f"It stands in {counted(len(found), 'item')}. These attend to it most; click one to read it.")
         download("items-with-word", found)
-    rows = [Row(one.id, one.label, tail=f"{one.attention:.1%}") for one in found.head(MOST_ITEMS).itertuples()]
+    rows = [Row(one.id, one.label, tail=f"{one.attention:.1%}") for one in found.head(MOST_FOUND).itertuples()]
     row_list("leaning", "Items", rows, lambda item: view.put(item=item, mode="item"))
 
 

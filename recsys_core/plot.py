@@ -7,7 +7,7 @@ from recsys_core.api.comparing import NAMES, distinct, refuse_mixed, shown_name
 from recsys_core.api.curves import by_epoch, by_length
 from recsys_core.api.public import Run
 from recsys_core.errors import HeedError
-from recsys_core.plots.saving import editable
+from recsys_core.views.saving import editable
 
 __all__ = ["curves"]
 

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from pages.components.shell.navigation import PAGES
+from pages.components.navigation import PAGES
 from recsys_core.paths import APP_ROOT
 from recsys_core.version import __version__
 from tests.app.serving import PATIENCE, QUIET, browser_path, serving

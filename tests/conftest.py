@@ -31,8 +31,6 @@ SLOW = (
     "insight/test_next_month.py",
     "insight/test_words.py",
     "models/test_learning.py",
-    "plots/test_figures.py",
-    "plots/test_map.py",
     "plugins/",
     "test_book_club.py",
     "test_cli.py",
@@ -44,6 +42,8 @@ SLOW = (
     "test_real_data.py",
     "training/sweeps/",
     "training/test_fitting.py",
+    "views/test_figures.py",
+    "views/test_map.py",
 )
 
 

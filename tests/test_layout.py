@@ -25,8 +25,7 @@ LAYERS = [
     "store",
     "training",
     "jobs",
-    "plots",
-    "exports",
+    "views",
     "api",
     "cli",
     "testing",
@@ -110,8 +109,8 @@ def test_the_core_imports_no_page_library_and_no_pickle():
     assert not used & {"streamlit", "pages", "pickle", "pytest"}
 
 
-def test_only_plots_and_exports_import_a_chart_library():
-    for path in (path for path in CORE.rglob("*.py") if path.relative_to(CORE).parts[0] not in ("plots", "exports")):
+def test_only_the_views_import_a_chart_library():
+    for path in (path for path in CORE.rglob("*.py") if path.relative_to(CORE).parts[0] != "views"):
         assert not {name.split(".")[0] for name in imports_of(path)} & {"altair", "plotly"}, path
 
 

@@ -21,8 +21,6 @@ import torch
 from recsys_core import HeedError, load_data, load_run, train
 from recsys_core.cli import main
 from recsys_core.data.options import DataOptions
-from recsys_core.exports import data_options
-from recsys_core.exports.commands import sweep_command, train_command
 from recsys_core.hosting import APP_DEVICE
 from recsys_core.jobs import queue
 from recsys_core.jobs.tasks import WORK
@@ -37,6 +35,7 @@ from recsys_core.training import capacity
 from recsys_core.training.devices import available_devices, pick_device
 from recsys_core.training.fitting import create_run, fit_run
 from recsys_core.training.sweeps.planning import make_plan
+from recsys_core.views.commands import commands, sweep_command, train_command
 from tests.app.driving import errors, visit
 from tests.fixtures.tiny import finished, queued, scores
 
@@ -383,7 +382,7 @@ def test_a_shown_command_keeps_its_words_in_the_systems_shell(monkeypatch, sourc
     for line in (
         train_command("ease", config.resolve(data), data, source, 0),
         sweep_command(plan, data, source),
-        data_options.commands(source, DataOptions(), ["ease"]).splitlines()[1],
+        commands(source, DataOptions(), ["ease"]).splitlines()[1],
     ):
         words = split(line)
         assert words[words.index("--data") + 1] == source

@@ -12,7 +12,7 @@ import pytest
 from pyarrow import parquet
 
 import recsys_core as heed
-from recsys_core.exports.publishing import SCHEMA, write_published
+from recsys_core.api.publishing import SCHEMA, write_published
 from recsys_core.jobs import shards, tasks
 from recsys_core.models.registry import MODELS
 from tests.fixtures import killing

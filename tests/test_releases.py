@@ -8,7 +8,7 @@ import pytest
 from typer.main import get_command
 
 import recsys_core as heed
-from pages.components.shell.navigation import PAGES
+from pages.components.navigation import PAGES
 from recsys_core import cli
 from tests.app.driving import said, visit
 

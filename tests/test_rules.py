@@ -13,12 +13,12 @@ from recsys_core import cli
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.data.rules import NO_RULES
 from recsys_core.explain import lists, receipts
-from recsys_core.exports.commands import run_command
 from recsys_core.insight.remedies import remedies
 from recsys_core.models.registry import MODELS
 from recsys_core.rank.steering import steered
 from recsys_core.store import managing, zips
 from recsys_core.store.runs import StoredRun
+from recsys_core.views.commands import run_command
 from tests.app.driving import charts, errors, said, visit
 from tests.insight.planted import clubs
 from tests.synthetic import village

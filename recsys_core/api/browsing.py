@@ -14,7 +14,6 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from recsys_core.api.catalogue_map import CatalogueMap
 from recsys_core.api.run import BaseRun
 from recsys_core.api.wording import Editor
 from recsys_core.data.rules import Rules, examples
@@ -36,6 +35,7 @@ from recsys_core.rank.ranking import rank_of, read
 from recsys_core.rank.steering import steered
 from recsys_core.store import library
 from recsys_core.store.runs import StoredRun
+from recsys_core.views.catalogue_map import CatalogueMap
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 PATIENCE = 1.0  # seconds that a page measures effects for, before it shows those that it has

@@ -10,8 +10,8 @@ from recsys_core.api.updating import diff
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import MAX_K, METRICS
 from recsys_core.evaluation.paired import paired_difference
-from recsys_core.exports.notebook import cell
 from recsys_core.insight.diff import Diff
+from recsys_core.views.html import cell
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from recsys_core.api.comparing import NAMES, epochs_of, ranks_of, stacked
 from recsys_core.errors import HeedError
-from recsys_core.plots.lines import as_spec, lines_chart
-from recsys_core.plots.spec import Figure
 from recsys_core.store.runs import StoredRun
+from recsys_core.views.lines import as_spec, lines_chart
+from recsys_core.views.spec import Figure
 
 _READINGS = {
     "recall": "The share of a user's held-out items that are in their top k.",

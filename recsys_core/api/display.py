@@ -12,10 +12,10 @@ from recsys_core.evaluation import summary
 from recsys_core.evaluation.controls import what_training_added
 from recsys_core.evaluation.metrics import METRICS
 from recsys_core.explain import receipts
-from recsys_core.exports.notebook import cell, report_cell
 from recsys_core.insight import report
 from recsys_core.models.base.config import spelled
 from recsys_core.store.runs import StoredRun
+from recsys_core.views.html import cell
 
 
 class Explanation(receipts.Explanation):
@@ -51,6 +51,8 @@ class Evaluation(summary.Evaluation):
 
 class Report(report.Report):
     def _repr_html_(self) -> str:
+        from recsys_core.views.report import report_cell  # which loads Altair
+
         return report_cell(self)
 
 

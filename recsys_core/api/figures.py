@@ -12,13 +12,13 @@ from recsys_core.explain.past import NOTE, notes
 from recsys_core.explain.receipts import FLAGS, Contrast, Explanation
 from recsys_core.explain.whatif import WhatIf
 from recsys_core.models.base.evidence import ITEMS, USERS, WORDS, Kind, Owner
-from recsys_core.plots import evidence
-from recsys_core.plots.bars import columns_chart
-from recsys_core.plots.saving import editable, stacked_charts
-from recsys_core.plots.shortening import strongest, strongest_pieces, waterfall
-from recsys_core.plots.spec import Figure
-from recsys_core.plots.text import shaded_text
 from recsys_core.store.runs import StoredRun
+from recsys_core.views import evidence
+from recsys_core.views.bars import columns_chart
+from recsys_core.views.evidence import strongest, strongest_pieces, waterfall
+from recsys_core.views.heatmaps import shaded_text
+from recsys_core.views.saving import editable, stacked_charts
+from recsys_core.views.spec import Figure
 
 _OUTER_EACH = 3
 

@@ -50,7 +50,7 @@ def completed(run: StoredRun, report: Report, requirements: Sequence[checks.Requ
 
 
 def report_html(run: StoredRun, report: Report) -> str:
-    from recsys_core.exports.report import report_page  # which loads Altair
+    from recsys_core.views.report import report_page
 
     record = run.record
     about = f"{run.title} on {record.dataset}, trained on {record.created:%Y-%m-%d} with seed {record.seed}."

@@ -12,6 +12,7 @@ import pandas as pd
 
 from recsys_core import paths
 from recsys_core.api import display, publishing, reporting, wording
+from recsys_core.api.publishing import TABLE, write_published
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.notes import listed
 from recsys_core.data.options import DataOptions
@@ -27,8 +28,6 @@ from recsys_core.explain.customers import Voice
 from recsys_core.explain.naming import user_number
 from recsys_core.explain.similar import similar_items
 from recsys_core.explain.whatif import WhatIf, check_removals, to_edit
-from recsys_core.exports.publishing import TABLE, write_published
-from recsys_core.exports.receipt import receipt_page
 from recsys_core.ingest.added import with_items
 from recsys_core.ingest.newer import later_events
 from recsys_core.ingest.sources import Input, Inputs
@@ -43,6 +42,7 @@ from recsys_core.store import library
 from recsys_core.store.derived import write_grown, write_steered
 from recsys_core.store.files import refuse_existing
 from recsys_core.store.runs import StoredRun, write_audit
+from recsys_core.views.html import receipt_page
 
 
 class BaseRun:

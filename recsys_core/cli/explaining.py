@@ -70,8 +70,8 @@ def explain(
     """Show a score's parts, and each piece of evidence with its attention, share and effect."""
     from recsys_core.explain.past import notes
     from recsys_core.explain.receipts import FLAGS
-    from recsys_core.exports.text import plain
     from recsys_core.store.files import refuse_existing, write_text
+    from recsys_core.views.tables import plain
 
     if html:
         refuse_existing(html)

@@ -35,7 +35,7 @@ def warn(text: str, label: str = "Warning") -> None:
 
 
 def print_json(value: Any) -> None:
-    from recsys_core.exports.text import as_json
+    from recsys_core.views.tables import as_json
 
     say(as_json(value))
 
@@ -47,7 +47,7 @@ def print_table(table: "pd.DataFrame") -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from recsys_core.exports.text import plain
+    from recsys_core.views.tables import plain
 
     shown = Table(box=box.SIMPLE_HEAD, show_edge=False)
     console = Console(highlight=False)
@@ -75,8 +75,8 @@ def check_new_table(path: Path | None) -> None:
 
 
 def write_table(table: "pd.DataFrame", path: Path) -> None:
-    from recsys_core.exports.text import as_csv, as_json
     from recsys_core.store.files import atomically, write_text
+    from recsys_core.views.tables import as_csv, as_json
 
     if path.suffix.lower() == ".parquet":
         with atomically(path, new=True) as draft:

@@ -13,8 +13,8 @@ from recsys_core.cli.output import Json, print_json, say, warn
 
 def export(run: RunName, out: Annotated[Path, Option(metavar="DIR", help="A new folder for the tables.")]) -> None:
     """Write a run's tables, with their split, for training elsewhere."""
-    from recsys_core.exports.tables import write_tables
     from recsys_core.store.library import dataset_at
+    from recsys_core.views.tables import write_tables
 
     warn(f"Wrote {', '.join(write_tables(dataset_at(run), out))} to {out}.", "")
     warn("Train on the rows whose split is train, and keep the test rows away from the model.", "")

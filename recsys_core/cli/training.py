@@ -89,7 +89,7 @@ def update(
 ) -> None:
     """Train a run again on newer data, with the same settings and reading options but for those given."""
     from recsys_core.api import updating
-    from recsys_core.exports.commands import resume_command
+    from recsys_core.views.commands import resume_command
 
     if bool(data) == bool(append):
         raise heed.HeedError("Name the newer data once.", "Give either {data} or {append}.")

@@ -14,8 +14,8 @@ from playwright.sync_api import expect
 from streamlit.components.v2 import manifest_scanner
 from streamlit.testing.v1 import AppTest
 
-from pages.components.shell.navigation import GROUPS
-from pages.components.widgets import clickable
+from pages.components import widgets
+from pages.components.navigation import GROUPS
 from recsys_core.paths import APP_ROOT
 
 # Each new AppTest would search every installed package for components again, which takes longer than most pages.
@@ -36,7 +36,7 @@ def _noting(mount):
     return noted
 
 
-clickable._mount = _noting(clickable._mount)
+widgets._mount = _noting(widgets._mount)
 
 
 def visit(page, **query):

@@ -3,7 +3,7 @@
 import streamlit as st
 
 import app
-from pages.components.shell import navigation
+from pages.components import navigation
 
 if st.session_state.pop("only_register", False):  # AppTest can switch only to a page that it has seen
     navigation.current()

@@ -11,7 +11,6 @@ import streamlit as st
 
 import recsys_core as heed
 from recsys_core.cli import main
-from recsys_core.exports.commands import run_command
 from recsys_core.store.activity import stop_file
 from recsys_core.store.library import own_runs
 from recsys_core.store.record import update_record
@@ -19,6 +18,7 @@ from recsys_core.store.runs import StoredRun
 from recsys_core.store.sweeps import own_sweeps
 from recsys_core.training.fitting import fit_run
 from recsys_core.training.sweeps.running import run_sweep
+from recsys_core.views.commands import run_command
 from tests.app.driving import charts, click, errors, given, links, press, rerun, said, tables, visit
 from tests.fixtures.tiny import finished, planned, queued, scores
 from tests.store.test_formats import WITH_DATASET_2

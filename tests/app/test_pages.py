@@ -5,18 +5,15 @@ import pandas as pd
 import pytest
 
 import recsys_core as heed
-from pages.components.explain import receipt
-from pages.components.shell import fragment
-from pages.components.widgets import pickers
+from pages.components import navigation, pickers, receipt
 from recsys_core.api import browsing
 from recsys_core.explain.whatif import to_json
 from recsys_core.models.registry import MODELS
-from recsys_core.plots.bars import columns_chart
-from recsys_core.plots.graphs import ego_graph
-from recsys_core.plots.heatmaps import heatmap
-from recsys_core.plots.saving import picture
-from recsys_core.plots.shortening import strongest
 from recsys_core.store.library import own_runs
+from recsys_core.views.bars import columns_chart
+from recsys_core.views.evidence import ego_graph, strongest
+from recsys_core.views.heatmaps import heatmap
+from recsys_core.views.saving import picture
 from tests.app.driving import charts, errors, rerun, said, visit
 from tests.synthetic import FRIENDLESS, HEAVY, TEST_ONLY, UNLINKED, UNTOUCHED, WORDLESS, dataset, events_from, village
 
@@ -196,7 +193,7 @@ def test_among_many_items_a_search_shows_its_best_match_at_once(monkeypatch):
 @pytest.mark.parametrize("page", ["recommendations", "friends"])
 def test_a_page_whose_effects_are_slow_is_drawn_first_and_again_as_they_come(awkward, monkeypatch, page):
     drawn, line = [], receipt.line
-    for module in (browsing, fragment):
+    for module in (browsing, navigation):
         monkeypatch.setattr(module, "PATIENCE", 0)
     monkeypatch.setattr(receipt, "line", lambda text, lead: (drawn.append((text, lead)), line(text, lead)))
     run = heed.load_run("arse")

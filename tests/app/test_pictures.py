@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from pages.components.widgets import figures
-from recsys_core.plots.saving import picture
-from recsys_core.plots.spec import Spec
+from pages.components import widgets
 from recsys_core.store.sweeps import own_sweeps
 from recsys_core.training.sweeps.running import run_sweep
+from recsys_core.views.saving import picture
+from recsys_core.views.spec import Spec
 from tests.app.driving import visit
 from tests.fixtures.tiny import planned
 
@@ -32,9 +32,9 @@ LOOK = """() => {
 
 @pytest.mark.browser
 def test_every_saved_svg_opens_offline_with_its_key_and_whole_labels(browser, started, tmp_path, monkeypatch):
-    drawn, draw = {}, figures.draw
+    drawn, draw = {}, widgets.draw
     monkeypatch.setattr(
-        figures, "draw", lambda name, chart, *more: (drawn.update({name: chart}), draw(name, chart, *more))
+        widgets, "draw", lambda name, chart, *more: (drawn.update({name: chart}), draw(name, chart, *more))
     )
     asked = {"curve": {"vary": {"rho": [2, 9]}}, "grid": {"vary": {"rho": [2], "d_a": [1, 2]}}, "search": {"trials": 2}}
     for key, plan in asked.items():

@@ -8,7 +8,7 @@ import sys
 import pytest
 import streamlit as st
 
-from pages.components.shell.navigation import PAGES
+from pages.components.navigation import PAGES
 from recsys_core.cli import main
 from recsys_core.hosting import ALLOW_WRITES, may_write
 from recsys_core.jobs import queue

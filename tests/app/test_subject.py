@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 import pytest
 
 import recsys_core as heed
-from pages.components.shell import overflow
+from pages.components import view
 from tests.app.driving import by_menu, click, given, links, press, reloaded, rerun, said, score, tables, visit
 
 USER, BOOK, NEW = "reader-003", "book-042", "(new user)"
@@ -178,7 +178,7 @@ def test_a_very_long_text_survives_a_reload_in_a_short_address_with_a_warning(mo
     assert "too long for an address" in said(rerun(app)) and len(urlencode(app.query_params)) < 200
     assert all(len(urlencode(query)) < 200 for _, query in links(app).values())
     assert reloaded(app).text_area[0].value == text
-    monkeypatch.setattr(overflow, "_KEPT", {})
+    monkeypatch.setattr(view, "_KEPT", {})
     assert "kept only until the app restarted" in said(reloaded(app))
 
 

@@ -13,10 +13,9 @@ from pyarrow import parquet
 from scipy import sparse
 
 from recsys_core import HeedError, load_data
-from recsys_core.exports.tables import write_tables
-from recsys_core.exports.text import as_csv
 from recsys_core.ingest.adopted import read_rows
 from recsys_core.ingest.importing import import_data
+from recsys_core.views.tables import as_csv, write_tables
 from tests.data.conftest import frame, note, refused, taken
 
 

@@ -9,9 +9,9 @@ import pytest
 from recsys_core import HeedError, load_data
 from recsys_core.data import profile
 from recsys_core.data.options import DataOptions
-from recsys_core.exports.data_options import commands
 from recsys_core.ingest.read.archives import on_disk, plain_name
 from recsys_core.ingest.sources import read_source, survey_source
+from recsys_core.views.commands import commands
 
 
 def upload(name, text="user,item\na,x\n"):

@@ -7,7 +7,7 @@ from recsys_core.explain.lists import recommend
 from recsys_core.explain.receipts import explain
 from recsys_core.models.base.edits import NO_EDIT
 from recsys_core.models.registry import MODELS
-from recsys_core.plots.shortening import strongest, waterfall
+from recsys_core.views.evidence import strongest, waterfall
 from tests.synthetic import HEAVY, TEST_ONLY
 from tests.variants import village_scorer
 

@@ -8,7 +8,6 @@ import pytest
 import recsys_core as heed
 from recsys_core import HeedError
 from recsys_core.cli import main
-from recsys_core.exports.commands import resume_command
 from recsys_core.jobs import queue
 from recsys_core.models.registry import BUILT_IN, add_plugins, model_named, trainable_models
 from recsys_core.plugin import Config, Model, register
@@ -16,6 +15,7 @@ from recsys_core.store import library
 from recsys_core.store.record import update_record
 from recsys_core.testing import village
 from recsys_core.training.capacity import fitness
+from recsys_core.views.commands import resume_command
 from tests.fixtures.tiny import finished
 
 PLUGIN = """

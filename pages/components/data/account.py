@@ -4,8 +4,8 @@ import pandas as pd
 import streamlit as st
 
 from pages.components.data.choices import Choices
-from pages.components.shell.text import line, notice, plain_table
-from pages.components.shell.wording import ROLES, TABLES, as_control
+from pages.components.text import line, notice, plain_table
+from pages.components.wording import ROLES, TABLES, as_control
 from recsys_core.data.dataset import Report
 from recsys_core.data.notes import Note
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from pages.components.shell import view
+from pages.components import view
 from recsys_core.ingest.roles import ROLES, role_key
 
 T = TypeVar("T")

@@ -5,13 +5,13 @@ from typing import Any
 
 import streamlit as st
 
+from pages.components import view, wording
 from pages.components.data.choices import Choices, bound, remembered
 from pages.components.data.origin import Origin
 from pages.components.data.reading import header_input
 from pages.components.data.values import tick_values
-from pages.components.shell import view, wording
-from pages.components.shell.text import notice, quiet
-from pages.components.shell.wording import CONTROLS, NO_COLUMN, TABLES, as_control
+from pages.components.text import notice, quiet
+from pages.components.wording import CONTROLS, NO_COLUMN, TABLES, as_control
 from recsys_core import HeedError
 from recsys_core.data.notes import counted
 from recsys_core.data.options import DataOptions

@@ -8,10 +8,10 @@ from functools import partial
 
 import streamlit as st
 
+from pages.components import view
 from pages.components.data.choices import Choices, choices_for
-from pages.components.shell import view
-from pages.components.shell.text import line, notice, quiet
-from pages.components.train.data_picker import stamps_of
+from pages.components.pickers import stamps_of
+from pages.components.text import line, notice, quiet
 from recsys_core import HeedError
 from recsys_core.ingest.importing import OFFERS, import_data
 from recsys_core.ingest.read.archives import on_disk, plain_name

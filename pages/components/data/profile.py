@@ -8,9 +8,9 @@ import streamlit as st
 
 from pages.components.data import account
 from pages.components.data.choices import Choices, bound
-from pages.components.shell.text import line, quiet
-from pages.components.shell.wording import CONTROLS, SPLITS, as_control
-from pages.components.widgets.figures import show
+from pages.components.text import line, quiet
+from pages.components.widgets import show
+from pages.components.wording import CONTROLS, SPLITS, as_control
 from recsys_core import HeedError
 from recsys_core.data import profile
 from recsys_core.data.dataset import Dataset
@@ -20,8 +20,8 @@ from recsys_core.data.splits import shortfall
 from recsys_core.ingest.load import prepare
 from recsys_core.ingest.records import Records
 from recsys_core.models.registry import model_named
-from recsys_core.plots.profile import activity_chart, tail_chart
 from recsys_core.training.capacity import fitness
+from recsys_core.views.lines import activity_chart, tail_chart
 
 
 @dataclass(frozen=True, eq=False)

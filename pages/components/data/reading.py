@@ -5,11 +5,11 @@ from typing import Any
 
 import streamlit as st
 
+from pages.components import view
 from pages.components.data.choices import Choices, bound, remembered
 from pages.components.data.origin import Origin
-from pages.components.shell import view
-from pages.components.shell.text import line, notice
-from pages.components.shell.wording import CONTROLS, TABLES, as_control
+from pages.components.text import line, notice
+from pages.components.wording import CONTROLS, TABLES, as_control
 from recsys_core import HeedError
 from recsys_core.data.options import DataOptions
 from recsys_core.ingest.roles import ROLES

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.components.data.choices import Choices, bound
-from pages.components.shell.text import line, quiet
+from pages.components.text import line, quiet
 from recsys_core.data.notes import counted
 from recsys_core.ingest.parse.row_filters import rules_for
 

@@ -1,1 +1,0 @@
-"""Receipts, evidence and what-ifs."""

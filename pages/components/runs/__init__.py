@@ -1,1 +1,0 @@
-"""Managing runs, and setting their metrics side by side."""

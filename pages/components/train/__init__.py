@@ -1,1 +1,0 @@
-"""The Train page's forms and live panels."""

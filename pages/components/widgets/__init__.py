@@ -1,1 +1,0 @@
-"""Lists, pickers and charts that any page can show."""

@@ -1,1 +1,0 @@
-"""Results to take away: JSON, CSV, HTML, LaTeX and shell commands."""

@@ -1,1 +1,0 @@
-"""Charts: tables in, and a Vega-Lite or Altair chart out."""

@@ -1,0 +1,120 @@
+"""A sweep's trials as pictures. A point's `pick` is its trial's number, so a click can open it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.models.base.config import typed
+from recsys_core.views.spec import NEUTRAL, SERIES, SWATCHES, Spec, faded, field, only
+
+_SCORE = {"title": "Validation NDCG@10", "scale": {"zero": False, "padding": 12}}
+_DOT = {"type": "point", "filled": True, "size": 150, "opacity": 1}
+_TEXT = {"type": "text", "color": "currentColor", "fontSize": 11}
+
+
+def in_order(values: Sequence[Any]) -> list[Any]:
+    """Numbers rise, however they were typed. Names stay as they are."""
+    return list(values) if isinstance(values[0], str) else sorted(values)
+
+
+def _axis(name: str, values: Sequence[Any], **more: Any) -> dict[str, Any]:
+    order = list(map(typed, in_order(values)))
+    return {"field": "label", "type": "ordinal", "title": name, "scale": {"domain": order}, **more}
+
+
+def variants_chart(table: pd.DataFrame, by: str, values: Sequence[Any]) -> Spec:
+    """Each variant's mean, with a whisker over its seeds. A line joins numbers, and names get a row each."""
+    rows = table[["mean", "low", "high"]].assign(label=table[by].map(typed), pick=table["trial"].map(str))
+    named = isinstance(values[0], str | bool)
+    along, score = "yx" if named else "xy"
+    mean = {score: field("mean", **_SCORE)}
+    tips = [{"field": "label", "title": by}, field("mean", format=".4f")]
+    layers = [
+        *[{"mark": {"type": "line", "color": SERIES[0]}, "encoding": mean}] * (not named),
+        {
+            "mark": {"type": "rule", "color": SERIES[0]},
+            "encoding": {score: field("low", **_SCORE), f"{score}2": {"field": "high"}},
+        },
+        {"mark": _DOT | {"color": SERIES[0]}, "encoding": mean},
+    ]
+    axis = _axis(by * (by != "variant"), values, axis={"labelAngle": 0, "labelLimit": 200})
+    height = 34 * len(values) + 60 if named else 340
+    return Spec(rows, {"height": height, "encoding": {along: axis, "tooltip": tips}, "layer": layers})
+
+
+def grid_chart(table: pd.DataFrame, axes: Mapping[str, Sequence[Any]]) -> Spec:
+    """Two settings against each other."""
+    rows = table[["mean"]].assign(pick=table["trial"].map(str))
+    encoding = {}
+    for side, (name, values) in zip("xy", axes.items(), strict=True):
+        rows[side] = table[name].map(typed)
+        encoding[side] = _axis(name, values, field=side, axis={"labelAngle": 0})
+    spreads = [f" ±{(row.high - row.low) / 2:.4f}" * (row.seeds > 1) for row in table.itertuples()]
+    rows["text"] = [f"{mean:.4f}{spread}" for mean, spread in zip(table["mean"], spreads, strict=True)]
+    scale = {"range": [faded(SERIES[0], 0.05), faded(SERIES[0], 0.6)], "interpolate": "rgb"}
+    layers = [
+        {"mark": "rect", "encoding": {"color": field("mean", scale=scale, legend={"title": "NDCG@10", **SWATCHES})}},
+        {"mark": _TEXT | {"lineBreak": " "}, "encoding": {"text": {"field": "text"}}},
+    ]
+    return Spec(rows, {"height": 340, "encoding": encoding, "layer": layers})
+
+
+def search_chart(table: pd.DataFrame) -> Spec:
+    rows = table[["trial", "status"]].assign(ndcg=table["ndcg@10"], pick=table["trial"].map(str), role="trial")
+    finished = rows[rows["status"] == "finished"]
+    best = finished.assign(ndcg=finished["ndcg"].cummax(), role="best")
+
+    def by_status(*looks: str) -> dict[str, Any]:
+        scale = {"domain": ["finished", "pruned"], "range": list(looks)}
+        return {"field": "status", "scale": scale, "legend": {"orient": "top", "title": None}}
+
+    layers = [
+        only("best", {"type": "line", "interpolate": "step-after", "color": NEUTRAL, "strokeDash": [2, 2]}),
+        only("trial", _DOT, color=by_status(SERIES[0], NEUTRAL), shape=by_status("circle", "cross")),
+    ]
+    encoding = {
+        "x": field("trial", title="Trial", axis={"format": "d", "tickMinStep": 1}),
+        "y": field("ndcg", **_SCORE),
+        "tooltip": [field("trial"), field("ndcg", format=".4f")],
+    }
+    return Spec(
+        pd.concat([rows.dropna(), best], ignore_index=True), {"height": 340, "encoding": encoding, "layer": layers}
+    )
+
+
+def importance_chart(table: pd.DataFrame) -> Spec:
+    """Each `setting` with its `importance`."""
+    encoding = {
+        "x": field("importance", title="Importance", axis={"format": ".0%", "tickCount": 5}),
+        "y": {"field": "setting", "sort": "-x", "title": None},
+        "tooltip": field("importance", format=".0%"),
+    }
+    mark = {"type": "bar", "size": 14, "color": SERIES[0]}
+    return Spec(table, {"height": 30 * len(table) + 60, "mark": mark, "encoding": encoding})
+
+
+def slider_chart(points: pd.DataFrame, stops: Sequence[Any], now: Any, span: tuple[float, float], joined: bool) -> Spec:
+    """`ndcg` against a setting's `value`, to stand under a slider with these `stops`. Its height covers `span`."""
+
+    def along(value: Any) -> float:
+        if isinstance(value, str | bool):
+            return (stops.index(value) + 0.5) / len(stops)
+        return float(np.interp(value, stops, np.linspace(0, 1, len(stops))))
+
+    heights = (points["ndcg"] - span[0]) / max(span[1] - span[0], 1e-9)
+    rows = pd.DataFrame({"value": points["value"].map(typed), "ndcg": points["ndcg"], "role": "point", "y": heights})
+    rows["x"] = points["value"].map(along)
+    best = rows.loc[[rows["ndcg"].idxmax()]].assign(role="best")
+    table = pd.concat([rows, best, pd.DataFrame({"role": ["now"], "x": along(now)})], ignore_index=True)
+    up = field("y", scale={"domain": [-0.12, 1.4], "nice": False}, axis=None)
+    tips = [{"field": "value", "title": "Value"}, field("ndcg", title="NDCG@10", format=".4f")]
+    layers = [
+        only("now", {"type": "rule", "color": NEUTRAL, "strokeDash": [2, 2]}),
+        *[only("point", {"type": "line", "color": SERIES[0]}, y=up)] * joined,
+        only("point", _DOT | {"size": 45, "color": SERIES[0]}, y=up, tooltip=tips),
+        only("best", _TEXT | {"dy": -10}, y=up, text={"field": "value"}),
+    ]
+    across = field("x", scale={"domain": [0, 1]}, axis=None)
+    return Spec(table, {"height": 64, "encoding": {"x": across}, "layer": layers})
