@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from recsys_core.models.arse import ripple
+from recsys_core.models.arse import propagation
 from recsys_core.models.arse.slices import slices_of
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import Piece
@@ -63,7 +63,7 @@ def test_edits_give_the_same_scores_when_worked_in_small_blocks(monkeypatch):
     scorer = village_scorer("arse", double=True)
     edits = [Edit(frozenset({piece})) for found in scorer.evidence(HEAVY, 0, NO_EDIT) for piece in found.pieces(0)]
     together = scorer.scores_under(HEAVY, edits)
-    monkeypatch.setattr(ripple, "_BLOCK_EDGES", 1)
+    monkeypatch.setattr(propagation, "_BLOCK_EDGES", 1)
     np.testing.assert_allclose(scorer.scores_under(HEAVY, edits), together, atol=1e-12)
 
 

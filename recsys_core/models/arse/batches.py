@@ -1,19 +1,20 @@
 """From a dataset to ARSE's tensors. Each table is built when it is first needed."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import torch
 from scipy import sparse
 from torch import Tensor
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.models.arse.config import ArseConfig
-from recsys_core.models.arse.graph import cut_out
-from recsys_core.models.arse.network import Batch, Circle
+from recsys_core.models.arse.network import ArseNetwork, Batch, Subgraph
 from recsys_core.models.arse.slices import Timeline
 from recsys_core.models.ops.bags import Bags, from_pairs
-from recsys_core.models.ops.negatives import draw_negatives
+from recsys_core.models.ops.negatives import NegativeSampler
 from recsys_core.models.ops.transfer import send
 
 
@@ -49,24 +50,28 @@ class ArseBatches:
         """Pairs x items."""
         return sparse.vstack(self.timeline.pools[:-1], format="csr")
 
-    def circle_before(self, pairs: np.ndarray, like: Tensor) -> Circle:
-        """These pairs' users and their friends, as pairs of the slice before."""
-        slices, users = np.divmod(pairs, self.data.n_users + 1)
-        back = (slices - 1).clip(0) * (self.data.n_users + 1)
-        friends = self.follows[users]
-        friends.indices = friends.indices + np.repeat(back, np.diff(friends.indptr))
-        return cut_out(back + users, friends, like)
-
-    def batch(self, pairs: np.ndarray, rng: np.random.Generator, like: Tensor) -> Batch:
+    def epoch(self, network: ArseNetwork, rng: np.random.Generator) -> Iterator[tuple[Batch, Tensor | None]]:
+        """Each batch, with its pairs' h^t if the network has that part."""
         config = self.config
-        slices, users = np.divmod(pairs, self.data.n_users + 1)
-        shown = rng.random((len(users) * (config.branches != "dynamic"), 1)) >= config.taste_dropout
-        rivals, ruled_out = draw_negatives(self.data.train, users, config.negatives, rng)
-        return Batch(
-            send(slices, like),
-            cut_out(users, self.follows[users], like),
-            send(shown, like),
-            Bags.of(self.targets[pairs], like),
-            send(rivals, like),
-            send(ruled_out, like),
-        )
+        like = network.places
+        n_rows = len(like)
+        follows, targets, pools = (Bags.of(table, like) for table in (self.follows, self.targets, self.trained_pools))
+        sampler = NegativeSampler(self.data.train, config.negatives, like)
+        if network.dynamic:
+            by_slice = torch.arange(len(pools), device=like.device).view(config.slices, n_rows)
+            with torch.set_grad_enabled(config.through_time):
+                stored = network.unroll([pools.take(pairs) for pairs in by_slice[1:]], follows)
+        order = send(self.pairs if config.through_time else rng.permutation(self.pairs), like)
+        for pairs in order.tensor_split(1 if config.through_time else -(-len(order) // config.batch_size)):
+            slices, users = pairs // n_rows, pairs % n_rows
+            friends = follows.take(users)
+            shown = send(rng.random((len(users) if network.static else 0, 1)) >= config.taste_dropout, like)
+            batch = Batch(slices, Subgraph.of(users, friends), shown, targets.take(pairs), *sampler.draw(users, rng))
+            if not network.dynamic:
+                yield batch, None
+            elif config.through_time:
+                yield batch, stored.hidden.flatten(0, 1).index_select(0, pairs)
+            else:
+                back = (slices - 1).clamp(min=0) * n_rows
+                before = Subgraph.of(back + users, replace(friends, columns=friends.columns + back[friends.rows]))
+                yield batch, network.step_from(stored, pools.take(pairs), before)

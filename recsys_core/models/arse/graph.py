@@ -1,4 +1,4 @@
-"""The social graph: each user's place in it, and the pieces of it that a batch needs."""
+"""The social graph: each user's place in it, and distances along it."""
 
 import numpy as np
 import torch
@@ -8,10 +8,8 @@ from torch.nn import functional as F
 
 from recsys_core.data.features import unit_rows
 from recsys_core.models.arse.about import FRIEND
-from recsys_core.models.arse.network import Circle
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.ops.bags import Bags
-from recsys_core.models.ops.transfer import send
 
 _CORRUPTION = 0.3
 _BATCH = 4096
@@ -25,25 +23,19 @@ def fit_places(follows: sparse.csr_array, places: Tensor, steps: int) -> Tensor:
     A row holds both directions, so that a user who follows nobody still has a place.
     """
     adjacency = (follows + follows.T).sign().tocsr()
-    inputs = unit_rows(adjacency)
-    linked = np.flatnonzero(np.diff(adjacency.indptr))
+    inputs = Bags.of(unit_rows(adjacency), places)
+    linked = inputs.lengths.nonzero()[:, 0]
     encoder, decoder = (nn.Parameter(torch.randn_like(places) * 0.1) for _ in range(2))
     optimizer = torch.optim.Adam([encoder, decoder], lr=_LEARNING_RATE)
     for _ in range(steps):
-        rows = Bags.of(inputs[linked[torch.randperm(len(linked))[:_BATCH].numpy()]], places)
+        rows = inputs.take(linked[torch.randperm(len(linked), device=places.device)[:_BATCH]])
         codes = torch.tanh(rows.weighted(F.dropout(rows.weights, _CORRUPTION)) @ encoder)
         present = (codes.index_select(0, rows.rows) * decoder.index_select(0, rows.columns)).sum(-1)
         absent = codes @ decoder.index_select(0, torch.randint(len(places), (_NEGATIVES,), device=places.device)).T
         optimizer.zero_grad()
         (F.softplus(-present).mean() + F.softplus(absent).mean()).backward()
         optimizer.step()
-    return torch.tanh(Bags.of(inputs, places) @ encoder.detach())
-
-
-def cut_out(own: np.ndarray, friends: sparse.csr_array, like: Tensor) -> Circle:
-    needed, place = np.unique(np.concatenate([own, friends.indices]), return_inverse=True)
-    local = sparse.csr_array((friends.data, place[len(own) :], friends.indptr), shape=(len(own), len(needed)))
-    return Circle(send(needed, like), send(place[: len(own)], like), Bags.of(local, like))
+    return torch.tanh(inputs @ encoder.detach())
 
 
 def hops(adjacency: sparse.csr_array, start: int, first: np.ndarray, most: int) -> np.ndarray:

@@ -1,9 +1,9 @@
 """ARSE as Heed's contract asks for it."""
 
 from collections.abc import Iterator
+from itertools import starmap
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from recsys_core.data.dataset import Dataset, Histories
@@ -16,8 +16,6 @@ from recsys_core.models.arse.network import ArseNetwork
 from recsys_core.models.arse.scorer import ArseScorer
 from recsys_core.models.base.contract import NeuralModel, Vocabularies, present
 from recsys_core.models.base.evidence import Kind, Probe
-from recsys_core.models.ops.bags import Bags
-from recsys_core.models.ops.transfer import on_host, send, ship
 
 
 class Arse(NeuralModel[ArseConfig], ArseNetwork):
@@ -58,34 +56,9 @@ class Arse(NeuralModel[ArseConfig], ArseNetwork):
     def prepare(self) -> None:
         if self.attends:
             self.places.copy_(fit_places(self.batches.follows, self.places, self.config.graph_steps))
-        # A first batch builds tables, which would distort the first epoch's time.
-        self.batches.batch(self.batches.pairs[:1], np.random.default_rng(0), on_host(self.places))
-
-    @property
-    def steps(self) -> int:
-        return 1 if self.config.through_time else -(-len(self.batches.pairs) // self.config.batch_size)
 
     def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
-        batches = self.batches
-        whole = self.config.through_time
-        users = len(self.places)
-        like = on_host(self.places)
-        if self.dynamic:
-            pools = (batches.trained_pools[t * users : (t + 1) * users] for t in range(1, self.config.slices))
-            friends, *inputs = ship(tuple(Bags.of(one, like) for one in (batches.follows, *pools)), self.device)
-            with torch.set_grad_enabled(whole):
-                stored = self.unroll(inputs, friends)
-        for pairs in np.array_split(batches.pairs if whole else rng.permutation(batches.pairs), self.steps):
-            batch = batches.batch(pairs, rng, like)
-            if not self.dynamic:
-                yield self(ship(batch, self.device), None)
-            elif whole:
-                batch, rows = ship((batch, send(pairs, like)), self.device)
-                yield self(batch, stored.hidden.flatten(0, 1).index_select(0, rows))
-            else:
-                before = Bags.of(batches.trained_pools[pairs], like), batches.circle_before(pairs, like)
-                batch, before = ship((batch, before), self.device)
-                yield self(batch, self.step_from(stored, *before))
+        return starmap(self, self.batches.epoch(self, rng))
 
     def scorer(self, history: Histories) -> ArseScorer:
         return ArseScorer(self, history, network=self, batches=self.batches)

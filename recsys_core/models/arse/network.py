@@ -1,5 +1,6 @@
 """ARSE's network: a dynamic state and a static taste, each with its own attention over friends."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -21,23 +22,28 @@ class States(NamedTuple):
     cell: Float[Tensor, "slice user width"]
 
 
-class Circle(NamedTuple):
+class Subgraph(NamedTuple):
     """Some users and their friends, cut out of a larger table."""
 
     rows: Int[Tensor, " row"]
     own: Int[Tensor, " user"]  # these, and the columns of `friends`, are places in `rows`
     friends: Bags
 
+    @classmethod
+    def of(cls, users: Int[Tensor, " user"], friends: Bags) -> "Subgraph":
+        rows, places = torch.cat([users, friends.columns]).unique(return_inverse=True)
+        return cls(rows, places[: len(users)], replace(friends, columns=places[len(users) :]))
+
 
 class Batch(NamedTuple):
     """Pairs of a user and a slice t, each with the items of slice t + 1, which h^t has not read."""
 
     slices: Int[Tensor, " pair"]
-    circle: Circle
+    subgraph: Subgraph
     shown: Bool[Tensor, "pair 1"]  # whether the user's own taste is
     targets: Bags
-    rivals: Int[Tensor, " rival"]
-    ruled_out: Float[Tensor, "pair rival"]
+    negatives: Int[Tensor, " negative"]
+    ruled_out: Float[Tensor, "pair negative"]
 
 
 class FriendAttention(nn.Module):
@@ -103,15 +109,15 @@ class ArseNetwork(nn.Module):
         return bias.expand(self.config.slices, -1)
 
     def step(
-        self, pooled: Vectors, cell: Vectors, circle: Circle, last: Table, before: Table
+        self, pooled: Vectors, cell: Vectors, subgraph: Subgraph, last: Table, before: Table
     ) -> tuple[Vectors, Vectors]:
-        """h^t and its cell, from x^t and the circle's h^(t-1) and h^(t-2)."""
+        """h^t and its cell, from x^t and the subgraph's h^(t-1) and h^(t-2)."""
         pooled = self.config.pool_gain * pooled
         if self.social:
-            places = self.places.index_select(0, circle.rows % len(self.places))
-            heard = self.dynamic_attention(before, places, circle.own, circle.friends) @ last  # hs^(t-1)
+            places = self.places.index_select(0, subgraph.rows % len(self.places))
+            heard = self.dynamic_attention(before, places, subgraph.own, subgraph.friends) @ last  # hs^(t-1)
             pooled = torch.cat([pooled, heard], -1)
-        return self.lstm(pooled, (last.index_select(0, circle.own), cell))
+        return self.lstm(pooled, (last.index_select(0, subgraph.own), cell))
 
     def unroll(self, pools: list[Bags], friends: Bags) -> States:
         """Every user's state in every slice, from the weights that make x^1, x^2... from q."""
@@ -119,22 +125,22 @@ class ArseNetwork(nn.Module):
         everyone = torch.arange(len(zero), device=zero.device)
         hidden = [zero, zero]
         cells = [zero]
-        circle = Circle(everyone, everyone, friends)
+        subgraph = Subgraph(everyone, everyone, friends)
         for pool in pools:
-            state, cell = self.step(pool @ self.dynamic_items, cells[-1], circle, hidden[-1], hidden[-2])
+            state, cell = self.step(pool @ self.dynamic_items, cells[-1], subgraph, hidden[-1], hidden[-2])
             hidden.append(state)
             cells.append(cell)
         return States(torch.stack(hidden[1:]), torch.stack(cells))
 
-    def step_from(self, stored: States, pool: Bags, circle: Circle) -> Vectors:
-        """h^t with gradients through that one step. The circle's rows are (slice t - 1, user) pairs of `stored`."""
+    def step_from(self, stored: States, pool: Bags, subgraph: Subgraph) -> Vectors:
+        """h^t with gradients through that one step. The subgraph's rows are (slice t - 1, user) pairs of `stored`."""
         hidden, cell = stored.hidden.flatten(0, 1), stored.cell.flatten(0, 1)
-        last, before = hidden[circle.rows], hidden[(circle.rows - len(self.places)).clamp(min=0)]
-        return self.step(pool @ self.dynamic_items, cell[circle.rows[circle.own]], circle, last, before)[0]
+        last, before = hidden[subgraph.rows], hidden[(subgraph.rows - len(self.places)).clamp(min=0)]
+        return self.step(pool @ self.dynamic_items, cell[subgraph.rows[subgraph.own]], subgraph, last, before)[0]
 
-    def static_tastes(self, circle: Circle) -> tuple[Vectors, Vectors, Float[Tensor, " edge"]]:
+    def static_tastes(self, subgraph: Subgraph) -> tuple[Vectors, Vectors, Float[Tensor, " edge"]]:
         """p_a, the sum of beta p_b, and beta."""
-        rows, own, edges = circle
+        rows, own, edges = subgraph
         tastes = self.tastes.index_select(0, rows.clamp(max=len(self.tastes) - 1)) * (rows < len(self.tastes))[:, None]
         if self.social:
             edges = self.static_attention(tastes, self.places[rows], own, edges)
@@ -155,17 +161,17 @@ class ArseNetwork(nn.Module):
         true = batch.targets
         vectors = []
         if self.static:
-            own, heard, _ = self.static_tastes(batch.circle)
+            own, heard, _ = self.static_tastes(batch.subgraph)
             vectors.append(own * batch.shown / (1 - config.taste_dropout) + heard)
         if state is not None:
             vectors.append(state * (batch.slices > 0)[:, None])  # h^0 is zero
         vector = self.joined([F.dropout(one, config.dropout, self.training) for one in vectors])
 
-        items = self.item_vectors(torch.cat([true.columns, batch.rivals]))
-        taken, offered = items.split([len(true.columns), len(batch.rivals)])
+        items = self.item_vectors(torch.cat([true.columns, batch.negatives]))
+        taken, offered = items.split([len(true.columns), len(batch.negatives)])
         bias = self.biases.flatten().index_select(0, batch.slices[true.rows] * self.biases.shape[1] + true.columns)
         positive = (vector.index_select(0, true.rows) * taken).sum(-1) + bias
-        offsets = batch.ruled_out + self.biases.index_select(1, batch.rivals).index_select(0, batch.slices)
+        offsets = batch.ruled_out + self.biases.index_select(1, batch.negatives).index_select(0, batch.slices)
         negative = torch.addmm(offsets, vector, offered.T)
         if self.config.loss == "softmax":
             losses = softmax_loss(positive, log_total(negative).index_select(0, true.rows))

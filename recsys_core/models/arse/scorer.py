@@ -13,9 +13,9 @@ from recsys_core.data.dataset import Histories
 from recsys_core.models.arse.about import BIAS, BORROWED, BY_SLICE, DYNAMIC, FRIEND, HISTORY, LATEST, OWN
 from recsys_core.models.arse.batches import ArseBatches
 from recsys_core.models.arse.config import ArseConfig
-from recsys_core.models.arse.graph import cut_out, heard_by
-from recsys_core.models.arse.network import ArseNetwork
-from recsys_core.models.arse.ripple import Ripple, Unrolled
+from recsys_core.models.arse.graph import heard_by
+from recsys_core.models.arse.network import ArseNetwork, Subgraph
+from recsys_core.models.arse.propagation import Propagation, Unrolled
 from recsys_core.models.arse.slices import Timeline, slice_labels
 from recsys_core.models.base.contract import Model, Scorer
 from recsys_core.models.base.edits import Edit
@@ -48,7 +48,7 @@ class ArseScorer(Scorer[Model[ArseConfig]]):
         vectors = []
         clocks = self.timeline.clocks[users]
         if network.static:
-            own, heard, _ = network.static_tastes(cut_out(users, self.follows[users], self.items))
+            own, heard, _ = self.static_tastes(users, self.follows[users])
             vectors.append(own + heard)
         if network.dynamic:
             vectors.append(self.unrolled.states.hidden[self.model.tensor(clocks), self.model.tensor(users)])
@@ -64,11 +64,10 @@ class ArseScorer(Scorer[Model[ArseConfig]]):
         chosen = self.model.tensor(items)
         parts = {BIAS: self.biases[self.timeline.clocks[user] - 1, chosen].expand(len(edits), -1)}
         if network.static:
-            circle = cut_out(np.full(len(edits), user), self.friends_under(user, edits), self.items)
-            own, heard, _ = network.static_tastes(circle)
+            own, heard, _ = self.static_tastes(np.full(len(edits), user), self.friends_under(user, edits))
             parts[OWN], parts[BORROWED] = torch.stack([own, heard]) @ network.static_items.index_select(0, chosen).T
         if network.dynamic:
-            states = Ripple(self.unrolled, user, edits).final_states()
+            states = Propagation(self.unrolled, user, edits).final_states()
             parts[DYNAMIC] = states @ network.dynamic_items.index_select(0, chosen).T
         return parts
 
@@ -84,6 +83,9 @@ class ArseScorer(Scorer[Model[ArseConfig]]):
     @cached_property
     def _slice_labels(self) -> list[str]:
         return slice_labels(self.model.config, self.data)
+
+    def static_tastes(self, users: np.ndarray, friends: sparse.csr_array) -> tuple[Tensor, Tensor, Tensor]:
+        return self.network.static_tastes(Subgraph.of(self.model.tensor(users), self.model.bags(friends)))
 
     def friends_under(self, user: int, edits: Sequence[Edit]) -> sparse.csr_array:
         friends = row_of(self.follows, user)
@@ -105,7 +107,7 @@ class ArseScorer(Scorer[Model[ArseConfig]]):
             found = replace(found, attention=alpha[-1], maps=maps, ticks={"slice": [*acted, f"{pending} (yet to act)"]})
         if not network.static:
             return [found] * len(items)
-        beta = to_numpy(network.static_tastes(cut_out(np.array([user]), friends, self.items))[2])
+        beta = to_numpy(self.static_tastes(np.array([user]), friends)[2])
         shares = beta * to_numpy(network.static_items[items] @ network.tastes[self.model.tensor(found.ids)].T)
         return [replace(found, attention=beta if self.model.attends else None, share=share) for share in shares]
 
@@ -113,11 +115,11 @@ class ArseScorer(Scorer[Model[ArseConfig]]):
         """Slice x friend, up to the user's clock."""
         model = self.model
         network = self.network
-        circle = np.concatenate([[user], friends])
-        ripple = Ripple(self.unrolled, user, [edit])
-        changed = ripple.follow(np.array([0]))
-        edges = model.bags(from_lists([np.arange(1, len(circle))], len(circle)))
-        places = network.places[model.tensor(circle)]
+        subgraph = np.concatenate([[user], friends])
+        propagation = Propagation(self.unrolled, user, [edit])
+        changed = propagation.follow(np.array([0]))
+        edges = model.bags(from_lists([np.arange(1, len(subgraph))], len(subgraph)))
+        places = network.places[model.tensor(subgraph)]
         own = model.tensor(np.array([0]))
-        states = (ripple.lookup(t, circle, changed, 1)[0] for t in range(ripple.last))
+        states = (propagation.lookup(t, subgraph, changed, 1)[0] for t in range(propagation.last))
         return np.stack([to_numpy(network.dynamic_attention(state, places, own, edges).weights) for state in states])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import torch
 from scipy import sparse
 from torch import Tensor
 
@@ -16,7 +17,7 @@ from recsys_core.models.base.words import Pretrained
 from recsys_core.models.carca.config import CarcaConfig
 from recsys_core.models.carca.network import Batch
 from recsys_core.models.ops.bags import Bags
-from recsys_core.models.ops.negatives import draw_negatives
+from recsys_core.models.ops.negatives import NegativeSampler
 from recsys_core.models.ops.transfer import send, to_numpy
 
 _WORDS_READ = 300
@@ -78,38 +79,41 @@ class CarcaBatches:
             features.append(self._dates[rows.ravel()] if times is None else encode_dates(times.ravel(), *self._span))
         return np.hstack(features).reshape(*rows.shape, -1)
 
-    @cached_property
-    def _windows(self) -> tuple[np.ndarray, np.ndarray]:
-        """Every history, cut from its end into runs of `max_history` targets: (first event, targets)."""
+    def _plan(self, rng: np.random.Generator) -> list[np.ndarray]:
+        """For each batch, its windows' first events and their numbers of targets.
+
+        Every history is cut from its end into windows. Those of like length go together, so little is padding.
+        """
         train = self.data.train.every
         size = self.config.max_history
         from_end = train.starts[train.users + 1] - 1 - np.arange(len(train.items))
         ends = np.flatnonzero(from_end % size == 0)
         lengths = np.minimum(ends - train.starts[train.users[ends]], size)
-        return (ends - lengths)[lengths > 0], lengths[lengths > 0]
-
-    @cached_property
-    def _cuts(self) -> np.ndarray:
-        """Where the batches part, with the runs in order of length."""
-        return 1 + np.flatnonzero(np.diff((np.sort(self._windows[1]).cumsum() - 1) // self.config.batch_size))
+        windows = np.stack([ends - lengths, lengths])[:, lengths > 0]
+        windows = windows[:, rng.permutation(windows.shape[1])]
+        windows = windows[:, np.argsort(windows[1], kind="stable")]
+        steps = (windows[1].cumsum() - 1) // self.config.batch_size
+        batches = np.split(windows, 1 + np.flatnonzero(np.diff(steps)), axis=1)
+        return [batches[number] for number in rng.permutation(len(batches))]
 
     def epoch(self, rng: np.random.Generator, like: Tensor) -> Iterator[Batch]:
-        # Runs of like length go together, so next to nothing is padding.
         train = self.data.train.every
-        firsts, lengths = self._windows
-        order = rng.permutation(len(firsts))
-        batches = np.split(order[np.argsort(lengths[order], kind="stable")], self._cuts)
-        for runs in (batches[number] for number in rng.permutation(len(batches))):
-            steps = np.arange(lengths[runs].max() + 1)
-            events = firsts[runs, None] + np.minimum(steps, lengths[runs, None])
-            weights = train.weights[events[:, 1:]] * (steps[1:] <= lengths[runs, None])
-            drawn, ruled_out = draw_negatives(train, train.users[firsts[runs]], self.config.negatives, rng)
-            items, place = np.unique(np.concatenate([drawn, train.items[events].ravel()]), return_inverse=True)
-            negatives = place[: len(drawn)]
-            taken = place[len(drawn) :].reshape(events.shape)
+        sampler = NegativeSampler(train, self.config.negatives, like)
+        attributes, columns = Bags.of(self._learned, like), Bags.of(self.columns[train.rows], like)
+        dates = send(self._dates[train.rows] if self.dated else np.empty((len(train.rows), 0)), like)
+        users, all_items, all_weights = (send(column, like) for column in (train.users, train.items, train.weights))
+        for windows in self._plan(rng):
+            firsts, lengths = send(windows, like)
+            steps = torch.arange(windows[1].max() + 1, device=like.device)
+            events = firsts[:, None] + steps.minimum(lengths[:, None])
+            weights = all_weights[events[:, 1:]] * (steps[1:] <= lengths[:, None])
+            drawn, ruled_out = sampler.draw(users[firsts], rng)
+            items, places = torch.cat([drawn, all_items[events].flatten()]).unique(return_inverse=True)
+            negatives, taken = places.split([len(drawn), events.numel()])
             if self.config.loss == "bce":
-                picked = rng.integers(len(drawn), size=weights.shape)
+                picked = send(rng.integers(len(drawn), size=weights.shape), like)
                 negatives = negatives[picked]
-                ruled_out = np.take_along_axis(ruled_out, picked, 1)
-            rest = (send(one, like) for one in (taken, self.context(train.rows[events]), weights, negatives, ruled_out))
-            yield Batch(send(items, like), Bags.of(self._learned[items], like), *rest)
+                ruled_out = ruled_out.gather(1, picked)
+            own_columns = columns.take(events.flatten()).dense(self.columns.shape[1])
+            context = torch.cat([own_columns.unflatten(0, events.shape), dates[events]], -1)
+            yield Batch(items, attributes.take(items), taken.view_as(events), context, weights, negatives, ruled_out)

@@ -17,7 +17,6 @@ from recsys_core.models.carca.batches import DATE_PARTS, CarcaBatches
 from recsys_core.models.carca.config import CarcaConfig
 from recsys_core.models.carca.network import CarcaNetwork
 from recsys_core.models.carca.scorer import CarcaScorer
-from recsys_core.models.ops.transfer import on_host, ship
 
 
 class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
@@ -52,7 +51,7 @@ class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
         words = word_vocabularies(config, data, config.text_words)
         return words | {
             about.ATTRIBUTE.labels: feature_labels(attributes) + (["text"] if words[WORDS] else []),
-            about.DATE_PART.labels: list(DATE_PARTS) * (config.context and data.has_times),
+            about.DATE_PART.labels: list(DATE_PARTS) if config.context and data.has_times else [],
             "attributes": attributes,
             "context": choose_features(data.context.iloc[data.train.rows]) if config.context else [],
         }
@@ -72,7 +71,7 @@ class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
             raise HeedError("CARCA learns what follows what, and no user has two training events. Add more data.")
 
     def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
-        return (self(ship(batch, self.device)) for batch in self.batches.epoch(rng, on_host(self.ids)))
+        return map(self, self.batches.epoch(rng, self.ids.detach()))
 
     def scorer(self, history: Histories) -> CarcaScorer:
         return CarcaScorer(self, history, network=self, batches=self.batches)

@@ -13,7 +13,6 @@ from torch import Tensor
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.models.arse.about import BIAS, BORROWED, CAUSES, DYNAMIC, HISTORY, MEANINGS, OWN
 from recsys_core.models.arse.config import ArseConfig
-from recsys_core.models.arse.graph import cut_out
 from recsys_core.models.arse.model import Arse
 from recsys_core.models.arse.scorer import ArseScorer
 from recsys_core.models.arse.slices import faded
@@ -128,7 +127,7 @@ class CountedArseScorer(ArseScorer):
         """The static attention, or an even split where there is none."""
         if not self.network.static:
             return as_shares(friends)
-        weights = to_numpy(self.network.static_tastes(cut_out(users, friends, self.items))[2])
+        weights = to_numpy(self.static_tastes(users, friends)[2])
         return sparse.csr_array((weights, friends.indices, friends.indptr), shape=friends.shape)
 
     def _faded_events(self, t: int) -> sparse.csr_array:

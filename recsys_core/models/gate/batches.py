@@ -1,10 +1,11 @@
 """From a dataset to GATE's tensors. Each table is built when it is first needed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import torch
 from scipy import sparse
 from torch import Tensor
 
@@ -13,7 +14,7 @@ from recsys_core.data.features import unit_rows
 from recsys_core.data.text import Vocabulary
 from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.gate.network import Batch
-from recsys_core.models.ops.bags import Bags, from_pairs, from_slots, with_spare_row
+from recsys_core.models.ops.bags import Bags, from_pairs, places_of, with_spare_row
 from recsys_core.models.ops.similarity import cosines, strongest
 from recsys_core.models.ops.transfer import send
 
@@ -71,38 +72,30 @@ class GateBatches:
             candidates = linked + (similar.multiply(linked) if self.links_alone else similar)
             yield strongest(candidates.tocsr(), slots_for(config, self.data), config.min_similarity)[0]
 
-    @property
-    def steps(self) -> int:
-        return -(-int(np.count_nonzero(self.data.train.popularity)) // self.config.batch_size)
-
-    @cached_property
-    def _confidence_by_item(self) -> sparse.csr_array:
-        return self.confidence[0].T.tocsr()
-
-    def epoch(self, all_neighbors: np.ndarray, rng: np.random.Generator, like: Tensor) -> Iterator[Batch]:
+    def epoch(self, all_neighbors: Tensor, rng: np.random.Generator, like: Tensor) -> Iterator[Batch]:
         config = self.config
         n_users = self.data.n_users
-        confidence = self._confidence_by_item
+        tables = self.ratings, self.word_counts, self.confidence[0].T.tocsr()
+        all_ratings, texts, confidence = (Bags.of(table, like) for table in tables)
         # An untouched item stays out, or GATE would learn that nobody likes new items.
-        for items in np.array_split(rng.permutation(np.flatnonzero(self.data.train.popularity)), self.steps):
-            cold = rng.random(len(items)) < config.cold_dropout
+        order = send(rng.permutation(np.flatnonzero(self.data.train.popularity)), like)
+        for items in order.tensor_split(-(-len(order) // config.batch_size)):
+            cold = send(rng.random(len(items)) < config.cold_dropout, like)
             # An item with no users would have no similar items either.
-            neighbors = np.where(cold[:, None] & (not self.links_alone), -1, all_neighbors[items])
-            needed = np.concatenate([items, np.setdiff1d(neighbors[neighbors >= 0], items)])
-            place = np.full(self.data.n_items + 1, -1)  # the spare last entry keeps -1 as -1
-            place[needed] = np.arange(len(needed))
-
-            ratings = self.ratings[needed]
-            own = confidence[items]
-            visible = rng.random(ratings.nnz) >= config.dropout
-            visible[: own.nnz] &= ~np.repeat(cold, np.diff(own.indptr))
-            ratings.data = ratings.data * visible / (1 - config.dropout)
-            users = rng.choice(n_users, min(n_users, config.sampled_users), replace=False)
+            slots = all_neighbors[items].masked_fill_(cold[:, None] & (not self.links_alone), -1)
+            neighbors = Bags.of_slots(slots, like)
+            others = neighbors.columns.unique()
+            needed = torch.cat([items, others[~torch.isin(others, items)]])
+            ratings = all_ratings.take(needed)
+            own = confidence.take(items)
+            visible = send(rng.random(len(ratings.rows)) >= config.dropout, like)
+            visible[: len(own.rows)] &= ~cold[own.rows]
+            users = send(rng.choice(n_users, min(n_users, config.sampled_users), replace=False), like)
             yield Batch(
-                Bags.of(ratings, like),
-                Bags.of(self.word_counts[needed], like),
-                Bags.of(from_slots(place[neighbors], len(needed)), like),
-                send(own.data * np.where(visible[: own.nnz], config.visible_weight, 1), like),
-                send(users, like),
-                Bags.of(own[:, users], like),
+                ratings.weighted(ratings.weights * visible / (1 - config.dropout)),
+                texts.take(needed),
+                replace(neighbors, columns=places_of(needed, self.data.n_items)[neighbors.columns]),
+                own.weights.where(~visible[: len(own.rows)], own.weights * config.visible_weight),
+                users,
+                own.among(users, n_users),
             )

@@ -14,9 +14,9 @@ from recsys_core.models.base.words import Pretrained, word_vocabularies
 from recsys_core.models.gate import about
 from recsys_core.models.gate.batches import GateBatches, slots_for
 from recsys_core.models.gate.config import GateConfig
-from recsys_core.models.gate.network import Batch, GateNetwork
+from recsys_core.models.gate.network import GateNetwork
 from recsys_core.models.gate.scorer import GateScorer
-from recsys_core.models.ops.transfer import on_host, ship, to_numpy
+from recsys_core.models.ops.transfer import to_numpy
 
 
 class Gate(NeuralModel[GateConfig], GateNetwork):
@@ -56,13 +56,9 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
     def prepare(self) -> None:
         if self.has_neighbors:
             self.neighbors.copy_(self.tensor(np.concatenate(list(self.batches.find_neighbors()))))
-        next(self._batches(np.random.default_rng(0)))  # it builds tables, which would distort the first epoch's time
 
     def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
-        return (self(ship(batch, self.device)) for batch in self._batches(rng))
-
-    def _batches(self, rng: np.random.Generator) -> Iterator[Batch]:
-        return self.batches.epoch(to_numpy(self.neighbors), rng, on_host(self.users_in))
+        return map(self, self.batches.epoch(self.neighbors, rng, self.user_bias.detach()))
 
     def scorer(self, history: Histories) -> GateScorer:
         return GateScorer(self, history, network=self, batches=self.batches)

@@ -18,7 +18,7 @@ from recsys_core.models.gate.batches import GateBatches
 from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.gate.network import GateNetwork
 from recsys_core.models.gate.refit import Refit
-from recsys_core.models.ops.bags import from_slots, row_of
+from recsys_core.models.ops.bags import Bags, row_of
 from recsys_core.models.ops.precision import scoring
 from recsys_core.models.ops.transfer import to_numpy
 
@@ -37,7 +37,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         self.neighbors = np.pad(to_numpy(network.neighbors), [(0, 1), (0, 0)], constant_values=-1)
         self.from_ratings = network.encode_ratings(model.bags(batches.ratings))
         self.codes, _ = network.fuse_text(self.from_ratings, model.bags(batches.word_counts))
-        neighbors = model.bags(from_slots(self.neighbors, len(self.codes)))
+        neighbors = Bags.of_slots(model.tensor(self.neighbors), self.codes)
         self.hidden = torch.stack(network.decode(self.codes, self.codes, neighbors)[0], 1)
         self.summed = self.hidden[:-1].sum(1)
         self.trained_rows = torch.cat([network.tastes, network.user_bias[:, None]], 1)
@@ -200,7 +200,7 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
             codes = torch.cat([codes, self.network.fuse_text(from_ratings, model.bags(self.word_counts(retyped)))[0]])
         rows = np.array(sources, dtype=np.int64).reshape(len(pairs), 1 + around.shape[1])
         own = codes[model.tensor(rows[:, 0])]
-        neighbors = model.bags(from_slots(rows[:, 1:], len(codes)))
+        neighbors = Bags.of_slots(model.tensor(rows[:, 1:]), codes)
         hidden, attention = self.network.decode(own, codes, neighbors)
         numbers, places = model.tensor(np.array(pairs, dtype=np.int64).reshape(-1, 2)).T
         return numbers, places, torch.stack(hidden, 1), attention

@@ -32,6 +32,12 @@ class Bags:
         rows = torch.repeat_interleave(lengths, output_size=len(columns))
         return cls(rows, columns, weights, F.pad(lengths.cumsum(0), (1, 0)))
 
+    @classmethod
+    def of_slots(cls, slots: Tensor, like: Tensor) -> "Bags":
+        """A one for each entry of a table that is padded with -1."""
+        columns = slots[slots >= 0]
+        return cls.of_lengths((slots >= 0).sum(1), columns, like.new_ones(len(columns)))
+
     @property
     def lengths(self) -> Tensor:
         return self.offsets.diff()
@@ -55,6 +61,14 @@ class Bags:
         """The entries that a mask keeps."""
         lengths = torch.bincount(self.rows[kept], minlength=len(self))
         return Bags.of_lengths(lengths, self.columns[kept], self.weights[kept])
+
+    def among(self, columns: Tensor, width: int) -> "Bags":
+        """The entries in these of its `width` columns, which are numbered by their places."""
+        places = places_of(columns, width)[self.columns]
+        return replace(self, columns=places).where(places >= 0)
+
+    def dense(self, width: int) -> Tensor:
+        return self.weights.new_zeros(len(self), width).index_put_((self.rows, self.columns), self.weights)
 
     def above(self, other: "Bags") -> "Bags":
         both = ((self.lengths, other.lengths), (self.columns, other.columns), (self.weights, other.weights))
@@ -87,12 +101,6 @@ def from_lists(lists: list[np.ndarray], width: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(columns), dtype=np.float32), columns, offsets), shape=(len(lists), width))
 
 
-def from_slots(slots: np.ndarray, width: int) -> sparse.csr_array:
-    """As `from_lists`, for the rows of a table that is padded with -1."""
-    offsets = np.append(0, (slots >= 0).sum(1).cumsum())
-    return sparse.csr_array((np.ones(offsets[-1], np.float32), slots[slots >= 0], offsets), shape=(len(slots), width))
-
-
 def from_pairs(pairs: np.ndarray, size: int) -> sparse.csr_array:
     """The adjacency matrix of (from, to) pairs."""
     return sparse.csr_array((np.ones(len(pairs), dtype=np.float32), (pairs[:, 0], pairs[:, 1])), shape=(size, size))
@@ -112,6 +120,13 @@ def runs_of(starts: Tensor, lengths: Tensor) -> Tensor:
     """Runs of consecutive numbers, end to end."""
     shifts = torch.repeat_interleave(starts - (lengths.cumsum(0) - lengths), lengths)
     return shifts + torch.arange(len(shifts), device=shifts.device)
+
+
+def places_of(numbers: Tensor, size: int) -> Tensor:
+    """For each number below `size`, its place among these distinct ones, or -1."""
+    places = numbers.new_full((size,), -1)
+    places[numbers] = torch.arange(len(numbers), device=numbers.device)
+    return places
 
 
 def row_of(matrix: sparse.csr_array, row: int) -> np.ndarray:

@@ -9,16 +9,23 @@ from torch.nn import functional as F
 
 from recsys_core.data.dataset import Histories
 from recsys_core.models.ops.bags import Bags
+from recsys_core.models.ops.transfer import send
 
 NEVER = -1e4  # a logit that no loss can feel
 
 
-def draw_negatives(
-    history: Histories, users: np.ndarray, count: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Distinct items, and a users x items offset that rules out those a user has taken and cannot take again."""
-    items = np.sort(rng.choice(history.n_items, min(count, history.n_items), replace=False))
-    return items, history.matrix[users][:, items].toarray() * np.float32(0 if history.again else NEVER)
+class NegativeSampler:
+    """Draws the items that a batch ranks its true ones against."""
+
+    def __init__(self, history: Histories, count: int, like: Tensor) -> None:
+        self.n_items = history.n_items
+        self.count = min(count, history.n_items)
+        self.taken = Bags.of(history.matrix * np.float32(0 if history.again else NEVER), like)
+
+    def draw(self, users: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """Distinct items, and a users x items offset that rules out those a user has taken and cannot take again."""
+        items = send(np.sort(rng.choice(self.n_items, self.count, replace=False)), users)
+        return items, self.taken.take(users).among(items, self.n_items).dense(self.count)
 
 
 def softmax_loss(positive: Tensor, negative_total: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.models.ops.bags import Bags, runs_of
+from recsys_core.models.ops.bags import Bags, places_of, runs_of
 from recsys_core.models.ops.negatives import NEVER
 from recsys_core.models.ops.transfer import send, to_numpy
 from recsys_core.models.trio.config import TrioConfig
@@ -102,8 +102,7 @@ class TrioBatches:
             weights = sizes[targets.rows].to(self.like).rsqrt()
 
         candidates, offsets = self._candidates(targets.columns.unique())
-        place = torch.full_like(self.odds, -1, dtype=torch.int64)
-        place[candidates] = torch.arange(len(candidates), device=place.device)
+        place = places_of(candidates, len(self.odds))
         # What the user had taken by the last target is no negative, unless it could be taken again.
         # The spare column takes the items that are not here.
         seen = events.spans(events.offsets[users], cuts + sizes - events.offsets[users])

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from recsys_core.models.base.words import Pretrained, WordEmbeddings
-from recsys_core.models.ops.bags import Bags
+from recsys_core.models.ops.bags import Bags, places_of
 from recsys_core.models.ops.negatives import log_total, softmax_loss
 from recsys_core.models.trio.config import TrioConfig
 
@@ -259,8 +259,7 @@ class TrioNetwork(WordEmbeddings):
     def read(self, weighed: Weighed, items: Items, counts: Counts, apart: bool = False) -> list[Terms]:
         """For the past items, and then for any friends. A row is a request or, `apart`, one of its pieces."""
         past, friends = weighed.past, weighed.friends
-        place = torch.full_like(counts.popularity, -1, dtype=torch.int64)
-        place[weighed.items] = torch.arange(len(weighed.items), device=place.device)
+        place = places_of(weighed.items, len(counts.popularity))
         muted = place[items.muted]
         columns, slots = (muted >= 0).nonzero().T
         silent = muted[columns, slots], columns
@@ -302,9 +301,7 @@ class TrioNetwork(WordEmbeddings):
 
     def _took(self, took: Bags, groups: Bags, candidates: Tensor) -> Float[Tensor, "row item"]:
         distinct, inverse = candidates.unique(return_inverse=True)
-        place = torch.full_like(self.popularity, -1, dtype=torch.int64)
-        place[distinct] = torch.arange(len(distinct), device=place.device)
-        columns = place[took.columns]
+        columns = places_of(distinct, len(self.popularity))[took.columns]
         found = (columns >= 0).nonzero()[:, 0]
         cells = groups.rows[took.rows[found]] * len(distinct) + columns[found]
         table = took.weights.new_zeros(len(groups) * len(distinct)).index_add_(

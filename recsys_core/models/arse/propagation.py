@@ -14,7 +14,7 @@ from torch import Tensor
 
 from recsys_core.models.arse.about import HISTORY
 from recsys_core.models.arse.graph import heard_by, hops
-from recsys_core.models.arse.network import ArseNetwork, Circle
+from recsys_core.models.arse.network import ArseNetwork, Subgraph
 from recsys_core.models.arse.slices import Timeline
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.ops.bags import Bags, from_lists, row_of
@@ -44,7 +44,7 @@ class Unrolled:
         self.states = network.unroll(pools, friends)
 
 
-class Ripple:
+class Propagation:
     def __init__(self, unrolled: Unrolled, user: int, edits: Sequence[Edit]) -> None:
         self.unrolled = unrolled
         self.network = unrolled.network
@@ -131,6 +131,6 @@ class Ripple:
         mix, pools = self.unrolled.timeline.pool_of(self.user, [self.edits[edit] for edit in edits], t)
         pooled[:, 0] = Bags.of(mix, like) @ (Bags.of(pools, like) @ network.dynamic_items)
         cell = self.lookup(t - 1, users, changed, count, cell=True)
-        circle = Circle(rows, own, Bags.of(edges, like))
-        hidden, cell = network.step(pooled.flatten(0, 1), cell.flatten(0, 1), circle, last, before)
+        subgraph = Subgraph(rows, own, Bags.of(edges, like))
+        hidden, cell = network.step(pooled.flatten(0, 1), cell.flatten(0, 1), subgraph, last, before)
         return Changed(users, hidden.unflatten(0, (count, -1)), cell.unflatten(0, (count, -1)))
