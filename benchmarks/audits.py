@@ -3,8 +3,8 @@
 import time
 
 from benchmarks.real import AUDITED, print_header, print_row, trained, wanted
-from recsys_core.explain.audit.deletion import audit
-from recsys_core.explain.audit.verdicts import Finding
+from recsys_core.explain.audit import audit
+from recsys_core.explain.verdicts import Finding
 from recsys_core.store.runs import write_audit
 
 FIGURES = ("Attention", "Effect", "Random", "Lead recovered", "Tau", "From uniform", "Verdict", "Gain over uniform")

@@ -21,7 +21,7 @@ from playwright.sync_api import Page, sync_playwright
 
 import recsys_core as heed
 from benchmarks.real import RUNS, dataset, print_header, print_row, timed, trained
-from recsys_core.explain.choices import item_choices
+from recsys_core.explain.naming import item_choices
 from recsys_core.store.library import own_runs
 from recsys_core.store.runs import StoredRun
 from tests.app.serving import QUIET, Server, browser_path, serving

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.real import AUDITED, print_header, print_row, timed, trained, wanted
 from recsys_core.explain import lists, receipts
-from recsys_core.explain.audit.deletion import sample_pairs
+from recsys_core.explain.audit import sample_pairs
 from recsys_core.explain.counterfactuals import counterfactual
 from recsys_core.explain.effects import measure, pieces_behind
 from recsys_core.explain.reasons import reasons_for

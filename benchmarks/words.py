@@ -15,8 +15,8 @@ import recsys_core as heed
 from benchmarks.real import RUNS, dataset, print_header, print_row, real_data, timed, trained
 from recsys_core.data.languages import Language
 from recsys_core.data.text import choose_words
+from recsys_core.evaluation.protocol import at_most
 from recsys_core.explain.items import item_words, leading_words, reader_of
-from recsys_core.insight.sampling import at_most
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.ops.encoders import ENGLISH, MULTILINGUAL, encode_words

@@ -14,8 +14,8 @@ from pages.components.text import notice, page_title
 from pages.components.view import writable
 from pages.components.widgets import file_button, show
 from recsys_core.api.browsing import BrowsedRun
-from recsys_core.explain.audit.deletion import PAIRS
-from recsys_core.explain.audit.verdicts import FAITHFUL, Finding, curves_table, subject_of
+from recsys_core.explain.audit import PAIRS
+from recsys_core.explain.verdicts import FAITHFUL, Finding, curves_table, subject_of
 from recsys_core.jobs import queue
 from recsys_core.models.registry import trainable_models
 from recsys_core.training.fitting import MAX_SEED

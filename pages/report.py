@@ -17,11 +17,11 @@ from recsys_core.api.browsing import BrowsedRun
 from recsys_core.data.rules import Rules
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.insight import checks
+from recsys_core.insight.costs import remedies
 from recsys_core.insight.details import Link, details
 from recsys_core.insight.findings import TITLES, methods
-from recsys_core.insight.groups import columns_of
-from recsys_core.insight.remedies import remedies
 from recsys_core.insight.report import Report
+from recsys_core.insight.segments import columns_of
 from recsys_core.store.activity import is_active
 from recsys_core.store.library import is_sample
 from recsys_core.store.reports import Request

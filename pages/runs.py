@@ -13,9 +13,9 @@ from pages.components.view import writable
 from pages.components.widgets import Row, download, row_list
 from recsys_core import HeedError
 from recsys_core.ingest.read.archives import on_disk, plain_name
-from recsys_core.insight.newcomers import check_takes_new_items, in_words
+from recsys_core.insight.new_items import check_takes_new_items, in_words
 from recsys_core.jobs import queue
-from recsys_core.store import managing, zips
+from recsys_core.store import library, zips
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.library import is_sample, own_folders
 from recsys_core.store.record import read_record
@@ -98,17 +98,17 @@ def adding() -> None:
         # A fresh key empties the uploader, so that a rerun does not add the run again.
         file = st.file_uploader("Upload a run's zip", key=f"run-zip-{st.session_state.get('_runs_added', 0)}")
         if file:
-            _add(lambda: managing.add_zip(file, file.name))
+            _add(lambda: library.add_zip(file, file.name))
     with right, st.form("open-by-path", border=False):
         path = st.text_input("Or open one by its path", placeholder="A folder that heed train wrote, or a zip")
         if st.form_submit_button("Open"):
-            _add(lambda: managing.add_path(path))
+            _add(lambda: library.add_path(path))
 
 
 def _add(add: Callable[[], str]) -> None:
     try:
         with st.spinner("Checking the run"):
-            key, outcome = managing.keep_one_copy(add())
+            key, outcome = library.keep_one_copy(add())
     except HeedError as error:
         notice(str(error), "bad")
         return
@@ -141,8 +141,8 @@ def _naming(key: str, run: StoredRun) -> None:
     if f"name-{key}" not in state:
         state.update({f"name-{key}": stored[0], f"note-{key}": stored[1], "_described": stored})
     with st.form(f"describe-{key}", border=False), showing_errors():
-        name = st.text_input("Name", max_chars=managing.MOST_NAME, key=f"name-{key}")
-        note = st.text_area("Note", max_chars=managing.MOST_NOTE, height=80, key=f"note-{key}")
+        name = st.text_input("Name", max_chars=library.MOST_NAME, key=f"name-{key}")
+        note = st.text_area("Note", max_chars=library.MOST_NOTE, height=80, key=f"note-{key}")
         if not st.form_submit_button("Save name and note"):
             return
         seen = state["_described"]
@@ -150,13 +150,13 @@ def _naming(key: str, run: StoredRun) -> None:
         if seen != stored:
             notice("Its name or note was changed elsewhere, to what stands above. Save again to replace it.", "warn")
             return
-        managing.describe(key, name, note)
+        library.describe(key, name, note)
         state["_described"] = run.record.name, run.record.note
         _announce("The name and the note are saved.")
 
 
 def _deleting(key: str) -> None:
-    elsewhere = managing.lives_elsewhere(key)
+    elsewhere = library.lives_elsewhere(key)
     if st.session_state.get("_deleting") != key:
         label = "Remove from this list" if elsewhere else "Delete"
         st.button(label, key=f"delete-{key}", icon=":material/delete:", on_click=_ask, args=(key,))
@@ -166,7 +166,7 @@ def _deleting(key: str) -> None:
         if st.button("Yes, remove it" if elsewhere else "Yes, delete it", key=f"confirm-{key}", type="primary"):
             _ask(None)
             name = runs.labels().get(key, key)
-            managing.delete(key)
+            library.delete(key)
             view.put(chosen=None)
             if view.get("run") == key:
                 view.put(run=None, user=None, item=None, whatif=None)

@@ -8,7 +8,7 @@ import sys
 from typing import Any
 
 import recsys_core as heed
-from recsys_core.explain.audit.deletion import audit
+from recsys_core.explain.audit import audit
 from recsys_core.jobs.tasks import measured
 from recsys_core.models.registry import MODELS
 from recsys_core.paths import SAMPLE_RUNS

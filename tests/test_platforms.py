@@ -24,14 +24,13 @@ from recsys_core.data.options import DataOptions
 from recsys_core.hosting import APP_DEVICE
 from recsys_core.jobs import queue
 from recsys_core.jobs.tasks import WORK
-from recsys_core.models.ops.precision import scoring
-from recsys_core.models.ops.transfer import room_on
+from recsys_core.models.ops.devices import room_on, scoring
 from recsys_core.models.registry import MODELS
 from recsys_core.store import files, library, weights
 from recsys_core.store.activity import stop_file, working_on
 from recsys_core.store.runs import CHECKPOINT, StoredRun
 from recsys_core.testing import village
-from recsys_core.training import capacity
+from recsys_core.training import devices
 from recsys_core.training.devices import available_devices, pick_device
 from recsys_core.training.fitting import create_run, fit_run
 from recsys_core.training.sweeps.planning import make_plan
@@ -175,7 +174,7 @@ def test_queueing_a_run_and_listing_what_fits_touch_no_card(tmp_path, cards, mon
     monkeypatch.setattr(torch.cuda, "mem_get_info", None)
     cards.update({"cuda", "cuda:1"})
     assert create_run(tmp_path / "run", "ease", village(), device="auto").record.device == "auto"
-    assert capacity.fitness(village())[0] == list(MODELS)
+    assert devices.fitness(village())[0] == list(MODELS)
 
 
 def test_blocks_follow_a_cards_free_memory_and_auto_falls_back_from_a_full_one(tmp_path, cards, monkeypatch):
@@ -244,7 +243,7 @@ def test_the_apps_device_reaches_its_pages_and_their_jobs(run, moves, monkeypatc
 
 
 def test_the_idle_cache_of_a_card_counts_as_free(cards):
-    assert capacity.free_bytes(torch.device("cuda")) == (1 + 6 - 2) * 10**9
+    assert devices.free_bytes(torch.device("cuda")) == (1 + 6 - 2) * 10**9
 
 
 @pytest.mark.parametrize(
@@ -264,13 +263,13 @@ def test_the_idle_cache_of_a_card_counts_as_free(cards):
     ids=["a batch job, version 2", "a container, version 1"],
 )
 def test_in_a_container_the_free_memory_is_the_containers(tmp_path, monkeypatch, listing, files):
-    monkeypatch.setattr(capacity, "_ROOT", tmp_path)
+    monkeypatch.setattr(devices, "_ROOT", tmp_path)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=5000))
-    assert capacity.free_bytes(torch.device("cpu")) == 5000
+    assert devices.free_bytes(torch.device("cpu")) == 5000
     for name, text in ({"proc/self/cgroup": listing} | {f"sys/fs/cgroup/{one}": files[one] for one in files}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert capacity.free_bytes(torch.device("cpu")) == 1000 - 900 + 100 + 200
+    assert devices.free_bytes(torch.device("cpu")) == 1000 - 900 + 100 + 200
 
 
 @pytest.fixture(params=["closed/x.csv", "closed", "x" * 300, "~no-such-user/x.csv"], ids=lambda path: path[:13])

@@ -13,10 +13,10 @@ from recsys_core import cli
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.data.rules import NO_RULES
 from recsys_core.explain import lists, receipts
-from recsys_core.insight.remedies import remedies
+from recsys_core.insight.costs import remedies
 from recsys_core.models.registry import MODELS
 from recsys_core.rank.steering import steered
-from recsys_core.store import managing, zips
+from recsys_core.store import library, zips
 from recsys_core.store.runs import StoredRun
 from recsys_core.views.commands import run_command
 from tests.app.driving import charts, errors, said, visit
@@ -127,7 +127,7 @@ def test_a_steered_run_is_judged_on_its_lists_and_travels_as_any_other(plain, sh
     adopted = heed.adopt(judged.recommend_all(50), shop.data)
     assert adopted.evaluate().metrics == shop.evaluate().metrics != plain.evaluate().metrics
     (tmp_path / "shop.zip").write_bytes(zips.pack(shop.path))
-    again = heed.load_run(managing.add_path(str(tmp_path / "shop.zip")))
+    again = heed.load_run(library.add_path(str(tmp_path / "shop.zip")))
     assert again.label == "ease, steered" and again.recommend_all().equals(shop.recommend_all())
     further = again.steer(variety=0.2)
     assert (further.path / "weights.safetensors").samefile(again.path / "weights.safetensors")

@@ -10,11 +10,11 @@ from pages.components import view
 from pages.components.text import Tone, heading, line, notice, quiet
 from pages.components.widgets import show, word_heatmap
 from recsys_core.api.browsing import BrowsedRun
-from recsys_core.evaluation.controls import Gain, what_training_added
-from recsys_core.explain.audit.verdicts import Finding, in_words
+from recsys_core.evaluation.paired import Gain, what_training_added
 from recsys_core.explain.items import ItemWords
 from recsys_core.explain.maps import LabelledMap
 from recsys_core.explain.receipts import FLAGS
+from recsys_core.explain.verdicts import Finding, in_words
 from recsys_core.models.base.contract import Model
 from recsys_core.models.base.evidence import Kind
 from recsys_core.views.evidence import Places, evidence_figure, map_figure

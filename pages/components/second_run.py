@@ -13,8 +13,8 @@ from pages.components.widgets import Row, download, row_list, show
 from recsys_core import WhatIf
 from recsys_core.api.browsing import BrowsedRun
 from recsys_core.api.comparing import are_twins
-from recsys_core.explain.audit.agreement import side_by_side
-from recsys_core.explain.past import with_notes
+from recsys_core.explain.audit import side_by_side
+from recsys_core.explain.naming import with_notes
 from recsys_core.views.bars import columns_chart
 from recsys_core.views.evidence import strongest
 

@@ -13,7 +13,7 @@ from recsys_core.data.notes import counted
 from recsys_core.jobs import queue
 from recsys_core.models.base.config import spelled
 from recsys_core.store.activity import ACTIVE
-from recsys_core.store.managing import delete_sweep
+from recsys_core.store.library import delete_sweep
 from recsys_core.store.sweeps import Plan, StoredSweep, Trial
 from recsys_core.training.sweeps import results, search
 from recsys_core.training.sweeps.running import as_run

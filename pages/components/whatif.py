@@ -14,7 +14,7 @@ from pages.components.text import notice, quiet
 from pages.components.widgets import Row, row_list
 from recsys_core import HeedError
 from recsys_core.api.browsing import NEW_USER, BrowsedRun
-from recsys_core.explain.past import notes
+from recsys_core.explain.naming import notes
 from recsys_core.explain.whatif import WhatIf, described, from_json, removal, to_json, toggled
 from recsys_core.models.base.evidence import ITEMS, USERS, Kind
 

@@ -18,11 +18,10 @@ from recsys_core.api.run import BaseRun
 from recsys_core.api.wording import Editor
 from recsys_core.data.rules import Rules, examples
 from recsys_core.errors import HeedError
-from recsys_core.explain import choices, items, lists, past
-from recsys_core.explain.audit.agreement import agreement
-from recsys_core.explain.candidates import CandidateMaps, candidate_maps
+from recsys_core.explain import items, lists, naming
+from recsys_core.explain.audit import agreement
 from recsys_core.explain.effects import Measuring
-from recsys_core.explain.maps import LabelledMap, labelled_maps, noted_labels
+from recsys_core.explain.maps import CandidateMaps, LabelledMap, candidate_maps, labelled_maps, noted_labels
 from recsys_core.explain.naming import user_number
 from recsys_core.explain.reasons import reasons_for
 from recsys_core.explain.receipts import Explanation, receipt_of
@@ -120,15 +119,15 @@ class BrowsedRun(BaseRun):
 
     @cached_property
     def user_choices(self) -> pd.Series:
-        return choices.user_choices(self.data)
+        return naming.user_choices(self.data)
 
     @cached_property
     def item_choices(self) -> pd.Series:
-        return choices.item_choices(self.data)
+        return naming.item_choices(self.data)
 
     @cached_property
     def first_user(self) -> str:
-        return choices.first_user(self.data)
+        return naming.first_user(self.data)
 
     def title(self, item: str) -> str:
         return str(self.data.titles[self._item(item)])
@@ -153,7 +152,7 @@ class BrowsedRun(BaseRun):
 
     @remembered
     def events(self, user: str | None) -> pd.DataFrame:
-        return past.events_of(self._lister, user_number(self.data, user))
+        return naming.events_of(self._lister, user_number(self.data, user))
 
     def friends(self, user: str | None) -> list[str]:
         social = self.data.social

@@ -9,11 +9,10 @@ import pandas as pd
 
 from recsys_core.data.notes import counted
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.controls import Gain
 from recsys_core.evaluation.metrics import METRICS
-from recsys_core.evaluation.paired import Difference, paired_difference
+from recsys_core.evaluation.paired import Difference, Gain, paired_difference
 from recsys_core.evaluation.protocol import Ranks
-from recsys_core.explain.audit.verdicts import subject_of
+from recsys_core.explain.verdicts import subject_of
 from recsys_core.models.base.contract import NeuralModel
 from recsys_core.models.registry import REFERENCE, trainable_models
 from recsys_core.store.record import Record

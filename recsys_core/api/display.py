@@ -9,8 +9,8 @@ import pandas as pd
 from recsys_core.api.comparing import unfinished
 from recsys_core.data.notes import counted
 from recsys_core.evaluation import summary
-from recsys_core.evaluation.controls import what_training_added
 from recsys_core.evaluation.metrics import METRICS
+from recsys_core.evaluation.paired import what_training_added
 from recsys_core.explain import receipts
 from recsys_core.insight import report
 from recsys_core.models.base.config import spelled

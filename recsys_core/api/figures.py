@@ -7,8 +7,7 @@ import pandas as pd
 
 from recsys_core.api.browsing import BrowsedRun, NewItem
 from recsys_core.errors import HeedError
-from recsys_core.explain.naming import listing
-from recsys_core.explain.past import NOTE, notes
+from recsys_core.explain.naming import NOTE, listing, notes
 from recsys_core.explain.receipts import FLAGS, Contrast, Explanation
 from recsys_core.explain.whatif import WhatIf
 from recsys_core.models.base.evidence import ITEMS, USERS, WORDS, Kind, Owner

@@ -15,7 +15,7 @@ from pyarrow import parquet
 from recsys_core import paths
 from recsys_core.errors import HeedError
 from recsys_core.explain.customers import Voice
-from recsys_core.explain.steering import giving_way
+from recsys_core.explain.lists import giving_way
 from recsys_core.ingest.read import databases
 from recsys_core.jobs.tasks import batches
 from recsys_core.progress import print_warnings, progress_bar

@@ -19,19 +19,18 @@ from recsys_core.data.options import DataOptions
 from recsys_core.data.rules import Rules
 from recsys_core.data.text import LANGUAGE
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.future import rank_future
+from recsys_core.evaluation.protocol import rank_future
 from recsys_core.evaluation.summary import KS, Evaluation, summarize
-from recsys_core.explain import counterfactuals, effects, items, lists, maps, receipts
-from recsys_core.explain.audit import deletion
-from recsys_core.explain.audit.verdicts import Audit
+from recsys_core.explain import audit, counterfactuals, effects, items, lists, maps, receipts
 from recsys_core.explain.customers import Voice
+from recsys_core.explain.items import similar_items
 from recsys_core.explain.naming import user_number
-from recsys_core.explain.similar import similar_items
+from recsys_core.explain.verdicts import Audit
 from recsys_core.explain.whatif import WhatIf, check_removals, to_edit
 from recsys_core.ingest.added import with_items
 from recsys_core.ingest.newer import later_events
 from recsys_core.ingest.sources import Input, Inputs
-from recsys_core.insight import newcomers
+from recsys_core.insight import new_items
 from recsys_core.insight.report import Report
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import Edit
@@ -188,14 +187,14 @@ class BaseRun:
         """
         stored = self._stored
         folder, facts = self._successor(out, name, "with new items")
-        newcomers.check_takes_new_items(stored.model)
+        new_items.check_takes_new_items(stored.model)
         refuse_existing(folder)
         data, numbers, notes = with_items(self.data, items, DataOptions.of(**options))
         print_warnings(warnings := [str(note) for note in notes])
         learned_from = data if stored.model.data is self.data else data.undivided()
-        model = newcomers.grown(stored.model, learned_from, numbers, print_line)
+        model = new_items.grown(stored.model, learned_from, numbers, print_line)
         lister = steered(model.scorer(learned_from.today), stored.record.rules)
-        added = newcomers.reach_of(lister, numbers, self.data.n_items)
+        added = new_items.reach_of(lister, numbers, self.data.n_items)
         write_grown(stored, folder, data, model, added, warnings=[*self.warnings, *warnings], **facts)
         return type(self)(StoredRun(folder, stored.device), self.as_judged)
 
@@ -313,14 +312,14 @@ class BaseRun:
         tokens = items.item_words(scorer, number, edit, None if user is None else scorer.data.user_number(user)).tokens
         return tokens[["position", "word", "attention", "effect", "start", "end", *["personal"] * (user is not None)]]
 
-    def audit(self, pairs: int = deletion.PAIRS, *, seed: int = 0, progress: bool = False) -> Audit:
+    def audit(self, pairs: int = audit.PAIRS, *, seed: int = 0, progress: bool = False) -> Audit:
         """Check the attention against its effects. The result is stored with the run, for the app to show."""
         stored = self._stored.audit
-        wanted = min(pairs, len(deletion.eligible_users(self._stored.judged)))
+        wanted = min(pairs, len(audit.eligible_users(self._stored.judged)))
         if stored is not None and stored.has_controls and (stored.pairs, stored.seed) == (wanted, seed):
             return stored
         with progress_bar("Auditing", progress) as show:
-            found = deletion.audit(
+            found = audit.audit(
                 self._stored.judged, pairs, seed, lambda done: show(done, 1, ""), self._stored.training_gain
             )
         if not library.is_sample(self._stored) and (

@@ -15,8 +15,7 @@ from recsys_core.store import library
 from recsys_core.store.record import is_run
 from recsys_core.store.runs import StoredRun, refuse_taken
 from recsys_core.training.devices import pick_device
-from recsys_core.training.fitting import create_run, fit_run
-from recsys_core.training.resuming import check_same_job
+from recsys_core.training.fitting import check_same_job, create_run, fit_run
 
 PathLike = str | os.PathLike[str]
 Data: TypeAlias = Dataset | pd.DataFrame | PathLike

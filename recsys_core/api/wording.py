@@ -9,7 +9,7 @@ import pandas as pd
 from recsys_core.explain.items import reader_of
 from recsys_core.insight import catalogue
 from recsys_core.insight.drafts import MOST_USERS, Reach
-from recsys_core.insight.groups import check_columns
+from recsys_core.insight.segments import check_columns
 from recsys_core.models.base.contract import Scorer
 from recsys_core.progress import progress_bar
 

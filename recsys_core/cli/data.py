@@ -84,7 +84,7 @@ def inspect(
     """Show what Heed understood of the data, and which models it can train."""
     from recsys_core.data.dataset import Subset
     from recsys_core.store.library import dataset_at
-    from recsys_core.training.capacity import fitness
+    from recsys_core.training.devices import fitness
 
     dataset = dataset_at(data, **options)
     report = dataset.report

@@ -68,7 +68,7 @@ def explain(
     json: Json = False,
 ) -> None:
     """Show a score's parts, and each piece of evidence with its attention, share and effect."""
-    from recsys_core.explain.past import notes
+    from recsys_core.explain.naming import notes
     from recsys_core.explain.receipts import FLAGS
     from recsys_core.store.files import refuse_existing, write_text
     from recsys_core.views.tables import plain
@@ -162,8 +162,8 @@ def audit(
     """Check whether the attention points at what moves the score, and whether it adds accuracy."""
     import pandas as pd
 
-    from recsys_core.evaluation.controls import what_training_added
-    from recsys_core.explain.audit.verdicts import in_words
+    from recsys_core.evaluation.paired import what_training_added
+    from recsys_core.explain.verdicts import in_words
 
     found = heed.load_run(run, device=device).audit(pairs, seed=seed, progress=True)
     if json:

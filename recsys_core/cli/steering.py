@@ -23,7 +23,7 @@ def add_items(
     json: Json = False,
 ) -> None:
     """Save a run that also ranks new or changed items, from their words and attributes. Nothing is trained."""
-    from recsys_core.insight.newcomers import in_words
+    from recsys_core.insight.new_items import in_words
 
     new = heed.load_run(run, device=device).add_items(items, out, **options)
     assert new.added is not None

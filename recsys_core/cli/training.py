@@ -60,7 +60,7 @@ def train(
 
 
 def _say_saved(run: "heed.Run") -> None:
-    from recsys_core.evaluation.controls import what_training_added
+    from recsys_core.evaluation.paired import what_training_added
     from recsys_core.store.runs import StoredRun
 
     stored = StoredRun(run.path)
@@ -122,8 +122,7 @@ def evaluate(
     """Judge runs on held-out events, or on what happened after them."""
     import pandas as pd
 
-    from recsys_core.evaluation.controls import what_training_added
-    from recsys_core.evaluation.paired import paired_change
+    from recsys_core.evaluation.paired import paired_change, what_training_added
     from recsys_core.evaluation.summary import KS
     from recsys_core.store.record import read_record
 

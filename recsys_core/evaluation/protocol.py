@@ -1,4 +1,4 @@
-"""Judging a model on held-out events."""
+"""Judging a model on held-out events or on later ones, for all users or for a seeded sample."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ SUBSETS = {"valid": Subset.VALID, "test": Subset.TEST}
 PROTOCOLS = ("full", "sampled")
 SAMPLED_NEGATIVES = 100
 VALID_USERS = 3000  # judged after each epoch, and for a control. The stored evaluation has them all
+MOST_SCORES = 10**9  # users x items: past this, lists are made for a sample of the users
+_FEWEST_LISTED = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,3 +156,45 @@ def _with_a_sample(reading: Reading, rows: np.ndarray, items: np.ndarray, rng: n
     allowed = torch.zeros_like(closed).scatter_(1, drawn, True)
     allowed[rows, items] = True
     return allowed
+
+
+def rank_future(scorer: Scorer[Any], later: pd.DataFrame) -> tuple[Ranks, list[str]]:
+    """`later` has `user_id` and `item_id`. The warnings count every event that is not judged like a test event."""
+    data = scorer.data
+    history = scorer.history
+    later = later.drop_duplicates(["user_id", "item_id"], keep="last")
+    users, items = data.users.get_indexer(later["user_id"]), data.items.index.get_indexer(later["item_id"])
+    known = (users >= 0) & (history.lengths[users] > 0)
+    keys = np.where(known & (items >= 0), users * data.n_items + items, -1)
+    dated = data.has_times and "timestamp" in later
+    seen = (data.today.every if dated else data.today).seen.tocoo()  # only a date tells a repeat from an old event
+    old = np.isin(keys, seen.row * np.int64(data.n_items) + seen.col)
+    if dated:
+        old |= (later["timestamp"] <= data.events["timestamp"].max()).to_numpy()
+    judged = known & ~old
+    if not (judged & (items >= 0)).any():
+        raise HeedError(
+            f"None of these {len(later):,} events can be judged: {(~known).sum():,} are by users that the run has no "
+            f"history for, {old.sum():,} are not after its data, and {judged.sum():,} are of items that it lacks. Its "
+            f"ids look like {data.users[0]!r} for a user, and {data.items.index[0]!r} for an item."
+        )
+    found = judged & (items >= 0)
+    new = judged & (items < 0)
+    held_out = sparse.csr_array((np.ones(found.sum()), (users[found], items[found])), (data.n_users, data.n_items))
+    events, coverage = place_events(scorer, held_out, np.unique(users[judged]))
+    events = pd.concat([events, pd.DataFrame({"user": users[new], "item": -1, "rank": 0})], ignore_index=True)
+    counts = {
+        "Events left out, since they are not after the run's last, or are in its data already": old.sum(),
+        "Events of items that the run does not have, which count as misses": new.sum(),
+    }
+    warnings = [f"{what}: {count:,}." for what, count in counts.items() if count]
+    return Ranks("future", "full", events, coverage, later["user_id"][~known].nunique()), warnings
+
+
+def at_most(count: int, among: np.ndarray) -> np.ndarray:
+    return among if len(among) <= count else np.sort(np.random.default_rng(0).choice(among, count, replace=False))
+
+
+def to_list(users: np.ndarray, n_items: int) -> np.ndarray:
+    """Those of the users whose lists are made."""
+    return at_most(max(MOST_SCORES // n_items, _FEWEST_LISTED), users)

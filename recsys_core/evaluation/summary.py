@@ -8,8 +8,8 @@ import pandas as pd
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.controls import Gain
 from recsys_core.evaluation.metrics import MAX_K, METRICS, share_interval
+from recsys_core.evaluation.paired import Gain
 from recsys_core.evaluation.protocol import Ranks
 
 KS = (1, 5, 10, 20, 50)

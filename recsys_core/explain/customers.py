@@ -10,8 +10,7 @@ import pandas as pd
 
 from recsys_core.errors import HeedError
 from recsys_core.explain.effects import NOISE, measure
-from recsys_core.explain.naming import user_id
-from recsys_core.explain.past import low_below
+from recsys_core.explain.naming import low_below, user_id
 from recsys_core.explain.reasons import RUNNER_UP
 from recsys_core.models.base.contract import ListExplainer, Scorer
 from recsys_core.models.base.evidence import ITEMS, USERS

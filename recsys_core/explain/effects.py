@@ -15,7 +15,7 @@ from recsys_core.explain.naming import named, user_id
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import Evidence, Piece
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.devices import to_numpy
 from recsys_core.rank.ranking import finite
 
 NOISE = 1e-4  # an effect smaller than this is rounding

@@ -1,4 +1,4 @@
-"""An item as the model reads it, with no one user in mind: its words, neighbours and likely users."""
+"""An item as the model reads it, with no one user in mind: its words, neighbours, similar items and likely users."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recsys_core.data.languages import AUTO
+from recsys_core.data.text import language_for, recurring_words
 from recsys_core.errors import HeedError
 from recsys_core.explain.naming import labels_of, number_of
 from recsys_core.explain.whatif import checked_text
 from recsys_core.models.base.contract import ItemReader, Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import ITEMS, WORDS, Evidence, Gauge, Kind, Piece
-from recsys_core.models.ops.transfer import to_numpy
-from recsys_core.rank.ranking import best_of, finite
+from recsys_core.models.ops.devices import to_numpy
+from recsys_core.rank.ranking import best_of, finite, rank, read
 
 _STAND_INS = 20  # likely users, over whom effects are taken for an item that has none
 _MOST_USERS = 2000
+_SHARED = 5  # words
 
 
 @dataclass(frozen=True, eq=False)
@@ -211,3 +214,42 @@ def _users_of(scorer: Scorer[Any], item: int) -> np.ndarray:
 
 def _items(scorer: Scorer[Any], items: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"id": scorer.data.items.index[items], "label": scorer.data.titles[items]})
+
+
+def similar_items(scorer: Scorer[Any], item: int, k: int) -> pd.DataFrame:
+    """`item_id`, `rank`, `score` (that rise), `title` and the shared `words`. Items that a rule bars are left out."""
+    data, plain = scorer.data, scorer.unsteered
+    if "add_items" not in scorer.model.additions:
+        raise HeedError(f"This {scorer.model.title} run cannot score a history that it has not seen, as this needs.")
+    reading = read(plain, data.n_users, [Edit(add_items=(item,)), NO_EDIT])
+    rises = (reading.scores[:1] - reading.scores[1:]).nan_to_num(0, 0, 0)
+    if not rises.any():
+        raise HeedError(f"No score of this {scorer.model.title} run depends on that item, so it finds none close.")
+    rises[:, [item, *(scorer.steering.barred if scorer.steering else ())]] = 0
+    lists = rank(replace(reading, requests=reading.requests[:1], scores=rises).among(rises > 0), k)
+    found = lists.of(0)
+    return pd.DataFrame(
+        {
+            "item_id": data.items.index[found],
+            "rank": np.arange(1, len(found) + 1),
+            "score": lists.scores[0, : len(found)],
+            "title": data.titles[found],
+            "words": pd.Series(_shared_words(plain, item, found.tolist()), dtype=object),
+        }
+    )
+
+
+def _shared_words(scorer: Scorer[Any], item: int, others: list[int]) -> list[list[str]]:
+    """By the product of their attention in the two texts or, for a model with none, as the item's text has them."""
+    own, *theirs = _word_weights(scorer, [item, *others])
+    products = ({word: own[word] * one[word] for word in own if word in one} for one in theirs)
+    return [sorted(shared, key=shared.__getitem__, reverse=True)[:_SHARED] for shared in products]
+
+
+def _word_weights(scorer: Scorer[Any], items: list[int]) -> list[dict[str, float]]:
+    kind = reads(scorer, WORDS)
+    if kind and kind.attention:
+        return [word_attention(scorer, item) for item in items]
+    texts = [scorer.data.texts[item] for item in items]
+    shared = recurring_words(texts, language_for(scorer.data.texts[:1000], AUTO))
+    return [dict.fromkeys(words, 1.0) for words in shared]

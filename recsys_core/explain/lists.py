@@ -1,5 +1,7 @@
-"""Recommendation lists, as stored or under an edit."""
+"""Recommendation lists, as stored or under an edit, and what any rules did to them."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -7,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data.dataset import Dataset, Subset
+from recsys_core.data.notes import counted
 from recsys_core.data.rules import Steering
-from recsys_core.explain.naming import user_id
-from recsys_core.explain.steering import giving_way
+from recsys_core.explain.naming import listing, user_id
 from recsys_core.models.base.contract import Scorer, Shortlister
 from recsys_core.models.base.edits import NO_EDIT, Edit
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.devices import to_numpy
 from recsys_core.rank.ranking import Lists, Score, checked_k, rank, rank_of, rank_users, read
 from recsys_core.rank.reordering import gave_way
+from recsys_core.rank.steering import under
 
 _MANY_PAIRS = 10**9
 _CHECKED_USERS = 500
@@ -107,3 +110,44 @@ def _table(scorer: Scorer[Any], users: list[Any], lists: Lists) -> pd.DataFrame:
     )
     table.attrs["gave_way"] = giving_way(gave_way(items, steering))
     return table
+
+
+def rule_parts(scorer: Scorer[Any], items: list[int]) -> dict[str, np.ndarray]:
+    """The parts that rules add to these items' scores."""
+    offsets = scorer.steering.offsets if scorer.steering else {}
+    return {f"rule: {name}": added[items] for name, added in offsets.items() if added[items].any()}
+
+
+def by_rules(scorer: Scorer[Any], user: int, item: int, edit: Edit) -> str:
+    """The rules that bar the item, or else those without which it would stand elsewhere. "" if none does either."""
+    if (steering := scorer.steering) is None:
+        return ""
+    if barring := [name for name, barred in steering.bars.items() if barred[item]]:
+        return f"No list shows “{scorer.data.titles[item]}”, by {_named(barring)}."
+    reading = read(scorer, user, [edit])
+
+    def place(ranker: Scorer[Any]) -> int:
+        return int(rank_of(replace(reading, scorer=ranker), [item])[0, 0])
+
+    before, after = place(scorer.unsteered), place(scorer)
+    if before == after:
+        return ""
+    moving = [name for name in steering.names if place(under(scorer, steering.without(name))) != after]
+    move = f"from {_ordinal(before)} to {_ordinal(after)}"
+    return f"“{scorer.data.titles[item]}” went {move}, by {_named(moving or steering.names)}."
+
+
+def giving_way(broken: Mapping[str, int]) -> list[str]:
+    return [
+        f"The rule “{name}” gave way in {counted(count, 'list')}, where it could not be met."
+        for name, count in broken.items()
+    ]
+
+
+def _named(names: list[str]) -> str:
+    return f"the rule{'s' * (len(names) > 1)} {listing([f'“{name}”' for name in names])}"
+
+
+def _ordinal(place: int) -> str:
+    ending = "th" if 10 < place % 100 < 14 else {1: "st", 2: "nd", 3: "rd"}.get(place % 10, "th")
+    return f"{place:,}{ending}"

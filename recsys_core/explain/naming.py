@@ -1,16 +1,19 @@
-"""Between the numbers inside a model and the ids, titles and words that people know."""
+"""Between the numbers inside a model and what people know: ids, titles and words, with ratings and dates."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from recsys_core.data.dataset import Dataset
+from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.data.text import WORDS, Vocabulary
 from recsys_core.errors import HeedError
-from recsys_core.models.base.contract import Model
+from recsys_core.models.base.contract import Model, Scorer
 from recsys_core.models.base.evidence import ITEMS, USERS, Kind, Piece
+
+NOTE = "\u2003"  # between a label and its note, so that a chart can cut the label and keep the note
 
 
 def user_number(data: Dataset, user_id: str | None) -> int:
@@ -73,3 +76,89 @@ def meaning_of_parts(model: Model[Any]) -> str:
 
 def listing(phrases: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))
+
+
+def events_of(scorer: Scorer[Any], user: int) -> pd.DataFrame:
+    """A user's events and dislikes, newest first. `held_out` marks those that this scorer is not shown."""
+    data, history = scorer.data, scorer.history
+    liked, disliked = (table[table["user"] == user] for table in (data.events, data.dislikes))
+    disliked = disliked[disliked["item"].isin(history.disliked_by(user))]
+    liked = liked[~liked["item"].isin(disliked["item"])]
+    liked = liked.assign(disliked=False, held_out=~liked.index.isin(history.every.rows[history.every.span(user)]))
+    liked = liked.drop_duplicates(["item", "held_out"], keep="last")
+    events = pd.concat([liked, *[disliked.assign(disliked=True, held_out=False)] * bool(len(disliked))])
+    events = events.sort_values("timestamp", kind="stable") if data.has_times else events
+    table = pd.DataFrame({"item_id": data.items.index[events["item"]], "title": data.titles[events["item"]]})
+    flags = {name: events[name].to_numpy() for name in ("disliked", "held_out")}
+    return table.join(_facts(events)).assign(**flags).iloc[::-1]
+
+
+def when_taken(scorer: Scorer[Any], user: int, pieces: Sequence[Piece]) -> pd.DataFrame:
+    """`rating` and `date` for each piece that is an item in the user's history, and nothing for the others."""
+    history = scorer.history
+    of_items = {kind.name for kind in scorer.model.kinds if kind.labels == ITEMS}
+    latest = dict(zip(history.of(user).tolist(), history.rows[history.span(user)].tolist(), strict=True))
+    places = np.array([latest.get(piece.id, -1) if piece.kind in of_items else -1 for piece in pieces], np.int64)
+    rows = places[places >= 0]
+    return _facts(scorer.data.events.iloc[rows]).set_axis(np.flatnonzero(places >= 0)).reindex(range(len(pieces)))
+
+
+def notes(table: pd.DataFrame) -> list[str]:
+    """Each row's `rating` and `date`, as far as it has them, in a few characters."""
+    pairs = table.reindex(columns=["rating", "date"]).itertuples(index=False)
+    return [
+        " ".join([*([] if pd.isna(rating) else [f"★{rating:g}"]), *([] if pd.isna(date) else [date[:10]])])
+        for rating, date in pairs
+    ]
+
+
+def with_notes(labels: Sequence[str] | pd.Series, table: pd.DataFrame) -> list[str]:
+    return [f"{label}{NOTE}{note}" if note else label for label, note in zip(labels, notes(table), strict=True)]
+
+
+def is_low(data: Dataset, rating: float) -> bool:
+    return not np.isnan(rating) and bool(rating < low_below(data))
+
+
+@lru_cache(maxsize=1)
+def low_below(data: Dataset) -> float:
+    """The middle of the scale. Where most ratings lie under that, as counts do, their median."""
+    ratings = np.concatenate([data.events["rating"], data.dislikes["rating"]])
+    return float(min((np.nanmin(ratings) + np.nanmax(ratings)) / 2, np.nanmedian(ratings)))
+
+
+def _facts(events: pd.DataFrame) -> pd.DataFrame:
+    dates = np.datetime_as_string(events["timestamp"].to_numpy(), "s", "UTC") if "timestamp" in events else None
+    ratings = events["rating"].to_numpy(dtype=float) if "rating" in events else np.nan
+    return pd.DataFrame({"rating": ratings, "date": dates}, index=range(len(events))).astype({"date": "str"})
+
+
+def item_choices(data: Dataset) -> pd.Series:
+    """Id -> a label that no other item has, the most popular first."""
+    return _distinct(data.titles, data.items.index).iloc[np.argsort(-data.train.popularity, kind="stable")]
+
+
+def user_choices(data: Dataset) -> pd.Series:
+    return _distinct(data.user_names, data.users)
+
+
+def _distinct(names: np.ndarray, ids: pd.Index) -> pd.Series:
+    labels = pd.Series(names, index=ids, dtype=str)
+    return labels.mask(labels.duplicated(keep=False), labels + " (" + labels.index + ")")
+
+
+def matching(choices: pd.Series, query: str, most: int) -> pd.Series:
+    """The choices whose label has every word of the query. An exact id comes first."""
+    found = choices
+    for word in query.split():
+        found = found[found.str.contains(word, case=False, regex=False)]
+    exact = choices[choices.index == query.strip()]
+    return pd.concat([exact, found.drop(exact.index, errors="ignore")]).head(most)
+
+
+def first_user(data: Dataset) -> str:
+    """A user with a fair history, some friends and held-out events. How well they are served plays no part."""
+    friends = np.bincount(data.social[:, 0], minlength=data.n_users)
+    judged = np.diff(data.held_out(Subset.TEST).indptr) > 0
+    merit = np.minimum(data.known.lengths, 20) / 20 + np.minimum(friends, 6) / 6 + judged
+    return str(data.users[np.argmax(merit)])

@@ -11,12 +11,11 @@ import numpy as np
 
 from recsys_core.explain.effects import NOISE, Measured
 from recsys_core.explain.lists import is_filler
-from recsys_core.explain.naming import labels_of, listing, phrase
-from recsys_core.explain.past import is_low
+from recsys_core.explain.naming import is_low, labels_of, listing, phrase
 from recsys_core.models.base.contract import ItemReader, Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import ITEMS, USERS, WORDS, Piece
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.devices import to_numpy
 
 _CANDIDATES = 512  # evenly spread over the catalogue; their mean is the typical one
 RUNNER_UP = 1 / 3  # of the largest effect, for a second piece to be named

@@ -8,12 +8,10 @@ import pandas as pd
 
 from recsys_core.errors import HeedError
 from recsys_core.explain.effects import NOISE, Measured, effects_table, leave_one_out, measure, pieces_behind
-from recsys_core.explain.lists import ranks_under
+from recsys_core.explain.lists import by_rules, ranks_under, rule_parts
 from recsys_core.explain.maps import labelled_maps
-from recsys_core.explain.naming import named, user_id
-from recsys_core.explain.past import when_taken
+from recsys_core.explain.naming import named, user_id, when_taken
 from recsys_core.explain.reasons import reason_for, typical_parts
-from recsys_core.explain.steering import by_rules, rule_parts
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
 

@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field, model_validator
 
 from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.data.languages import Token
-from recsys_core.explain.choices import first_user
 from recsys_core.explain.items import reads
 from recsys_core.explain.maps import noted_labels
+from recsys_core.explain.naming import first_user
 from recsys_core.models.base.contract import ItemReader, Scorer
 from recsys_core.models.base.edits import NO_EDIT
 from recsys_core.models.base.evidence import WORDS

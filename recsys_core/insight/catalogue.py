@@ -7,10 +7,10 @@ import pandas as pd
 import scipy
 
 from recsys_core.data.dataset import Dataset
+from recsys_core.evaluation.protocol import at_most
 from recsys_core.explain.items import item_words
 from recsys_core.explain.naming import listing
-from recsys_core.insight.groups import check_columns, values_of
-from recsys_core.insight.sampling import at_most
+from recsys_core.insight.segments import check_columns, values_of
 from recsys_core.models.base.contract import Scorer
 
 MOST_ITEMS = 4000

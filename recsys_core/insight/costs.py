@@ -1,5 +1,7 @@
-"""What rules cost and gain. The model scores some users once, so trying a rule is only ranking them again."""
+"""Which rules are worth a try, and what they cost. Some users are scored once, so a try only ranks them again."""
 
+import re
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -8,14 +10,17 @@ import numpy as np
 import pandas as pd
 import torch
 
-from recsys_core.data.dataset import Subset
-from recsys_core.data.rules import NO_RULES, Rules
+from recsys_core.data.dataset import Dataset, Subset
+from recsys_core.data.notes import with_commas
+from recsys_core.data.rules import NO_RULES, Rules, passing
+from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import by_k
 from recsys_core.evaluation.paired import paired_change
-from recsys_core.evaluation.protocol import VALID_USERS, judged_users
-from recsys_core.explain.steering import giving_way
+from recsys_core.evaluation.protocol import VALID_USERS, at_most, judged_users
+from recsys_core.explain.lists import giving_way
 from recsys_core.insight.exposure import head_of, variety_of
-from recsys_core.insight.sampling import at_most
+from recsys_core.insight.findings import neglected_groups
+from recsys_core.insight.report import Report
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import Request
 from recsys_core.rank.ranking import Reading, rank, read_users
@@ -26,6 +31,7 @@ K = 10
 STOPS = {"popularity": (0, 0.25, 0.5, 0.75, 1, 1.5, 2), "variety": (0, 0.1, 0.2, 0.4, 0.7, 1)}
 MEASURES = {"ndcg": "Accuracy (NDCG@10)", "head": "The head's share", "variety": "Variety"}
 _SCORES, _FEWEST = 2**22, 200  # held at once; and users, however large the catalogue
+_LITTLE_VARIETY = 0.5
 
 
 class Costs:
@@ -83,3 +89,33 @@ class Costs:
             found["ndcg"] = by_k("ndcg", hits, np.diff(self.held_out.indptr))[:, -1]
         head = np.isin(lists, head_of(data)).sum(1) / (lists >= 0).sum(1).clip(min=1)
         return found | {"head": head, "variety": variety_of(lists, data)}
+
+
+def remedies(report: Report, section: str, data: Dataset, rules: Rules) -> dict[str, Rules]:
+    """What each would do, and the run's rules with it. No rule mends a weak group of users, or the model itself."""
+    found = dict[str, dict[str, float]]()
+    exposure = report.exposure
+    less_popular = {"Show popular items less": {"popularity": min(rules.popularity + 0.5, 3)}}
+    if section == "exposure":
+        found |= less_popular if exposure.head_slots > exposure.head_events or exposure.never_shown else {}
+        if exposure.variety is not None and exposure.variety < _LITTLE_VARIETY:
+            found["Ask for more variety"] = {"variety": min(rules.variety + 0.3, 1)}
+    elif section == "drivers" and exposure.popular > 0.5:
+        found |= less_popular
+    wanted = {name: rules.plus(change) for name, change in found.items()}
+    for column, value in _short_of_places(report, section):
+        with suppress(HeedError):  # a span of numbers is no value
+            passing(data, test := f"{column}={with_commas([value])}", "at_least")
+            wanted[f"Put {column} “{value}” in every list"] = rules.plus({"at_least": f"1:{test}"})
+    weak_items = report.segments[report.segments["weak"] & (report.segments["of"] == "items")]
+    if section == "segments" and not weak_items["by"].isin(report.by).all():
+        wanted |= {name: rules.plus(change) for name, change in less_popular.items()}
+    return wanted
+
+
+def _short_of_places(report: Report, section: str) -> list[tuple[str, str]]:
+    if section == "exposure":
+        return [(one.column, one.value) for one in neglected_groups(report.exposure.groups).itertuples()]
+    weak = report.segments[report.segments["weak"] & (section == "segments")]
+    named = (re.fullmatch("items with (.+?) “(.*)”", label, re.DOTALL) for label in weak["label"])
+    return [(found[1], found[2]) for found in named if found]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from recsys_core.data.notes import counted
-from recsys_core.explain.audit.verdicts import MEANINGS
+from recsys_core.explain.verdicts import MEANINGS
 from recsys_core.insight.findings import percent, shortfall
 from recsys_core.insight.report import Report
 

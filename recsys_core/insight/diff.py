@@ -8,9 +8,9 @@ import pandas as pd
 
 from recsys_core.data.notes import counted
 from recsys_core.errors import HeedError
+from recsys_core.evaluation.protocol import to_list
 from recsys_core.insight.exposure import also_in, slots_of
 from recsys_core.insight.findings import percent
-from recsys_core.insight.sampling import to_list
 from recsys_core.models.base.contract import Scorer
 from recsys_core.rank.ranking import rank_users
 

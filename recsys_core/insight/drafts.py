@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from recsys_core.evaluation.protocol import at_most
 from recsys_core.explain.items import reader_of
 from recsys_core.explain.whatif import checked_text
-from recsys_core.insight.sampling import at_most
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.devices import to_numpy
 from recsys_core.rank.ranking import checked_k, finite, rank_users
 
 MOST_USERS = 10_000

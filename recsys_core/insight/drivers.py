@@ -14,7 +14,7 @@ from recsys_core.insight.results import RECEIPT, Maybe, Result, Rows
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT, Request
 from recsys_core.models.base.evidence import ITEMS, Kind, Piece
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.devices import to_numpy
 from recsys_core.rank.ranking import Reading, finite, rank
 
 POOL = 5  # times k: the candidates that are ranked again. Taking every item's words away would cost too much

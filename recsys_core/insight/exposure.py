@@ -8,8 +8,8 @@ import pandas as pd
 from pydantic import Field
 
 from recsys_core.data.dataset import Dataset, Subset
-from recsys_core.insight.groups import labelled
 from recsys_core.insight.results import RECEIPT, Result, Rows
+from recsys_core.insight.segments import labelled
 from recsys_core.rank.steering import tastes
 
 BANDS = (1, 5, 20, 50, 100)  # per cent of the catalogue, most popular first. The first is the head

@@ -6,9 +6,8 @@ import pandas as pd
 
 from recsys_core.data.notes import counted
 from recsys_core.explain.naming import listing
-from recsys_core.insight.groups import MOST_VALUES
 from recsys_core.insight.sections import Sections
-from recsys_core.insight.segments import FEWEST_USERS, SMALLEST_GAP
+from recsys_core.insight.segments import FEWEST_USERS, MOST_VALUES, SMALLEST_GAP
 from recsys_core.models.base.contract import Model
 
 TITLES = {

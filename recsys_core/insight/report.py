@@ -9,14 +9,12 @@ import pandas as pd
 from pydantic import computed_field
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.evaluation.protocol import Ranks
-from recsys_core.explain.audit.verdicts import Audit, subject_of
+from recsys_core.evaluation.protocol import Ranks, at_most, to_list
+from recsys_core.explain.verdicts import Audit, subject_of
 from recsys_core.insight import findings, segments
-from recsys_core.insight.accuracy import accuracy
 from recsys_core.insight.drivers import Profiler, drivers
 from recsys_core.insight.exposure import exposure
-from recsys_core.insight.sampling import at_most, to_list
-from recsys_core.insight.sections import TRUST_ROWS, Baseline, Sections
+from recsys_core.insight.sections import TRUST_ROWS, Baseline, Sections, accuracy
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.evidence import Kind
 from recsys_core.rank.ranking import rank_users

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from recsys_core.evaluation.controls import Gain
+from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.metrics import MAX_K
-from recsys_core.explain.audit.verdicts import Verdict
+from recsys_core.evaluation.paired import Gain, paired_difference
+from recsys_core.evaluation.protocol import Ranks
+from recsys_core.explain.verdicts import Verdict
 from recsys_core.insight import checks, segments
-from recsys_core.insight.accuracy import Accuracy
 from recsys_core.insight.drivers import Drivers
 from recsys_core.insight.exposure import Exposure
 from recsys_core.insight.results import Maybe, Result, Rows
@@ -20,6 +21,40 @@ TRUST_ROWS = Rows(
 )
 _SEGMENTS = segments.ROWS
 _CHECKS = checks.ROWS
+
+
+class Paired(Result):
+    value: float
+    baseline: float
+    low: float  # 95%, of the value minus the baseline's
+    high: float
+    verdict: Literal["better", "worse", "no clear difference"]
+
+
+class Accuracy(Result):
+    users: int
+    left_out: int  # users with a test event and no history
+    recall: Paired
+    ndcg: Paired
+    hit_rate: Paired
+    by_k: Annotated[pd.DataFrame, Rows(k=int, baseline=bool, mean=float, low=float, high=float)]  # recall
+
+
+def accuracy(ranks: Ranks, baseline: Ranks, data: Dataset, k: int) -> Accuracy:
+    def paired(metric: str) -> Paired:
+        change = paired_difference(baseline, ranks, data, metric, k)
+        means = {"value": change.per_user["after"].mean(), "baseline": change.per_user["before"].mean()}
+        return Paired.model_validate({**means, "low": change.low, "high": change.high, "verdict": change.verdict})
+
+    curves = [one.curve("recall").head(k).assign(baseline=other) for one, other in ((ranks, False), (baseline, True))]
+    return Accuracy(
+        users=len(ranks.users),
+        left_out=ranks.left_out,
+        recall=paired("recall"),
+        ndcg=paired("ndcg"),
+        hit_rate=paired("hit_rate"),
+        by_k=pd.concat(curves),
+    )
 
 
 class Baseline(Result):

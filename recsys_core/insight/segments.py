@@ -3,7 +3,7 @@
 The measure is recall: unlike NDCG or the hit rate, it does not rise with a user's number of held-out items.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,11 +11,15 @@ import pandas as pd
 import scipy
 
 from recsys_core.data.dataset import Dataset
+from recsys_core.data.features import categories
+from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import wilson_interval
 from recsys_core.evaluation.protocol import Ranks
-from recsys_core.insight.groups import Group, all_values, groups
+from recsys_core.evaluation.summary import quarters_of
 from recsys_core.insight.results import RECEIPT, Rows
 
+MOST_VALUES = 30  # of one column: the commonest
+_TASTES = ("the most niche", "fairly niche", "fairly mainstream", "the most mainstream")
 FEWEST_USERS = 30  # in a segment, and outside it
 SMALLEST_GAP = 0.2  # of the others' recall: among many users, even a gap of no consequence is beyond chance
 ROWS = Rows(
@@ -32,6 +36,111 @@ ROWS = Rows(
     weak=bool,
     **RECEIPT,  # one of its test events, which the run missed if it missed any
 )
+
+
+class Group(NamedTuple):
+    by: str
+    label: str  # a plural, as a sentence names it
+    of: Literal["users", "items"]
+    members: np.ndarray  # a mask over all the users, or all the items
+    value: str = ""  # of the column that it was chosen by
+
+
+def columns_of(data: Dataset) -> list[str]:
+    return list(dict.fromkeys([*data.attributes, *data.user_attributes]))
+
+
+def check_columns(wanted: Sequence[str], have: Sequence[str], whose: str) -> None:
+    for column in wanted:
+        if column not in have:
+            others = f"They have: {', '.join(have)}." if len(have) else "They have no attributes."
+            raise HeedError(f"There is no column {column!r} of {whose}. {others}", "Change {by}, or leave it out.")
+
+
+def labelled(column: pd.Series) -> pd.Series:
+    """Each row's values, under its number: a number's quarter, or both values of a cell such as `a|b`."""
+    if not pd.api.types.is_numeric_dtype(column):
+        return categories(column)
+    numbers = column.to_numpy(dtype=float)
+    known = np.isfinite(numbers)
+    few = np.unique(numbers[known])
+    masks = [numbers == one for one in few] if len(few) <= 4 else _quarters(numbers, known)
+    return pd.concat([pd.Series(dtype=str), *(pd.Series(_span(numbers[mask]), np.flatnonzero(mask)) for mask in masks)])
+
+
+def values_of(column: pd.Series) -> dict[str, np.ndarray]:
+    """A mask for each common value, or for each quarter of a number."""
+    found = labelled(column)
+    common = found.value_counts().sort_index().sort_values(ascending=False, kind="stable").index[:MOST_VALUES]
+    values = found.unique() if pd.api.types.is_numeric_dtype(column) else common
+    return {value: np.isin(np.arange(len(column)), found.index[found == value]) for value in values}
+
+
+def all_values(data: Dataset, column: str) -> list[str]:
+    """Of the items' or the users' column, the commonest first."""
+    tables = (table for table in (data.attributes, data.user_attributes) if column in table)
+    return list(pd.concat(labelled(table[column]) for table in tables).value_counts().index)
+
+
+def groups(data: Dataset, judged: np.ndarray, by: Sequence[str]) -> Iterator[Group]:
+    """Quarters are those of the `judged` users."""
+    known = data.known
+    among = np.isin(np.arange(data.n_users), judged)
+
+    def quartered(name: str, sizes: np.ndarray, worded: Callable[[str], str]) -> Iterator[Group]:
+        return (Group(name, worded(_span(sizes[mask])), "users", mask) for mask in _quarters(sizes, among))
+
+    yield from quartered("history length", known.lengths, lambda span: f"users with {_counted(span, 'past item')}")
+    if data.has_times:
+        times = data.events["timestamp"].to_numpy()[known.rows]
+        last = times[known.starts[1:] - 1].astype("datetime64[D]")
+        for mask in _quarters(last.astype(np.int64), among):
+            first = last[mask].min()
+            final = last[mask].max()
+            when = f"on {first}" if first == final else f"from {first} to {final}"
+            yield Group("recency", f"users last active {when}", "users", mask)
+    tastes = _quarters(_mean_over_history(data, scipy.stats.rankdata(data.train.popularity)), among)
+    for place, mask in zip(np.linspace(0, 3, len(tastes)).round().astype(int), tastes, strict=True):
+        yield Group("taste for the mainstream", f"users with {_TASTES[place]} taste", "users", mask)
+    if len(data.social):
+        friends = np.bincount(data.social[:, 0], minlength=data.n_users)
+        yield from quartered("number of friends", friends, lambda span: f"users with {_counted(span, 'friend')}")
+        if not any(np.array_equal(mask, among & (friends == 0)) for mask in _quarters(friends, among)):
+            yield Group("number of friends", "users with no friends", "users", friends == 0)
+    for column in by:
+        if column in data.user_attributes:
+            for value, mask in values_of(data.user_attributes[column]).items():
+                yield Group(column, f"users with {column} “{value}”", "users", mask, value)
+        if column in data.attributes and (values := values_of(data.attributes[column])):
+            leaning = _leaning(data, list(values.values()))
+            for place, (value, mask) in enumerate(values.items()):
+                yield Group(column, f"users who favour {column} “{value}”", "users", leaning == place, value)
+                yield Group(column, f"items with {column} “{value}”", "items", mask, value)
+
+
+def _leaning(data: Dataset, masks: list[np.ndarray]) -> np.ndarray:
+    """For each user, the mask whose share of their history is furthest above its share of all events; or -1."""
+    excess = np.stack([_mean_over_history(data, mask) - mask[data.known.items].mean() for mask in masks])
+    return np.where(excess.max(0) > 0, excess.argmax(0), -1)
+
+
+def _mean_over_history(data: Dataset, of_items: np.ndarray) -> np.ndarray:
+    return data.known.matrix @ of_items.astype(float) / data.known.lengths.clip(1)
+
+
+def _quarters(sizes: np.ndarray, among: np.ndarray) -> list[np.ndarray]:
+    quarters = np.full(len(sizes), -1)
+    quarters[among] = quarters_of(sizes[among])
+    return [quarters == quarter for quarter in np.unique(quarters[among])]
+
+
+def _span(sizes: np.ndarray) -> str:
+    low, high = (f"{size:.10g}" for size in (sizes.min(), sizes.max()))
+    return low if low == high else f"{low} to {high}"
+
+
+def _counted(span: str, noun: str) -> str:
+    return f"{'no' if span == '0' else span} {noun}{'s' * (span != '1')}"
 
 
 class Segments(NamedTuple):

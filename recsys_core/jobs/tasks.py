@@ -12,15 +12,15 @@ import pandas as pd
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.protocol import rank_held_out
-from recsys_core.explain.audit.deletion import audit
+from recsys_core.explain.audit import audit
 from recsys_core.explain.customers import Voice, with_reasons
-from recsys_core.insight.chance import Chance
-from recsys_core.insight.groups import check_columns, columns_of
 from recsys_core.insight.report import Judged, Report, measure_report
 from recsys_core.insight.sections import Baseline
+from recsys_core.insight.segments import check_columns, columns_of
 from recsys_core.jobs.shards import map_users
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model
+from recsys_core.models.baselines import Chance
 from recsys_core.models.registry import REFERENCE
 from recsys_core.rank.ranking import rank_users
 from recsys_core.rank.reordering import gave_way

@@ -14,12 +14,11 @@ from recsys_core.data.limits import check_numbers
 from recsys_core.errors import HeedError
 from recsys_core.models.base.config import Clock, Config, clock_for, described
 from recsys_core.models.base.contract import ConfigT, Model, Scorer, Vocabularies
-from recsys_core.models.base.edits import Edit
+from recsys_core.models.base.edits import Edit, factored_pasts, weights_by_item
 from recsys_core.models.base.evidence import PAST_ITEMS, Evidence, merging
-from recsys_core.models.base.pasts import factored_pasts, weights_by_item
 from recsys_core.models.ops.bags import Bags, from_lists
+from recsys_core.models.ops.devices import to_numpy
 from recsys_core.models.ops.similarity import cosines, strongest
-from recsys_core.models.ops.transfer import to_numpy
 
 _PERIODS = 64  # each with as many events: how finely Trending tells the time
 
@@ -321,3 +320,22 @@ class Ease(ItemToItem[EaseConfig]):
     def spread(self, histories: sparse.csr_array, items: np.ndarray | None) -> Tensor:
         weights = self.weights if items is None else self.weights[:, self.tensor(items)]
         return Bags.of(histories, weights) @ weights
+
+
+class Chance(Model[Config]):
+    title = "Random lists"
+
+    def epoch(self, number: int, rng: np.random.Generator) -> Iterator[Tensor]:
+        yield from ()
+
+    def scorer(self, history: Histories) -> "ChanceScorer":
+        return ChanceScorer(self, history)
+
+
+class ChanceScorer(Scorer[Chance]):
+    def parts(self, user: int, edits: Sequence[Edit], items: np.ndarray) -> Tensor:
+        lots = np.random.default_rng(user).random(self.data.n_items)
+        return self.model.tensor(lots[items]).repeat(len(edits), 1, 1)
+
+    def evidence(self, user: int, item: int, edit: Edit) -> list[Evidence]:
+        return []

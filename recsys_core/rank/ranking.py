@@ -14,8 +14,7 @@ from torch import Tensor
 from recsys_core.errors import HeedError
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit, Request
-from recsys_core.models.ops.precision import scoring
-from recsys_core.models.ops.transfer import room_on, to_numpy
+from recsys_core.models.ops.devices import room_on, scoring, to_numpy
 from recsys_core.rank.reordering import reordered
 
 Score = Callable[[np.ndarray], Tensor]  # from users to user x item

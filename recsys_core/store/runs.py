@@ -18,11 +18,11 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.limits import check_numbers
 from recsys_core.data.rules import Rules
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.controls import Gain, gain_over, rank_untrained
 from recsys_core.evaluation.metrics import MAX_K
+from recsys_core.evaluation.paired import Gain, gain_over, rank_untrained
 from recsys_core.evaluation.protocol import SUBSETS, Ranks, rank_all_held_out, rank_held_out
-from recsys_core.explain.audit.verdicts import Audit
 from recsys_core.explain.snapshots import Snapshots
+from recsys_core.explain.verdicts import Audit
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, NeuralModel, Scorer
 from recsys_core.models.counted.settings import as_stored

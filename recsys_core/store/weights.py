@@ -20,7 +20,7 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.errors import HeedError
 from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, Vocabularies
-from recsys_core.models.ops.seeding import seeded
+from recsys_core.models.ops.devices import seeded
 from recsys_core.models.registry import ModelType
 from recsys_core.store.files import atomically, reading
 

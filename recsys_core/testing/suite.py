@@ -3,7 +3,8 @@
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 from unittest.mock import patch
@@ -12,18 +13,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.protocol import rank_held_out
 from recsys_core.explain.lists import recommend, recommend_all
 from recsys_core.models import registry
-from recsys_core.models.base.contract import Model, Scorer
+from recsys_core.models.base.config import Config
+from recsys_core.models.base.contract import Model, Scorer, new_model
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import ITEMS, PIECES, USERS, Evidence, Piece
-from recsys_core.models.ops.seeding import seeded
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.devices import seeded, to_numpy
+from recsys_core.models.registry import ModelType
 from recsys_core.store.activity import stop_file
-from recsys_core.store.runs import StoredRun
+from recsys_core.store.runs import CPU, StoredRun
 from recsys_core.testing import datasets
-from recsys_core.testing.case import ModelCase
 from recsys_core.testing.datasets import (
     FRIENDLESS,
     HEAVY,
@@ -40,10 +42,68 @@ from recsys_core.testing.datasets import (
     village,
 )
 from recsys_core.training.fitting import create_run, fit_run
-from recsys_core.training.loop import Weights, descend
+from recsys_core.training.loop import Progress, Weights, descend, train_epochs
 
 _USERS, _ITEMS = np.arange(N_USERS), np.arange(N_ITEMS)
 _REPEATS = "Draw random numbers only from PyTorch or from the `rng` that `epoch` is given."
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model[Any]  # with the weights of its best epoch, frozen as in an opened run
+    progress: Progress
+    last: Weights  # those of its last epoch
+
+
+@dataclass(frozen=True, eq=False)
+class ModelCase:
+    """What it caches is shared between tests, which must not change it."""
+
+    model_type: ModelType
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def config(self) -> Config:
+        """The same for every dataset. Two epochs are the fewest that can be resumed."""
+        config = self.model_type.config_type
+        return config.resolve(
+            village(), {**({"epochs": 2} if "epochs" in config.model_fields else {}), **self.settings}
+        )
+
+    def untrained(self, data: Dataset, seed: int = 0) -> Model[Any]:
+        return new_model(self.model_type, self.config, data, seed, CPU)
+
+    def trained_on(self, data: Dataset, exactly: range | None = None) -> Trained:
+        model = self.untrained(data)
+        progress = Progress()
+        last = {}
+        for _ in train_epochs(model, model.optimizer(), progress, 0, exactly=exactly):
+            last = {name: value.clone() for name, value in model.state_dict().items()}
+        assert progress.ending != "diverged", (
+            "Training gave a loss or scores that are not finite. Try a lower learning_rate."
+        )
+        return Trained(model.requires_grad_(False), progress, last)
+
+    @cached_property
+    def trained(self) -> Trained:
+        return self.trained_on(village())
+
+    def scrambled(self, data: Dataset) -> Model[Any]:
+        """Weights far from their start, where biases are zero and attention is even, which would hide a slip."""
+        model = self.untrained(data)
+        generator = torch.Generator().manual_seed(1)
+        if model.optimizer() is None:
+            return self.trained_on(data, range(1, model.epochs + 1)).model
+        for weights in model.parameters():
+            weights.data += 0.4 * torch.randn(weights.shape, generator=generator)
+        return model.eval()
+
+    @cached_property
+    def scorer(self) -> Scorer[Any]:
+        return self.scrambled(village()).requires_grad_(False).scorer(village().known)
+
+    def new_scorer(self) -> Scorer[Any]:
+        return self.scorer.model.scorer(village().known)
 
 
 class ModelTests:

@@ -8,7 +8,7 @@ from recsys_core.evaluation.protocol import Ranks, rank_held_out
 from recsys_core.models.base.contract import Model, new_model
 from recsys_core.models.registry import REFERENCE, ModelType, model_named
 from recsys_core.store.runs import CPU, StoredRun
-from recsys_core.training.capacity import fitness
+from recsys_core.training.devices import fitness
 from recsys_core.training.loop import Progress, train_epochs
 
 

@@ -16,8 +16,8 @@ from recsys_core.evaluation.protocol import SUBSETS
 from recsys_core.explain.snapshots import with_snapshot
 from recsys_core.models.base.contract import Scorer, new_model
 from recsys_core.models.counted.settings import NO_NEW_COUNTS
+from recsys_core.models.ops.devices import full_precision
 from recsys_core.models.ops.encoders import Say, check_encoder
-from recsys_core.models.ops.precision import full_precision
 from recsys_core.models.registry import model_named
 from recsys_core.progress import print_warnings
 from recsys_core.store import weights
@@ -38,13 +38,13 @@ from recsys_core.store.runs import (
     write_evaluation,
     write_ranks,
 )
-from recsys_core.training.capacity import check_job, device_for, explaining_memory
 from recsys_core.training.checkpoints import restore, write_checkpoint
-from recsys_core.training.devices import available_devices, device_named
+from recsys_core.training.devices import available_devices, check_job, device_for, device_named, explaining_memory
 from recsys_core.training.loop import Progress, start_curve, train_epochs
 
 Watcher = Callable[[Mapping[str, Any], int], object]  # an epoch's row, and the most epochs
 MAX_SEED = 2**32 - 1
+_WAY_OUT = "Resume it as it was started, or choose another {out}."
 
 
 def create_run(
@@ -187,3 +187,28 @@ def _fit_undivided(run: StoredRun, best_epoch: int, device: torch.device, watch:
         return progress.ending
     weights.write_weights(run.folder, progress.best, model.vocabularies, undivided=True)
     return None
+
+
+def check_same_job(
+    run: StoredRun, model: str, data: Dataset, settings: Mapping[str, Any] | None, preset: str | None, seed: int | None
+) -> None:
+    """What is left out is taken from the run; what is given must match it."""
+    record = run.record
+    config = run.model_type.config_type
+    differences = {
+        "model": model_named(model).name != record.model,
+        "data or split": data.fingerprint != record.fingerprint,
+        "seed": seed not in (None, record.seed),
+    }
+    if not differences["model"]:
+        asked = config.checked({**dict(run.config), **config.preset(preset), **(settings or {})})
+        differences |= {name: value != getattr(run.config, name) for name, value in asked}
+    if differing := [name for name, differs in differences.items() if differs]:
+        raise HeedError(f"{run.folder} was started with another {', '.join(differing)}.", _WAY_OUT)
+    check_same_contents(run.folder, run.data, data)
+
+
+def check_same_contents(folder: Path, started: Dataset, given: Dataset) -> None:
+    """A job goes on with its own copy of the data, so a change to any table would otherwise be ignored."""
+    if changed := [name for name, digest in started.digests.items() if digest != given.digests[name]]:
+        raise HeedError(f"{folder} was started with other {', '.join(changed)} than this data has.", _WAY_OUT)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from recsys_core.evaluation.protocol import Ranks, quick_check
 from recsys_core.models.base.contract import Model, Scorer
-from recsys_core.models.ops.seeding import seeded
+from recsys_core.models.ops.devices import seeded
 from recsys_core.rank.ranking import NotFiniteError
 
 WATCHED = "ndcg@10"

@@ -17,13 +17,12 @@ import torch
 
 from recsys_core.errors import HeedError
 from recsys_core.explain.lists import top_items
-from recsys_core.insight.groups import labelled
-from recsys_core.insight.projection import neighbors_kept, project
-from recsys_core.insight.regions import Region, Traits, regions_of
+from recsys_core.insight.projection import Region, Traits, neighbors_kept, project, regions_of
+from recsys_core.insight.segments import labelled
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT
 from recsys_core.models.base.evidence import ITEMS
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.devices import to_numpy
 from recsys_core.rank.ranking import rank_users
 from recsys_core.store import weights
 from recsys_core.store.library import is_sample

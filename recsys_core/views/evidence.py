@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsys_core.explain.candidates import CandidateMaps
-from recsys_core.explain.maps import LabelledMap
-from recsys_core.explain.naming import meaning_of_parts
-from recsys_core.explain.past import NOTE, with_notes
+from recsys_core.explain.maps import CandidateMaps, LabelledMap
+from recsys_core.explain.naming import NOTE, meaning_of_parts, with_notes
 from recsys_core.explain.receipts import FLAGS, Explanation
 from recsys_core.models.base.contract import Model
 from recsys_core.models.base.evidence import PIECES, USERS, Kind

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from recsys_core.explain.past import NOTE
+from recsys_core.explain.naming import NOTE
 
 WHOLE = 150  # characters: past this, a label is a text and not a name
 # A key for a scale of numbers. Vega ties a gradient to the page's address, so it would go blank when that changes.

@@ -6,7 +6,7 @@ import pytest
 
 import recsys_core as heed
 from recsys_core.cli import main
-from recsys_core.store import library, managing, zips
+from recsys_core.store import library, zips
 from tests.app.driving import charts, errors, said, visit
 from tests.synthetic import dataset, events_from, village
 
@@ -199,7 +199,7 @@ def test_a_runs_own_lists_get_its_own_figures_and_travel_as_a_zip(tmp_path, caps
     assert command("adopt", "lists.parquet", "--data", "sample-ease", "--out", "theirs", "--json") == 0
     assert json.loads(capsys.readouterr().out)["missing_users"] == 0
     (tmp_path / "theirs.zip").write_bytes(zips.pack(tmp_path / "theirs"))
-    ours, theirs = heed.load_run("sample-ease"), heed.load_run(managing.add_path("theirs.zip"))
+    ours, theirs = heed.load_run("sample-ease"), heed.load_run(library.add_path("theirs.zip"))
     assert theirs.evaluate().metrics == pytest.approx(ours.evaluate().metrics)
     ours, theirs = as_judged(ours), as_judged(theirs)
     pd.testing.assert_frame_equal(theirs.recommend_all(5), ours.recommend_all(5))

@@ -15,7 +15,7 @@ from recsys_core.ingest import importing
 from recsys_core.jobs import queue
 from recsys_core.models.registry import MODELS
 from recsys_core.paths import APP_ROOT
-from recsys_core.store import library, managing
+from recsys_core.store import library
 from recsys_core.training.fitting import fit_run
 from tests.app.driving import charts, errors, given, press, rerun, said, settle, visit
 from tests.fixtures.postgres import PASSWORD
@@ -235,10 +235,10 @@ def test_one_button_queues_every_model_on_the_prepared_data_and_the_train_page_s
     assert [listed[key].model_type.name for key in started] == list(MODELS)
     assert {(len(listed[key].data.events), *listed[key].data.context) for key in started} == {(48, "rating")}
     assert app.title[0].value == "Train" and all(listed[key].record.name in said(app) for key in started)
-    monkeypatch.setattr(managing, "is_active", lambda *_: False)
+    monkeypatch.setattr(library, "is_active", lambda *_: False)
     for key in started:
         assert len(library.list_datasets()) == 1
-        managing.delete(key)
+        library.delete(key)
     assert not library.list_datasets()
 
 

@@ -8,9 +8,9 @@ import pytest
 
 import recsys_core as heed
 from recsys_core import cli
-from recsys_core.evaluation.controls import gain_over
+from recsys_core.evaluation.paired import gain_over
 from recsys_core.evaluation.protocol import Ranks, rank_held_out
-from recsys_core.explain.audit.deletion import audit
+from recsys_core.explain.audit import audit
 from recsys_core.models.base.edits import NO_EDIT
 from recsys_core.store.runs import UNTRAINED, StoredRun, ranks_file
 from tests.fixtures.tiny import finished

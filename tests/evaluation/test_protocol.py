@@ -9,7 +9,7 @@ from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import wilson_interval
 from recsys_core.evaluation.protocol import rank_held_out
 from recsys_core.evaluation.summary import by_activity, by_popularity, summarize
-from recsys_core.explain.audit.deletion import audit
+from recsys_core.explain.audit import audit
 from recsys_core.explain.counterfactuals import counterfactual
 from recsys_core.explain.lists import recommend, recommend_all
 from recsys_core.explain.receipts import contrast, explain

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 from recsys_core.errors import HeedError
-from recsys_core.explain.audit.agreement import agreement
-from recsys_core.explain.audit.deletion import audit, sample_pairs
-from recsys_core.explain.audit.verdicts import judge
+from recsys_core.explain.audit import agreement, audit, sample_pairs
 from recsys_core.explain.effects import leave_one_out
+from recsys_core.explain.verdicts import judge
 from recsys_core.models.base.edits import NO_EDIT
 from recsys_core.models.base.evidence import PAST_ITEMS
 from recsys_core.models.baselines import ItemToItemScorer

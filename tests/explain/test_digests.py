@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recsys_core.explain.candidates import candidate_maps
 from recsys_core.explain.lists import recommend
+from recsys_core.explain.maps import candidate_maps
 from recsys_core.explain.receipts import explain
 from recsys_core.models.base.edits import NO_EDIT
 from recsys_core.models.registry import MODELS

@@ -6,9 +6,8 @@ import pytest
 
 from recsys_core.explain import lists
 from recsys_core.explain.effects import leave_one_out
-from recsys_core.models.base.edits import NO_EDIT, Edit
+from recsys_core.models.base.edits import NO_EDIT, Edit, factored_pasts
 from recsys_core.models.base.evidence import Piece
-from recsys_core.models.base.pasts import factored_pasts
 from recsys_core.models.gate.refit import Refit
 from recsys_core.paths import SAMPLE_RUNS
 from recsys_core.store.runs import StoredRun

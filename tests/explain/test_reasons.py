@@ -8,7 +8,7 @@ import torch
 
 from recsys_core.explain.effects import measure
 from recsys_core.explain.lists import recommend, recommend_all
-from recsys_core.explain.past import events_of
+from recsys_core.explain.naming import events_of
 from recsys_core.explain.reasons import reasons_for
 from recsys_core.explain.receipts import explain
 from recsys_core.models.base.contract import Scorer

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import recsys_core as heed
-from recsys_core.insight import sampling
+from recsys_core.evaluation import protocol
 from recsys_core.insight.findings import methods, percent
 from tests.insight.planted import clubs
 
@@ -62,8 +62,8 @@ def test_popularity_is_called_wholly_driven_by_popularity_and_stands_beside_chan
 
 
 def test_a_large_run_is_sampled_and_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr(sampling, "MOST_SCORES", 1)
-    monkeypatch.setattr(sampling, "_FEWEST_LISTED", 12)
+    monkeypatch.setattr(protocol, "MOST_SCORES", 1)
+    monkeypatch.setattr(protocol, "_FEWEST_LISTED", 12)
     report = heed.train("popularity", clubs(users=60), tmp_path / "run", progress=False).report()
     assert (report.exposure.sampled, report.exposure.slots, report.accuracy.users) == (True, 120, 60)
     assert "none of the 12 users sampled" in report.findings["exposure"]

@@ -14,7 +14,7 @@ from recsys_core.api import reporting
 from recsys_core.jobs import queue, tasks
 from recsys_core.models import registry
 from recsys_core.paths import SAMPLE_RUNS
-from recsys_core.store import managing, reports, weights, zips
+from recsys_core.store import library, reports, weights, zips
 from tests.fixtures.tiny import edited, files_of, zipped
 from tests.insight.planted import HOSTILE, clubs
 
@@ -77,9 +77,9 @@ def test_a_request_that_cannot_be_met_says_why(run, words, said, capsys):
 
 def test_it_is_stored_travels_in_the_zip_and_goes_stale_with_the_weights(run, copy, monkeypatch):
     monkeypatch.setattr(reporting, "measured", lambda *_, **__: pytest.fail("it was measured again"))
-    key = managing.add_zip(io.BytesIO(zips.pack(copy.path)), "run.zip")
+    key = library.add_zip(io.BytesIO(zips.pack(copy.path)), "run.zip")
     assert heed.load_run(key).report().findings == run.report().findings
-    managing.delete(key)
+    library.delete(key)
     state = copy._stored.model.state_dict()
     weights.write_weights(copy.path, state | {"weights": -state["weights"]}, {}, undivided=False)
     assert reporting.last_report(copy._stored) == (None, "The weights have changed since the last report.")
@@ -98,7 +98,7 @@ def test_an_upload_with_a_damaged_report_is_refused(run, damage):
     files = files_of(run.path)
     files[reports.FILE] = edited(files[reports.FILE], **damage(json.loads(files[reports.FILE])))
     with pytest.raises(heed.HeedError, match=r"report\.json cannot be read"):
-        managing.add_zip(io.BytesIO(zipped(files)), "run.zip")
+        library.add_zip(io.BytesIO(zipped(files)), "run.zip")
 
 
 def test_a_job_measures_what_was_asked_and_shows_its_progress(copy, monkeypatch):

@@ -5,8 +5,7 @@ from scipy.stats import binomtest
 
 from recsys_core.evaluation.metrics import wilson_interval
 from recsys_core.evaluation.protocol import rank_held_out
-from recsys_core.insight.groups import values_of
-from recsys_core.insight.segments import segments
+from recsys_core.insight.segments import segments, values_of
 from tests.insight.planted import EACH, clubs
 from tests.variants import trained
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from recsys_core.models.arse import propagation
-from recsys_core.models.arse.slices import slices_of
+from recsys_core.models.arse.batches import slices_of
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import Piece
 from tests.models.plain import plain_of

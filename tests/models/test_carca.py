@@ -4,8 +4,8 @@ import torch
 
 from recsys_core.errors import HeedError
 from recsys_core.models.base.edits import NO_EDIT, Edit
-from recsys_core.models.carca import attention
-from recsys_core.models.ops.seeding import seeded
+from recsys_core.models.carca import network
+from recsys_core.models.ops.devices import seeded
 from recsys_core.models.registry import MODELS
 from tests.models.plain import plain_of
 from tests.synthetic import HEAVY, N_USERS, NEW_USER, dataset, events_from, village
@@ -69,7 +69,7 @@ def test_scores_do_not_depend_on_the_blocks_that_items_are_ranked_in(monkeypatch
     data = dataset(events_from([[0, 70, 140], [199, 3]]), 2, 200)
     scorer = scrambled("carca", data).scorer(data.train)
     whole = scorer.scores(np.arange(2))
-    monkeypatch.setattr(attention, "_BLOCK_FLOATS", 1)
+    monkeypatch.setattr(network, "_BLOCK_FLOATS", 1)
     torch.testing.assert_close(scorer.scores(np.arange(2)), whole)
 
 

@@ -14,7 +14,7 @@ from recsys_core.plugin import Config, Model, register
 from recsys_core.store import library
 from recsys_core.store.record import update_record
 from recsys_core.testing import village
-from recsys_core.training.capacity import fitness
+from recsys_core.training.devices import fitness
 from recsys_core.views.commands import resume_command
 from tests.fixtures.tiny import finished
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from recsys_core import HeedError
-from recsys_core.store import library, managing
+from recsys_core.store import library
 from recsys_core.store.activity import mark
 from recsys_core.store.files import scratch, write_text
 from recsys_core.store.record import read_record, update_record
@@ -13,21 +13,21 @@ from tests.synthetic import village
 
 
 def test_a_name_and_a_note_are_kept_and_move_nothing(listed):
-    managing.describe("mine", " ../new\nname ", "Tried on Monday.")
+    library.describe("mine", " ../new\nname ", "Tried on Monday.")
     run = library.list_runs().runs["mine"]
     assert (run.folder, run.record.name, run.record.note) == (listed, "../new name", "Tried on Monday.")
     with pytest.raises(HeedError, match="needs a name"):
-        managing.describe("mine", " ", "")
+        library.describe("mine", " ", "")
 
 
 def test_a_later_versions_keys_survive_a_rename(listed):
     (listed / "run.json").write_bytes(edited((listed / "run.json").read_bytes(), colour="teal"))
-    managing.describe("mine", "Other", "")
+    library.describe("mine", "Other", "")
     assert read_record(listed).colour == "teal"
 
 
 def test_a_deleted_run_leaves_nothing_and_a_late_write_does_not_bring_it_back(listed):
-    managing.delete("mine")
+    library.delete("mine")
     with pytest.raises(HeedError, match="not a run"):
         update_record(listed, name="Late")
     assert list(library.own_runs().iterdir()) == []
@@ -36,8 +36,8 @@ def test_a_deleted_run_leaves_nothing_and_a_late_write_does_not_bring_it_back(li
 @pytest.mark.parametrize("key", ["sample-gate", "..", "../runs/mine", "", "."])
 def test_only_a_listed_run_of_ones_own_can_be_changed(listed, monkeypatch, key):
     for writer in ("discard", "update_record"):
-        monkeypatch.setattr(managing, writer, lambda *_, **__: pytest.fail("it was changed"))
-    for change in (managing.delete, lambda key: managing.describe(key, "Name", "")):
+        monkeypatch.setattr(library, writer, lambda *_, **__: pytest.fail("it was changed"))
+    for change in (library.delete, lambda key: library.describe(key, "Name", "")):
         with pytest.raises(HeedError, match="not one of your runs"):
             change(key)
 
@@ -46,15 +46,15 @@ def test_only_a_listed_run_of_ones_own_can_be_changed(listed, monkeypatch, key):
 def test_a_run_with_a_live_job_is_not_deleted(listed, task):
     mark(listed, task)
     with pytest.raises(HeedError, match="A job is working"):
-        managing.delete("mine")
+        library.delete("mine")
     assert "mine" in library.list_runs().runs
 
 
 def test_a_run_opened_by_path_is_listed_once_and_only_unlisted(original, tmp_path):
     folder = shutil.copytree(original, tmp_path / "elsewhere")
-    key = managing.add_path(f'"{folder}"')
-    assert managing.add_path(str(folder)) == key and library.own_folders() == {key: folder}
-    managing.delete(key)
+    key = library.add_path(f'"{folder}"')
+    assert library.add_path(str(folder)) == key and library.own_folders() == {key: folder}
+    library.delete(key)
     assert library.own_folders() == {} and files_of(folder) == files_of(original)
 
 
@@ -62,14 +62,14 @@ def test_deleting_a_linked_run_leaves_its_target(original, tmp_path):
     folder = shutil.copytree(original, tmp_path / "elsewhere")
     library.own_runs().mkdir(parents=True)
     (library.own_runs() / "link").symlink_to(folder)
-    managing.delete("link")
+    library.delete("link")
     assert list(library.own_runs().iterdir()) == [] and files_of(folder) == files_of(original)
 
 
 @pytest.mark.parametrize("typed", ["", "no/such/run", "a\0b", "x" * 5000, "~no-such-user/run"], ids=range(5))
 def test_a_path_to_nothing_gets_a_message(typed):
     with pytest.raises(HeedError, match=r"There is no folder|cannot use the path"):
-        managing.add_path(typed)
+        library.add_path(typed)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_an_unreadable_run_is_listed_with_its_reason_while_others_open(listed, h
     found = library.list_runs()
     assert reason in found.unreadable["broken"] and str(home) not in found.unreadable["broken"]
     assert found.runs["mine"].judged
-    managing.delete("broken")
+    library.delete("broken")
     assert library.list_runs().unreadable == {}
 
 
@@ -106,11 +106,11 @@ def test_only_so_many_datasets_are_kept(monkeypatch):
 
 
 def test_a_good_upload_replaces_a_damaged_copy_and_keeps_its_name(original, listed):
-    managing.describe("mine", "My run", "")
+    library.describe("mine", "My run", "")
     (listed / "data/events.parquet").write_bytes(b"cut")
     for outcome in ("replaces the damaged copy of “My run”", "here already"):
         shutil.copytree(original, library.own_runs() / "upload")
-        key, said = managing.keep_one_copy("upload")
+        key, said = library.keep_one_copy("upload")
         assert (key, list(library.own_folders())) == ("mine", ["mine"]) and outcome in said
         assert library.list_runs().runs["mine"].data.fingerprint == village().fingerprint
 

@@ -12,7 +12,7 @@ from safetensors.torch import load, save
 import recsys_core as heed
 from recsys_core import HeedError
 from recsys_core.cli import main
-from recsys_core.store import library, managing, weights, zips
+from recsys_core.store import library, weights, zips
 from recsys_core.store.activity import mark, stop_file
 from tests.fixtures.tiny import edited, files_of, scores, zipped
 
@@ -28,7 +28,7 @@ def test_a_zip_holds_the_run_and_none_of_its_job_files(listed, original):
 
 
 def test_an_uploaded_run_scores_the_same_and_never_replaces_another(listed):
-    keys = [managing.add_zip(io.BytesIO(zips.pack(listed)), "mine.zip") for _ in range(2)]
+    keys = [library.add_zip(io.BytesIO(zips.pack(listed)), "mine.zip") for _ in range(2)]
     assert set(library.own_folders()) == {"mine", *keys} and keys[0] != keys[1]
     np.testing.assert_array_equal(scores(library.own_runs() / keys[0]), scores(listed))
 
@@ -36,7 +36,7 @@ def test_an_uploaded_run_scores_the_same_and_never_replaces_another(listed):
 def test_an_upload_keeps_only_a_runs_files_and_its_name_chooses_no_folder(original):
     files = files_of(original)
     hostile = {"run.json": edited(files["run.json"], name="../../x", status="running"), "extra.pkl": b"", ".stop": b""}
-    key = managing.add_zip(io.BytesIO(zipped(files | hostile)), "../y.zip")
+    key = library.add_zip(io.BytesIO(zipped(files | hostile)), "../y.zip")
     run = library.list_runs().runs[key]
     assert run.folder.parent == library.own_runs() and key.startswith("x-")
     assert files_of(run.folder).keys() == files.keys() and not stop_file(run.folder).exists()
@@ -75,11 +75,11 @@ class Trap:
 @pytest.mark.parametrize("name", ["model.pt", "model.PKL"])
 def test_a_pickle_is_refused_and_never_run(tmp_path, original, name):
     (path := tmp_path / name).write_bytes(trap := pickle.dumps(Trap(tmp_path / "ran")))
-    for offer in (heed.load_run, lambda path: managing.add_path(str(path)), lambda path: managing.add_zip(path, name)):
+    for offer in (heed.load_run, lambda path: library.add_path(str(path)), lambda path: library.add_zip(path, name)):
         with pytest.raises(HeedError, match="looks like a pickle"):
             offer(path)
     with pytest.raises(HeedError, match=r"weights\.safetensors cannot be read"):
-        managing.add_zip(io.BytesIO(zipped(files_of(original) | {WEIGHTS: trap})), "run.zip")
+        library.add_zip(io.BytesIO(zipped(files_of(original) | {WEIGHTS: trap})), "run.zip")
     assert not (tmp_path / "ran").exists()
 
 
@@ -128,7 +128,7 @@ def test_a_damaged_upload_is_refused_with_the_reason_and_leaves_nothing(original
     files = files_of(original)
     content = files.pop(file)
     with pytest.raises(HeedError, match=reason) as refusal:
-        managing.add_zip(io.BytesIO(zipped(files | ({file: change(content)} if change else {}))), "run.zip")
+        library.add_zip(io.BytesIO(zipped(files | ({file: change(content)} if change else {}))), "run.zip")
     assert str(home) not in str(refusal.value)
     assert list(library.own_runs().iterdir()) == []
 
@@ -139,11 +139,11 @@ def test_wrong_shapes_are_refused_before_a_tensor_is_allocated(original, monkeyp
     monkeypatch.setattr(weights, "read_tensors", lambda path: pytest.fail("the weights were read"))
     watch = torch.nn.modules.module.register_module_parameter_registration_hook
     with watch(lambda _, __, value: devices.append(value.device.type)), pytest.raises(HeedError, match="does not fit"):
-        managing.add_zip(io.BytesIO(zipped(files | {"run.json": edited(files["run.json"], config=config)})), "run.zip")
+        library.add_zip(io.BytesIO(zipped(files | {"run.json": edited(files["run.json"], config=config)})), "run.zip")
     assert set(devices) == {"meta"}
 
 
 def test_a_member_cannot_leave_the_upload(original, tmp_path):
     with pytest.raises(HeedError, match="points outside"):
-        managing.add_zip(io.BytesIO(zipped(files_of(original) | {"../../../escaped": b""})), "run.zip")
+        library.add_zip(io.BytesIO(zipped(files_of(original) | {"../../../escaped": b""})), "run.zip")
     assert not list(tmp_path.rglob("escaped"))

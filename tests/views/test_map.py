@@ -9,7 +9,7 @@ import torch
 
 import recsys_core as heed
 from recsys_core.insight import projection
-from recsys_core.insight.regions import Traits, regions_of
+from recsys_core.insight.projection import Traits, regions_of
 from recsys_core.views import catalogue_map
 from tests.fixtures.tiny import finished
 from tests.insight.planted import EACH, GENRES, HOSTILE, clubs

@@ -20,7 +20,7 @@ from recsys_core.data.splits import shortfall
 from recsys_core.ingest.load import prepare
 from recsys_core.ingest.records import Records
 from recsys_core.models.registry import model_named
-from recsys_core.training.capacity import fitness
+from recsys_core.training.devices import fitness
 from recsys_core.views.lines import activity_chart, tail_chart
 
 

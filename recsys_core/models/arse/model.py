@@ -9,9 +9,8 @@ from torch import Tensor
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.models.arse import about
 from recsys_core.models.arse.about import BIAS, BORROWED, DYNAMIC, FRIEND, HISTORY, LATEST, OWN
-from recsys_core.models.arse.batches import ArseBatches
+from recsys_core.models.arse.batches import ArseBatches, fit_places
 from recsys_core.models.arse.config import ArseConfig
-from recsys_core.models.arse.graph import fit_places
 from recsys_core.models.arse.network import ArseNetwork
 from recsys_core.models.arse.scorer import ArseScorer
 from recsys_core.models.base.contract import NeuralModel, Vocabularies, present

@@ -12,13 +12,12 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from recsys_core.models.arse.about import HISTORY
-from recsys_core.models.arse.graph import heard_by, hops
+from recsys_core.models.arse.about import FRIEND, HISTORY
+from recsys_core.models.arse.batches import Timeline
 from recsys_core.models.arse.network import ArseNetwork, Subgraph
-from recsys_core.models.arse.slices import Timeline
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.ops.bags import Bags, from_lists, row_of
-from recsys_core.models.ops.transfer import send
+from recsys_core.models.ops.devices import send
 
 _BLOCK_EDGES = 2**18
 
@@ -134,3 +133,19 @@ class Propagation:
         subgraph = Subgraph(rows, own, Bags.of(edges, like))
         hidden, cell = network.step(pooled.flatten(0, 1), cell.flatten(0, 1), subgraph, last, before)
         return Changed(users, hidden.unflatten(0, (count, -1)), cell.unflatten(0, (count, -1)))
+
+
+def hops(adjacency: sparse.csr_array, start: int, first: np.ndarray, most: int) -> np.ndarray:
+    """Each user's distance from `start`, whose own edges lead to `first`. Past `most` it is infinite."""
+    distance = np.full(adjacency.shape[0], np.inf)
+    distance[start], frontier = 0, first
+    for hop in range(1, most + 1):
+        distance[frontier] = np.minimum(distance[frontier], hop)
+        if hop < most:
+            frontier = adjacency[np.flatnonzero(distance == hop)].indices
+    return distance
+
+
+def heard_by(friends: np.ndarray, edit: Edit) -> np.ndarray:
+    """What becomes of a user's friends under an edit."""
+    return edit.kept(FRIEND, friends, added=edit.add_friends)

@@ -11,18 +11,15 @@ from torch import Tensor
 
 from recsys_core.data.dataset import Histories
 from recsys_core.models.arse.about import BIAS, BORROWED, BY_SLICE, DYNAMIC, FRIEND, HISTORY, LATEST, OWN
-from recsys_core.models.arse.batches import ArseBatches
+from recsys_core.models.arse.batches import ArseBatches, Timeline, slice_labels
 from recsys_core.models.arse.config import ArseConfig
-from recsys_core.models.arse.graph import heard_by
 from recsys_core.models.arse.network import ArseNetwork, Subgraph
-from recsys_core.models.arse.propagation import Propagation, Unrolled
-from recsys_core.models.arse.slices import Timeline, slice_labels
+from recsys_core.models.arse.propagation import Propagation, Unrolled, heard_by
 from recsys_core.models.base.contract import Model, Scorer
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import Evidence
 from recsys_core.models.ops.bags import from_lists, row_of
-from recsys_core.models.ops.precision import scoring
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.devices import scoring, to_numpy
 
 
 class ArseScorer(Scorer[Model[ArseConfig]]):

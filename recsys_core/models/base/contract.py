@@ -21,9 +21,8 @@ from recsys_core.models.base.edits import NO_EDIT, Addition, Edit
 from recsys_core.models.base.evidence import Evidence, Kind, Owner, Probe
 from recsys_core.models.base.words import Pretrained
 from recsys_core.models.ops.bags import Bags
+from recsys_core.models.ops.devices import seeded, send, to_numpy
 from recsys_core.models.ops.encoders import Say
-from recsys_core.models.ops.seeding import seeded
-from recsys_core.models.ops.transfer import send, to_numpy
 
 Vocabularies = Mapping[str, Sequence[str]]
 ConfigT = TypeVar("ConfigT", bound=Config)

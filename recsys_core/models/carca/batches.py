@@ -17,8 +17,8 @@ from recsys_core.models.base.words import Pretrained
 from recsys_core.models.carca.config import CarcaConfig
 from recsys_core.models.carca.network import Batch
 from recsys_core.models.ops.bags import Bags
+from recsys_core.models.ops.devices import send, to_numpy
 from recsys_core.models.ops.negatives import NegativeSampler
-from recsys_core.models.ops.transfer import send, to_numpy
 
 _WORDS_READ = 300
 # The columns of `encode_dates` that tell each. The month, the week and the day of the year all tell the first.

@@ -19,8 +19,7 @@ from recsys_core.models.carca.batches import DATE_PARTS, CarcaBatches
 from recsys_core.models.carca.config import CarcaConfig
 from recsys_core.models.carca.network import CarcaNetwork
 from recsys_core.models.ops.bags import row_of
-from recsys_core.models.ops.precision import scoring
-from recsys_core.models.ops.transfer import room_on, to_numpy
+from recsys_core.models.ops.devices import room_on, scoring, to_numpy
 
 # History positions in one pass. Ranking the catalogue must fit the cache; a few items gain from fewer passes.
 _RANKED_POSITIONS = 1024

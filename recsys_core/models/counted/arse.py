@@ -12,17 +12,16 @@ from torch import Tensor
 
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.models.arse.about import BIAS, BORROWED, CAUSES, DYNAMIC, HISTORY, MEANINGS, OWN
+from recsys_core.models.arse.batches import faded
 from recsys_core.models.arse.config import ArseConfig
 from recsys_core.models.arse.model import Arse
 from recsys_core.models.arse.scorer import ArseScorer
-from recsys_core.models.arse.slices import faded
 from recsys_core.models.base.contract import Vocabularies, present
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import Evidence
 from recsys_core.models.counted.parts import Boost, Counted, Similar
 from recsys_core.models.ops.bags import as_shares
-from recsys_core.models.ops.precision import scoring
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.devices import scoring, to_numpy
 
 TOOK = "friends who took it"
 ALIKE = "similar past items"

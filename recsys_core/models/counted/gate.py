@@ -11,9 +11,8 @@ from torch import Tensor
 
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.models.base.contract import Vocabularies, present
-from recsys_core.models.base.edits import Edit
+from recsys_core.models.base.edits import Edit, Pasts, factored_pasts, weights_by_item
 from recsys_core.models.base.evidence import Evidence
-from recsys_core.models.base.pasts import Pasts, factored_pasts, weights_by_item
 from recsys_core.models.counted.parts import Boost, Counted, Similar
 from recsys_core.models.gate.about import BIAS, CAUSES, MEANINGS, NEIGHBOR, WORD
 from recsys_core.models.gate.batches import emphasis
@@ -21,8 +20,7 @@ from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.gate.model import Gate
 from recsys_core.models.gate.scorer import GateScorer
 from recsys_core.models.ops.bags import as_shares, from_pairs, with_spare_row
-from recsys_core.models.ops.precision import scoring
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.devices import scoring, to_numpy
 
 TAKEN = "neighbours taken"
 LIKED = "familiar words"

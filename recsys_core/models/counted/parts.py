@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from recsys_core.data.limits import check_numbers
 from recsys_core.models.base.contract import Model
-from recsys_core.models.ops.transfer import send, to_numpy
+from recsys_core.models.ops.devices import send, to_numpy
 
 
 class Counted(Model[Any]):

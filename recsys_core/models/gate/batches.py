@@ -15,8 +15,8 @@ from recsys_core.data.text import Vocabulary
 from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.gate.network import Batch
 from recsys_core.models.ops.bags import Bags, from_pairs, places_of, with_spare_row
+from recsys_core.models.ops.devices import send
 from recsys_core.models.ops.similarity import cosines, strongest
-from recsys_core.models.ops.transfer import send
 
 _HALF_LIFE = 3  # items
 

@@ -16,7 +16,7 @@ from recsys_core.models.gate.batches import GateBatches, slots_for
 from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.gate.network import GateNetwork
 from recsys_core.models.gate.scorer import GateScorer
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.devices import to_numpy
 
 
 class Gate(NeuralModel[GateConfig], GateNetwork):

@@ -14,7 +14,7 @@ from scipy import sparse
 from torch import Tensor
 
 from recsys_core.data.dataset import Histories
-from recsys_core.models.base.pasts import weights_by_item
+from recsys_core.models.base.edits import weights_by_item
 
 _CALIBRATION_USERS = 256
 _BLOCK_FLOATS = 2**21

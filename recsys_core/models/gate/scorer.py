@@ -19,8 +19,7 @@ from recsys_core.models.gate.config import GateConfig
 from recsys_core.models.gate.network import GateNetwork
 from recsys_core.models.gate.refit import Refit
 from recsys_core.models.ops.bags import Bags, row_of
-from recsys_core.models.ops.precision import scoring
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.devices import scoring, to_numpy
 
 
 class GateScorer(Scorer[Model[GateConfig]], ItemReader):

@@ -8,7 +8,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn import functional as F
 
-from recsys_core.models.ops.transfer import send
+from recsys_core.models.ops.devices import send
 
 
 @dataclass(frozen=True)

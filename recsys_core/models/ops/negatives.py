@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from recsys_core.data.dataset import Histories
 from recsys_core.models.ops.bags import Bags
-from recsys_core.models.ops.transfer import send
+from recsys_core.models.ops.devices import send
 
 NEVER = -1e4  # a logit that no loss can feel
 

@@ -12,7 +12,7 @@ from recsys_core.models.base.config import Config
 from recsys_core.models.base.contract import Model, Scorer, Vocabularies
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.base.evidence import Evidence
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.devices import to_numpy
 
 
 class AdoptedConfig(Config):

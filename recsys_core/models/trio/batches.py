@@ -1,6 +1,6 @@
-"""Trio's training batches. An epoch is planned on the host, and each batch is made on the device."""
+"""A dataset as Trio reads it: the catalogue, and training batches, which are made on the device."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -8,17 +8,40 @@ import torch
 from torch import Tensor
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.models.ops.bags import Bags, places_of, runs_of
+from recsys_core.data.features import encode_features
+from recsys_core.data.text import Vocabulary
+from recsys_core.models.base.contract import NeuralModel
+from recsys_core.models.ops.bags import Bags, places_of, runs_of, with_spare_row
+from recsys_core.models.ops.devices import send, to_numpy
 from recsys_core.models.ops.negatives import NEVER
-from recsys_core.models.ops.transfer import send, to_numpy
 from recsys_core.models.trio.config import TrioConfig
 from recsys_core.models.trio.counts import count
-from recsys_core.models.trio.network import Batch, Catalogue, Counts
+from recsys_core.models.trio.network import Batch, Catalogue, Counts, TrioNetwork
 from recsys_core.models.trio.timeline import Timeline
 
 _HELD = 0.25  # of a user's events, which are predicted from the rest where there is no order
 _PERIODS_AHEAD = 2
 _RUN = 32  # consecutive requests of a user that go in one batch, where they share their past items
+
+
+class TrioWithItems(NeuralModel[TrioConfig], TrioNetwork):
+    vocabulary: Vocabulary
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        """The stored items, and then a new one that has nothing."""
+        data = self.data
+        attributes = encode_features(
+            data.attributes, self.vocabularies["attributes"], np.flatnonzero(data.train.popularity)
+        )
+        numbers = self.tensor(np.arange(data.n_items + 1))
+        return Catalogue(numbers, self.words_of(self.vocabulary.texts), self.bags(with_spare_row(attributes)))
+
+    def words_of(self, texts: Sequence[str]) -> Bags:
+        read = [self.vocabulary.read(text if self.reads_words else "") for text in texts]
+        lengths = np.array([len(one) for one in read], dtype=np.int64)
+        words = np.concatenate([np.empty(0, np.int64), *read])
+        return Bags.of_lengths(self.tensor(lengths), self.tensor(words), self.tensor(np.ones(len(words))))
 
 
 class TrioBatches:

@@ -17,13 +17,12 @@ from recsys_core.models.base.contract import Vocabularies, present
 from recsys_core.models.base.edits import Addition
 from recsys_core.models.base.evidence import WORDS, Kind
 from recsys_core.models.base.words import Pretrained, word_vocabularies
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.devices import to_numpy
 from recsys_core.models.trio import about
 from recsys_core.models.trio.about import ATTRIBUTE, EVIDENCE, FRIEND, HISTORY, NEIGHBOR, NEW, POPULARITY, TREND, WORD
-from recsys_core.models.trio.batches import TrioBatches
+from recsys_core.models.trio.batches import TrioBatches, TrioWithItems
 from recsys_core.models.trio.config import TrioConfig
 from recsys_core.models.trio.counts import count
-from recsys_core.models.trio.items import TrioWithItems
 from recsys_core.models.trio.scorer import TrioScorer
 from recsys_core.models.trio.timeline import is_dated
 

@@ -13,10 +13,9 @@ from recsys_core.models.base.contract import ItemReader, ListExplainer, Scorer
 from recsys_core.models.base.edits import NO_EDIT, Edit
 from recsys_core.models.base.evidence import TEXT_IN_GATE, Evidence, Kind, merging
 from recsys_core.models.ops.bags import Bags
-from recsys_core.models.ops.precision import scoring
-from recsys_core.models.ops.transfer import room_on, send, to_numpy
+from recsys_core.models.ops.devices import room_on, scoring, send, to_numpy
 from recsys_core.models.trio.about import ATTRIBUTE, FRIEND, HISTORY, NEIGHBOR, WORD
-from recsys_core.models.trio.items import TrioWithItems
+from recsys_core.models.trio.batches import TrioWithItems
 from recsys_core.models.trio.network import Catalogue, Items, Pieces, Requests, Terms, Weighed, total_of
 from recsys_core.models.trio.timeline import Timeline
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from recsys_core.data.dataset import Dataset, Histories
 from recsys_core.models.base.edits import Edit
 from recsys_core.models.ops.bags import Bags, from_pairs, runs_of
-from recsys_core.models.ops.transfer import send
+from recsys_core.models.ops.devices import send
 from recsys_core.models.trio.config import TrioConfig
 from recsys_core.models.trio.network import Friends, Requests
 

@@ -19,8 +19,7 @@ from recsys_core.store.record import is_run
 from recsys_core.store.runs import DATA
 from recsys_core.store.sweeps import Plan, StoredSweep, SweepRecord, Trial, is_sweep, own_sweeps, write_sweep_record
 from recsys_core.training.devices import pick_device
-from recsys_core.training.fitting import create_run, fit_run, refuse_unjudgeable
-from recsys_core.training.resuming import check_same_contents
+from recsys_core.training.fitting import check_same_contents, create_run, fit_run, refuse_unjudgeable
 from recsys_core.training.sweeps.planning import MOST_TRIALS, planned_trials
 from recsys_core.training.sweeps.results import winner
 from recsys_core.training.sweeps.trials import LocalPool, Pool, ray_pool

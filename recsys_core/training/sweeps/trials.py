@@ -16,9 +16,8 @@ from recsys_core.models.base.contract import new_model
 from recsys_core.models.registry import model_named
 from recsys_core.store.datasets import read_dataset, write_dataset
 from recsys_core.store.sweeps import Plan, Trial
-from recsys_core.training.capacity import check_job, explaining_memory
 from recsys_core.training.cluster import RETRIES, check_version, connected
-from recsys_core.training.devices import pick_device
+from recsys_core.training.devices import check_job, explaining_memory, pick_device
 from recsys_core.training.loop import Progress, train_epochs
 from recsys_core.version import __version__
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
-from recsys_core.evaluation.controls import Gain, what_attention_adds
 from recsys_core.evaluation.metrics import interval
+from recsys_core.evaluation.paired import Gain, what_attention_adds
 from recsys_core.models.base.evidence import Kind
 
 Verdict = Literal["exact", "faithful", "partly faithful", "no better than random", "no attention", "too few pairs"]

@@ -10,18 +10,19 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from recsys_core.data.dataset import Subset
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.controls import Gain, gain_over
+from recsys_core.evaluation.paired import Gain, gain_over
 from recsys_core.evaluation.protocol import quick_check
-from recsys_core.explain.audit.verdicts import Audit, Curve, Finding, judge
-from recsys_core.explain.effects import NOISE, leave_one_out, within_budget
+from recsys_core.explain.effects import NOISE, effects_table, leave_one_out, measure, within_budget
 from recsys_core.explain.lists import top_items
+from recsys_core.explain.verdicts import Audit, Curve, Finding, judge
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import NO_EDIT, Request
 from recsys_core.models.base.evidence import Evidence, Kind, Probe
-from recsys_core.models.ops.transfer import to_numpy
+from recsys_core.models.ops.devices import to_numpy
 from recsys_core.rank.ranking import Reading, rank_of
 
 ORDERS = ("attention", "share", "effect", "recency", "random")
@@ -30,6 +31,7 @@ PAIRS = 200
 _TOP = 10
 _POINTS = 1500
 _REMOVING = 0.7  # of the work, for the progress bar. The rest is the controls
+COMPARED_PAIRS = 30
 
 
 @dataclass(frozen=True)
@@ -224,4 +226,38 @@ def _finding(probe: Probe, trials: list[_Trial], rng: np.random.Generator) -> Fi
             for name in orders
         },
         points=np.round([points[row] for row in rng.permutation(len(points))[:_POINTS]], 5).tolist(),
+    )
+
+
+def side_by_side(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """The pieces in both tables of evidence. The second's `attention` and `effect` end in `_other`."""
+    columns = ["kind", "id", "label", "attention", "effect"]
+    return first.filter([*columns, "rating", "date"]).merge(second[columns], on=columns[:3], suffixes=("", "_other"))
+
+
+def agreement(first: Scorer[Any], second: Scorer[Any], pairs: int = COMPARED_PAIRS) -> pd.DataFrame:
+    """For each attention that both have: mean Kendall's tau between the runs, and how often the top piece is one."""
+    if first.data.fingerprint != second.data.fingerprint:
+        raise HeedError("These runs were trained on different data or splits, so they cannot be compared.")
+    kinds = {kind.name for kind in second.model.attends}
+    found: dict[str, list[pd.DataFrame]] = {kind.name: [] for kind in first.model.attends if kind.name in kinds}
+    for user, item in sample_pairs(first, pairs, np.random.default_rng(0)) if found else []:
+        both = side_by_side(*(effects_table(one, measure(one, user, [item])) for one in (first, second)))
+        offered = both.dropna(subset=["attention", "attention_other"])
+        for kind, tables in found.items():
+            own = offered[offered["kind"] == kind]
+            if len(own) >= 2 and own[["attention", "attention_other"]].any().all():  # or there is no top piece
+                tables.append(own)
+    rows = [
+        (
+            kind,
+            len(tables),
+            *(mean_of([tau(one[name], one[f"{name}_other"]) for one in tables]) for name in ("attention", "effect")),
+            mean_of([one["attention"].argmax() == one["attention_other"].argmax() for one in tables]),
+            mean_of([1 / len(one) for one in tables]),
+        )
+        for kind, tables in found.items()
+    ]
+    return pd.DataFrame(
+        rows, columns=["kind", "pairs", "attention_tau", "effect_tau", "same_top", "same_top_by_chance"]
     )

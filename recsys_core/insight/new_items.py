@@ -8,10 +8,10 @@ import pandas as pd
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.text import WORDS, Vocabulary
 from recsys_core.errors import HeedError
-from recsys_core.insight.sampling import to_list
-from recsys_core.models.base.contract import Model, Scorer, pretrained_in
+from recsys_core.evaluation.protocol import to_list
+from recsys_core.models.base.contract import ItemReader, Model, Scorer, pretrained_in
+from recsys_core.models.ops.devices import seeded
 from recsys_core.models.ops.encoders import Say
-from recsys_core.models.ops.seeding import seeded
 from recsys_core.rank.ranking import rank_users
 
 
@@ -40,10 +40,11 @@ def grown(model: Model[Any], data: Dataset, items: np.ndarray, say: Say) -> Mode
 
 def reach_of(scorer: Scorer[Any], items: np.ndarray, first_new: int) -> pd.DataFrame:
     """For each item: whether it is `new`, the `words` read of it, and in the top ten of how many `users` it is."""
+    assert isinstance(scorer, ItemReader)
     data = scorer.data
     users = to_list(np.arange(scorer.data.n_users), scorer.data.n_items)
     listed = rank_users(scorer, users, 10).items
-    vocabulary = Vocabulary(scorer.model.vocabularies, data, 10**6)
+    vocabulary = scorer.vocabulary
     return pd.DataFrame(
         {
             "item_id": data.items.index[items],

@@ -1,1 +1,0 @@
-"""Whether attention points at what moves the score."""
