@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import altair as alt
 import pandas as pd
 import streamlit as st
 
@@ -96,9 +95,8 @@ def figures(finding: Finding) -> None:
             curves,
         )
     with right:
-        scale = alt.Scale(reverse=True, zero=False)
         chart = lines_chart(
-            curves, "removed", "rank", (removed, "Median rank"), orders, COLOURS, x_format=".0%", y_scale=scale
+            curves, "removed", "rank", (removed, "Median rank"), orders, COLOURS, x_format=".0%", reverse=True
         )
         show("deletion-rank", chart, "The same removals, seen as the item's place in the user's list.", curves)
     if finding.points:
@@ -106,7 +104,7 @@ def figures(finding: Finding) -> None:
         reading = (
             "Each dot is one piece of evidence. Where attention can be trusted, the dots leave zero only on the right."
         )
-        show("attention-effect", cloud_chart(points, ATTENTION), reading, points)
+        show("attention-effect", cloud_chart(points), reading, points)
 
 
 page_title("Audit", "Does this attention point at what moves the score, and does it make the lists any better?")

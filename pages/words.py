@@ -22,7 +22,7 @@ from recsys_core.data.notes import counted
 from recsys_core.insight.catalogue import FEWEST_ITEMS, MOST_ITEMS, extremes, in_words, measurable
 from recsys_core.insight.segments import MOST_VALUES, values_of
 from recsys_core.models.base.evidence import Kind
-from recsys_core.views.findings import words_chart
+from recsys_core.views.bars import words_chart
 from recsys_core.views.spec import shorten
 
 _MOST_DRAFTS = 5

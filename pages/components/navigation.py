@@ -7,8 +7,9 @@ import streamlit as st
 from pages.components import runs, view
 from pages.components.text import showing_errors
 from recsys_core.api.browsing import PATIENCE, BrowsedRun
+from recsys_core.data.text import WORDS
 from recsys_core.explain.effects import Measuring
-from recsys_core.models.base.evidence import ITEMS, USERS, WORDS, Kind, Owner
+from recsys_core.models.base.evidence import ITEMS, USERS, Kind, Owner
 from recsys_core.paths import APP_ROOT
 
 PAGES = {

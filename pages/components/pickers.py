@@ -17,8 +17,9 @@ from recsys_core.api.browsing import NEW_USER, BrowsedRun, starting_point
 from recsys_core.api.comparing import can_be_judged
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.notes import Note, counted
+from recsys_core.data.text import WORDS
 from recsys_core.explain.naming import matching
-from recsys_core.models.base.evidence import USERS, WORDS, Kind, Owner
+from recsys_core.models.base.evidence import USERS, Kind, Owner
 from recsys_core.store.library import dataset_at, find_dataset, is_sample
 from recsys_core.store.runs import StoredRun
 

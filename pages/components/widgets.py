@@ -105,11 +105,6 @@ def _text(key: str, text: str, words: Mapping[Any, dict[str, str]], on_click: Ca
         quiet(f"The first {_MOST_CHARACTERS:,} of {len(text):,} characters are shown.")
 
 
-def chart_clicks(key: str, labels: Mapping[str, str], on_click: Callable[[str], None]) -> None:
-    """In a chart's container. `on_click` gets a mark's `pick`, or what `labels` has for an axis label."""
-    _mount("picks", f"clicks-{key}", {"labels": list(labels.items())}, on_click)
-
-
 def plotly_map(key: str, figure: dict[str, Any], of: str, on_click: Callable[[str], None]) -> None:
     """It keeps its zoom for as long as it is `of` the same thing. `st.plotly_chart` starts afresh at every change."""
     _mount("map", key, {**figure, "of": of}, on_click)
@@ -136,7 +131,7 @@ def _asset(name: str) -> str:
 
 
 def show(
-    name: str, chart: Any, reading: str, numbers: pd.DataFrame, on_click: Callable[[str], None] | None = None
+    name: str, chart: Spec, reading: str, numbers: pd.DataFrame, on_click: Callable[[str], None] | None = None
 ) -> None:
     """Takes a `Figure`'s fields. `on_click` gets what the chart's table says that a click picks."""
     draw(name, chart, reading, on_click)
@@ -149,27 +144,22 @@ def show(
             download(name, numbers)
 
 
-def _titled_picture(chart: Any, title: str, form: Format) -> bytes:
-    heading = {"text": title, "anchor": "start", "fontSize": 12}
-    if isinstance(chart, Spec):
-        return picture(chart._replace(spec=chart.spec | {"title": heading}), form)
-    return picture(chart.properties(title=heading), form)
+def _titled_picture(chart: Spec, title: str, form: Format) -> bytes:
+    return picture(
+        chart._replace(spec=chart.spec | {"title": {"text": title, "anchor": "start", "fontSize": 12}}), form
+    )
 
 
-def draw(name: str, chart: Any, reading: str, on_click: Callable[[str], None] | None = None) -> None:
+def draw(name: str, chart: Spec, reading: str, on_click: Callable[[str], None] | None = None) -> None:
+    """`on_click` gets a mark's `pick`, or what the table has for an axis label."""
     key = f"chart-{name}"
-    is_spec = isinstance(chart, Spec)
-    with st.container(key=f"{'pick' if on_click else 'frame'}{'-wide' * (is_spec and chart.wide)}-{key}"):
-        if is_spec:
-            st.vega_lite_chart(
-                chart.data, chart.spec | {"usermeta": _AS_SVG}, width="stretch", key=key, alt=reading or None
-            )
-        else:
-            st.altair_chart(chart.properties(usermeta=_AS_SVG), width="stretch", key=key, alt=reading or None)
+    with st.container(key=f"{'pick' if on_click else 'frame'}{'-wide' if chart.wide else ''}-{key}"):
+        spec = chart.spec | {"usermeta": _AS_SVG}
+        st.vega_lite_chart(chart.data, spec, width="stretch", key=key, alt=reading or None)
         if on_click:
-            sides = [side for side in ("row", "column") if is_spec and f"{side}_pick" in chart.data]
+            sides = [side for side in ("row", "column") if f"{side}_pick" in chart.data]
             pairs = (pair for side in sides for pair in zip(chart.data[side], chart.data[f"{side}_pick"], strict=True))
-            chart_clicks(name, dict(pairs), on_click)
+            _mount("picks", f"clicks-{name}", {"labels": list(dict(pairs).items())}, on_click)
 
 
 def download(name: str, numbers: pd.DataFrame) -> None:

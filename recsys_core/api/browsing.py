@@ -17,6 +17,7 @@ import pandas as pd
 from recsys_core.api.run import BaseRun
 from recsys_core.api.wording import Editor
 from recsys_core.data.rules import Rules, examples
+from recsys_core.data.text import WORDS
 from recsys_core.errors import HeedError
 from recsys_core.explain import items, lists, naming
 from recsys_core.explain.audit import agreement
@@ -29,7 +30,7 @@ from recsys_core.explain.whatif import WhatIf, to_edit
 from recsys_core.insight.costs import Costs
 from recsys_core.models.base.contract import Model
 from recsys_core.models.base.edits import Edit
-from recsys_core.models.base.evidence import WORDS, Kind, Owner
+from recsys_core.models.base.evidence import Kind, Owner
 from recsys_core.rank.ranking import rank_of, read
 from recsys_core.rank.steering import steered
 from recsys_core.store import library

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from recsys_core.api.comparing import NAMES, epochs_of, ranks_of, stacked
 from recsys_core.errors import HeedError
 from recsys_core.store.runs import StoredRun
-from recsys_core.views.lines import as_spec, lines_chart
+from recsys_core.views.lines import lines_chart
 from recsys_core.views.spec import Figure
 
 _READINGS = {
@@ -23,7 +23,7 @@ def by_length(runs: Mapping[str, StoredRun], metric: str, on: str, protocol: str
     ranks = ranks_of(runs, on, protocol)
     table = stacked({name: one.curve(metric) for name, one in ranks.items()})
     title = f"{'Validation' if on == 'valid' else 'Test'} {NAMES[metric]}@k{' (sampled)' * (protocol == 'sampled')}"
-    chart = as_spec(lines_chart(table, "k", "mean", ("k, the length of the list", title), list(ranks)))
+    chart = lines_chart(table, "k", "mean", ("k, the length of the list", title), list(ranks))
     reading = _READINGS[metric] + " Bands are 95% intervals." * (metric != "coverage")
     return Figure(f"{metric}-by-k", chart, reading, table)
 
@@ -32,7 +32,7 @@ def by_epoch(runs: Mapping[str, StoredRun], metric: str) -> Figure:
     if (table := epochs_of(runs)) is None:
         raise HeedError("None of these runs was trained in epochs.")
     series = list(ranks_of(runs, "valid", "full"))
-    chart = as_spec(lines_chart(table, "epoch", metric, ("Epoch", f"Validation {NAMES[metric]}@10"), series))
+    chart = lines_chart(table, "epoch", metric, ("Epoch", f"Validation {NAMES[metric]}@10"), series)
     reading = "Always on validation, ranking all items. Epoch 0 is the untrained model, and baselines lie flat."
     return Figure(f"{metric}-by-epoch", chart, reading, table)
 
@@ -45,7 +45,7 @@ def training_curves(key: str, run: StoredRun, epoch: int | None = None) -> tuple
     metrics = metrics.assign(marked=metrics["epoch"] == epoch)
     losses = epochs[["epoch", "loss"]].dropna().assign(series="Loss")
     valid = lines_chart(metrics, "epoch", "value", ("Epoch", "On validation"), list(names.values()))
-    loss = lines_chart(losses, "epoch", "loss", ("Epoch", "Training loss"), ["Loss"]).properties(height=220)
+    loss = lines_chart(losses, "epoch", "loss", ("Epoch", "Training loss"), ["Loss"], height=220)
     best = f"Epoch 0 is the untrained model. The best NDCG@10 so far is at epoch {run.record.best_epoch}."
     overfit = "If the loss falls on while validation does not rise, the model is memorising."
-    return Figure(f"metrics-{key}", as_spec(valid), best, epochs), Figure(f"loss-{key}", as_spec(loss), overfit, epochs)
+    return Figure(f"metrics-{key}", valid, best, epochs), Figure(f"loss-{key}", loss, overfit, epochs)

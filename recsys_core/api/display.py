@@ -16,6 +16,7 @@ from recsys_core.insight import report
 from recsys_core.models.base.config import spelled
 from recsys_core.store.runs import StoredRun
 from recsys_core.views.html import cell
+from recsys_core.views.report import report_cell
 
 
 class Explanation(receipts.Explanation):
@@ -51,8 +52,6 @@ class Evaluation(summary.Evaluation):
 
 class Report(report.Report):
     def _repr_html_(self) -> str:
-        from recsys_core.views.report import report_cell  # which loads Altair
-
         return report_cell(self)
 
 

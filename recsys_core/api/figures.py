@@ -6,11 +6,12 @@ from typing import Any
 import pandas as pd
 
 from recsys_core.api.browsing import BrowsedRun, NewItem
+from recsys_core.data.text import WORDS
 from recsys_core.errors import HeedError
 from recsys_core.explain.naming import NOTE, listing, notes
 from recsys_core.explain.receipts import FLAGS, Contrast, Explanation
 from recsys_core.explain.whatif import WhatIf
-from recsys_core.models.base.evidence import ITEMS, USERS, WORDS, Kind, Owner
+from recsys_core.models.base.evidence import ITEMS, USERS, Kind, Owner
 from recsys_core.store.runs import StoredRun
 from recsys_core.views import evidence
 from recsys_core.views.bars import columns_chart

@@ -17,7 +17,7 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.notes import listed
 from recsys_core.data.options import DataOptions
 from recsys_core.data.rules import Rules
-from recsys_core.data.text import LANGUAGE
+from recsys_core.data.text import LANGUAGE, WORDS
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.protocol import rank_future
 from recsys_core.evaluation.summary import KS, Evaluation, summarize
@@ -34,7 +34,6 @@ from recsys_core.insight import new_items
 from recsys_core.insight.report import Report
 from recsys_core.models.base.contract import Scorer
 from recsys_core.models.base.edits import Edit
-from recsys_core.models.base.evidence import WORDS
 from recsys_core.progress import print_line, print_warnings, progress_bar
 from recsys_core.rank.steering import steered, steering_for
 from recsys_core.store import library

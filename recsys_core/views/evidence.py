@@ -1,5 +1,6 @@
 """The figures of one explanation. The pages and `run.plot` both draw these."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from recsys_core.models.base.contract import Model
 from recsys_core.models.base.evidence import PIECES, USERS, Kind
 from recsys_core.views.bars import columns_chart, waterfall_chart
 from recsys_core.views.heatmaps import as_numbers, heatmap
-from recsys_core.views.spec import ATTENTION, NEUTRAL, SERIES, WHOLE, Figure, Spec, field, only, shorten
+from recsys_core.views.spec import ATTENTION, FITTED, NEUTRAL, SERIES, TEXT, WHOLE, Figure, Spec, field, only, shorten
 
 MOST_ATTENDED = 16
 MOST_NEWEST = 30
@@ -35,7 +36,8 @@ def evidence_figure(name: str, kind: Kind, pieces: pd.DataFrame, most: int = 8, 
     reading = f"Effect is how far {effect_on} falls without that {kind.noun}."
     if pieces["effect"].hasnans:
         reading += f" It is measured for the {pieces['effect'].count():,} most attended of {len(pieces):,}."
-    reading += " ★ is the user's own rating." * bool(pieces["rating"].notna().any())
+    if pieces["rating"].notna().any():
+        reading += " ★ is the user's own rating."
     for row in shown.dropna(subset="flag").head(1).itertuples():
         reading += f" ⚑ marks a disagreement, as for “{row.label.partition(NOTE)[0]}”: {FLAGS[row.flag]}."
     chart = columns_chart(shown, {"attention": "Attention"}, {"share": "Share", "effect": "Effect"})
@@ -64,8 +66,10 @@ def graph_figure(kind: Kind, centre: str, pieces: pd.DataFrame, outer: pd.DataFr
     ring = ring_of(pieces)
     numbers = pieces[["id", "label", "attention"]]
     reading = "A thicker line is more attention."
-    reading += f" Grey dots are the {kind.nouns}' own {kind.nouns}." * (outer is not None)
-    reading += f" The {len(ring)} most attended of {len(pieces):,} are drawn." * (len(ring) < len(pieces))
+    if outer is not None:
+        reading += f" Grey dots are the {kind.nouns}' own {kind.nouns}."
+    if len(ring) < len(pieces):
+        reading += f" The {len(ring)} most attended of {len(pieces):,} are drawn."
     return Figure(f"{kind.noun}-graph", ego_graph(centre, ring, outer), reading, numbers)
 
 
@@ -74,7 +78,9 @@ def candidates_figure(
 ) -> Figure:
     values = maps.measures[measure]
     for finer in maps.finer if measure == "attention" else ():
-        values = values if (place := places.get(finer.declared.axes[0])) is None else _at(finer.values, place)
+        place = places.get(finer.declared.axes[0])
+        if place is not None:
+            values = _at(finer.values, place)
     recent = slice(None, -newest - 1, -1)
     older = len(maps.pieces) - newest
     drawn = values[:, recent]
@@ -107,7 +113,7 @@ def map_figure(found: LabelledMap, places: Places, ids: Sequence[str] = ()) -> F
     for axis in before:
         values = _at(values, places.get(axis))
     shown, which = _shown(found)
-    cut = f" The {which} of {len(pieces):,} are drawn." * (len(shown) < len(pieces))
+    cut = f" The {which} of {len(pieces):,} are drawn." if len(shown) < len(pieces) else ""
     picks = [ids[place] for place in shown] if ids else []
     if across == PIECES:
         values = np.where(values > 0, values, np.nan)  # what a mask hides stays blank
@@ -179,7 +185,7 @@ def ego_graph(centre: str, ring: pd.DataFrame, outer: pd.DataFrame | None = None
 
     The ring stands in two arcs, so that every name has a line of its own, and the centre's has the top.
     """
-    levels = -(-len(ring) // 2)
+    levels = math.ceil(len(ring) / 2)
     peak = max(ring["attention"].max(), 1e-9)
     middle = (levels - 1) / 2
     rows = list[dict[str, Any]]()
@@ -190,16 +196,15 @@ def ego_graph(centre: str, ring: pd.DataFrame, outer: pd.DataFrame | None = None
         about = {"label": node["label"], "pick": node["id"], "x": x, "y": y, "side": side}
         weight = node["attention"]
         if weight > 0:
-            rows.append(
-                about | {"role": "edge", "x2": 0, "y2": middle, "value": weight, "width": 0.6 + 7 * weight / peak}
-            )
+            width = 0.6 + 7 * weight / peak
+            rows.append(about | {"role": "edge", "x2": 0, "y2": middle, "value": weight, "width": width})
         rows.append(about | {"role": "node", "text": f"{weight:.0%}" if weight >= 0.01 else f"{weight:.1%}"})
         beyond = [] if outer is None else outer[outer["source"] == node["id"]].to_dict("records")
         for order, far in enumerate(beyond):
             at = {"x": x + side * (0.42 - 0.11 * order), "y": y + 0.17 * order, "x2": x, "y2": y}
             rows.append(at | {"role": "outer", "label": far["label"], "pick": far["id"], "value": far["attention"]})
     rows.append({"role": "centre", "label": centre, "x": 0, "y": middle, "x2": 0, "y2": -0.8})
-    table = pd.DataFrame(rows, columns=_COLUMNS).astype({"text": object})
+    table = pd.DataFrame(rows, columns=_COLUMNS).astype({"text": "str"})
     table = table.assign(name=table["label"].map(lambda label: shorten(label, 60)))
     table = table.assign(name_whole=table["label"].map(lambda label: shorten(label, WHOLE)))
     return Spec(table, _graph_spec(levels))
@@ -208,13 +213,15 @@ def ego_graph(centre: str, ring: pd.DataFrame, outer: pd.DataFrame | None = None
 def _graph_spec(levels: int) -> dict[str, Any]:
     ends = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
     dot = {"type": "circle", "opacity": 1}
+    edge = {"type": "rule", "color": ATTENTION, "opacity": 0.7}
     name = {"field": "name"}
-    text = {"type": "text", "color": "currentColor", "fontSize": 12}
+    text = TEXT | {"fontSize": 12}
+    bold = text | {"fontWeight": "bold", "dy": -9, "limit": {"expr": "width"}}
     outward = text | {"align": {"expr": "datum.side > 0 ? 'left' : 'right'"}, "dx": {"expr": "9 * datum.side"}}
     down = {"domain": [-1.1, levels - 0.5], "nice": False, "zero": False, "reverse": True}
     return {
         "height": round(_ROW * (levels + 0.6)),
-        "autosize": {"type": "fit", "contains": "padding", "resize": True},
+        "autosize": FITTED,
         "encoding": {
             "x": field("x", scale={"domain": [-1, 1]}, axis=None),
             "y": field("y", scale=down, axis=None),
@@ -223,19 +230,12 @@ def _graph_spec(levels: int) -> dict[str, Any]:
         "layer": [
             only("centre", {"type": "rule", "color": NEUTRAL, "strokeDash": [2, 3]}, **ends),
             only("outer", {"type": "rule", "color": NEUTRAL, "opacity": 0.4}, **ends),
-            only(
-                "edge",
-                {"type": "rule", "color": ATTENTION, "opacity": 0.7},
-                **ends,
-                strokeWidth=field("width", scale=None),
-            ),
+            only("edge", edge, **ends, strokeWidth=field("width", scale=None)),
             only("outer", dot | {"size": 70, "color": NEUTRAL}),
             only("node", dot | {"size": 300, "color": ATTENTION}),
             only("centre", dot | {"size": 700, "color": SERIES[0]}),
             only("node", outward | {"dy": -25, "limit": {"expr": "0.31 * width"}}, text=name),
             only("node", outward | {"dy": -11, "fontSize": 11, "opacity": 0.8}, text={"field": "text"}),
-            only(
-                "centre", text | {"fontWeight": "bold", "dy": -9, "limit": {"expr": "width"}}, text=name, y=field("y2")
-            ),
+            only("centre", bold, text=name, y=field("y2")),
         ],
     }

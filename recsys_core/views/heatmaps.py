@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,21 @@ import regex
 
 from recsys_core.views.spec import (
     ATTENTION,
+    FITTED,
     LOWERS,
     NEUTRAL,
     RAISES,
     SWATCHES,
+    TEXT,
     WHOLE,
     Spec,
     axis_labels,
     faded,
     field,
+    labels_axis,
+    layer,
     on_a_phone,
+    where,
 )
 
 _MOST_ON_A_PHONE = 8  # columns
@@ -53,7 +59,7 @@ def heatmap(
     number = ".1%" if measure == "attention" else "+.3f"
     spec = {
         "height": {"step": 19 if len(rows) > 12 else 27},
-        "autosize": {"type": "fit-x", "contains": "padding", "resize": True},
+        "autosize": FITTED | {"type": "fit-x"},
         "mark": {"type": "rect", "aria": False},
         "encoding": {
             "x": _axis("column", labelAngle=-45, labelLimit=250),
@@ -62,7 +68,7 @@ def heatmap(
             "tooltip": [
                 {"field": "row_name", "title": "Row"},
                 {"field": "column_name", "title": "Column"},
-                {"field": "value", "type": "quantitative", "title": measure.capitalize(), "format": number},
+                field("value", title=measure.capitalize(), format=number),
             ],
         },
     }
@@ -78,7 +84,7 @@ def colour_of(measure: str, values: np.ndarray, opacity: float = 1) -> dict[str,
         scale = {"domain": [-peak, 0, peak], "range": colours}
     tick = ".0%" if measure == "attention" else "+.2f"
     legend = {"title": measure.capitalize(), "format": tick, **SWATCHES}
-    return {"field": "value", "type": "quantitative", "scale": scale | {"interpolate": "rgb"}, "legend": legend}
+    return field("value", scale=scale | {"interpolate": "rgb"}, legend=legend)
 
 
 def as_numbers(
@@ -94,24 +100,13 @@ def as_numbers(
 
 
 def _axis(side: str, **labels: Any) -> dict[str, Any]:
-    return {
-        "field": side,
-        "sort": {"field": f"{side}_place", "op": "min"},
-        "scale": {"paddingInner": 0.05},
-        "axis": {
-            "title": None,
-            "ticks": False,
-            "domain": False,
-            "grid": False,
-            "labelOverlap": False,
-            "labelFlush": False,
-            **labels,
-        },
+    return labels_axis(side, f"{side}_place", grid=False, labelFlush=False, **labels) | {
+        "scale": {"paddingInner": 0.05}
     }
 
 
 def shaded_text(text: str, tokens: pd.DataFrame, measure: str) -> Spec:
-    """`tokens` has `start`, `end` and the measure, which is NaN for a word that is not read."""
+    """The figure of GATE's paper. `tokens` has `start`, `end` and the measure, which is NaN for an unread word."""
     rows = []
     x = 0.0
     line = 0
@@ -122,30 +117,22 @@ def shaded_text(text: str, tokens: pd.DataFrame, measure: str) -> Spec:
             line = line + 1
         if not piece.isspace():
             rows.append((piece, value, x, x + width, line))
-        x += width * (piece != "\n")
+        if piece != "\n":
+            x += width
     table = pd.DataFrame(rows, columns=["word", measure, "left", "right", "line"])
     if _runs_leftwards(text):
         table = table.assign(left=_WIDTH - table["right"], right=_WIDTH - table["left"])
     table = table.assign(middle=(table["left"] + table["right"]) / 2, y=(table.pop("line") + 0.5) * _LINE)
 
-    def pixels(name: str) -> dict[str, object]:
-        return field(name, scale=None, axis=None)
-
-    boxes = {
-        "transform": [{"filter": f"isValid(datum.{measure})"}],
-        "mark": {"type": "bar", "size": _LINE - 4, "orient": "horizontal", "cornerRadius": 3},
-        "encoding": {
-            "x": pixels("left"),
-            "x2": {"field": "right"},
-            "color": colour_of(measure, table[measure].to_numpy(), 0.7) | {"field": measure},
-        },
-    }
-    words = {
-        "mark": {"type": "text", "color": "currentColor", "fontSize": _SIZE},
-        "encoding": {"x": pixels("middle"), "text": {"field": "word"}},
-    }
+    pixels = partial(field, scale=None, axis=None)
+    box = {"type": "bar", "size": _LINE - 4, "orient": "horizontal", "cornerRadius": 3}
+    shade = colour_of(measure, table[measure].to_numpy(), 0.7) | {"field": measure}
+    layers = [
+        where(f"isValid(datum.{measure})", box, x=pixels("left"), x2={"field": "right"}, color=shade),
+        layer(TEXT | {"fontSize": _SIZE}, x=pixels("middle"), text={"field": "word"}),
+    ]
     size = {"width": _WIDTH + _SIZE, "height": (line + 1) * _LINE}
-    return Spec(table, size | {"encoding": {"y": pixels("y")}, "layer": [boxes, words]})
+    return Spec(table, size | {"encoding": {"y": pixels("y")}, "layer": layers})
 
 
 def _pieces(text: str, read: pd.DataFrame, measure: str) -> Iterator[tuple[str, float]]:

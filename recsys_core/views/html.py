@@ -6,13 +6,14 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from recsys_core.data.text import WORDS
 from recsys_core.explain.items import ItemWords
 from recsys_core.explain.naming import meaning_of_parts, with_notes
 from recsys_core.explain.receipts import FLAGS, Explanation
 from recsys_core.explain.verdicts import Audit, in_words, subject_of
 from recsys_core.explain.whatif import WhatIf, described
 from recsys_core.models.base.contract import Model
-from recsys_core.models.base.evidence import WORDS, Kind
+from recsys_core.models.base.evidence import Kind
 from recsys_core.views import spec
 from recsys_core.views.tables import as_json
 

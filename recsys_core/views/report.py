@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import altair as alt
 import pandas as pd
 from markupsafe import Markup
 
@@ -13,8 +12,8 @@ from recsys_core.insight.details import details
 from recsys_core.insight.findings import TITLES, methods
 from recsys_core.insight.report import Report
 from recsys_core.models.base.contract import Scorer
+from recsys_core.views.bars import beside_chart, intervals_chart
 from recsys_core.views.evidence import strongest_pieces
-from recsys_core.views.findings import beside_chart, intervals_chart
 from recsys_core.views.html import cell, render
 from recsys_core.views.lines import lines_chart
 from recsys_core.views.saving import picture
@@ -39,15 +38,16 @@ def _accuracy(report: Report) -> Iterator[Figure]:
     table = report.accuracy.by_k
     table = table.drop(columns="baseline").assign(series=[names[other] for other in table["baseline"]])
     titles = ("Length of the list", "Share of later items found")
-    scale = alt.Scale(zero=True)
-    chart = lines_chart(table, "k", "mean", titles, names, {names[1]: NEUTRAL}, y_scale=scale, y_format="%")
+    chart = lines_chart(table, "k", "mean", titles, names, {names[1]: NEUTRAL}, y_format="%", zero=True)
     reading = "Higher is better. Bands are each one's own 95% interval, and can overlap though the difference is real."
     yield Figure("accuracy", chart, reading, table)
 
 
 def _exposure(report: Report) -> Iterator[Figure]:
     bands = report.exposure.bands
-    labels = [f"No. {one.first:,}" + f" to {one.last:,}" * (one.last > one.first) for one in bands.itertuples()]
+    labels = [
+        f"No. {one.first:,}" + (f" to {one.last:,}" if one.last > one.first else "") for one in bands.itertuples()
+    ]
     series = {"events": ("What users took", SERIES[2]), "slots": (_OWN, SERIES[0])}
     series["baseline"] = (_baseline(report), NEUTRAL)
     chart = beside_chart(bands.assign(label=labels), series, "Share of events, or of recommendations")
@@ -69,8 +69,9 @@ def _segments(report: Report) -> Iterator[Figure]:
     overall = report.accuracy.recall.value
     chart = intervals_chart(rows, colours, "Share of later items found", ".0%", overall, _baseline(report))
     reading = "Each group, with its 95% interval. The dashed line is the figure for all users."
-    cut = f" {len(shown)} of {len(table)} are drawn, with those furthest behind among them." * (len(shown) < len(table))
-    yield Figure("segments", chart, reading + cut, table)
+    if len(shown) < len(table):
+        reading += f" {len(shown)} of {len(table)} are drawn, with those furthest behind among them."
+    yield Figure("segments", chart, reading, table)
 
 
 def _drivers(report: Report) -> Iterator[Figure]:

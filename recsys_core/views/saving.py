@@ -15,7 +15,9 @@ from recsys_core.errors import HeedError
 from recsys_core.views.spec import Spec
 
 Format = Literal["svg", "png", "pdf"]
-_INK, _WIDTH = "#31333f", 460
+_INK = "#31333f"
+_WIDTH = 460
+_PAGE = b'<!doctype html>\n<meta charset="utf-8">\n<title>Heed</title>\n'
 # These have the same widths, so a label that fits where it was measured fits wherever the file is opened.
 _FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
 # XML cannot hold these, so one of them in a title would cost the whole picture.
@@ -26,15 +28,14 @@ _FOREIGN_LETTER = regex.compile(r"(?![\p{Latin}\p{Greek}\p{Cyrillic}])\p{L}")
 _EMOJI = regex.compile(r"(?![©®™])(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X")
 
 
-def picture(chart: Any, form: Format = "svg", width: int = _WIDTH) -> bytes:
-    """A `Spec` or an Altair chart, drawn in this process by vl-convert. `width` leaves out the labels."""
-    if isinstance(chart, Spec):
-        spec = chart.spec | {"data": {"values": json.loads(chart.data.to_json(orient="records", date_format="iso"))}}
-    else:
-        import altair as alt  # it takes half a second, and the pages for browsing need none of it
+def picture(chart: Spec, form: Format = "svg", width: int = _WIDTH) -> bytes:
+    """`width` leaves out the labels."""
+    rows = json.loads(chart.data.to_json(orient="records", date_format="iso"))
+    return _drawn(chart.spec | {"data": {"values": rows}}, form, width)
 
-        with alt.data_transformers.enable("default", max_rows=None):
-            spec = chart.to_dict(validate=False)
+
+def _drawn(spec: dict[str, Any], form: Format, width: int = _WIDTH) -> bytes:
+    """In this process, by vl-convert."""
     spec = _on_paper(spec, width) | {"background": "white", "padding": 12}
     options: dict[str, Any] = {"config": {"view": {"stroke": None}, "font": _FONT}, "allowed_base_urls": []}
     svg = vl_convert.vegalite_to_svg(_WIDE.sub(_with_room, json.dumps(spec, ensure_ascii=False)), **options)
@@ -71,10 +72,9 @@ class _SavedByHeed:
         form: Any = Path(fp).suffix.lower()[1:] if isinstance(fp, str | os.PathLike) else ""
         if arguments or options or form not in ("svg", "png", "pdf", "html"):
             super().save(fp, *arguments, **options)  # type: ignore[misc]
-        elif form == "html":
-            Path(fp).write_bytes(b'<!doctype html>\n<meta charset="utf-8">\n<title>Heed</title>\n' + picture(self))
-        else:
-            Path(fp).write_bytes(picture(self, form))
+            return
+        spec = self.to_dict(validate=False)
+        Path(fp).write_bytes(_PAGE + _drawn(spec, "svg") if form == "html" else _drawn(spec, form))
 
     def to_dict(self, *arguments: Any, **options: Any) -> Any:
         """A notebook shows a chart through this, and Altair would refuse one of over 5,000 rows."""
@@ -96,7 +96,7 @@ def _saved_by_heed(chart: Any) -> Any:
 
 def editable(chart: Spec) -> Any:
     """The same picture as an Altair chart, whose `data` is the table."""
-    import altair as alt
+    import altair as alt  # it takes half a second, and the pages need none of it
 
     kind: Any = alt.LayerChart if "layer" in chart.spec else alt.Chart
     made = kind.from_dict(_on_paper(chart.spec, _WIDTH) | {"data": {"name": "table"}, "view": {"stroke": None}})

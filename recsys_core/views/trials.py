@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.models.base.config import typed
-from recsys_core.views.spec import NEUTRAL, SERIES, SWATCHES, Spec, faded, field, only
+from recsys_core.views.spec import NEUTRAL, SERIES, SWATCHES, TEXT, Spec, faded, field, layer, only
 
 _SCORE = {"title": "Validation NDCG@10", "scale": {"zero": False, "padding": 12}}
 _DOT = {"type": "point", "filled": True, "size": 150, "opacity": 1}
-_TEXT = {"type": "text", "color": "currentColor", "fontSize": 11}
+_LINE = {"type": "line", "color": SERIES[0]}
 
 
 def in_order(values: Sequence[Any]) -> list[Any]:
@@ -31,15 +31,11 @@ def variants_chart(table: pd.DataFrame, by: str, values: Sequence[Any]) -> Spec:
     along, score = "yx" if named else "xy"
     mean = {score: field("mean", **_SCORE)}
     tips = [{"field": "label", "title": by}, field("mean", format=".4f")]
-    layers = [
-        *[{"mark": {"type": "line", "color": SERIES[0]}, "encoding": mean}] * (not named),
-        {
-            "mark": {"type": "rule", "color": SERIES[0]},
-            "encoding": {score: field("low", **_SCORE), f"{score}2": {"field": "high"}},
-        },
-        {"mark": _DOT | {"color": SERIES[0]}, "encoding": mean},
-    ]
-    axis = _axis(by * (by != "variant"), values, axis={"labelAngle": 0, "labelLimit": 200})
+    whisker = {score: field("low", **_SCORE), f"{score}2": {"field": "high"}}
+    layers = [layer({"type": "rule", "color": SERIES[0]}, **whisker), layer(_DOT | {"color": SERIES[0]}, **mean)]
+    if not named:
+        layers.insert(0, layer(_LINE, **mean))
+    axis = _axis("" if by == "variant" else by, values, axis={"labelAngle": 0, "labelLimit": 200})
     height = 34 * len(values) + 60 if named else 340
     return Spec(rows, {"height": height, "encoding": {along: axis, "tooltip": tips}, "layer": layers})
 
@@ -51,12 +47,12 @@ def grid_chart(table: pd.DataFrame, axes: Mapping[str, Sequence[Any]]) -> Spec:
     for side, (name, values) in zip("xy", axes.items(), strict=True):
         rows[side] = table[name].map(typed)
         encoding[side] = _axis(name, values, field=side, axis={"labelAngle": 0})
-    spreads = [f" ±{(row.high - row.low) / 2:.4f}" * (row.seeds > 1) for row in table.itertuples()]
+    spreads = [f" ±{(row.high - row.low) / 2:.4f}" if row.seeds > 1 else "" for row in table.itertuples()]
     rows["text"] = [f"{mean:.4f}{spread}" for mean, spread in zip(table["mean"], spreads, strict=True)]
     scale = {"range": [faded(SERIES[0], 0.05), faded(SERIES[0], 0.6)], "interpolate": "rgb"}
     layers = [
         {"mark": "rect", "encoding": {"color": field("mean", scale=scale, legend={"title": "NDCG@10", **SWATCHES})}},
-        {"mark": _TEXT | {"lineBreak": " "}, "encoding": {"text": {"field": "text"}}},
+        {"mark": TEXT | {"lineBreak": " "}, "encoding": {"text": {"field": "text"}}},
     ]
     return Spec(rows, {"height": 340, "encoding": encoding, "layer": layers})
 
@@ -79,9 +75,8 @@ def search_chart(table: pd.DataFrame) -> Spec:
         "y": field("ndcg", **_SCORE),
         "tooltip": [field("trial"), field("ndcg", format=".4f")],
     }
-    return Spec(
-        pd.concat([rows.dropna(), best], ignore_index=True), {"height": 340, "encoding": encoding, "layer": layers}
-    )
+    drawn = pd.concat([rows.dropna(), best], ignore_index=True)
+    return Spec(drawn, {"height": 340, "encoding": encoding, "layer": layers})
 
 
 def importance_chart(table: pd.DataFrame) -> Spec:
@@ -112,9 +107,10 @@ def slider_chart(points: pd.DataFrame, stops: Sequence[Any], now: Any, span: tup
     tips = [{"field": "value", "title": "Value"}, field("ndcg", title="NDCG@10", format=".4f")]
     layers = [
         only("now", {"type": "rule", "color": NEUTRAL, "strokeDash": [2, 2]}),
-        *[only("point", {"type": "line", "color": SERIES[0]}, y=up)] * joined,
         only("point", _DOT | {"size": 45, "color": SERIES[0]}, y=up, tooltip=tips),
-        only("best", _TEXT | {"dy": -10}, y=up, text={"field": "value"}),
+        only("best", TEXT | {"dy": -10}, y=up, text={"field": "value"}),
     ]
+    if joined:
+        layers.insert(1, only("point", _LINE, y=up))
     across = field("x", scale={"domain": [0, 1]}, axis=None)
     return Spec(table, {"height": 64, "encoding": {"x": across}, "layer": layers})

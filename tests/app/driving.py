@@ -91,9 +91,9 @@ def score(app):
 
 
 def tables(app):
-    """Those of the charts that keep their table apart from their spec."""
+    """Those of the charts."""
     sent = (chart.proto.data.data for chart in app.get("vega_lite_chart"))
-    return [pa.ipc.open_stream(table).read_pandas() for table in sent if table]
+    return [pa.ipc.open_stream(table).read_pandas() for table in sent]
 
 
 def settle(page):

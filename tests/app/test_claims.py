@@ -5,7 +5,6 @@ import shlex
 import shutil
 
 import numpy as np
-import pyarrow as pa
 import pytest
 import streamlit as st
 
@@ -57,8 +56,7 @@ def test_each_attention_stands_beside_its_effect_with_its_verdict(started, page,
 
 def test_the_audit_draws_curves_for_an_attention_that_was_tested_and_none_for_an_exact_one():
     app, [found] = visit("audit", run="sample-trio", probe="word"), verdicts("sample-trio", "word")
-    [sent] = app.get("vega_lite_chart")[0].proto.datasets
-    curves = pa.ipc.open_stream(sent.data.data).read_pandas().groupby("series")["score"].agg(list)
+    curves = tables(app)[0].groupby("series")["score"].agg(list)
     assert curves["attention"] == found.curves["attention"].score and str(found.uniform) in said(app)
     app = visit("audit", run="sample-trio", probe="history")
     assert not charts(app) and "Past items: exact." in said(app) and "Training helped" in said(app)

@@ -8,7 +8,6 @@ from pages.components import widgets
 from recsys_core.store.sweeps import own_sweeps
 from recsys_core.training.sweeps.running import run_sweep
 from recsys_core.views.saving import picture
-from recsys_core.views.spec import Spec
 from tests.app.driving import visit
 from tests.fixtures.tiny import planned
 
@@ -55,7 +54,7 @@ def test_every_saved_svg_opens_offline_with_its_key_and_whole_labels(browser, st
         for name, chart in drawn.items():
             (file := tmp_path / f"{name}.svg").write_bytes(picture(chart))
             page.goto(file.as_uri())
-            found, spec = page.evaluate(LOOK), chart.spec if isinstance(chart, Spec) else chart.to_dict(validate=False)
+            found = page.evaluate(LOOK)
             assert (found["cut"], requests.pop(), requests) == ([], file.as_uri(), []), name
             assert found["marks"], name
-            assert bool(found["key"]) == ('"legend": {' in json.dumps(spec)), name
+            assert bool(found["key"]) == ('"legend": {' in json.dumps(chart.spec)), name

@@ -130,7 +130,7 @@ def test_no_two_of_many_series_look_alike():
         (lines_chart(table, "x", "mean", ("", ""), names), "strokeDash"),
         (groups_chart(table, ("", ""), names), "shape"),
     ):
-        encoding = next(layer["encoding"] for layer in chart.to_dict()["layer"] if other in layer["encoding"])
+        encoding = next(layer["encoding"] for layer in chart.spec["layer"] if other in layer["encoding"])
         looks = zip(*(encoding[channel]["scale"]["range"] for channel in ("color", other)), strict=True)
         assert len(set(map(str, looks))) == len(names)
 

@@ -5,7 +5,6 @@ import pytest
 
 import recsys_core as heed
 from recsys_core.views.bars import columns_chart
-from recsys_core.views.lines import lines_chart
 from recsys_core.views.saving import picture
 
 BARS = columns_chart(pd.DataFrame({"label": ["<b>&amp;", "bell\x07"], "effect": [1.5, -2]}), {}, {"effect": "Effect"})
@@ -19,9 +18,11 @@ def test_a_picture_holds_the_numbers_and_the_labels_as_typed():
     assert {"<b>&amp;", "bell\ufffd", "+1.500", "-2.000"} <= texts(picture(BARS))
 
 
-def test_an_altair_chart_is_saved_too():
-    table = pd.DataFrame({"series": "One", "x": [1, 2], "y": [3, 4]})
-    assert {"Across", "Up"} <= texts(picture(lines_chart(table, "x", "y", ("Across", "Up"), ["One"])))
+@pytest.mark.parametrize("graph", [lambda plot: plot.neighbours("book-042"), lambda plot: plot.friends("reader-003")])
+def test_a_graph_is_saved_though_its_lines_have_no_text(graph, tmp_path):
+    chart = graph(heed.load_run("sample-trio").plot)
+    chart.save(tmp_path / "graph.svg")
+    assert set(chart.data["text"].dropna()) <= texts((tmp_path / "graph.svg").read_bytes())
 
 
 @pytest.mark.parametrize(("form", "start"), [("png", b"\x89PNG"), ("pdf", b"%PDF")])
