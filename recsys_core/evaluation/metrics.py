@@ -1,7 +1,8 @@
 """Ranking metrics. Each is per user first; every mean is a mean of such a table."""
 
+from statistics import NormalDist
+
 import numpy as np
-import scipy
 
 MAX_K = 50
 METRICS = {
@@ -60,7 +61,7 @@ def wilson_interval(shares: np.ndarray) -> np.ndarray:
     """Wilson's 95% interval of the mean over the first axis, for as many coin tosses as would vary this much."""
     mean = shares.mean(0)
     variance = shares.var(0)
-    z = scipy.stats.norm.isf(0.025)
+    z = NormalDist().inv_cdf(0.975)
     tosses = len(shares) * np.where(variance > 1e-12, mean * (1 - mean) / np.maximum(variance, 1e-12), 1)
     centre = mean + z**2 / (2 * tosses)
     half = z * np.sqrt(mean * (1 - mean) / tosses + z**2 / (4 * tosses**2))

@@ -4,11 +4,11 @@ The measure is recall: unlike NDCG or the hit rate, it does not rise with a user
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.features import categories
@@ -99,7 +99,7 @@ def groups(data: Dataset, judged: np.ndarray, by: Sequence[str]) -> Iterator[Gro
             final = last[mask].max()
             when = f"on {first}" if first == final else f"from {first} to {final}"
             yield Group("recency", f"users last active {when}", "users", mask)
-    tastes = _quarters(_mean_over_history(data, scipy.stats.rankdata(data.train.popularity)), among)
+    tastes = _quarters(_mean_over_history(data, pd.Series(data.train.popularity).rank().to_numpy()), among)
     for place, mask in zip(np.linspace(0, 3, len(tastes)).round().astype(int), tastes, strict=True):
         yield Group("taste for the mainstream", f"users with {_TASTES[place]} taste", "users", mask)
     if len(data.social):
@@ -140,7 +140,7 @@ def _span(sizes: np.ndarray) -> str:
 
 
 def _counted(span: str, noun: str) -> str:
-    return f"{'no' if span == '0' else span} {noun}{'s' * (span != '1')}"
+    return {"0": f"no {noun}s", "1": f"1 {noun}"}.get(span, f"{span} {noun}s")
 
 
 class Segments(NamedTuple):
@@ -169,7 +169,7 @@ def segments(ranks: Ranks, baseline: Ranks, data: Dataset, k: int, by: Sequence[
         checked.add((group.by, group.value))
         errors.append(_error_of_gap(mine, rest))
     table = pd.DataFrame(rows, columns=list(ROWS.columns))
-    table["margin"] = scipy.stats.norm.isf(0.025 / max(len(rows), 1)) * np.array(errors)
+    table["margin"] = NormalDist().inv_cdf(1 - 0.025 / max(len(rows), 1)) * np.array(errors)
     table["weak"] = table["others"] - table["recall"] > np.maximum(table["margin"], SMALLEST_GAP * table["others"])
     order = np.argsort((table["recall"] / table["others"]).where(table["weak"], 1).to_numpy(float), kind="stable")
     unchecked = {name: [one for one in all_values(data, name) if (name, one) not in checked] for name in by}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -27,12 +28,19 @@ class Edit:
     def without(self, pieces: Iterable[Piece]) -> "Edit":
         return replace(self, removed=self.removed.union(pieces))
 
+    @cached_property
+    def _removed_by_owner(self) -> dict[tuple[str, int], list[int]]:
+        grouped: dict[tuple[str, int], list[int]] = {}
+        for piece in self.removed:
+            grouped.setdefault((piece.kind, piece.of), []).append(piece.id)
+        return grouped
+
     def removed_ids(self, kind: Kind, of: int = -1) -> list[int]:
-        return [piece.id for piece in self.removed if piece.kind == kind.name and piece.of == of]
+        return self._removed_by_owner.get((kind.name, of), [])
 
     def owners(self, kind: Kind) -> set[int]:
         """The items that lose a piece of this kind, or -1 for the user."""
-        return {piece.of for piece in self.removed if piece.kind == kind.name}
+        return {of for name, of in self._removed_by_owner if name == kind.name}
 
     @property
     def changed_items(self) -> set[int]:

@@ -47,8 +47,12 @@ class GateBatches:
         return unit_rows(ratings) if self.config.unit_ratings else ratings
 
     @cached_property
+    def words(self) -> list[np.ndarray]:
+        return [self.vocabulary.read(text) for text in self.vocabulary.texts]
+
+    @cached_property
     def word_counts(self) -> sparse.csr_array:
-        return self.vocabulary.count([self.vocabulary.read(text) for text in self.vocabulary.texts])
+        return self.vocabulary.count(self.words)
 
     @cached_property
     def confidence(self) -> tuple[sparse.csr_array, float]:

@@ -128,7 +128,8 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
         found = []
         if network.reads_words:
             counts = self.word_counts([(edit, item)])
-            _, gate = network.fuse_text(self.from_ratings[[item]], texts := self.model.bags(counts))
+            texts = self.model.bags(counts)
+            _, gate = network.fuse_text(self.from_ratings[[item]], texts)
             gauges = {} if gate is None else {TEXT_IN_GATE.name: 1 - float(gate.mean())}
             words = Evidence(WORD, row_of(counts, 0), gauges=gauges, counts=counts.data)
             if network.config.pooling == "attention":
@@ -150,13 +151,12 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
 
     def word_counts(self, texts: Sequence[tuple[Edit, int]]) -> sparse.csr_array:
         """The word counts of each item under its edit."""
-        read: dict[str, np.ndarray] = {}
+        read = cache(self.vocabulary.read)
         kept = []
         for edit, item in texts:
-            text = dict(edit.texts).get(item, self.vocabulary.texts[item])
-            if text not in read:
-                read[text] = self.vocabulary.read(text)
-            kept.append(edit.kept(WORD, read[text], item))
+            typed = dict(edit.texts)
+            words = read(typed[item]) if item in typed else self.batches.words[item]
+            kept.append(edit.kept(WORD, words, item))
         return self.vocabulary.count(kept)
 
     def _neighbors_of(self, item: int, edit: Edit) -> np.ndarray:
@@ -180,7 +180,8 @@ class GateScorer(Scorer[Model[GateConfig]], ItemReader):
             hit = (items[:, None] == [*texts, *cut]).any(1) | (around[..., None] == texts).any((1, 2)) | always
             return np.flatnonzero(hit).tolist()
 
-        pairs, sources = [], []  # a source is the item's row of the codes, then its neighbours' rows
+        pairs = []
+        sources = []  # for each pair: the item's row of the codes, then its neighbours' rows
         for number, edit in enumerate(edits):
             texts = sorted(edit.owners(WORD) | dict(edit.texts).keys())
             cut = edit.owners(NEIGHBOR)
