@@ -43,6 +43,11 @@ def test_trio_scores_its_own_items_as_before_and_a_new_one_as_it_would_an_untouc
     pd.testing.assert_frame_equal(heed.load_run(tmp_path / "grown.zip").added, grown.added)
 
 
+def test_the_words_read_of_an_added_item_stop_at_the_models_limit(trio, tmp_path):
+    long = pd.DataFrame({"item_id": ["long"], "text": ["king ghost moon " * 50]})
+    assert trio.add_items(long, tmp_path / "grown").added["words"].tolist() == [trio.settings["max_words"]] == [7]
+
+
 @pytest.mark.parametrize("model", ["trio", "gate"])
 def test_an_added_item_is_read_as_its_typed_text_was(model, tmp_path):
     run = heed.load_run(finished(tmp_path / "run", model))

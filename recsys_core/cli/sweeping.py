@@ -110,7 +110,8 @@ def _print_results(stored: "StoredSweep", json: bool) -> None:
     from recsys_core.training.sweeps import results, search
     from recsys_core.training.sweeps.running import run_folder
 
-    plan, trials = stored.plan, stored.trials
+    plan = stored.plan
+    trials = stored.trials
     best = results.winner(plan, trials)
     weights = search.importances(plan, trials) if plan.is_search else {}
     run = best and str(run_folder(stored, best))

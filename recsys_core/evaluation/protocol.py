@@ -163,7 +163,8 @@ def rank_future(scorer: Scorer[Any], later: pd.DataFrame) -> tuple[Ranks, list[s
     data = scorer.data
     history = scorer.history
     later = later.drop_duplicates(["user_id", "item_id"], keep="last")
-    users, items = data.users.get_indexer(later["user_id"]), data.items.index.get_indexer(later["item_id"])
+    users = data.users.get_indexer(later["user_id"])
+    items = data.items.index.get_indexer(later["item_id"])
     known = (users >= 0) & (history.lengths[users] > 0)
     keys = np.where(known & (items >= 0), users * data.n_items + items, -1)
     dated = data.has_times and "timestamp" in later

@@ -97,7 +97,8 @@ def _is_exact(scorer: Scorer[Any], kind: Kind, user: int, item: int) -> bool:
 
 def _gains_over_uniform(scorer: Scorer[Any]) -> Iterator[Gain | None]:
     """For each probe. A run that was trained on every event has none left to judge by."""
-    model, data = scorer.model, scorer.data
+    model = scorer.model
+    data = scorer.data
     judged = model.attends and data.train.lengths[data.held_out(Subset.VALID).nonzero()[0]].any()
     trained = model.scorer(data.train) if judged else None
     own = trained and quick_check(trained)

@@ -108,7 +108,8 @@ def _causes(
 
 def _liked(scorer: Scorer[Any], users: np.ndarray) -> np.ndarray:
     """The users' events, less any that they rated low, each as its user's row x the items + its item."""
-    data, history = scorer.data, scorer.history
+    data = scorer.data
+    history = scorer.history
     events = [np.arange(span.start, span.stop) for span in map(history.span, users)]
     rows = np.repeat(np.arange(len(users)), list(map(len, events)))
     places = np.concatenate(events)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data.languages import AUTO
+from recsys_core.data.notes import counted
 from recsys_core.data.text import language_for, recurring_words
 from recsys_core.errors import HeedError
 from recsys_core.explain.naming import labels_of, number_of
@@ -192,7 +193,7 @@ def _effects(
         audience = "this user"
     else:
         users = _users_of(scorer, item)
-        audience = f"the item's own {len(users):,} user{'s' * (len(users) != 1)}"
+        audience = f"the item's own {counted(len(users), 'user')}"
         if len(users) > _MOST_USERS:
             users = np.random.default_rng(0).choice(users, _MOST_USERS, False)
             audience = f"{_MOST_USERS:,} of {audience}"
@@ -218,7 +219,8 @@ def _items(scorer: Scorer[Any], items: np.ndarray) -> pd.DataFrame:
 
 def similar_items(scorer: Scorer[Any], item: int, k: int) -> pd.DataFrame:
     """`item_id`, `rank`, `score` (that rise), `title` and the shared `words`. Items that a rule bars are left out."""
-    data, plain = scorer.data, scorer.unsteered
+    data = scorer.data
+    plain = scorer.unsteered
     if "add_items" not in scorer.model.additions:
         raise HeedError(f"This {scorer.model.title} run cannot score a history that it has not seen, as this needs.")
     reading = read(plain, data.n_users, [Edit(add_items=(item,)), NO_EDIT])

@@ -145,7 +145,8 @@ def giving_way(broken: Mapping[str, int]) -> list[str]:
 
 
 def _named(names: list[str]) -> str:
-    return f"the rule{'s' * (len(names) > 1)} {listing([f'“{name}”' for name in names])}"
+    noun = "rules" if len(names) > 1 else "rule"
+    return f"the {noun} {listing([f'“{name}”' for name in names])}"
 
 
 def _ordinal(place: int) -> str:

@@ -53,7 +53,8 @@ def number_of(model: Model[Any], kind: Kind, name: str) -> int:
 
 def named(model: Model[Any], pieces: Sequence[Piece]) -> pd.DataFrame:
     """`kind`, `id` and `label` of each piece."""
-    kinds, numbers = np.array([piece.kind for piece in pieces], dtype=object), np.array([one.id for one in pieces], int)
+    kinds = np.array([piece.kind for piece in pieces], dtype=object)
+    numbers = np.array([one.id for one in pieces], int)
     ids, labels = np.empty((2, len(pieces)), dtype=object)
     for kind in model.kinds:
         rows = kinds == kind.name
@@ -80,13 +81,14 @@ def listing(phrases: list[str]) -> str:
 
 def events_of(scorer: Scorer[Any], user: int) -> pd.DataFrame:
     """A user's events and dislikes, newest first. `held_out` marks those that this scorer is not shown."""
-    data, history = scorer.data, scorer.history
+    data = scorer.data
+    history = scorer.history
     liked, disliked = (table[table["user"] == user] for table in (data.events, data.dislikes))
     disliked = disliked[disliked["item"].isin(history.disliked_by(user))]
     liked = liked[~liked["item"].isin(disliked["item"])]
     liked = liked.assign(disliked=False, held_out=~liked.index.isin(history.every.rows[history.every.span(user)]))
     liked = liked.drop_duplicates(["item", "held_out"], keep="last")
-    events = pd.concat([liked, *[disliked.assign(disliked=True, held_out=False)] * bool(len(disliked))])
+    events = pd.concat([liked, disliked.assign(disliked=True, held_out=False)]) if len(disliked) else liked
     events = events.sort_values("timestamp", kind="stable") if data.has_times else events
     table = pd.DataFrame({"item_id": data.items.index[events["item"]], "title": data.titles[events["item"]]})
     flags = {name: events[name].to_numpy() for name in ("disliked", "held_out")}

@@ -93,7 +93,7 @@ def curves_table(finding: Finding) -> pd.DataFrame:
 def subject_of(finding: Finding, kinds: Sequence[Kind]) -> str:
     """What a finding is about, as a heading."""
     nouns = next((kind.nouns for kind in kinds if kind.name == finding.kind), finding.kind).capitalize()
-    return nouns + f", in the “{finding.part}” part" * bool(finding.part)
+    return f"{nouns}, in the “{finding.part}” part" if finding.part else nouns
 
 
 def in_words(finding: Finding) -> str:

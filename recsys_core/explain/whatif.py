@@ -57,9 +57,8 @@ class WhatIf:
         return any(asdict(self).values())
 
 
-_TUPLES: dict[
-    str, tuple[str, set[int | None]]
-] = {  # the fields whose entries are not lone ids: their form, and their lengths
+# The fields whose entries are not lone ids: their form, and their lengths.
+_TUPLES: dict[str, tuple[str, set[int | None]]] = {
     "remove_words": ("(item, word) pairs", {2}),
     "mute_neighbors": ("(item, neighbour) pairs", {2}),
     "texts": ("(item, text) pairs", {2}),
@@ -141,7 +140,8 @@ def to_edit(what_if: WhatIf | None, model: Model[Any], user: int | None = None) 
     data = model.data
     for field, cannot in _CANNOT.items():
         if getattr(what_if, field) and field not in (*model.additions, *(kind.what_if for kind in model.all_kinds)):
-            raise HeedError(f"This {model.title} run {cannot}." + f" {model.no_evidence}" * (not model.kinds))
+            why = "" if model.kinds else f" {model.no_evidence}"
+            raise HeedError(f"This {model.title} run {cannot}.{why}")
     entries = [(model.kind_named(name), entry) for name, *entry in what_if.remove]
     for kind in model.all_kinds:
         own = getattr(what_if, kind.what_if) if kind.what_if else ()

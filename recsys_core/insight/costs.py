@@ -30,7 +30,8 @@ from recsys_core.rank.steering import steered
 K = 10
 STOPS = {"popularity": (0, 0.25, 0.5, 0.75, 1, 1.5, 2), "variety": (0, 0.1, 0.2, 0.4, 0.7, 1)}
 MEASURES = {"ndcg": "Accuracy (NDCG@10)", "head": "The head's share", "variety": "Variety"}
-_SCORES, _FEWEST = 2**22, 200  # held at once; and users, however large the catalogue
+_MOST_SCORES = 2**22  # held at once
+_FEWEST_USERS = 200  # however large the catalogue
 _LITTLE_VARIETY = 0.5
 
 
@@ -40,11 +41,12 @@ class Costs:
         data = scorer.data
         self.on_valid = on_valid
         among = judged_users(data, "valid") if on_valid else np.flatnonzero(scorer.history.lengths)
-        self.users = at_most(min(VALID_USERS, max(_SCORES // data.n_items, _FEWEST)), among)
+        self.users = at_most(min(VALID_USERS, max(_MOST_SCORES // data.n_items, _FEWEST_USERS)), among)
         scores = torch.cat([reading.scores for _, reading in read_users(scorer, self.users)])
         self.reading = Reading(scorer, [Request(user) for user in self.users.tolist()], scores)
         self.held_out = data.held_out(Subset.VALID)[self.users]
-        self._lists, self._per_user = lru_cache(64)(self._ranked), lru_cache(64)(self._measured)
+        self._lists = lru_cache(64)(self._ranked)
+        self._per_user = lru_cache(64)(self._measured)
 
     def table(self, rules: Rules) -> pd.DataFrame:
         """`measure`, `before` and `after`, and for the means over users the paired `change`, `low` and `high`."""
@@ -72,7 +74,9 @@ class Costs:
         lists = self._lists(rules)
         short = int(((lists < 0).any(1) & (self._lists(NO_RULES) >= 0).all(1)).sum())
         said = giving_way(gave_way(lists, steering)) if steering else []
-        return said + [f"The rules leave {short:,} of these lists with fewer than {K} items."] * bool(short)
+        if short:
+            said.append(f"The rules leave {short:,} of these lists with fewer than {K} items.")
+        return said
 
     def _ranked(self, rules: Rules) -> np.ndarray:
         return rank(replace(self.reading, scorer=steered(self.reading.scorer, rules)), K).items
@@ -104,8 +108,9 @@ def remedies(report: Report, section: str, data: Dataset, rules: Rules) -> dict[
         found |= less_popular
     wanted = {name: rules.plus(change) for name, change in found.items()}
     for column, value in _short_of_places(report, section):
+        test = f"{column}={with_commas([value])}"
         with suppress(HeedError):  # a span of numbers is no value
-            passing(data, test := f"{column}={with_commas([value])}", "at_least")
+            passing(data, test, "at_least")
             wanted[f"Put {column} “{value}” in every list"] = rules.plus({"at_least": f"1:{test}"})
     weak_items = report.segments[report.segments["weak"] & (report.segments["of"] == "items")]
     if section == "segments" and not weak_items["by"].isin(report.by).all():

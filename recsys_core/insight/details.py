@@ -30,12 +30,13 @@ def details(report: Report, section: str) -> Details:
     tables = {"accuracy": [_accuracy], "exposure": [_exposure, _groups], "trust": [_trust], "checks": [_checks]}
     links = {"exposure": _items, "segments": _weak, "drivers": _pieces}
     named = links[section](report) if section in links else {}
-    made = [table for make in tables.get(section, ()) if len(table := make(report))]
-    return Details(made, {heading: rows for heading, rows in named.items() if rows})
+    made = (make(report) for make in tables.get(section, ()))
+    return Details([table for table in made if len(table)], {heading: rows for heading, rows in named.items() if rows})
 
 
 def _accuracy(report: Report) -> pd.DataFrame:
-    found, k = report.accuracy, report.k
+    found = report.accuracy
+    k = report.k
     measures = {
         f"Share of a user's later items found (Recall@{k})": found.recall,
         f"The same, weighted by place in the list (NDCG@{k})": found.ndcg,
@@ -99,10 +100,8 @@ def _items(report: Report) -> dict[str, list[Link]]:
         _link(one.title, f"Number {one.place:,} by popularity, with {counted(one.events, 'event')}.", one)
         for one in found.popular_never_shown.itertuples()
     ]
-    return {
-        "The most over-exposed items": over,
-        f"The most popular items in no {'sampled ' * found.sampled}list": hidden,
-    }
+    lists = "sampled list" if found.sampled else "list"
+    return {"The most over-exposed items": over, f"The most popular items in no {lists}": hidden}
 
 
 def _weak(report: Report) -> dict[str, list[Link]]:

@@ -33,14 +33,16 @@ class Diff:
 
     def __repr__(self) -> str:
         who = f"a sample of {self.users:,} users" if self.sampled else f"the {counted(self.users, 'user')}"
-        forced = f" Another {percent(self.taken)} had to go, as the user has since taken the item or it is withdrawn."
-        apart = (
-            f" Left out are {counted(self.only_old, 'user')} of the old run alone, and {self.only_new:,} of the new."
-        )
-        return (
-            f"On average, {percent(self.overlap)} of a user's top {self.k} stays, over {who} in both runs."
-            f"{forced * (self.taken > 0)}{apart * (self.only_old + self.only_new > 0)}"
-        )
+        said = [f"On average, {percent(self.overlap)} of a user's top {self.k} stays, over {who} in both runs."]
+        if self.taken:
+            said.append(
+                f"Another {percent(self.taken)} had to go, as the user has since taken the item or it is withdrawn."
+            )
+        if self.only_old or self.only_new:
+            said.append(
+                f"Left out are {counted(self.only_old, 'user')} of the old run alone, and {self.only_new:,} of the new."
+            )
+        return " ".join(said)
 
 
 def diff_lists(old: Scorer[Any], new: Scorer[Any], k: int = 10) -> Diff:
@@ -61,7 +63,8 @@ def diff_lists(old: Scorer[Any], new: Scorer[Any], k: int = 10) -> Diff:
         raise HeedError("The old run has no list for any user who is in both runs.")
     # Items take the new run's numbers, and those that only the old run has come after them.
     gone = ~before.items.index.isin(after.items.index)
-    ids, titles = after.items.index.append(before.items.index[gone]), np.append(after.titles, before.titles[gone])
+    ids = after.items.index.append(before.items.index[gone])
+    titles = np.append(after.titles, before.titles[gone])
     was = np.append(ids.get_indexer(before.items.index), -1)[was]
     now = rank_users(new, users, k).items
 

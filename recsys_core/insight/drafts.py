@@ -22,7 +22,8 @@ from recsys_core.rank.ranking import checked_k, finite, rank_users
 
 MOST_USERS = 10_000
 _DEPTH = 10  # times k: the rivals that are kept for each user, since a text also moves the items that lean on it
-_OTHER_TEXTS, _LONGEST = 6, 5000  # and the characters of each
+_OTHER_TEXTS = 6
+_LONGEST = 5000  # characters of each of those
 _ROUNDING = 1e-5  # the rows of one batch may differ by this much
 _USUAL = 0.02, 0.98  # the quantiles of the catalogue's texts between which a text is like them
 

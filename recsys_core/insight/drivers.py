@@ -19,7 +19,8 @@ from recsys_core.rank.ranking import Reading, finite, rank
 
 POOL = 5  # times k: the candidates that are ranked again. Taking every item's words away would cost too much
 _USERS = 200
-_COSTLY_USERS, _COSTLY_ITEMS = 100, 3  # and of each one's list, where every item has evidence of its own to measure
+_COSTLY_USERS = 100  # where every item has evidence of its own to measure
+_COSTLY_ITEMS = 3  # of each of their lists
 _NAMED = 5
 
 
@@ -55,7 +56,8 @@ class Profiler:
     """It remembers the pieces that each item owns."""
 
     def __init__(self, scorer: Scorer[Any], k: int) -> None:
-        self.scorer, self.k = scorer, k
+        self.scorer = scorer
+        self.k = k
         self._costly = any(kind.owner == "item" for kind in scorer.model.kinds)
         self.most_users = _COSTLY_USERS if self._costly else _USERS
         self._owned: dict[int, list[list[Piece]]] = {}
@@ -63,12 +65,14 @@ class Profiler:
     @property
     def eligible(self) -> np.ndarray:
         """The users with a history, and more candidates than a list holds."""
-        history, steering = self.scorer.history, self.scorer.steering
+        history = self.scorer.history
+        steering = self.scorer.steering
         allowed = ~np.isin(np.arange(history.n_items), steering.barred if steering else [])
         return np.flatnonzero((history.lengths > 0) & (history.seen @ allowed < allowed.sum() - self.k))
 
     def of(self, user: int) -> Profile:
-        scorer, k = self.scorer, self.k
+        scorer = self.scorer
+        k = self.k
         parts = to_numpy(scorer.parts(user, [NO_EDIT], np.arange(scorer.data.n_items)))[0].astype(float)
 
         def best(scores: np.ndarray, count: int = k) -> np.ndarray:
@@ -136,7 +140,8 @@ def drivers(scorer: Scorer[Any], profiles: Sequence[Profile], k: int) -> Drivers
 
 def phrase_of(kind: Kind) -> str:
     """All the evidence of a kind, for someone who does not know the model."""
-    return f"the {kind.owner}s' {kind.nouns}" + " (related items)" * (kind.shape == ("item", ITEMS))
+    gloss = " (related items)" if kind.shape == ("item", ITEMS) else ""
+    return f"the {kind.owner}s' {kind.nouns}{gloss}"
 
 
 def _strongest(scorer: Scorer[Any], user: int, items: list[int]) -> list[tuple[int, Piece, float]]:
@@ -146,7 +151,8 @@ def _strongest(scorer: Scorer[Any], user: int, items: list[int]) -> list[tuple[i
         effects = np.nan_to_num(one.effects)
         for kind in np.unique(kinds):
             best = int(np.where(kinds == kind, effects, -np.inf).argmax())
-            found += [(one.item, one.pieces[best], float(effects[best]))] * bool(effects[best] > NOISE)
+            if effects[best] > NOISE:
+                found.append((one.item, one.pieces[best], float(effects[best])))
     return found
 
 

@@ -48,7 +48,8 @@ def _baseline(report: Sections) -> str:
 
 
 def _accuracy(report: Sections) -> str:
-    recall, ndcg = report.accuracy.recall, report.accuracy.ndcg
+    recall = report.accuracy.recall
+    ndcg = report.accuracy.ndcg
     verdicts = {"better": "clearly better than", "worse": "clearly worse than"}
     opening = verdicts.get(recall.verdict, "not clearly better or worse than")
     caveat = ""
@@ -80,7 +81,7 @@ def _exposure(report: Sections) -> str:
     nobody = f"none of the {found.users:,} users sampled" if found.sampled else "nobody"
     hidden = f"{found.never_shown:,} of the {items:,} items {'is' if found.never_shown == 1 else 'are'} recommended to"
     hidden = f"{hidden} {nobody}" if found.never_shown else "every item is recommended to someone"
-    room = f" (the lists have room for only {found.slots:,})" * (found.slots < items)
+    room = f" (the lists have room for only {found.slots:,})" if found.slots < items else ""
     return (
         f"{head} {percent(found.head_slots)} of all recommendations, against {percent(found.head_events)} of what "
         f"users took, and {hidden}{room}.{_neglected(found.groups)}"
@@ -101,7 +102,7 @@ def _neglected(groups: pd.DataFrame) -> str:
 
 def _unchecked(report: Sections) -> str:
     said = [
-        f"{counted(len(values), 'value')} of {column}, {'such as ' * (len(values) > 3)}"
+        f"{counted(len(values), 'value')} of {column}, {'such as ' if len(values) > 3 else ''}"
         + listing([f"“{value}”" for value in values[:3]])
         for column, values in (report.unchecked or {}).items()
         if values
@@ -115,7 +116,8 @@ def _weak_and_unchecked(report: Sections) -> str:
 
 
 def _segments(report: Sections) -> str:
-    table, k = report.segments, report.k
+    table = report.segments
+    k = report.k
     if table.empty:
         return f"Too few users could be judged ({report.accuracy.users:,}) to compare one group of them with another."
     weak = table[table["weak"]]
@@ -125,9 +127,10 @@ def _segments(report: Sections) -> str:
             return f"{plain}, but there is too little data to tell: one could fail almost wholly, unnoticed."
         judges = counted(report.accuracy.users, "user")
         blind = f", but with {judges} to go by, a group could do {needed:.0%} worse unnoticed"
-        return f"{plain}{blind * (needed > 1.5 * SMALLEST_GAP)}."
+        return f"{plain}{blind}." if needed > 1.5 * SMALLEST_GAP else f"{plain}."
     worst = next(weak.itertuples())
-    more = f"; {counted(len(weak) - 1, 'other group')} also {'lags' if len(weak) == 2 else 'lag'}" * (len(weak) > 1)
+    lag = "lags" if len(weak) == 2 else "lag"
+    more = f"; {counted(len(weak) - 1, 'other group')} also {lag}" if len(weak) > 1 else ""
     verb = "serves" if worst.of == "users" else "finds"
     return f"It {verb} {worst.label} clearly worse than the rest: {shortfall(worst, k)}{more}."
 
@@ -204,7 +207,7 @@ def methods(report: Sections) -> dict[str, str]:
     accuracy = report.accuracy
     found = report.exposure
     k = report.k
-    left_out = f" Another {accuracy.left_out:,} have no history, and are left out." * bool(accuracy.left_out)
+    left_out = f" Another {accuracy.left_out:,} have no history, and are left out." if accuracy.left_out else ""
     sampled = (
         f"The run is large, so these figures are from the lists of a random sample of {found.users:,} users. All users "
         "together would be shown more items."
@@ -221,10 +224,10 @@ def methods(report: Sections) -> dict[str, str]:
         "hard to predict.",
     }
     if report.drivers:
+        how = ", sampled at random" if report.drivers.users < found.users else ""
         notes["drivers"] = (
-            f"Heed ran the model again for {counted(report.drivers.users, 'user')}"
-            + ", sampled at random" * (report.drivers.users < found.users)
-            + ". These are facts about the model, not about people. The measures overlap, so they do not add up."
+            f"Heed ran the model again for {counted(report.drivers.users, 'user')}{how}. These are facts about the "
+            "model, not about people. The measures overlap, so they do not add up."
         )
     if report.trust is not None:
         notes["trust"] = "No other section relies on attention: each is measured by running the model."

@@ -261,7 +261,8 @@ class ItemKnn(ItemToItem[ItemKnnConfig]):
     def spread(self, histories: sparse.csr_array, items: np.ndarray | None) -> Tensor:
         past = np.unique(histories.indices).astype(np.int64)
         rows = self.tensor(past)
-        columns, values = to_numpy(self.neighbors[rows]).ravel(), to_numpy(self.similarities[rows]).ravel()
+        columns = to_numpy(self.neighbors[rows]).ravel()
+        values = to_numpy(self.similarities[rows]).ravel()
         offsets = np.arange(len(past) + 1) * self.config.neighbors
         weights = sparse.csr_array((values, columns, offsets), shape=(len(past), self.data.n_items))
         return self.tensor((histories[:, past] @ (weights if items is None else weights[:, items])).toarray())

@@ -56,7 +56,8 @@ def reordered(scores: np.ndarray, steering: Steering, precedence: np.ndarray, k:
         best, found = _best(values, allowed)
         best[~found], found[~found] = _best(values[~found], True)
         rows, items = everyone[found], best[found]
-        lists[rows, place], counted = order[items], reserved[rows, items]
+        lists[rows, place] = order[items]
+        counted = reserved[rows, items]
         quotas.add(rows[~counted], items[~counted])
         waiting[rows] -= counted
         left[rows, items] = -np.inf

@@ -14,7 +14,8 @@ from recsys_core.data.rules import Rules, Steering, members, parts_of, passing
 from recsys_core.models.base.contract import Scorer
 from recsys_core.rank.ranking import rank_users
 
-_USERS, _PLACES = 64, 100  # whose lists show how fast the scores fall
+_USERS = 64  # whose lists show how fast the scores fall
+_PLACES = 100  # in each of those lists
 _TASTES = 32
 _MOST_VARIETY = 5  # at 1, a copy of an item above it falls as if its place were multiplied by e to this power
 _units: WeakKeyDictionary[Scorer[Any], float] = WeakKeyDictionary()

@@ -50,7 +50,8 @@ class StoredRun:
     """The data and the model are read once. The record, the epochs and the audit are read afresh each time."""
 
     def __init__(self, folder: Path, device: torch.device = CPU) -> None:
-        self.folder, self.device = folder, device
+        self.folder = folder
+        self.device = device
         read_record(folder)
 
     @cached_property

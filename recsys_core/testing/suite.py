@@ -44,7 +44,8 @@ from recsys_core.testing.datasets import (
 from recsys_core.training.fitting import create_run, fit_run
 from recsys_core.training.loop import Progress, Weights, descend, train_epochs
 
-_USERS, _ITEMS = np.arange(N_USERS), np.arange(N_ITEMS)
+_USERS = np.arange(N_USERS)
+_ITEMS = np.arange(N_ITEMS)
 _REPEATS = "Draw random numbers only from PyTorch or from the `rng` that `epoch` is given."
 
 

@@ -38,7 +38,9 @@ def available_devices() -> list[str]:
     """The fastest first. "cuda" is the first card."""
     cards = torch.cuda.device_count() if torch.cuda.is_available() else 0
     gpus = [f"cuda:{number}" if number else "cuda" for number in range(cards)]
-    return [*gpus, *["mps"] * torch.backends.mps.is_available(), "cpu"]
+    if torch.backends.mps.is_available():
+        gpus.append("mps")
+    return [*gpus, "cpu"]
 
 
 def device_named(name: str) -> str:

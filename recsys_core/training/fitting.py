@@ -63,7 +63,8 @@ def create_run(
 
     `facts` join its record.
     """
-    model_type, chosen = model_named(model), device_named(device)
+    model_type = model_named(model)
+    chosen = device_named(device)
     config = model_type.config_type.resolve(data, settings, preset)
     check_seed(seed)
     refuse_taken(folder)
@@ -110,7 +111,9 @@ def fit_run(
 
 
 def _fit(run: StoredRun, device: torch.device, watch: Watcher, say: Say) -> None:
-    folder, record, started = run.folder, run.record, time.perf_counter()
+    folder = run.folder
+    record = run.record
+    started = time.perf_counter()
     update_record(folder, format=FORMAT, status="running", message="", device=str(device))
 
     def note(**changes: Any) -> None:
@@ -176,7 +179,8 @@ _ENDINGS = {
 
 def _fit_undivided(run: StoredRun, best_epoch: int, device: torch.device, watch: Watcher) -> str | None:
     """Train afresh on every event, for as long as validation found best. Returns an ending, if it is cut short."""
-    seed, progress = run.record.seed, Progress()
+    seed = run.record.seed
+    progress = Progress()
     model = new_model(run.model_type, run.config, run.data.undivided(), seed, device)
     optimizer = model.optimizer()
     epochs = range(1 if optimizer else best_epoch, best_epoch + 1)

@@ -107,7 +107,8 @@ class ArseBatches:
 
     @cached_property
     def follows(self) -> sparse.csr_array:
-        return from_pairs(self.data.social[: 0 if self.config.social == "off" else None], self.data.n_users + 1)
+        pairs = self.data.social[:0] if self.config.social == "off" else self.data.social
+        return from_pairs(pairs, self.data.n_users + 1)
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -143,7 +144,8 @@ class ArseBatches:
                 stored = network.unroll([pools.take(pairs) for pairs in by_slice[1:]], follows)
         order = send(self.pairs if config.through_time else rng.permutation(self.pairs), like)
         for pairs in order.tensor_split(1 if config.through_time else -(-len(order) // config.batch_size)):
-            slices, users = pairs // n_rows, pairs % n_rows
+            slices = pairs // n_rows
+            users = pairs % n_rows
             friends = follows.take(users)
             shown = send(rng.random((len(users) if network.static else 0, 1)) >= config.taste_dropout, like)
             batch = Batch(slices, Subgraph.of(users, friends), shown, targets.take(pairs), *sampler.draw(users, rng))

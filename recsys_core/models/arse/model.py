@@ -24,7 +24,8 @@ class Arse(NeuralModel[ArseConfig], ArseNetwork):
     summary = about.SUMMARY
     lesson = about.LESSON
     stages = about.STAGES
-    meanings, causes = about.MEANINGS, about.CAUSES
+    meanings = about.MEANINGS
+    causes = about.CAUSES
     kinds: tuple[Kind, ...] = (FRIEND, HISTORY)
 
     def __init__(self, config: ArseConfig, data: Dataset, vocabularies: Vocabularies) -> None:

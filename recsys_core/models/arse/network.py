@@ -135,7 +135,8 @@ class ArseNetwork(nn.Module):
     def step_from(self, stored: States, pool: Bags, subgraph: Subgraph) -> Vectors:
         """h^t with gradients through that one step. The subgraph's rows are (slice t - 1, user) pairs of `stored`."""
         hidden, cell = stored.hidden.flatten(0, 1), stored.cell.flatten(0, 1)
-        last, before = hidden[subgraph.rows], hidden[(subgraph.rows - len(self.places)).clamp(min=0)]
+        last = hidden[subgraph.rows]
+        before = hidden[(subgraph.rows - len(self.places)).clamp(min=0)]
         return self.step(pool @ self.dynamic_items, cell[subgraph.rows[subgraph.own]], subgraph, last, before)[0]
 
     def static_tastes(self, subgraph: Subgraph) -> tuple[Vectors, Vectors, Float[Tensor, " edge"]]:
@@ -153,7 +154,8 @@ class ArseNetwork(nn.Module):
     def item_vectors(self, items: Int[Tensor, " item"]) -> Float[Tensor, "item joined"]:
         """w beside q, or the one of them that there is."""
         tables = ([self.static_items] if self.static else []) + ([self.dynamic_items] if self.dynamic else [])
-        return torch.cat([table.index_select(0, items) for table in tables[: 2 - self.config.tied]], -1)
+        tables = tables[:1] if self.config.tied else tables
+        return torch.cat([table.index_select(0, items) for table in tables], -1)
 
     def forward(self, batch: Batch, state: Vectors | None) -> Float[Tensor, ""]:
         """The targets' mean loss, given each pair's h^t."""

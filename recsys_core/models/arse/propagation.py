@@ -138,7 +138,8 @@ class Propagation:
 def hops(adjacency: sparse.csr_array, start: int, first: np.ndarray, most: int) -> np.ndarray:
     """Each user's distance from `start`, whose own edges lead to `first`. Past `most` it is infinite."""
     distance = np.full(adjacency.shape[0], np.inf)
-    distance[start], frontier = 0, first
+    distance[start] = 0
+    frontier = first
     for hop in range(1, most + 1):
         distance[frontier] = np.minimum(distance[frontier], hop)
         if hop < most:

@@ -69,7 +69,9 @@ class Model(nn.Module, ABC, Generic[ConfigT]):
 
     def __init__(self, config: ConfigT, data: Dataset, vocabularies: Vocabularies, *layout: Any) -> None:
         super().__init__(*layout)  # to the constructor of a network that the model also inherits, if any
-        self.config, self.data, self.vocabularies = config, data, vocabularies
+        self.config = config
+        self.data = data
+        self.vocabularies = vocabularies
         self.register_buffer("_anchor", torch.from_numpy(np.empty(0, dtype=np.float32)), persistent=False)
 
     @classmethod

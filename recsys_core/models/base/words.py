@@ -75,7 +75,9 @@ class Pretrained(nn.Module):
 
     def __init__(self, encoder: str, words: Sequence[str], n_learned: int) -> None:
         super().__init__()
-        self.encoder, self.words, self.n_learned = encoder, words, n_learned
+        self.encoder = encoder
+        self.words = words
+        self.n_learned = n_learned
         self.register_buffer("vectors", torch.zeros(len(words), WIDTH, dtype=torch.float16))
         self.register_buffer("centre", torch.zeros(_ENCODER_WIDTH))
         self.register_buffer("basis", torch.zeros(_ENCODER_WIDTH, WIDTH))

@@ -99,7 +99,8 @@ class CarcaBatches:
     def epoch(self, rng: np.random.Generator, like: Tensor) -> Iterator[Batch]:
         train = self.data.train.every
         sampler = NegativeSampler(train, self.config.negatives, like)
-        attributes, columns = Bags.of(self._learned, like), Bags.of(self.columns[train.rows], like)
+        attributes = Bags.of(self._learned, like)
+        columns = Bags.of(self.columns[train.rows], like)
         dates = send(self._dates[train.rows] if self.dated else np.empty((len(train.rows), 0)), like)
         users, all_items, all_weights = (send(column, like) for column in (train.users, train.items, train.weights))
         for windows in self._plan(rng):

@@ -36,7 +36,8 @@ class Carca(NeuralModel[CarcaConfig], CarcaNetwork):
         n_attributes = len(vocabularies["attributes"]) + (WIDTH if pretrained else len(vocabularies[WORDS]))
         n_context = len(vocabularies["context"]) + DATE_FEATURES * batches.dated
         super().__init__(config, data, vocabularies, config, data.n_items, n_attributes, n_context)
-        self.batches, self.pretrained = batches, pretrained
+        self.batches = batches
+        self.pretrained = pretrained
         cross = config.scorer == "cross"
         features = (kind for kind in (about.ATTRIBUTE, about.DATE_PART) if vocabularies.get(kind.labels))
         self.kinds = (about.HISTORY.but(attention=cross), *features)

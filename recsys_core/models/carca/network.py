@@ -33,7 +33,8 @@ class Attention(nn.Module):
         super().__init__()
         self.config = config
         d = config.width
-        self.query, self.value = nn.Linear(d, d), nn.Linear(d, d)
+        self.query = nn.Linear(d, d)
+        self.value = nn.Linear(d, d)
         self.key = nn.Linear(d, d, bias=config.leaky_projections)  # a linear key's bias cancels in the softmax
         if config.order:
             recency = -torch.arange(config.max_history).log1p()
@@ -63,8 +64,10 @@ class Block(Attention):
     def __init__(self, config: CarcaConfig) -> None:
         super().__init__(config)
         d = config.width
-        self.attention_norm, self.feed_norm = nn.LayerNorm(d), nn.LayerNorm(d)
-        self.feed_in, self.feed_out = nn.Linear(d, d), nn.Linear(d, d)
+        self.attention_norm = nn.LayerNorm(d)
+        self.feed_norm = nn.LayerNorm(d)
+        self.feed_in = nn.Linear(d, d)
+        self.feed_out = nn.Linear(d, d)
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, x: Positions) -> tuple[Positions, Weights | None]:
@@ -80,7 +83,7 @@ class Block(Attention):
         if self.training:  # one fused kernel on a GPU
             # The batch goes first, as the kernel caps its second axis at 65,535.
             q, k, v, mask = (one.transpose(0, 1) for one in (queries, keys, values, bias))
-            dropout = self.config.dropout * on_weights
+            dropout = self.config.dropout if on_weights else 0.0
             mixed = F.scaled_dot_product_attention(q, k, v, mask, dropout, scale=1).transpose(0, 1)
         else:
             weights = (queries @ keys.mT + bias).softmax(-1)
@@ -232,7 +235,8 @@ class CarcaNetwork(nn.Module):
         """The loss of each next event. The sum is divided by `batch_size`."""
         items = self.embed_items(batch.items, batch.attributes)
         context = self.embed_context(batch.context)
-        taken, negatives = F.embedding(batch.events, items), F.embedding(batch.negatives, items)
+        taken = F.embedding(batch.events, items)
+        negatives = F.embedding(batch.negatives, items)
         past, targets = taken[:, :-1], taken[:, 1:]
         if context is not None:
             past = past + context[:, :-1]

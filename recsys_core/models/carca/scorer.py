@@ -43,7 +43,8 @@ class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
         self, model: Model[CarcaConfig], history: Histories, network: CarcaNetwork, batches: CarcaBatches
     ) -> None:
         super().__init__(model, history)
-        self.network, self.batches = network, batches
+        self.network = network
+        self.batches = batches
         self.items = network.embed_items(model.tensor(np.arange(self.data.n_items)), model.bags(batches.attributes))
 
     def item_codes(self) -> Tensor:
@@ -156,12 +157,14 @@ class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
         """The history is cut before it is edited, so no older item slides in. The context stays the last event's."""
         span = self.history.span(user)
         size = self.model.config.max_history
-        items, rows = self.history.items[span][-size:], self.history.rows[span][-size:]
+        items = self.history.items[span][-size:]
+        rows = self.history.rows[span][-size:]
         row = rows[-1] if len(rows) else self.data.train.rows.max()
         if edit.add_items:
             new = (item for item in dict.fromkeys(edit.add_items) if self.history.again or item not in items)
             fresh = np.fromiter(new, np.int64)
-            items, rows = np.append(items, fresh)[-size:], np.append(rows, np.full(len(fresh), -1))[-size:]
+            items = np.append(items, fresh)[-size:]
+            rows = np.append(rows, np.full(len(fresh), -1))[-size:]
         if edit.removed:
             kept = not_among(items, edit.removed_ids(HISTORY))
             items, rows = items[kept], rows[kept]
@@ -177,7 +180,8 @@ class CarcaScorer(Scorer[Model[CarcaConfig]], Shortlister):
         items = np.zeros((len(requests), lengths.max()), dtype=np.int64)
         rows = np.array([[request.row] for request in requests]).repeat(lengths.max() + 1, 1)  # the request last
         for number, request in enumerate(requests):
-            items[number, : lengths[number]], rows[number, : lengths[number]] = request.items, request.rows
+            items[number, : lengths[number]] = request.items
+            rows[number, : lengths[number]] = request.rows
         times = None
         if self.batches.dated and any(request.date is not None for request in requests):
             times = self.batches.times[rows]

@@ -16,7 +16,8 @@ from recsys_core.models.ops.devices import send, to_numpy
 class Counted(Model[Any]):
     """The counts are read from the run. If it is resumed, its network trains on and they stay as they are."""
 
-    counted, host_only = True, True
+    counted = True
+    host_only = True
 
     def check_weights(self) -> None:
         super().check_weights()

@@ -26,7 +26,8 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
     summary = about.SUMMARY
     lesson = about.LESSON
     stages = about.STAGES
-    meanings, causes = about.MEANINGS, about.CAUSES
+    meanings = about.MEANINGS
+    causes = about.CAUSES
     kinds: tuple[Kind, ...] = (about.WORD, about.NEIGHBOR, about.HISTORY)
 
     def __init__(self, config: GateConfig, data: Dataset, vocabularies: Vocabularies) -> None:
@@ -36,7 +37,8 @@ class Gate(NeuralModel[GateConfig], GateNetwork):
         words = about.WORD.but(attention=config.pooling == "attention")
         kinds = {words: self.reads_words, about.NEIGHBOR: self.has_neighbors, about.HISTORY: True}
         parts = {about.OWN: True, about.NEIGHBORHOOD: self.has_neighbors, about.BIAS: True}
-        self.kinds, self.parts = present(kinds), present(parts)
+        self.kinds = present(kinds)
+        self.parts = present(parts)
         self.additions = ("add_items", "texts") if self.reads_words else ("add_items",)
         self.takes_new_items = self.reads_words and config.cold_dropout > 0 and not self.counted
 

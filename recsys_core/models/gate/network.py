@@ -118,7 +118,8 @@ class GateNetwork(WordEmbeddings):
         true = batch.ratings.first(len(batch.neighbors), len(batch.confidence))
         positive = (hidden.index_select(0, true.rows) * self.tastes.index_select(0, true.columns)).sum(-1)
         positive = positive + self.user_bias.index_select(0, true.columns)
-        tastes, bias = self.tastes.index_select(0, batch.users), self.user_bias.index_select(0, batch.users)
+        tastes = self.tastes.index_select(0, batch.users)
+        bias = self.user_bias.index_select(0, batch.users)
         errors = squared_chances(hidden, tastes, bias, batch.taken)
         stands_for = len(self.tastes) / len(batch.users)
         return (batch.confidence * torch.sigmoid(-positive) ** 2).sum() + errors * stands_for

@@ -46,7 +46,10 @@ class Refit:
         """`hidden` is item x width; `rows` is user x (width + 1), the trained rows with their biases."""
         hidden, rows = hidden.cpu().double(), rows.cpu().double()
         self.x = torch.cat([hidden, hidden.new_ones(len(hidden), 1)], 1)
-        self.train, self.history, self.confidence, self.newest = train, history, confidence, newest
+        self.train = train
+        self.history = history
+        self.confidence = confidence
+        self.newest = newest
         centred = self.x - self.x.mean(0)
         spread = centred.T @ centred
         ridge = penalty * spread.diagonal().mean().clamp(min=1e-6)
@@ -65,7 +68,8 @@ class Refit:
 
     def from_nothing(self, users: np.ndarray, history: Histories) -> Tensor:
         """User x (width + 1): refit(their history)."""
-        changes = [Change(items := history.of(user), np.ones(len(items)), self._of(user)[items]) for user in users]
+        pasts = zip(users, map(history.of, users), strict=True)
+        changes = [Change(items, np.ones(len(items)), self._of(user)[items]) for user, items in pasts]
         return self._updated(self.gram, self.gram_inverse, self.x.new_zeros(len(self.gram)), changes)
 
     def shifts(self, user: int, original: np.ndarray, edited: Sequence[np.ndarray]) -> Tensor:
@@ -104,7 +108,8 @@ class Refit:
         for size in np.unique(padded[padded > 0]):
             alike = np.flatnonzero(padded == size)
             for block in np.array_split(alike, min(len(alike), -(-len(alike) * size * width // _BLOCK_FLOATS))):
-                ids, (signs, weights) = np.zeros((len(block), size), dtype=np.int64), np.zeros((2, len(block), size, 1))
+                ids = np.zeros((len(block), size), dtype=np.int64)
+                signs, weights = np.zeros((2, len(block), size, 1))
                 for row, change in enumerate(block):
                     used = slice(len(changes[change].items))
                     ids[row, used], signs[row, used, 0], weights[row, used, 0] = changes[change]

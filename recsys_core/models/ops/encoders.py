@@ -111,7 +111,8 @@ def _encode(name: str, folder: Path, words: Sequence[str], say: Say) -> Tensor:
         for length in lengths.unique():  # words of one length need no padding
             for rows in (lengths == length).nonzero()[:, 0].split(_BATCH):
                 vectors[rows] = encoder(torch.tensor([pieces[row] for row in rows])).last_hidden_state.mean(1)
-                if (done := done + len(rows)) % (8 * _BATCH) < len(rows):
+                done += len(rows)
+                if done % (8 * _BATCH) < len(rows):
                     say(f"Encoding words: {done:,} of {len(words):,}.")
     except (OSError, ValueError, KeyError, AttributeError) as error:
         raise _unusable(name, f"it does not load as one ({str(error).splitlines()[0][:200]})") from error

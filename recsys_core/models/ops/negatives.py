@@ -41,7 +41,8 @@ def log_loss(positive: Tensor, negative_cost: Tensor) -> Tensor:
 class _LogTotal(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, logits: Tensor) -> Tensor:
-        context.save_for_backward(chances := logits.softmax(-1))
+        chances = logits.softmax(-1)
+        context.save_for_backward(chances)
         return logits.amax(-1) - chances.amax(-1).log()
 
     @staticmethod
@@ -58,7 +59,8 @@ class _SquaredChances(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, left: Tensor, right: Tensor, bias: Tensor, skipped: Bags) -> Tensor:
         logits = torch.addmm(bias, left, right.T).index_put_((skipped.rows, skipped.columns), bias.new_full((), NEVER))
-        context.save_for_backward(left, right, chances := logits.sigmoid_())
+        chances = logits.sigmoid_()
+        context.save_for_backward(left, right, chances)
         return chances.flatten() @ chances.flatten()
 
     @staticmethod

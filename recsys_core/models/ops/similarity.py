@@ -39,5 +39,6 @@ def strongest(block: sparse.csr_array, count: int, floor: float = 0.0) -> tuple[
         cut = np.partition(weights, -count)[-count] if len(weights) > count else floor
         near = np.flatnonzero((weights >= cut) & (weights > floor))
         best = near[np.lexsort((ids[near], -weights[near]))][:count]
-        columns[row, : len(best)], values[row, : len(best)] = ids[best], weights[best]
+        columns[row, : len(best)] = ids[best]
+        values[row, : len(best)] = weights[best]
     return columns, values

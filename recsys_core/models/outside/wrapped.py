@@ -31,7 +31,8 @@ class Wrapped(Model[Config]):
     """Each function gets a subclass of its own, from `wrapping`."""
 
     summary = "This is a scoring function from another library."
-    host_only, bars_items = True, True
+    host_only = True
+    bars_items = True
     function: ClassVar[Score]
     label: ClassVar[str]  # what messages call it
     never: ClassVar[float] = -np.inf  # a score this low stands for "never", as -1e9 often does
@@ -49,11 +50,12 @@ class Wrapped(Model[Config]):
         try:
             given = type(self).function(ids, [list(data.items.index[history]) for history in histories])
         except Exception as error:
-            asked = (
-                "a new user, whose id is None" if None in ids else "an empty history" * (min(map(len, histories)) < 1)
-            )
             cause = f"{self.label} raised {type(error).__name__}: {error}".rstrip(".")
-            raise HeedError(f"{cause}." + f" The request included {asked}." * bool(asked)) from error
+            if None in ids:
+                cause += ". The request included a new user, whose id is None"
+            elif min(map(len, histories)) == 0:
+                cause += ". The request included an empty history"
+            raise HeedError(f"{cause}.") from error
         scores = as_scores(given, ids, data, self.label)
         return np.where(scores < self.never, -np.inf, scores)
 
@@ -89,7 +91,7 @@ def wrapping(score: Score, data: Dataset, name: str) -> Wrapped:
     if not callable(score):
         raise HeedError(f"wrap takes a function of (users, histories), not a {type(score).__name__}.")
     called = getattr(score, "__name__", type(score).__name__)
-    label = f"The function {called}" + f" (“{name}”)" * (name != called)
+    label = f"The function {called}" if name == called else f"The function {called} (“{name}”)"
     model_type: Any = type("Wrapped", (Wrapped,), {"title": name, "label": label, "function": staticmethod(score)})
     probe = model_type(Config(), data, {})
     users, histories = _some_requests(data)

@@ -48,7 +48,10 @@ class TrioBatches:
     """A request is a cut in a user's events: those before it are the past, and the first few after it the targets."""
 
     def __init__(self, config: TrioConfig, data: Dataset, catalogue: Catalogue, like: Tensor) -> None:
-        self.config, self.data, self.catalogue, self.like = config, data, catalogue, like
+        self.config = config
+        self.data = data
+        self.catalogue = catalogue
+        self.like = like
         self.train = train = data.train.every
         self.timeline = Timeline(config, data, train, like)
         self.cuts, self.targets, self.now = self._requests()
@@ -64,7 +67,8 @@ class TrioBatches:
 
     def _requests(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each one's cut, its number of targets and its moment."""
-        train, timeline = self.train, self.timeline
+        train = self.train
+        timeline = self.timeline
         moments = to_numpy(timeline.moments)
         numbers = np.arange(len(train.items))
         first, end = train.starts[train.users], train.starts[train.users + 1]

@@ -13,7 +13,9 @@ from recsys_core.models.trio.network import Counts
 
 _BLOCK = 512  # items
 _STEPS = 8  # how far apart two events of a user may be, for one to count as following the other
-_FOLLOWING, _LINKED = 0.3, 10  # beside a shared user, in choosing an item's neighbours
+# What each counts for beside a shared user, in choosing an item's neighbours.
+_FOLLOWING = 0.3
+_LINKED = 10
 
 
 def count(config: TrioConfig, data: Dataset, users: np.ndarray) -> Counts:
@@ -31,7 +33,8 @@ def count(config: TrioConfig, data: Dataset, users: np.ndarray) -> Counts:
         return counts
 
     lengths = np.diff(events.indptr).clip(1).astype(np.float32)
-    by_item, damped = events.T.tocsr(), (events / np.sqrt(lengths)[:, None]).tocsr()  # a heavy user says less of a pair
+    by_item = events.T.tocsr()
+    damped = (events / np.sqrt(lengths)[:, None]).tocsr()  # a heavy user says less of a pair
     after = _following(owners, items, data.n_items, 0 if config.predict == "any" else _STEPS)
     before = after.T.tocsr()
     links = from_pairs(data.links, data.n_items)

@@ -37,7 +37,8 @@ class Trio(TrioWithItems):
     summary = about.SUMMARY
     lesson = about.LESSON
     stages = about.STAGES
-    meanings, causes = about.MEANINGS, about.CAUSES
+    meanings = about.MEANINGS
+    causes = about.CAUSES
     kinds: tuple[Kind, ...] = (HISTORY, FRIEND, WORD, ATTRIBUTE)
     item_kinds = (NEIGHBOR,)
     share_parts = (EVIDENCE,)

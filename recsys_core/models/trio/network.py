@@ -162,7 +162,8 @@ class TrioNetwork(WordEmbeddings):
         d = config.width
         self.reads_words = n_words > 0
         self.has_attributes = n_attributes > 0
-        self.social, self.trending = social, trending
+        self.social = social
+        self.trending = trending
         for name, table in Counts.blank(n_items, config.neighbors if config.counts else 0)._asdict().items():
             self.register_buffer(name, table)
         if config.likeness:
@@ -190,7 +191,8 @@ class TrioNetwork(WordEmbeddings):
             self.took_fade = nn.Parameter(torch.zeros(TOOK_FEATURES))
         self.again = again
         if again:  # the log of c for an item and itself, less `_AGAIN`: for all items, and for each
-            self.again_logit, self.again_logits = nn.Parameter(torch.zeros(())), nn.Parameter(torch.zeros(n_items + 1))
+            self.again_logit = nn.Parameter(torch.zeros(()))
+            self.again_logits = nn.Parameter(torch.zeros(n_items + 1))
         self.gain = nn.Parameter(torch.zeros(()))  # log (g / 3)
         self.popularity_weights = nn.Parameter(torch.zeros(1 + FADES * trending))
 
@@ -258,7 +260,8 @@ class TrioNetwork(WordEmbeddings):
 
     def read(self, weighed: Weighed, items: Items, counts: Counts, apart: bool = False) -> list[Terms]:
         """For the past items, and then for any friends. A row is a request or, `apart`, one of its pieces."""
-        past, friends = weighed.past, weighed.friends
+        past = weighed.past
+        friends = weighed.friends
         place = places_of(weighed.items, len(counts.popularity))
         muted = place[items.muted]
         columns, slots = (muted >= 0).nonzero().T

@@ -44,7 +44,8 @@ class TrioScorer(Scorer[TrioWithItems], ItemReader, ListExplainer):
         self.uniform = uniform
         self.timeline = Timeline(model.config, self.data, self.history, model.gain.detach())
         self.items = model.encode(model.catalogue)
-        self._asked, self._weighed_users = lru_cache(8)(self._ask), lru_cache(8)(self._weigh_users)
+        self._asked = lru_cache(8)(self._ask)
+        self._weighed_users = lru_cache(8)(self._weigh_users)
 
     def item_codes(self) -> Tensor | None:
         return self.items.codes[:-1] if self.model.config.likeness else None
@@ -143,7 +144,8 @@ class TrioScorer(Scorer[TrioWithItems], ItemReader, ListExplainer):
         pairs, places = np.nonzero(changed[:, 1:] == items)
         if len(pairs):
             edited = self._encode([(edits[row], item) for row, item in changed[pairs].tolist()])
-            rows, columns = self.model.tensor(changed[pairs, 0]), self.model.tensor(places)
+            rows = self.model.tensor(changed[pairs, 0])
+            columns = self.model.tensor(places)
             for block, read in self._read(asked.weighed, edited, apart=True):
                 each = ((mask[rows[block]] * terms.total.T).sum(1) for mask, terms in zip(kept, read, strict=True))
                 totals[rows[block], columns[block]] = sum(each)

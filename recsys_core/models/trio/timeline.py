@@ -17,7 +17,8 @@ from recsys_core.models.trio.network import Friends, Requests
 
 PERIODS = 64  # each with as many events
 _FADES = np.array([1, 0.93, 0.7])  # what a count keeps of itself over one period
-_FRIEND_EVENTS, _FRIEND_CODE = 50, 8  # how many of a friend's last events are read, and how many make their code
+_FRIEND_EVENTS = 50  # how many of a friend's last events are read
+_FRIEND_CODE = 8  # and how many make their code
 _DAY = 86_400
 
 
@@ -25,7 +26,9 @@ class Timeline:
     """Tables over users have one spare row, for the new user."""
 
     def __init__(self, config: TrioConfig, data: Dataset, history: Histories, like: Tensor) -> None:
-        self.config, self.history, self.like = config, history, like
+        self.config = config
+        self.history = history
+        self.like = like
         self.social = config.friends and len(data.social) > 0
         self.span = max(len(data.train.every.items), 1)
         seconds = np.zeros(len(history.rows), dtype=np.int64)

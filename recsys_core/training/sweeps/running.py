@@ -125,7 +125,7 @@ def _run_trials(sweep: StoredSweep, pool: Pool, watch: Callable[[Trial], object]
         in_time = plan.minutes is None or not ended or time.monotonic() - began < 60 * plan.minutes
         while in_time and running < pool.slots and len(ended) + running < (plan.size or MOST_TRIALS):
             number = next(numbers)
-            running = running + 1
+            running += 1
             if plan.is_search:  # trial 0 is never pruned, even when a resumed sweep comes to it late
                 pool.submit(search.propose(plan, number, ended), search.pruning_bar(ended) if number else [])
             else:
@@ -135,8 +135,8 @@ def _run_trials(sweep: StoredSweep, pool: Pool, watch: Callable[[Trial], object]
             return
         sweep.add(trial)
         sweep.update(seconds=time.monotonic() - began)
-        ended = [*ended, trial]
-        running = running - 1
+        ended.append(trial)
+        running -= 1
         watch(trial)
 
 

@@ -39,7 +39,8 @@ def pruning_bar(ended: Sequence[Trial]) -> list[float]:
     curves = [np.maximum.accumulate(trial.curve) for trial in ended if trial.status == "finished"]
     if len(curves) < _FEWEST_CURVES:
         return []
-    longest, grace = max(map(len, curves)), max(int(np.median(list(map(len, curves)))) // 4, 2)
+    longest = max(map(len, curves))
+    grace = max(int(np.median(list(map(len, curves)))) // 4, 2)
     bar = np.median([np.pad(curve, (0, longest - len(curve)), "edge") for curve in curves], axis=0)
     bar[:grace] = 0
     return bar.tolist()

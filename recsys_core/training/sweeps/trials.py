@@ -72,7 +72,9 @@ class LocalPool:
     slots = 1
 
     def __init__(self, plan: Plan, data: Dataset, device: torch.device) -> None:
-        self.plan, self.data, self.device = plan, data, device
+        self.plan = plan
+        self.data = data
+        self.device = device
 
     def submit(self, trial: Trial, bar: Sequence[float]) -> None:
         self.next = trial, bar
