@@ -98,12 +98,14 @@ def test_a_run_that_learned_from_everything_keeps_its_rules_and_its_figures(tmp_
     assert grown.evaluate().metrics["ndcg@10"] == run.evaluate().metrics["ndcg@10"]
 
 
-def test_the_lift_of_untouched_items_follows_how_often_validation_takes_them():
-    def lift(valid):
+def test_an_item_that_only_held_out_rows_name_gets_no_head_start_unless_new_items_are_what_is_judged():
+    def lift(valid, split="given"):
         data = dataset(events_from([[0, 1, 2, 3]] * 20, [[valid]] * 20), 20, 8)
-        return TrioConfig.scaled_to(data)["new_lift"]
+        return TrioConfig.scaled_to(replace(data, split=split))["new_lift"]
 
-    assert (lift(valid=4), lift(valid=3)) == (round(np.log(21), 1), round(np.log(1 / 21), 1))
+    assert lift(valid=4) == 0
+    assert lift(valid=3) == round(np.log(1 / 21), 1)
+    assert lift(valid=4, split="items") == round(np.log(21), 1)
 
 
 def test_the_shops_new_product_goes_to_those_whose_interest_it_names(tmp_path, capsys):

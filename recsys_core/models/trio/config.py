@@ -100,8 +100,8 @@ class TrioConfig(NeuralConfig):
     new_lift: Annotated[
         float,
         described(
-            "Added to the score of an item with no training events. The default follows how often such items are "
-            "taken in validation.",
+            "Added to the score of an item with no training events. The default is below 0 where validation seldom "
+            "takes such items.",
             -10,
             20,
         ),
@@ -127,7 +127,7 @@ class TrioConfig(NeuralConfig):
         "ridge_penalty": "Damping of the regression",
         "folds": "Groups of users",
         "batch_size": "Events in a step",
-        "negatives": "Rivals of each true item",
+        "negatives": "Sampled negatives",
         "focus": "Focus on the top of the list",
         "dropout": "Noise in training",
         "cold_dropout": "Share of items treated as new",
@@ -163,10 +163,12 @@ class TrioConfig(NeuralConfig):
             "neighbors": min(200, data.n_items),
             "patience": 5 if data.n_users < 3000 else 2,  # with few users, validation often dips by chance
             "batch_size": power_of_two(events / 64, 64, 1024),
-            "new_lift": _new_lift(data),
+            # An item with no training event may be in the catalogue only because a held-out row names it. A head start
+            # would then rank by that knowledge of the future.
+            "new_lift": min(_new_lift(data), 0.0),
         }
         if data.split == "items":  # only new items are judged
-            found["cold_dropout"] = 0.7
+            found |= {"cold_dropout": 0.7, "new_lift": _new_lift(data)}
         # An epoch of very many steps must not decay a rare item's code to nothing.
         found["weight_decay"] = round(min(200 * found["batch_size"] / events, 1), 3)
         if not _in_order(data):  # an epoch then predicts a quarter of the events
