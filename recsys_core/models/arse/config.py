@@ -135,7 +135,7 @@ class ArseConfig(NeuralConfig):
         "through_time": "Learn across all slices",
         "batch_size": "Examples in a step",
         "loss": "What training aims at",
-        "negatives": "Rivals of each true item",
+        "negatives": "Sampled negatives",
         "dropout": "Noise in training",
         "taste_dropout": "Share of own tastes hidden",
     }

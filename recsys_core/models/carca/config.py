@@ -133,7 +133,7 @@ class CarcaConfig(NeuralConfig):
         "request_context": "Context used in training",
         "batch_size": "Events in a step",
         "loss": "What training aims at",
-        "negatives": "Rivals of each true item",
+        "negatives": "Sampled negatives",
         "dropout": "Noise in training",
         "dropout_on": "Where the noise goes",
     }
