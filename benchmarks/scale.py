@@ -8,10 +8,8 @@ import numpy as np
 import recsys_core as heed
 from benchmarks.real import alone, dataset, print_header, print_row, timed, wanted
 from recsys_core import WhatIf
-from recsys_core.api.browsing import BrowsedRun
 from recsys_core.models.arse.model import Arse
 from recsys_core.rank.ranking import rank_users
-from recsys_core.store.runs import StoredRun
 
 SAMPLED = 2_000  # users whose exact lists a shortlist is held against
 
@@ -20,9 +18,9 @@ def measure(model: str, name: str) -> None:
     data = dataset(name)
     with tempfile.TemporaryDirectory() as scratch:
         run = heed.train(model, data, Path(scratch, "run"), settings={"epochs": 1}, device="cpu", progress=False)
-        browsed, item = BrowsedRun(StoredRun(run.path)), data.items.index[0]
-        scorer, some = browsed.stored.today, np.random.default_rng(1).permutation(data.n_users)[:SAMPLED]
-        seconds, lists = timed(browsed.recommend_all)
+        item = data.items.index[0]
+        scorer, some = run.stored.today, np.random.default_rng(1).permutation(data.n_users)[:SAMPLED]
+        seconds, lists = timed(run.recommend_all)
         everyone = f"{seconds:.0f}"
         if lists.attrs["note"]:
             in_full, (exact, _) = timed(rank_users, scorer, some, 10)
@@ -30,8 +28,8 @@ def measure(model: str, name: str) -> None:
             kept = np.mean([np.isin(*pair) for pair in zip(exact, listed, strict=True)])
             everyone += f", against {in_full * data.n_users / SAMPLED:.0f} in full, keeping {kept:.1%}"
         anyone, hub = data.users[some[0]], data.users[np.bincount(data.social[:, 0]).argmax()]
-        receipts = [timed(browsed.explain, anyone, item), timed(browsed.receipt, hub, item, WhatIf())]
-        receipts.append(timed(browsed.explain, hub, item))
+        receipts = [timed(run.explain, anyone, item), timed(run.receipt, hub, item, WhatIf())]
+        receipts.append(timed(run.explain, hub, item))
         epoch = f"{run.epochs['train_seconds'][1]:.1f}"
         if isinstance(scorer.model, Arse):
             epoch += f", for {len(scorer.model.batches.pairs):,} pairs"

@@ -10,7 +10,7 @@ import pandas as pd
 
 import recsys_core as heed
 from benchmarks.real import alone, peak_gigabytes, print_header, print_row, timed, trained
-from recsys_core.api.browsing import BrowsedRun
+from recsys_core.api.run import Run
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.rules import NO_RULES
 from recsys_core.store import weights
@@ -21,7 +21,7 @@ SETTINGS = np.arange(0.1, 2.05, 0.1).round(1).tolist()
 
 def costs(scratch: Path) -> None:
     """The least setting that halves the head's share on validation, judged on test."""
-    run = BrowsedRun(trained("trio", "movielens"))
+    run = Run(trained("trio", "movielens"))
     shares = (run.costs.table(NO_RULES.plus({"popularity": one})).iloc[1] for one in SETTINGS)
     setting = next(one for one, head in zip(SETTINGS, shares, strict=True) if head["after"] <= head["before"] / 2)
     print_header("`--popularity`", "Test NDCG@10", "Change (95% interval)", "The head's share", "Items shown")

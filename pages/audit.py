@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from pages.components import navigation, runs, view
@@ -11,22 +10,20 @@ from pages.components.jobs import offer_job, once
 from pages.components.second_run import agreement_table, pick_other
 from pages.components.text import notice, page_title
 from pages.components.view import writable
-from pages.components.widgets import file_button, show
-from recsys_core.api.browsing import BrowsedRun
+from pages.components.widgets import file_button, show, show_pair
+from recsys_core import Run
 from recsys_core.explain.audit import PAIRS
-from recsys_core.explain.verdicts import FAITHFUL, Finding, curves_table, subject_of
+from recsys_core.explain.verdicts import FAITHFUL, Finding, subject_of
 from recsys_core.jobs import queue
 from recsys_core.models.registry import trainable_models
 from recsys_core.training.fitting import MAX_SEED
-from recsys_core.views.lines import cloud_chart, lines_chart
-from recsys_core.views.spec import ATTENTION, NEUTRAL, RAISES, SERIES
+from recsys_core.views.curves import attention_against_effect, deletion_curves
 from recsys_core.views.tables import as_json
 
-COLOURS = {"attention": ATTENTION, "share": SERIES[0], "effect": RAISES, "recency": SERIES[2], "random": NEUTRAL}
 READ_ONLY = " This server is read-only, so it cannot train one."
 
 
-def another_seed(run: BrowsedRun) -> None:
+def another_seed(run: Run) -> None:
     st.subheader("Does another seed attend alike?", anchor=False)
     if twins := runs.twins(run.stored):
         agreement_table(run, pick_other(run, twins, "The same settings, with another seed"))
@@ -41,7 +38,7 @@ def another_seed(run: BrowsedRun) -> None:
             navigation.go("train", job=once(queue.submit, run.model, run.data, run.settings, **options))
 
 
-def offer_audit(run: BrowsedRun, why: str) -> None:
+def offer_audit(run: Run, why: str) -> None:
     what = (
         f"An audit removes the evidence behind {PAIRS} recommendations, a tenth at a time, and then ranks with uniform "
         "weights in place of each attention. It takes about a minute."
@@ -77,34 +74,10 @@ def figures(finding: Finding) -> None:
     for label, (value, form, explained) in measures.items():
         if value is not None:
             row.metric(label, form.format(value), help=explained, width="content")
-    if not finding.curves:
-        return
-    curves = curves_table(finding)
-    removed = "Evidence removed"
-    orders = list(curves["series"].unique())
-    left, right = st.columns(2, gap="medium")
-    with left:
-        chart = lines_chart(
-            curves, "removed", "score", (removed, "Mean change in score"), orders, COLOURS, x_format=".0%"
-        )
-        show(
-            "deletion",
-            chart,
-            "Each line removes the evidence in another order. A good order makes the score "
-            "fall sooner than random does.",
-            curves,
-        )
-    with right:
-        chart = lines_chart(
-            curves, "removed", "rank", (removed, "Median rank"), orders, COLOURS, x_format=".0%", reverse=True
-        )
-        show("deletion-rank", chart, "The same removals, seen as the item's place in the user's list.", curves)
-    if finding.points:
-        points = pd.DataFrame(finding.points, columns=["attention", "effect"])
-        reading = (
-            "Each dot is one piece of evidence. Where attention can be trusted, the dots leave zero only on the right."
-        )
-        show("attention-effect", cloud_chart(points), reading, points)
+    if finding.curves:
+        show_pair(deletion_curves(finding))
+        if finding.points:
+            show(*attention_against_effect(finding))
 
 
 page_title("Audit", "Does this attention point at what moves the score, and does it make the lists any better?")

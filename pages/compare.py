@@ -10,22 +10,13 @@ from pages.components.pickers import choose, held_out_subset
 from pages.components.second_run import both_receipts
 from pages.components.subject import show_item, show_user
 from pages.components.text import Tone, finding, line, notice, page_title, plain_table, quiet
-from pages.components.widgets import Row, download, row_list, show
-from recsys_core import WhatIf
-from recsys_core.api.browsing import BrowsedRun
-from recsys_core.api.comparing import (
-    change_between,
-    data_of,
-    epochs_of,
-    settings_apart,
-    stacked,
-    stored_ranks,
-    unfinished,
-)
-from recsys_core.api.updating import remembered_diff
+from pages.components.widgets import Row, download, row_list, show_pair
+from recsys_core import Run, WhatIf
+from recsys_core.api.comparing import change_between, epochs_of, remembered_diff, stored_ranks
 from recsys_core.data.notes import counted
 from recsys_core.insight.diff import Diff
-from recsys_core.views.lines import lines_chart
+from recsys_core.views.curves import before_and_after
+from recsys_core.views.runs import data_of, settings_apart, unfinished
 
 _MOST_ROWS = 30
 _HEIGHT = 250
@@ -48,7 +39,7 @@ def changes(found: Diff) -> None:
     quiet("The largest change comes first. An item's figures are the lists that it is in. Click a row to see it below.")
 
 
-def both_lists(before: BrowsedRun, after: BrowsedRun, user: str, item: str, k: int) -> None:
+def both_lists(before: Run, after: Run, user: str, item: str, k: int) -> None:
     lists = {name: run.recommend(user, k) for name, run in (("Before", before), ("After", after))}
     for (name, own), other, column in zip(
         lists.items(), reversed(lists.values()), st.columns(2, gap="medium"), strict=True
@@ -87,7 +78,7 @@ def _listed(key: str, heading: str, table: pd.DataFrame, rows: list[Row], on_cli
         row_list(key, heading, rows, on_click, _HEIGHT, "opened")
 
 
-def pick_before(after: BrowsedRun) -> BrowsedRun:
+def pick_before(after: Run) -> Run:
     """The run that the address names, or else the one that `after` started from. Never any other, unasked."""
     alike = runs.same_data(after.stored)
     labels = runs.labels()
@@ -108,7 +99,7 @@ def pick_before(after: BrowsedRun) -> BrowsedRun:
     return runs.opened(key)
 
 
-def accuracy(before: BrowsedRun, after: BrowsedRun) -> None:
+def accuracy(before: Run, after: Run) -> None:
     on = held_out_subset([before.stored, after.stored])
     stored = {"Before": before.stored, "After": after.stored}
     change = change_between(before.stored, after.stored, on)
@@ -120,16 +111,7 @@ def accuracy(before: BrowsedRun, after: BrowsedRun) -> None:
         TONES.get(change.verdict, "info"),
         f"{change.verdict.capitalize()}.",
     )
-    left, right = st.columns(2, gap="medium")
-    with left:
-        curves = stacked({name: stored_ranks(run, on).curve("ndcg") for name, run in stored.items()})
-        chart = lines_chart(curves, "k", "mean", ("k, the length of the list", "NDCG@k"), list(stored))
-        show("compare-by-k", chart, "Each run's own 95% band. They can overlap though the difference is real.", curves)
-    if (epochs := epochs_of(stored)) is not None:
-        with right:
-            epochs = epochs[epochs["series"].isin(list(stored))]
-            chart = lines_chart(epochs, "epoch", "ndcg", ("Epoch", "Validation NDCG@10"), list(stored))
-            show("compare-by-epoch", chart, "How each run trained. It keeps the weights of its highest point.", epochs)
+    show_pair(before_and_after({name: stored_ranks(run, on) for name, run in stored.items()}, epochs_of(stored)))
 
     st.subheader("Who gained, and who lost", anchor=False)
     sides = {"gained": table[table["change"] > 0], "lost": table[table["change"] < 0].iloc[::-1]}
@@ -147,7 +129,7 @@ def accuracy(before: BrowsedRun, after: BrowsedRun) -> None:
         download("changes", table)
 
 
-def one_user(before: BrowsedRun, after: BrowsedRun, found: Diff) -> None:
+def one_user(before: Run, after: Run, found: Diff) -> None:
     users = after.user_choices[after.user_choices.index.isin(before.user_choices.index)]
     user, item = view.get("user"), view.get("item")
     if user not in users.index:

@@ -8,7 +8,7 @@ from pages.components.navigation import browse
 from pages.components.pickers import pick_user, run_attending
 from pages.components.text import notice, page_title, quiet
 from pages.components.widgets import show
-from recsys_core.views.evidence import candidates_figure
+from recsys_core.views.attention import candidates_figure
 
 
 def open_receipt(item: str) -> None:

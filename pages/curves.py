@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
 import streamlit as st
 
 from pages.components import runs, view
@@ -10,41 +11,36 @@ from pages.components.jobs import once
 from pages.components.pickers import held_out_subset
 from pages.components.text import notice, page_title, plain_table, quiet
 from pages.components.view import writable
-from pages.components.widgets import download, file_button, show
-from recsys_core.api.comparing import NAMES, can_be_judged, epochs_of, leaderboard, ranks_of, stacked, training_gain
-from recsys_core.api.curves import by_epoch, by_length
+from pages.components.widgets import download, file_button, show, show_pair
+from recsys_core.api.comparing import can_be_judged, epochs_of, ranks_of, training_gain
 from recsys_core.data.notes import counted
 from recsys_core.evaluation.metrics import MAX_K
-from recsys_core.evaluation.summary import by_activity, by_popularity
+from recsys_core.evaluation.protocol import Ranks
 from recsys_core.explain.naming import listing
 from recsys_core.jobs import queue
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.baselines import missing_baselines
 from recsys_core.views.commands import run_command
-from recsys_core.views.lines import groups_chart, lines_chart
+from recsys_core.views.curves import by_epoch, by_length, by_quarter, losses
+from recsys_core.views.runs import NAMES, leaderboard, left_out
 from recsys_core.views.tables import as_latex, as_markdown
 
 AT_FIRST = 8  # runs
 
 
-def leaderboard_table(keys: Sequence[str], on: str, protocol: str, metrics: Sequence[str], k: int) -> None:
-    labels = runs.labels()
-    listed = runs.library().runs
-    named = {labels[key]: listed[key] for key in keys}
-    ranks = ranks_of(named, on, protocol)
-    table = leaderboard(ranks, named, metrics, k)
-    judged = next(iter(ranks.values()))
+def leaderboard_table(keys: Sequence[str], judged: Ranks, table: pd.DataFrame) -> None:
     plain_table(table)
-    left_out = f" Users with no history are left out: {judged.left_out:,}." * (judged.left_out > 0)
+    name = f"leaderboard-{judged.on}"
+    users = counted(len(judged.users), "user")
     with st.container(horizontal=True):
-        quiet(f"Means over {counted(len(judged.users), 'user')}. The interval is the last metric's.{left_out}")
-        download(name := f"leaderboard-{on}", table)
+        quiet(f"Means over {users}. The interval is the last metric's.{left_out(judged.left_out)}")
+        download(name, table)
         file_button("Markdown", lambda: as_markdown(table), f"{name}.md")
         file_button("LaTeX", lambda: as_latex(table), f"{name}.tex")
     with st.expander("The commands that reproduce these runs", key="commands", on_change="rerun") as box:
         for key in keys if box.open else ():
-            quiet(labels[key])
+            quiet(runs.labels()[key])
             st.code(run_command(key, runs.opened(key).stored), "bash", wrap_lines=True)
 
 
@@ -99,46 +95,23 @@ if unjudged := [labels[key] for key in keys if not can_be_judged(comparable[key]
 with st.spinner("Ranking"):
     chosen = {labels[key]: comparable[key] for key in keys}
     ranks = ranks_of(chosen, on, protocol)
-series = list(ranks)
-sampled = " (sampled)" * (protocol == "sampled")
-
 metrics = ["recall", "ndcg" if extra == "recall" else extra]
-for metric, column in zip(metrics, st.columns(2, gap="medium"), strict=True):
-    with column:
-        show(*by_length(chosen, metric, on, protocol))
+show_pair(by_length(ranks, metric) for metric in metrics)
 
 st.subheader("Leaderboard", anchor=False)
-leaderboard_table(keys, on, protocol, metrics, k)
+leaderboard_table(keys, next(iter(ranks.values())), leaderboard(ranks, chosen, metrics, k))
 if more := len(comparable) - len(keys):
     quiet(f"{more:,} more on this data can be added above. The Runs page has every run's NDCG@10.")
 baselines_offer(run)
 
-if (epochs := epochs_of(chosen)) is not None:
+epochs = epochs_of(chosen)
+if epochs is not None:
     st.subheader("By epoch", anchor=False)
-    for metric, column in zip(("recall", "ndcg"), st.columns(2, gap="medium"), strict=True):
-        with column:
-            show(*by_epoch(chosen, metric))
+    series = list(ranks_of(chosen, "valid", "full"))
+    show_pair(by_epoch(epochs, metric, series) for metric in ("recall", "ndcg"))
     for name, one in chosen.items():
         training_notice(training_gain(one), f"{name}.")
-    losses = epochs.dropna(subset="loss")
-    model = chosen[losses["series"].iloc[0]].model_type
-    losses = losses[[chosen[name].model_type is model for name in losses["series"]]]
-    chart = lines_chart(losses, "epoch", "loss", ("Epoch", "Training loss"), series)
-    show("loss", chart, f"Each model has a loss of its own, so only the {model.title} runs are drawn.", losses)
+    show(*losses(epochs, chosen, list(ranks)))
 
 st.subheader("For whom, and for what", anchor=False)
-per_user = "ndcg" if extra == "coverage" else extra
-left, right = st.columns(2, gap="medium")
-with left:
-    groups = stacked({name: by_activity(one, run.data, per_user, k) for name, one in ranks.items()})
-    chart = groups_chart(groups, ("Items in the user's history", f"{NAMES[per_user]}@{k}{sampled}"), series)
-    show("by-activity", chart, "Users in quarters, from the least active to the most.", groups)
-with right:
-    groups = stacked({name: by_popularity(one, run.data, k) for name, one in ranks.items()})
-    chart = groups_chart(groups, ("Training events of the held-out item", f"Found in the top {k}{sampled}"), series)
-    show(
-        "by-popularity",
-        chart,
-        "Held-out items in quarters. A rise to the right shows a taste for popular items.",
-        groups,
-    )
+show_pair(by_quarter(ranks, run.data, "ndcg" if extra == "coverage" else extra, k))

@@ -9,7 +9,9 @@ from pages.components.pickers import item_in_url, pick_item, pick_user, run_atte
 from pages.components.receipt import headline
 from pages.components.text import notice, page_title
 from pages.components.widgets import show
-from recsys_core.api.figures import friend_graph, pieces_of
+from recsys_core.api.explaining import is_blank
+from recsys_core.views.attention import graph_figure
+from recsys_core.views.evidence import pieces_of
 
 
 def page() -> None:
@@ -19,7 +21,7 @@ def page() -> None:
     with who:
         user = pick_user(run)
     what_if = whatif.active(run, user)
-    if whatif.has_nothing(user, what_if):
+    if is_blank(user, what_if):
         view.put(item=None)
         notice("The model knows nothing of this user yet. Add a friend for them to listen to.")
         whatif.friend_controls(run, user, what_if)
@@ -34,14 +36,14 @@ def page() -> None:
         if friends.empty:
             notice("This user listens to nobody, so their score rests on what they took themselves.")
         else:
-            graph = friend_graph(run, kind, receipt)
+            graph = graph_figure(kind, run.user_name(user), friends)
             show(*graph._replace(reading=f"{graph.reading} Click a dot to visit them."), on_click=subject.show_user)
     with right:
         if len(friends):
             evidence_chart("friends", kind, friends, 8)
         whatif.friend_controls(run, user, what_if)
     verdict(run, kind)
-    draw_maps(run.maps(kind, user, item, what_if), columns=2)
+    draw_maps(run.declared_maps(kind, user, item, what_if), columns=2)
     navigation.link("recommendations", "This user's recommendations")
     how_it_works(run.about, kind)
 

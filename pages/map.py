@@ -11,8 +11,8 @@ from pages.components.pickers import offer_another, pick_listener
 from pages.components.text import heading, line, notice, page_title, plain_table, quiet
 from pages.components.view import writable
 from pages.components.widgets import Row, file_button, plotly_map, row_list, word_heatmap
-from recsys_core import HeedError, WhatIf
-from recsys_core.api.browsing import NEW_USER, BrowsedRun
+from recsys_core import HeedError, Run, WhatIf
+from recsys_core.api.explaining import NEW_USER
 from recsys_core.data.notes import counted
 from recsys_core.views.catalogue_map import CatalogueMap
 from recsys_core.views.spec import shorten
@@ -39,7 +39,7 @@ def chosen_area(found: CatalogueMap) -> np.ndarray | None:
     return None
 
 
-def an_area(run: BrowsedRun, found: CatalogueMap, members: np.ndarray) -> None:
+def an_area(run: Run, found: CatalogueMap, members: np.ndarray) -> None:
     heading(f"What these share: {counted(members.sum(), 'item')}")
     if len(shared := found.shared(members, MOST_TRAITS)):
         plain_table(shared)
@@ -50,7 +50,7 @@ def an_area(run: BrowsedRun, found: CatalogueMap, members: np.ndarray) -> None:
         row_list("area", "The most popular of them", rows, subject.show_item, 260)
 
 
-def an_item(run: BrowsedRun, item: str, user: str | None) -> None:
+def an_item(run: Run, item: str, user: str | None) -> None:
     heading(run.title(item))
     if run.attended(*navigation.SHOWS["words"]):
         words = run.item_words(item, WhatIf(), user)

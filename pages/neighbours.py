@@ -8,7 +8,8 @@ from pages.components.navigation import browse
 from pages.components.pickers import item_and_listener, run_attending, score_line, start_for
 from pages.components.text import notice, page_title
 from pages.components.widgets import show
-from recsys_core.api.figures import neighbour_graph, whose_score
+from recsys_core.api.figures import neighbour_graph
+from recsys_core.views.evidence import whose_score
 
 
 def page() -> None:
@@ -26,7 +27,7 @@ def page() -> None:
         if neighbors.empty:
             notice("This item has no neighbours, so its score rests on its own words and users.")
         else:
-            graph = neighbour_graph(run, kind, item, what_if, user)
+            graph = neighbour_graph(run, kind, item, neighbors, what_if)
             show(*graph._replace(reading=f"{graph.reading} Click any dot to walk on."), on_click=subject.show_item)
     with right:
         if len(neighbors):

@@ -7,16 +7,16 @@ from pages.components.evidence import glossary
 from pages.components.text import bar_table, heading, line, notice, page_title, quiet, showing_errors
 from pages.components.view import writable
 from pages.components.widgets import draw, word_heatmap
-from recsys_core import WhatIf
-from recsys_core.api.browsing import BrowsedRun
-from recsys_core.api.figures import friend_graph, strongest_table
-from recsys_core.api.reporting import caveats, first_findings
+from recsys_core import Run, WhatIf
+from recsys_core.api.reporting import first_findings
 from recsys_core.insight.findings import TITLES
 from recsys_core.store.library import is_sample
-from recsys_core.views.evidence import candidates_figure
+from recsys_core.views.attention import candidates_figure, graph_figure
+from recsys_core.views.evidence import pieces_of, strongest_table
+from recsys_core.views.runs import caveats
 
 
-def picture(run: BrowsedRun, user: str) -> tuple[str, str]:
+def picture(run: Run, user: str) -> tuple[str, str]:
     """Draw what sets this model apart. Returns the page that has more of it, and the item that it is of."""
     kinds = run.about.attends
     item = run.top_item(user)
@@ -28,7 +28,7 @@ def picture(run: BrowsedRun, user: str) -> tuple[str, str]:
             words = run.item_words(item, WhatIf(), user)
             word_heatmap("words", words.text, words.tokens, "attention")
         case "friends":
-            graph = friend_graph(run, kinds[0], run.explain(user, item))
+            graph = graph_figure(kinds[0], run.user_name(user), pieces_of(run.explain(user, item), kinds[0]))
             quiet(f"One user among their friends. {graph.reading}")
             draw(*graph[:3])
         case "cross-attention" if maps := run.candidates(kinds[0], user, 5, WhatIf()):
@@ -36,7 +36,7 @@ def picture(run: BrowsedRun, user: str) -> tuple[str, str]:
             draw(*candidates_figure(kinds[0], maps, "attention", {}, newest=7)[:3])
         case _:
             quiet(f"Why user {run.user_name(user)} is offered “{run.title(item)}”.")
-            bar_table(strongest_table(run, run.explain(user, item), 3)[0])
+            bar_table(strongest_table(run.kinds, run.explain(user, item), 3)[0])
     return page or "recommendations", item
 
 
@@ -49,7 +49,7 @@ def model_card(key: str) -> None:
     navigation.link(page, f"Try {run.about.title} on the {navigation.PAGES[page][0]} page", **shown)
 
 
-def findings(run: BrowsedRun) -> None:
+def findings(run: Run) -> None:
     if warning := caveats(run.stored):
         notice(warning, "warn")
     found = first_findings(run.stored)

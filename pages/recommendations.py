@@ -12,8 +12,8 @@ from pages.components.runs import current_run
 from pages.components.second_run import second_list
 from pages.components.text import line, notice, page_title, quiet
 from pages.components.widgets import Row, download, row_list
-from recsys_core import WhatIf
-from recsys_core.api.browsing import BrowsedRun, starting_point
+from recsys_core import Run, WhatIf
+from recsys_core.api.explaining import is_blank, starting_point
 from recsys_core.data.notes import counted
 from recsys_core.models.base.evidence import USERS
 from recsys_core.views.spec import shorten
@@ -34,7 +34,7 @@ def listed_row(entry: pd.Series, chosen: str, held_out: set[str], edited: bool) 
     )
 
 
-def footnote(run: BrowsedRun, top: pd.DataFrame, held_out: set[str]) -> str:
+def footnote(run: Run, top: pd.DataFrame, held_out: set[str]) -> str:
     if top.empty:
         return "The lists have none for this user." if run.about.lists_only else "This user has seen every item."
     if not run.as_judged:
@@ -46,7 +46,7 @@ def footnote(run: BrowsedRun, top: pd.DataFrame, held_out: set[str]) -> str:
     return f"✓ marks an item that the user went on to take, hidden from the model: {found} of {len(held_out)} found."
 
 
-def controls(run: BrowsedRun, user: str | None, what_if: WhatIf) -> None:
+def controls(run: Run, user: str | None, what_if: WhatIf) -> None:
     whatif.history_controls(run, user, what_if)
     if run.about.kind_shaped("user", USERS):
         whatif.friend_controls(run, user, what_if)
@@ -63,7 +63,7 @@ def page() -> None:
     with how_many:
         k = view.slider("List length", "k", 1, 50, 10)
     what_if = whatif.active(run, user)
-    if whatif.has_nothing(user, what_if):
+    if is_blank(user, what_if):
         view.put(item=None, panel="whatif")
         left, right = st.columns([5, 7], gap="medium")
         with left:

@@ -12,28 +12,28 @@ from pages.components.jobs import offer_job
 from pages.components.text import finding, line, notice, page_title, plain_table, quiet, showing_errors
 from pages.components.view import writable
 from pages.components.widgets import Row, file_button, row_list, show
+from recsys_core import Run
 from recsys_core.api import reporting
-from recsys_core.api.browsing import BrowsedRun
 from recsys_core.data.rules import Rules
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.insight import checks
 from recsys_core.insight.costs import remedies
-from recsys_core.insight.details import Link, details
-from recsys_core.insight.findings import TITLES, methods
+from recsys_core.insight.details import Link
 from recsys_core.insight.report import Report
 from recsys_core.insight.segments import columns_of
 from recsys_core.store.activity import is_active
 from recsys_core.store.library import is_sample
 from recsys_core.store.reports import Request
 from recsys_core.store.runs import StoredRun
-from recsys_core.views.report import figures
+from recsys_core.views.report import Section, sections
+from recsys_core.views.runs import caveats
 from recsys_core.views.tables import as_json
 
 _USUAL = "(usual)"
 WHAT = "It lists every user's recommendations and measures what drives a sample of them. That can take a minute or two."
 
 
-def pick_request(run: BrowsedRun, last: Report | None, disabled: bool) -> Request:
+def pick_request(run: Run, last: Report | None, disabled: bool) -> Request:
     others = {key: other for key, other in runs.same_data(run.stored).items() if other.folder != run.path}
     named = last.baseline.name if last and last.baseline.kind == "run" else None
     key = view.get("other") or next((key for key, other in others.items() if other.record.name == named), _USUAL)
@@ -67,12 +67,13 @@ def _asked_columns(last: Report | None) -> list[str]:
     return [asked]  # as someone would type it
 
 
-def section(report: Report, name: str, run: StoredRun) -> None:
-    st.subheader(TITLES[name], anchor=False, divider="gray")
-    finding(report.findings[name])
-    for figure in figures(report, name):
+def draw_section(section: Section, report: Report, run: StoredRun) -> None:
+    name = section.name
+    more = section.details
+    st.subheader(section.title, anchor=False, divider="gray")
+    finding(section.finding)
+    for figure in section.figures:
         show(*figure)
-    more = details(report, name)
     for table in more.tables:
         plain_table(table)
     onward = "List →" if run.model_type.lists_only else "Receipt →"
@@ -85,8 +86,8 @@ def section(report: Report, name: str, run: StoredRun) -> None:
     if mending := remedies(report, name, run.data, run.record.rules):
         rows = [Row(label, label, tail="Try it, and see the cost →") for label in mending]
         row_list(f"{name}-rules", "Rules to try", rows, lambda label: _try(mending.get(label)))
-    if method := methods(report).get(name):
-        quiet(method)
+    if section.method:
+        quiet(section.method)
 
 
 def _try(rules: Rules | None) -> None:
@@ -109,8 +110,8 @@ run = runs.current_run()
 stored = run.stored
 busy = is_active(run.path, "report")
 report, why_none = reporting.last_report(stored)
-if caveats := reporting.caveats(stored):
-    notice(caveats, "warn")
+if warning := caveats(stored):
+    notice(warning, "warn")
 request = pick_request(run, report, disabled=busy or not (writable() or is_sample(stored)))
 offer = partial(offer_job, stored, "report", what=WHAT, start=lambda: reporting.submit_report(stored, request))
 if is_sample(stored):
@@ -136,16 +137,16 @@ for text in filter(str.strip, typed.split(",")):
     with showing_errors():
         required.append(checks.parse(text))
 shown = reporting.completed(stored, report, required)
+found = sections(shown)
 with summary:
-    for name, sentence in shown.findings.items():
-        line(sentence, f"{TITLES[name]}.")
+    for section in found:
+        line(section.finding, f"{section.title}.")
 with take_away:
     file_button("Report as a page", lambda: run.report_html(shown), "report.html")
     file_button("JSON", lambda: as_json(shown), "report.json")
-with body:
-    for name in (name for name in shown.findings if name != "checks"):
-        section(shown, name, stored)
-    if shown.trust is not None:
+for section in found:
+    with st.container() if section.name == "checks" else body:  # the checks stand under the box that names them
+        draw_section(section, shown, stored)
+if shown.trust is not None:
+    with body:
         navigation.link("audit", "See the audit" if len(shown.trust) else "Audit this attention")
-if required:
-    section(shown, "checks", stored)

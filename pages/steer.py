@@ -1,6 +1,5 @@
 """Put rules on a run's lists, see what they cost, and hand the lists over. The rules live in the address."""
 
-import io
 import json
 from dataclasses import replace
 from functools import partial
@@ -13,18 +12,15 @@ from pages.components import navigation, runs, subject, view
 from pages.components.navigation import browse
 from pages.components.pickers import pick_user
 from pages.components.runs import current_run
-from pages.components.text import line, notice, page_title, plain_table, quiet
+from pages.components.text import command, line, notice, page_title, plain_table, quiet
 from pages.components.view import writable
 from pages.components.widgets import Row, file_button, row_list, show
 from pages.components.wording import as_control
-from recsys_core import HeedError
-from recsys_core.api import publishing
-from recsys_core.api.browsing import BrowsedRun
+from recsys_core import HeedError, Run
 from recsys_core.api.comparing import change_between
-from recsys_core.api.publishing import write_csv
+from recsys_core.api.publishing import as_download
 from recsys_core.data.notes import command_line, counted
 from recsys_core.data.rules import NO_RULES, Rules
-from recsys_core.explain.customers import Voice
 from recsys_core.rank.steering import steering_for
 from recsys_core.views.lines import cost_chart
 
@@ -42,7 +38,7 @@ _LANGUAGES = {"en": "English", "zh": "Chinese"}
 FORMS = {"Accuracy (NDCG@10)": ".4f", "The head's share": ".1%", "Variety": ".2f", "Items shown": ",.0f"}
 
 
-def typed_rules(run: BrowsedRun) -> Rules:
+def typed_rules(run: Run) -> Rules:
     """As they stand in the controls, mistakes and all."""
     try:
         return NO_RULES.plus(json.loads(asked)) if (asked := view.get("rules")) else run.stored.record.rules
@@ -51,14 +47,14 @@ def typed_rules(run: BrowsedRun) -> Rules:
         return run.stored.record.rules
 
 
-def change(run: BrowsedRun, name: str, value: Any) -> None:
+def change(run: Run, name: str, value: Any) -> None:
     rules = replace(typed_rules(run), **{name: getattr(NO_RULES, name)}).plus({name: value})
     view.put(rules=json.dumps(rules.given, separators=(",", ":"), ensure_ascii=False))
     if name in _SLIDERS:
         view.put(along=name)
 
 
-def pick_rules(run: BrowsedRun) -> Rules:
+def pick_rules(run: Run) -> Rules:
     """Draw the controls. Returns the rules that make sense, so that one mistake does not undo the others."""
     rules = typed_rules(run)
     for name, (label, most, about) in _SLIDERS.items():
@@ -86,13 +82,13 @@ def pick_rules(run: BrowsedRun) -> Rules:
     return sound
 
 
-def save(run: BrowsedRun, rules: Rules) -> None:
+def save(run: Run, rules: Rules) -> None:
     if not writable():
         quiet("This server is read-only, so these rules cannot be saved. The address in your browser keeps them.")
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         usual = f"{run.name.removesuffix(', steered')}, steered"
-        name = st.text_input("Name", placeholder=usual, max_chars=60, **view.bound("name", view.get("name") or ""))
+        name = view.text("Name", "name", placeholder=usual, max_chars=60)
         if st.button("Save as a run", type="primary", icon=":material/save:"):
             with st.spinner("Judging it on every user"):
                 key = run.saved_with(rules, name.strip() or usual)
@@ -102,7 +98,7 @@ def save(run: BrowsedRun, rules: Rules) -> None:
     quiet("A saved run is judged on test, and works on every page. It can then be published.")
 
 
-def hand_over(run: BrowsedRun) -> None:
+def hand_over(run: Run) -> None:
     record = run.stored.record
     before = runs.same_data(run.stored).get(record.started_from or "")
     if before and record.rules != before.record.rules and run.about.data is run.data:
@@ -114,21 +110,14 @@ def hand_over(run: BrowsedRun) -> None:
     st.subheader("Publish", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         language = view.tabs("language", _LANGUAGES)
-        verb = st.text_input("What customers did", placeholder="bought", **view.bound("verb", view.get("verb") or ""))
-        voice = Voice(language, verb.strip() or None)
-        file_button("Every user's list, as CSV", partial(_as_csv, run, voice), "lists.csv")
+        verb = view.text("What customers did", "verb", placeholder="bought").strip()
+        file_button("Every user's list, as CSV", partial(as_download, run.stored, language, verb or None), "lists.csv")
     quiet("Each item comes with a reason that its customer could read. For many users, or a database, use the command.")
     words = ["heed", "publish", runs.current_key(), "--to", "lists.sqlite", "--language", language]
-    st.code(command_line([*words, *["--verb", verb.strip()] * bool(voice.verb)]), "bash", wrap_lines=True)
+    command(command_line([*words, "--verb", verb] if verb else words))
 
 
-def _as_csv(run: BrowsedRun, voice: Voice) -> bytes:
-    (file := io.BytesIO()).write("\ufeff".encode())  # Excel needs the mark
-    publishing.publish(run.stored, partial(write_csv, file=file), 10, voice)
-    return file.getvalue()
-
-
-def figures(run: BrowsedRun, rules: Rules) -> None:
+def figures(run: Run, rules: Rules) -> None:
     costs = run.costs
     rows = []
     for one in costs.table(rules).itertuples():
@@ -142,7 +131,7 @@ def figures(run: BrowsedRun, rules: Rules) -> None:
         notice(warning, "warn")
 
 
-def curve(run: BrowsedRun, rules: Rules) -> None:
+def curve(run: Run, rules: Rules) -> None:
     slider = view.tabs("along", {"popularity": "Along popularity", "variety": "Along variety"})
     points = run.costs.curve(rules, slider)
     reading = (
@@ -151,7 +140,7 @@ def curve(run: BrowsedRun, rules: Rules) -> None:
     show("cost", cost_chart(points, slider), reading, points)
 
 
-def lists(run: BrowsedRun, rules: Rules) -> None:
+def lists(run: Run, rules: Rules) -> None:
     user = pick_user(run) or run.first_user
     before, after = (run.steered_list(user, one) for one in (NO_RULES, rules))
 

@@ -12,7 +12,6 @@ from pages.components.sweeps import sweep_panel
 from pages.components.text import line, notice, page_title, quiet, showing_errors
 from pages.components.view import require_writable
 from pages.components.widgets import Row, row_list
-from recsys_core.api.comparing import distinct
 from recsys_core.data.notes import counted
 from recsys_core.jobs import queue
 from recsys_core.models.base.config import spelled
@@ -25,6 +24,7 @@ from recsys_core.training.devices import available_devices
 from recsys_core.training.fitting import MAX_SEED
 from recsys_core.training.sweeps.planning import MOST_TRIALS, WHOLE, ablations_from, make_plan, values_around
 from recsys_core.views.commands import sweep_command, train_command
+from recsys_core.views.runs import distinct
 
 _MOST_MINUTES = 100_000
 

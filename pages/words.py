@@ -15,14 +15,14 @@ from pages.components.navigation import browse
 from pages.components.pickers import item_and_listener, pick_listener, run_attending, score_line, start_for
 from pages.components.text import finding, line, notice, page_title, quiet
 from pages.components.widgets import Row, download, row_list, show
-from recsys_core import HeedError, WhatIf
-from recsys_core.api.browsing import BrowsedRun, NewItem
-from recsys_core.api.figures import top_words
+from recsys_core import HeedError, Run, WhatIf
+from recsys_core.api.explaining import NewItem
 from recsys_core.data.notes import counted
 from recsys_core.insight.catalogue import FEWEST_ITEMS, MOST_ITEMS, extremes, in_words, measurable
 from recsys_core.insight.segments import MOST_VALUES, values_of
 from recsys_core.models.base.evidence import Kind
 from recsys_core.views.bars import words_chart
+from recsys_core.views.evidence import words_figure
 from recsys_core.views.spec import shorten
 
 _MOST_DRAFTS = 5
@@ -34,7 +34,7 @@ MOST_FOUND = 50
 LISTED = 8
 
 
-def editors_measure(run: BrowsedRun, item: str | None, text: str, retype: Callable[[str], None]) -> None:
+def editors_measure(run: Run, item: str | None, text: str, retype: Callable[[str], None]) -> None:
     """`text` is the one on screen, and `retype` puts another there. An item of None is a new one."""
     kept = _every_draft().get(item, [])
     k = run.editor.k
@@ -94,7 +94,7 @@ def _keep(item: str | None, texts: list[str]) -> None:
     view.put(drafts=json.dumps(every, ensure_ascii=False) if every else None)
 
 
-def catalogue(run: BrowsedRun, kind: Kind) -> None:
+def catalogue(run: Run, kind: Kind) -> None:
     columns = list(run.data.attributes)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         column = view.one_of("by", [_WHOLE, *columns])
@@ -138,7 +138,7 @@ def catalogue(run: BrowsedRun, kind: Kind) -> None:
             quiet(f"On average, no word here {side}.")
 
 
-def _measured(run: BrowsedRun) -> int:
+def _measured(run: Run) -> int:
     """Read the items, with progress, and return how many were asked for."""
     most = MOST_ITEMS if view.get("whole") else _AT_FIRST
     items, texts = measurable(run.data, most)
@@ -177,7 +177,7 @@ def _read(item: str) -> None:
 
 
 def reading(
-    run: BrowsedRun, kind: Kind, item: str | NewItem, user: str | None, what_if: WhatIf, on_click: Callable[[str], None]
+    run: Run, kind: Kind, item: str | NewItem, user: str | None, what_if: WhatIf, on_click: Callable[[str], None]
 ) -> None:
     words = run.item_words(item, what_if, user)
     left, right = st.columns([6, 6], gap="medium")
@@ -199,7 +199,7 @@ def reading(
         if words.words.empty:
             nothing_to_read(kind)
         else:
-            show(*top_words(run, kind, item, what_if, user))
+            show(*words_figure(kind, words, user))
     verdict(run, kind)
 
     left, right = st.columns(2, gap="medium")
@@ -218,7 +218,7 @@ def reading(
             download("likely-users", likely)
 
 
-def similar_items(run: BrowsedRun, item: str) -> None:
+def similar_items(run: Run, item: str) -> None:
     st.subheader("Similar items", anchor=False)
     try:
         similar = run.similar(item, LISTED)
@@ -236,7 +236,7 @@ def visit(item: str | None, user: str) -> None:
     navigation.later("recommendations", **subject.of_user(user, item))
 
 
-def an_item(run: BrowsedRun, kind: Kind) -> None:
+def an_item(run: Run, kind: Kind) -> None:
     item, user = item_and_listener(run)
     what_if = whatif.active(run, user)
     own = run.editor.text_of(item)
@@ -256,7 +256,7 @@ def an_item(run: BrowsedRun, kind: Kind) -> None:
         navigation.link("neighbours", "This item's neighbours", item=item)
 
 
-def a_new_item(run: BrowsedRun, kind: Kind) -> None:
+def a_new_item(run: Run, kind: Kind) -> None:
     text = view.get("new") or ""
     off = tuple((view.get("off") or "").split())
 
@@ -283,7 +283,7 @@ def length_warning() -> None:
         notice("This text is too long for an address. A reload keeps it, but only until the app restarts.", "warn")
 
 
-def a_word(run: BrowsedRun, kind: Kind) -> None:
+def a_word(run: Run, kind: Kind) -> None:
     word = view.get("word") or run.about.vocabularies[kind.labels][0]
     st.text_input("Word", **view.bound("word", word))
     found = run.items_with(word)

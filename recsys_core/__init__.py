@@ -8,11 +8,9 @@ from recsys_core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from recsys_core import plot as plot
-    from recsys_core.api.comparison import compare
-    from recsys_core.api.outside import adopt, wrap
-    from recsys_core.api.public import Run
-    from recsys_core.api.training import load_run, train
-    from recsys_core.api.updating import diff
+    from recsys_core.api.comparing import compare, diff
+    from recsys_core.api.run import Run
+    from recsys_core.api.training import adopt, load_run, train, wrap
     from recsys_core.explain.whatif import WhatIf
     from recsys_core.ingest.load import load_data
     from recsys_core.models.registry import register
@@ -31,16 +29,16 @@ __all__ = [
     "wrap",
 ]
 _HOMES = {
-    "Run": "api.public",
+    "Run": "api.run",
     "WhatIf": "explain.whatif",
-    "adopt": "api.outside",
-    "compare": "api.comparison",
-    "diff": "api.updating",
+    "adopt": "api.training",
+    "compare": "api.comparing",
+    "diff": "api.comparing",
     "load_data": "ingest.load",
     "load_run": "api.training",
     "register": "models.registry",
     "train": "api.training",
-    "wrap": "api.outside",
+    "wrap": "api.training",
 }
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from recsys_core.api.comparing import NAMES, distinct, refuse_mixed, shown_name
-from recsys_core.api.curves import by_epoch, by_length
-from recsys_core.api.public import Run
+from recsys_core.api.comparing import epochs_of, ranks_of
+from recsys_core.api.run import Run
 from recsys_core.errors import HeedError
+from recsys_core.views.curves import by_epoch, by_length
+from recsys_core.views.runs import NAMES, distinct, refuse_mixed, shown_name
 from recsys_core.views.saving import editable
 
 __all__ = ["curves"]
@@ -24,7 +25,7 @@ def curves(
     given = list(runs.values() if isinstance(runs, Mapping) else runs) if isinstance(runs, Iterable) else [runs]
     if not given or not all(isinstance(run, Run) for run in given):
         raise HeedError("curves takes one or more runs. Open each with load_run.")
-    stored = [run._stored for run in given]
+    stored = [run.stored for run in given]
     names = distinct({str(place): shown_name(run, run.record) for place, run in enumerate(stored, 1)}).values()
     named = dict(zip(map(str, runs) if isinstance(runs, Mapping) else names, stored, strict=True))
     refuse_mixed(stored, "a chart")
@@ -37,5 +38,10 @@ def curves(
         raise HeedError("Epochs are judged on validation, against all items. Leave out on and protocol.")
     for run in (run for run in stored if run.model_type.lists_only):
         run.ranks(on, protocol)  # which says why, where lists cannot be judged so
-    figure = by_length(named, metric, on, protocol) if by == "k" else by_epoch(named, metric)
-    return editable(figure.chart)
+    ranks = ranks_of(named, on, protocol)
+    if by == "k":
+        return editable(by_length(ranks, metric).chart)
+    epochs = epochs_of(named)
+    if epochs is None:
+        raise HeedError("None of these runs was trained in epochs.")
+    return editable(by_epoch(epochs, metric, list(ranks)).chart)

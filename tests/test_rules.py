@@ -10,7 +10,6 @@ import pytest
 
 import recsys_core as heed
 from recsys_core import cli
-from recsys_core.api.browsing import BrowsedRun
 from recsys_core.data.rules import NO_RULES
 from recsys_core.explain import lists, receipts
 from recsys_core.insight.costs import remedies
@@ -98,10 +97,10 @@ def test_a_boost_of_2_about_halves_a_place_whatever_the_models_scale(model):
 
 
 def test_each_slider_moves_its_own_measure_and_the_page_agrees_with_the_saved_run(plain, shop):
-    costs = BrowsedRun(plain._stored).costs
+    costs = plain.costs
     assert costs.curve(NO_RULES, "popularity")["head"][:-1].is_monotonic_decreasing
     assert costs.curve(NO_RULES, "variety")["variety"][:-1].diff().dropna().gt(0).all()
-    table = costs.table(shop._stored.record.rules).set_index("measure")
+    table = costs.table(shop.stored.record.rules).set_index("measure")
     for column, run in (("before", plain), ("after", shop)):
         figures = run.evaluate("valid").metrics
         assert table[column].iloc[0] == pytest.approx(figures["ndcg@10"])
@@ -131,7 +130,7 @@ def test_a_steered_run_is_judged_on_its_lists_and_travels_as_any_other(plain, sh
     assert again.label == "ease, steered" and again.recommend_all().equals(shop.recommend_all())
     further = again.steer(variety=0.2)
     assert (further.path / "weights.safetensors").samefile(again.path / "weights.safetensors")
-    assert further._stored.record.rules == shop._stored.record.rules.plus({"variety": 0.2})
+    assert further.stored.record.rules == shop.stored.record.rules.plus({"variety": 0.2})
     assert adopted.steer(only="author=Jack London").recommend_all()["item_id"].nunique() < 20
 
 
@@ -139,7 +138,7 @@ def test_a_steered_runs_command_makes_it_again(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rules = {"exclude": ["book-001", "book-002"], "popularity": -0.5, "boost": "author=Jack London:9"}
     run = heed.load_run("sample-popularity").steer("first", **rules)
-    for line in run_command("first", run._stored).split(" && "):
+    for line in run_command("first", run.stored).split(" && "):
         assert heed_(line.removeprefix("heed ")) == 0
     assert heed.load_run("steered").recommend_all().equals(run.recommend_all())
 

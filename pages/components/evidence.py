@@ -9,7 +9,7 @@ import streamlit as st
 from pages.components import view
 from pages.components.text import Tone, heading, line, notice, quiet
 from pages.components.widgets import show, word_heatmap
-from recsys_core.api.browsing import BrowsedRun
+from recsys_core import Run
 from recsys_core.evaluation.paired import Gain, what_training_added
 from recsys_core.explain.items import ItemWords
 from recsys_core.explain.maps import LabelledMap
@@ -17,7 +17,8 @@ from recsys_core.explain.receipts import FLAGS
 from recsys_core.explain.verdicts import Finding, in_words
 from recsys_core.models.base.contract import Model
 from recsys_core.models.base.evidence import Kind
-from recsys_core.views.evidence import Places, evidence_figure, map_figure
+from recsys_core.views.attention import Places, map_figure
+from recsys_core.views.evidence import evidence_figure
 from recsys_core.views.html import render
 
 TONES: dict[str, Tone] = {
@@ -76,7 +77,7 @@ def training_notice(gain: Gain | None, lead: str = "") -> None:
         notice(what_training_added(gain), "good" if gain.clear else "bad", lead)
 
 
-def findings_on(run: BrowsedRun, kind: Kind) -> dict[str, Finding]:
+def findings_on(run: Run, kind: Kind) -> dict[str, Finding]:
     """By what each is about."""
     audit = run.stored.audit if kind.attention else None
     return {
@@ -86,7 +87,7 @@ def findings_on(run: BrowsedRun, kind: Kind) -> dict[str, Finding]:
     }
 
 
-def verdict(run: BrowsedRun, kind: Kind) -> None:
+def verdict(run: Run, kind: Kind) -> None:
     """What the audit says of each attention on this kind of evidence, and what else a reader must know of it."""
     found = findings_on(run, kind)
     if kind in run.about.attends and not found:

@@ -12,9 +12,7 @@ from pages.components.evidence import training_notice
 from pages.components.text import Tone, bar_table, heading, line, notice, quiet, showing_errors
 from pages.components.view import writable
 from pages.components.widgets import shaded_words, show
-from recsys_core.api.comparing import change_between, detectable, training_gain
-from recsys_core.api.curves import training_curves
-from recsys_core.api.updating import remembered_diff
+from recsys_core.api.comparing import change_between, detectable, remembered_diff, training_gain
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.notes import counted
 from recsys_core.explain.snapshots import Attention, Snapshots, is_milestone
@@ -25,6 +23,7 @@ from recsys_core.store.activity import ACTIVE, Task, is_active, mark_of, stop_fi
 from recsys_core.store.library import own_runs
 from recsys_core.store.runs import StoredRun
 from recsys_core.store.sweeps import own_sweeps
+from recsys_core.views.curves import training_curves
 
 Keys = TypeVar("Keys", str, list[str])
 _STARTED = dict[str, Any]()

@@ -6,7 +6,8 @@ import streamlit as st
 
 from pages.components import runs, view
 from pages.components.text import showing_errors
-from recsys_core.api.browsing import PATIENCE, BrowsedRun
+from recsys_core import Run
+from recsys_core.api.explaining import PATIENCE
 from recsys_core.data.text import WORDS
 from recsys_core.explain.effects import Measuring
 from recsys_core.models.base.evidence import ITEMS, USERS, Kind, Owner
@@ -57,7 +58,7 @@ def page(name: str) -> st.Page:
     return st.Page(path, title=title, icon=f":material/{icon}:", url_path=name, default=name == "overview")
 
 
-def page_for(run: BrowsedRun, kind: Kind) -> str | None:
+def page_for(run: Run, kind: Kind) -> str | None:
     return next((name for name, shape in SHOWS.items() if kind.shape == shape and run.attended(*shape) == kind), None)
 
 

@@ -12,9 +12,9 @@ from pages.components import navigation, runs, subject, view
 from pages.components.text import line, notice, quiet
 from pages.components.view import require_writable
 from pages.components.wording import as_control
-from recsys_core import HeedError, WhatIf
-from recsys_core.api.browsing import NEW_USER, BrowsedRun, starting_point
+from recsys_core import HeedError, Run, WhatIf
 from recsys_core.api.comparing import can_be_judged
+from recsys_core.api.explaining import NEW_USER, starting_point
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.notes import Note, counted
 from recsys_core.data.text import WORDS
@@ -52,13 +52,13 @@ def run_picker() -> None:
         view.switch("As judged", "judged", help=_AS_JUDGED)
 
 
-def run_attending(shape: tuple[Owner, str], over: str) -> tuple[BrowsedRun, Kind]:
+def run_attending(shape: tuple[Owner, str], over: str) -> tuple[Run, Kind]:
     """The run in the URL, and its evidence of this shape. If it has no such attention, say so and offer another."""
     run = runs.current_run()
     return run, run.attended(*shape) or _say_why_not(run, shape, over)
 
 
-def _say_why_not(run: BrowsedRun, shape: tuple[Owner, str], over: str) -> NoReturn:
+def _say_why_not(run: Run, shape: tuple[Owner, str], over: str) -> NoReturn:
     def could(other: StoredRun) -> bool:
         return any(
             kind.attention and kind.shape == shape for kind in (*other.model_type.kinds, *other.model_type.item_kinds)
@@ -74,7 +74,7 @@ def _say_why_not(run: BrowsedRun, shape: tuple[Owner, str], over: str) -> NoRetu
     offer_another(run, lambda key: could(runs.usable()[key]) and runs.opened(key).attended(*shape))
 
 
-def offer_another(run: BrowsedRun, fits: Callable[[str], object]) -> NoReturn:
+def offer_another(run: Run, fits: Callable[[str], object]) -> NoReturn:
     """End the page with a button for the first other run that has what it needs."""
     for key, other in (runs.same_data(run.stored) | runs.usable()).items():
         if other.folder != run.path and fits(key):
@@ -113,7 +113,7 @@ def choose(
         view.about(**{name: choices[current]})
 
 
-def pick_user(run: BrowsedRun) -> str | None:
+def pick_user(run: Run) -> str | None:
     """For a page about a user: the one in the URL, or None for a new one."""
     choices = _with_new_user(run)
     view.put(user=(user := _user_in_url(choices, "This is another.") or run.first_user))
@@ -121,7 +121,7 @@ def pick_user(run: BrowsedRun) -> str | None:
     return None if user == NEW_USER else user
 
 
-def pick_listener(run: BrowsedRun) -> str | None:
+def pick_listener(run: Run) -> str | None:
     """For a page about an item: the user in the URL, who may be `NEW_USER`, or None for everyone."""
     users = _with_new_user(run) if view.get("user") == NEW_USER else run.user_choices
     user = _user_in_url(users, "This is for everyone.")
@@ -133,7 +133,7 @@ def pick_listener(run: BrowsedRun) -> str | None:
     return user
 
 
-def _with_new_user(run: BrowsedRun) -> pd.Series:
+def _with_new_user(run: Run) -> pd.Series:
     new = "add_items" in run.about.additions
     return pd.concat([pd.Series({NEW_USER: "A new user…"}), run.user_choices]) if new else run.user_choices
 
@@ -147,7 +147,7 @@ def _user_in_url(choices: pd.Series, instead: str) -> str | None:
     return None
 
 
-def item_in_url(run: BrowsedRun, default: str, name: str = "item") -> str:
+def item_in_url(run: Run, default: str, name: str = "item") -> str:
     """A default is pinned there too, or a what-if that reorders the list would swap it."""
     wanted = view.get(name)
     if wanted is not None and wanted not in run.item_choices.index:
@@ -157,12 +157,12 @@ def item_in_url(run: BrowsedRun, default: str, name: str = "item") -> str:
     return wanted or default
 
 
-def pick_item(run: BrowsedRun, item: str, label: str = "Item", name: str = "item") -> None:
+def pick_item(run: Run, item: str, label: str = "Item", name: str = "item") -> None:
     hint = None if run.data.items["title"].ne("").any() else "This data has no titles, so items are shown by id."
     choose(label, run.item_choices, name, item, subject.show_item if name == "item" else None, help=hint)
 
 
-def item_and_listener(run: BrowsedRun) -> tuple[str, str | None]:
+def item_and_listener(run: Run) -> tuple[str, str | None]:
     """The item in the URL, or else the most popular, and the user, under their pickers."""
     what, who = st.columns([6, 4], gap="medium")
     with what:

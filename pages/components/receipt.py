@@ -11,19 +11,18 @@ from pages.components.navigation import awaited
 from pages.components.pickers import item_in_url, pick_item
 from pages.components.text import bar_table, heading, line, notice, quiet
 from pages.components.widgets import file_button, show
-from recsys_core import WhatIf
-from recsys_core.api.browsing import NEW_USER, BrowsedRun, starting_point
-from recsys_core.api.figures import gap_figures, pieces_of, score_parts, strongest_table
+from recsys_core import Run, WhatIf
+from recsys_core.api.explaining import NEW_USER, starting_point
 from recsys_core.explain.receipts import Explanation
 from recsys_core.models.base.evidence import ITEMS, USERS, Kind
-from recsys_core.views.evidence import logit_figure
+from recsys_core.views.evidence import gap_figures, logit_figure, parts_figure, pieces_of, strongest_table
 from recsys_core.views.tables import as_csv, as_json
 
 _STRONGEST = "(strongest)"
 _PARTS = "(parts)"
 
 
-def headline(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf) -> Explanation:
+def headline(run: Run, user: str | None, item: str, what_if: WhatIf) -> Explanation:
     awaited(run.measuring(user, [item], what_if))
     receipt = run.receipt(user, item, what_if)
     start = starting_point(user, what_if)
@@ -38,7 +37,7 @@ def headline(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf) -> E
     return receipt
 
 
-def full_receipt(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf, k: int) -> None:
+def full_receipt(run: Run, user: str | None, item: str, what_if: WhatIf, k: int) -> None:
     receipt = headline(run, user, item, what_if)
     kinds = run.about.kinds
     tabs = {_STRONGEST: "Strongest", **_titles(run), _PARTS: "Parts of the score"}
@@ -46,7 +45,7 @@ def full_receipt(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf, 
     if chosen == _STRONGEST:
         strongest_evidence(run, receipt)
     elif chosen == _PARTS:
-        show(*score_parts(run, receipt))
+        show(*parts_figure(run.about, receipt))
     else:
         _one_kind(run, receipt, run.about.kind_named(chosen), what_if)
     if kinds:
@@ -54,8 +53,8 @@ def full_receipt(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf, 
     _take_away(run, receipt, what_if)
 
 
-def strongest_evidence(run: BrowsedRun, receipt: Explanation) -> None:
-    table, reading = strongest_table(run, receipt)
+def strongest_evidence(run: Run, receipt: Explanation) -> None:
+    table, reading = strongest_table(run.kinds, receipt)
     if len(table):
         bar_table(table)
     quiet(reading)
@@ -69,11 +68,11 @@ def strongest_evidence(run: BrowsedRun, receipt: Explanation) -> None:
         quiet("This attention is not audited yet.")
 
 
-def _titles(run: BrowsedRun) -> dict[str, str]:
+def _titles(run: Run) -> dict[str, str]:
     return {kind.name: kind.nouns.capitalize() for kind in run.about.kinds}
 
 
-def _one_kind(run: BrowsedRun, receipt: Explanation, kind: Kind, what_if: WhatIf) -> None:
+def _one_kind(run: Run, receipt: Explanation, kind: Kind, what_if: WhatIf) -> None:
     user, item = receipt.user_id, receipt.item_id
     evidence_chart("evidence", kind, pieces_of(receipt, kind))
     if kind == run.text_kind:
@@ -90,10 +89,10 @@ def _one_kind(run: BrowsedRun, receipt: Explanation, kind: Kind, what_if: WhatIf
     if page := navigation.page_for(run, kind):
         navigation.link(page, f"More on the {navigation.PAGES[page][0]} page", item=item)
     elif kind.maps:
-        draw_maps(run.maps(kind, user, item, what_if))
+        draw_maps(run.declared_maps(kind, user, item, what_if))
 
 
-def _counterfactual(run: BrowsedRun, receipt: Explanation, what_if: WhatIf, k: int) -> None:
+def _counterfactual(run: Run, receipt: Explanation, what_if: WhatIf, k: int) -> None:
     user, item = receipt.user_id, receipt.item_id
     with st.expander(f"What would drop it from the top {k}?", key="counterfactual", on_change="rerun") as box:
         if not box.open:
@@ -109,7 +108,7 @@ def _counterfactual(run: BrowsedRun, receipt: Explanation, what_if: WhatIf, k: i
             st.button("Apply as a what-if", on_click=whatif.apply, args=(found.what_if,))
 
 
-def _take_away(run: BrowsedRun, receipt: Explanation, what_if: WhatIf) -> None:
+def _take_away(run: Run, receipt: Explanation, what_if: WhatIf) -> None:
     whole = partial(run.explain, receipt.user_id, receipt.item_id, what_if=what_if)  # with every effect
     page = partial(run.explain_html, receipt.user_id, receipt.item_id, what_if=what_if)
     with st.container(horizontal=True):
@@ -118,7 +117,7 @@ def _take_away(run: BrowsedRun, receipt: Explanation, what_if: WhatIf) -> None:
         file_button("CSV", lambda: as_csv(whole().evidence).encode("utf-8-sig"), "receipt.csv")
 
 
-def this_and_not_that(run: BrowsedRun, user: str | None, item: str, what_if: WhatIf, listed: list[str]) -> None:
+def this_and_not_that(run: Run, user: str | None, item: str, what_if: WhatIf, listed: list[str]) -> None:
     other = item_in_url(
         run, next((one for one in (*listed, *run.item_choices.index[:2]) if one != item), item), "versus"
     )
@@ -128,5 +127,5 @@ def this_and_not_that(run: BrowsedRun, user: str | None, item: str, what_if: Wha
     line(f"“{run.title(item)}” scores {abs(found.gap):.3f} {side} “{run.title(other)}”.")
     if found.rules:
         notice(found.rules)
-    for figure in gap_figures(run, found):
+    for figure in gap_figures(run.kinds, found):
         show(*figure)

@@ -9,14 +9,14 @@ import streamlit as st
 
 from pages.components import view
 from pages.components.view import writable
-from recsys_core import HeedError
-from recsys_core.api.browsing import BrowsedRun
-from recsys_core.api.comparing import are_twins, distinct, shown_name
+from recsys_core import HeedError, Run
+from recsys_core.api.comparing import are_twins
 from recsys_core.models.base.evidence import Kind
 from recsys_core.store.library import Library, list_runs
 from recsys_core.store.record import Record
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.devices import app_device
+from recsys_core.views.runs import distinct, shown_name
 
 
 @dataclass
@@ -65,16 +65,16 @@ def labels_of(keys: Iterable[str]) -> dict[str, str]:
     return {key: labels()[key] for key in keys}
 
 
-def opened(key: str) -> BrowsedRun:
+def opened(key: str) -> Run:
     run = library().runs[key]
     return _opened(run.folder, run.version)[bool(view.get("judged"))]
 
 
 @lru_cache(maxsize=8)
-def _opened(folder: Path, version: int) -> tuple[BrowsedRun, BrowsedRun]:
+def _opened(folder: Path, version: int) -> tuple[Run, Run]:
     """As of today, and as judged. They share one model."""
     stored = StoredRun(folder, app_device())
-    return BrowsedRun(stored), BrowsedRun(stored, as_judged=True)
+    return Run(stored, shared=True), Run(stored, as_judged=True, shared=True)
 
 
 def current_key() -> str:
@@ -84,7 +84,7 @@ def current_key() -> str:
     return str(key)
 
 
-def current_run() -> BrowsedRun:
+def current_run() -> Run:
     view.about(run=labels()[current_key()])
     return opened(current_key())
 

@@ -10,16 +10,12 @@ from pages.components.evidence import findings_on
 from pages.components.text import line, notice, quiet
 from pages.components.view import writable
 from pages.components.widgets import Row, download, row_list, show
-from recsys_core import WhatIf
-from recsys_core.api.browsing import BrowsedRun
+from recsys_core import Run, WhatIf
 from recsys_core.api.comparing import are_twins
-from recsys_core.explain.audit import side_by_side
-from recsys_core.explain.naming import with_notes
-from recsys_core.views.bars import columns_chart
-from recsys_core.views.evidence import strongest
+from recsys_core.views.evidence import side_by_side_figures
 
 
-def pick_other(run: BrowsedRun, keys: Sequence[str], label: str) -> BrowsedRun:
+def pick_other(run: Run, keys: Sequence[str], label: str) -> Run:
     origin = run.stored.record.started_from
     view.put(other=(key := view.one_of("other", keys, origin if origin in keys else None)))
     st.selectbox(label, **view.among("other", runs.labels_of(keys), key))
@@ -27,7 +23,7 @@ def pick_other(run: BrowsedRun, keys: Sequence[str], label: str) -> BrowsedRun:
 
 
 def second_list(
-    run: BrowsedRun, user: str | None, item: str, what_if: WhatIf, mine: pd.DataFrame, k: int, held_out: set[str]
+    run: Run, user: str | None, item: str, what_if: WhatIf, mine: pd.DataFrame, k: int, held_out: set[str]
 ) -> None:
     if not (keys := [key for key, one in runs.same_data(run.stored).items() if one.folder != run.path]):
         notice("There is no second run on this data to compare." + " Make one on the Train page." * writable())
@@ -59,7 +55,7 @@ def second_list(
                 agreement_table(run, other)
 
 
-def both_receipts(pair: Mapping[str, BrowsedRun], user: str | None, item: str, what_ifs: Sequence[WhatIf]) -> None:
+def both_receipts(pair: Mapping[str, Run], user: str | None, item: str, what_ifs: Sequence[WhatIf]) -> None:
     """One recommendation as two runs explain it. The keys are short names for them."""
     for run in (run for run in pair.values() if run.about.lists_only):
         quiet(f"{run.name}: {run.about.no_evidence}")
@@ -68,28 +64,19 @@ def both_receipts(pair: Mapping[str, BrowsedRun], user: str | None, item: str, w
     nouns = next(iter(pair.values())).kinds
     first, second = (run.explain(user, item, what_if=its) for run, its in zip(pair.values(), what_ifs, strict=True))
     line(f"rank {first.rank:,} ({one}) and {second.rank:,} ({two}).", f"{first.title}:")
-    both = side_by_side(first.evidence, second.evidence)
-    attended = both.dropna(subset=["attention", "attention_other"], how="all")
-    both = attended if len(attended) else both
-    if both.empty:
+    figures = side_by_side_figures(nouns, first, second, (one, two))
+    if not figures:
         quiet("The two runs explain it from no common evidence.")
-        return
-    for name, pieces in both.groupby("kind", sort=False):
-        noted = pieces.assign(label=with_notes(pieces["label"], pieces)).drop(columns=["rating", "date"])
-        weights, effects = (
-            {measure: f"{measure.capitalize()} {one}", f"{measure}_other": f"{measure.capitalize()} {two}"}
-            for measure in ("attention", "effect")
-        )
-        chart = columns_chart(strongest(noted, [*weights, *effects], 8), weights, effects)
-        reading = f"Each {nouns[str(name)]} here is read by both runs. Each run scores on its own scale."
-        show(f"side-by-side-{name}", chart, reading, pieces)
+    for name, figure in figures.items():
+        show(*figure)
         for label, run in pair.items():
-            if (kind := run.about.kind_named(str(name))).attention:
+            kind = run.about.kind_named(name)
+            if kind.attention:
                 found = "; ".join(f"{about}: {one.verdict}" for about, one in findings_on(run, kind).items())
                 notice(f"{found or 'not audited yet'}.", lead=f"Audit of the {kind.nouns}, {label.lower()}:")
 
 
-def agreement_table(run: BrowsedRun, other: BrowsedRun) -> None:
+def agreement_table(run: Run, other: Run) -> None:
     with st.spinner("Explaining the same pairs with both runs"):
         table = run.agreement(other)
     for row in table.dropna().itertuples():

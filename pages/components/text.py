@@ -35,6 +35,10 @@ def notice(text: str, tone: Tone = "info", lead: str = "") -> None:
     st.html(f'<p class="heed-notice {tone}" role="status"><b>{escape(lead)}</b> {escape(text)}</p>')
 
 
+def command(text: str) -> None:
+    st.code(text, "bash", wrap_lines=True)
+
+
 def plain_table(rows: pd.DataFrame) -> None:
     """A small table that wraps its text, where `st.dataframe` would cut it off."""
     st.html(render("table", rows=rows))

@@ -172,8 +172,8 @@ def one_of(name: str, allowed: Sequence[Any], default: Any = None) -> Any:
 
 def whole(name: str, low: int, high: int, default: int | None) -> Any:
     """The whole number that the URL names, if it is within bounds."""
-    text = get(name) or ""
-    return int(text) if text.isdecimal() and len(text) < 20 and low <= int(text) <= high else default
+    typed = get(name) or ""
+    return int(typed) if typed.isdecimal() and len(typed) < 20 and low <= int(typed) <= high else default
 
 
 def switch(label: str, name: str, **look: Any) -> bool:
@@ -186,6 +186,10 @@ def slider(label: str, name: str, low: int, high: int, default: int) -> int:
 
 def number(label: str, name: str, low: int, high: int, default: int, **look: Any) -> int:
     return int(st.number_input(label, low, high, **bound(name, whole(name, low, high, default)), **look))
+
+
+def text(label: str, name: str, **look: Any) -> str:
+    return st.text_input(label, **bound(name, (get(name) or "")[: look.get("max_chars")]), **look) or ""
 
 
 def several(label: str, name: str, allowed: Mapping[str, str], default: Sequence[str], **look: Any) -> list[str]:

@@ -12,8 +12,8 @@ from pages.components import view
 from pages.components.pickers import choose
 from pages.components.text import notice, quiet
 from pages.components.widgets import Row, row_list
-from recsys_core import HeedError
-from recsys_core.api.browsing import NEW_USER, BrowsedRun
+from recsys_core import HeedError, Run
+from recsys_core.api.explaining import NEW_USER
 from recsys_core.explain.naming import notes
 from recsys_core.explain.whatif import WhatIf, described, from_json, removal, to_json, toggled
 from recsys_core.models.base.evidence import ITEMS, USERS, Kind
@@ -45,7 +45,7 @@ def restore(kind: Kind, item: str) -> None:
     change(**{field: [entry for entry in getattr(current(), field) if entry[:-1] != blank[:-1]]})
 
 
-def active(run: BrowsedRun, user: str | None = None) -> WhatIf:
+def active(run: Run, user: str | None = None) -> WhatIf:
     """The what-if to explain under, shown in a banner with a way to undo it.
 
     What this run cannot take stays in the URL, for a run that can.
@@ -67,12 +67,7 @@ def active(run: BrowsedRun, user: str | None = None) -> WhatIf:
     return what_if
 
 
-def has_nothing(user: str | None, what_if: WhatIf) -> bool:
-    """A new user to whom nothing has been added. Their scores would say nothing, so no page shows them."""
-    return user is None and not (what_if.add_items or what_if.add_friends)
-
-
-def history_controls(run: BrowsedRun, user: str | None, what_if: WhatIf) -> None:
+def history_controls(run: Run, user: str | None, what_if: WhatIf) -> None:
     events = run.events(user)
     past = events[~events["held_out"]]
     kind = run.about.kind_shaped("user", ITEMS)
@@ -96,7 +91,7 @@ def history_controls(run: BrowsedRun, user: str | None, what_if: WhatIf) -> None
         quiet(kind.remark)
 
 
-def friend_controls(run: BrowsedRun, user: str | None, what_if: WhatIf) -> None:
+def friend_controls(run: Run, user: str | None, what_if: WhatIf) -> None:
     friends = run.friends(user)
     kind = run.about.kind_shaped("user", USERS)
     if "add_friends" in run.about.additions:

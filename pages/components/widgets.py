@@ -1,7 +1,7 @@
 """The widgets that Streamlit lacks: rows, words and charts that can be clicked, and the buttons that save them."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache, partial
 from typing import Any, Literal, get_args
@@ -14,7 +14,7 @@ from pages.components import view
 from pages.components.text import quiet
 from recsys_core.paths import APP_ROOT
 from recsys_core.views.saving import Format, picture
-from recsys_core.views.spec import ATTENTION, LOWERS, RAISES, Spec, faded, shorten
+from recsys_core.views.spec import ATTENTION, LOWERS, RAISES, Figure, Spec, faded, shorten
 from recsys_core.views.tables import as_csv
 
 _MOST_CHARACTERS = 12_000
@@ -142,6 +142,12 @@ def show(
             for form in get_args(Format):
                 file_button(form.upper(), partial(_titled_picture, chart, title, form), f"{name}.{form}")
             download(name, numbers)
+
+
+def show_pair(figures: Iterable[Figure]) -> None:
+    for figure, column in zip(figures, st.columns(2, gap="medium"), strict=False):
+        with column:
+            show(*figure)
 
 
 def _titled_picture(chart: Spec, title: str, form: Format) -> bytes:

@@ -1,50 +1,25 @@
-"""Runs that share their data and split, side by side: their ranks, curves, differences and leaderboard."""
+"""Runs side by side: their ranks, their epochs, and what changed from one to another."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
 
-from recsys_core.data.notes import counted
+from recsys_core.api.run import Run
 from recsys_core.errors import HeedError
-from recsys_core.evaluation.metrics import METRICS
+from recsys_core.evaluation.metrics import MAX_K, METRICS
 from recsys_core.evaluation.paired import Difference, Gain, paired_difference
 from recsys_core.evaluation.protocol import Ranks
-from recsys_core.explain.verdicts import subject_of
+from recsys_core.insight.diff import Diff, diff_lists
 from recsys_core.models.base.contract import NeuralModel
-from recsys_core.models.registry import REFERENCE, trainable_models
-from recsys_core.store.record import Record
+from recsys_core.models.registry import REFERENCE
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.baselines import reference_ranks
-
-NAMES = METRICS | {"coverage": "Coverage"}
-
-
-def unfinished(run: StoredRun, record: Record) -> str:
-    """How far a run that has not finished came, and nothing for one that has."""
-    if record.status == "finished":
-        return ""
-    most = record.config.get("epochs")
-    return run.status + f" at epoch {run.epochs_done} of {most}" * bool(most)
-
-
-def shown_name(run: StoredRun, record: Record) -> str:
-    """Wherever runs stand side by side, one that is not Heed's usual training, or was cut short, says so."""
-    name = f"{record.name} · {run.title}" if run.variant and run.title not in record.name else record.name
-    return f"{name} ({how})" if (how := unfinished(run, record)) else name
-
-
-def distinct(names: Mapping[str, str]) -> dict[str, str]:
-    """By key. A name that several have gains the end of its key."""
-    counts = Counter(names.values())
-    return {key: name if counts[name] == 1 else f"{name} ({key[-6:]})" for key, name in names.items()}
-
-
-def refuse_mixed(runs: Iterable[StoredRun], what: str) -> None:
-    if len({run.record.fingerprint for run in runs}) > 1:
-        raise HeedError(f"These runs have different data or splits, so they cannot share {what}.")
+from recsys_core.views.curves import stacked
+from recsys_core.views.notebook import cell
+from recsys_core.views.runs import settings_apart, unfinished
 
 
 def are_twins(run: StoredRun, other: StoredRun) -> bool:
@@ -111,14 +86,11 @@ def _change(folder: Path, before: Ranks, after: Ranks) -> Difference:
     return paired_difference(before, after, StoredRun(folder).data)
 
 
-def stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(tables, names=["series"]).reset_index("series").reset_index(drop=True)
-
-
 def epochs_of(runs: Mapping[str, StoredRun]) -> pd.DataFrame | None:
     """`series`, `epoch`, `loss`, `recall`, `ndcg` on valid. A run with no epochs lies flat across them."""
     stepped = {name: _from_epoch_zero(run) for name, run in runs.items() if issubclass(run.model_type, NeuralModel)}
-    if not (tables := {name: table for name, table in stepped.items() if len(table)}):
+    tables = {name: table for name, table in stepped.items() if len(table)}
+    if not tables:
         return None
     span = [0, max(table["epoch"].max() for table in tables.values())]
     for name, ranks in ranks_of(runs, "valid", "full").items():
@@ -127,65 +99,56 @@ def epochs_of(runs: Mapping[str, StoredRun]) -> pd.DataFrame | None:
     return table[["series", "epoch", "loss", "recall", "ndcg"]]
 
 
-def data_of(run: StoredRun) -> str:
-    """In a sentence: its events, their dates, and how many of them it learned from."""
-    own = run.model_type.name in trainable_models()
-    learned = f" It learned from {len(run.model.data.train.every.rows):,}." if own else ""
-    return f"{_events_of(run)}.{learned}"
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    on: str
+    summary: str
+    settings: pd.DataFrame  # `Setting`, `Before`, `After`, for all that differs
+    # These two are empty for runs with other data or splits. By metric: `before`, `after`, their paired `change`, the
+    # `low` and `high` of its 95% interval, and a `verdict`. By user: their NDCG `before` and `after`, and its `change`.
+    metrics: pd.DataFrame
+    per_user: pd.DataFrame
+    lists: Diff
+
+    def __repr__(self) -> str:
+        return self.summary
+
+    def _repr_html_(self) -> str:
+        return cell("Before and after", [self.summary, self.metrics.reset_index(), self.settings])
 
 
-def _events_of(run: StoredRun) -> str:
-    data = run.data
-    dates = ""
-    if data.has_times:
-        dates = f" from {data.events['timestamp'].min():%Y-%m-%d} to {data.events['timestamp'].max():%Y-%m-%d}"
-    return f"{counted(len(data.events), 'event')} of {data.name}{dates}, with the split “{data.split}”"
+def compare(a: Run, b: Run, k: int = 10, *, on: str | None = None) -> Comparison:
+    """What changed from `a` to `b`. It is judged on validation, unless `on` says test or a run has only that."""
+    if not (isinstance(a, Run) and isinstance(b, Run)):
+        raise HeedError("compare takes two runs. Open each with load_run.")
+    if not 1 <= k <= MAX_K:
+        raise HeedError(f"k must be from 1 to {MAX_K}, not {k}.")
+    pair = (a.stored, b.stored)
+    lists = diff(a, b, k)
+    on = on or ("valid" if all(can_be_judged(run, "valid") for run in pair) else "test")
+    said = [f"“{run.record.name}” is {how}." for run in pair if (how := unfinished(run, run.record))]
+    rows = {}
+    per_user = pd.DataFrame(columns=["user_id", "before", "after", "change"])
+    if pair[0].record.fingerprint == pair[1].record.fingerprint:
+        ranks = [run.ranks(on) for run in pair]
+        found = {metric: paired_difference(ranks[0], ranks[1], b.data, metric, k) for metric in METRICS}
+        for metric, one in found.items():
+            means = one.per_user[["before", "after"]].mean()
+            rows[f"{metric}@{k}"] = (*means, one.mean, one.low, one.high, one.verdict)
+        per_user = found["ndcg"].per_user.reset_index(drop=True)
+        said.append(f"On {on}, NDCG@{k} changed by {found['ndcg']}: {found['ndcg'].verdict}.")
+    else:
+        said.append("These runs have other data or splits, so their accuracy cannot be compared.")
+    metrics = pd.DataFrame.from_dict(rows, "index", columns=["before", "after", "change", "low", "high", "verdict"])
+    summary = " ".join([*said, str(lists)])
+    return Comparison(on, summary, settings_apart(*pair), metrics.rename_axis("metric"), per_user, lists)
 
 
-def settings_apart(before: StoredRun, after: StoredRun) -> pd.DataFrame:
-    """`Setting`, `Before` and `After`, for all that differs. Two models share no settings, so those are left out."""
-
-    def facts(run: StoredRun) -> dict[str, object]:
-        record = run.record
-        named = run.model_type.name not in trainable_models()  # all that tells two outside systems apart
-        return {
-            "model": f"{run.title}: {record.name}" if named else run.title,
-            "data": "" if before.record.fingerprint == after.record.fingerprint else _events_of(run),
-            "rules": "; ".join(f"{name}: {value}" for name, value in record.rules.given.items()) or "none",
-            "seed": record.seed,
-        }
-
-    old, new = facts(before), facts(after)
-    if before.model_type is after.model_type and not after.model_type.lists_only:
-        old = old | before.config.model_dump()
-        new = new | after.config.model_dump()
-    rows = [(name, str(old[name]), str(new[name])) for name in old if old[name] != new[name]]
-    return pd.DataFrame(rows, columns=["Setting", "Before", "After"])
+def diff(old: Run, new: Run, k: int = 10) -> Diff:
+    """How every user's top k changed. Users and items are matched by id, so the runs need no shared data or split."""
+    if not (isinstance(old, Run) and isinstance(new, Run)):
+        raise HeedError("diff takes two runs. Open each with load_run.")
+    return diff_lists(old._lister, new._lister, k)
 
 
-def leaderboard(
-    ranks: Mapping[str, Ranks], runs: Mapping[str, StoredRun], metrics: Sequence[str], k: int
-) -> pd.DataFrame:
-    """A row for each name in `ranks`, best first by the last metric. A name with no run was not trained as one."""
-    refuse_mixed(runs.values(), "a leaderboard")
-    rows = []
-    for name, ranked in ranks.items():
-        means = ranked.means([k])
-        run = runs.get(name)
-        sampled = " (sampled)" * (ranked.protocol == "sampled")
-        row = {"Run": name, **{f"{NAMES[metric]}@{k}{sampled}": means[f"{metric}@{k}"] for metric in metrics}}
-        if metrics[-1] in METRICS:
-            row["95% interval"] = "{low:.4f} to {high:.4f}".format(**ranked.curve(metrics[-1]).iloc[k - 1])
-        row["Judged on"] = "validation" if ranked.on == "valid" else ranked.on
-        rows.append(row | {"Seconds": round(run.record.seconds) if run else 0, "Audit": _verdicts(run) if run else ""})
-    table = pd.DataFrame(rows)
-    return table.sort_values(table.columns[len(metrics)], ascending=False, kind="stable", ignore_index=True)
-
-
-def _verdicts(run: StoredRun) -> str:
-    audit = run.audit
-    kinds = run.model_type.kinds
-    if audit is None:
-        return "not audited" if any(kind.attention for kind in kinds) else ""
-    found = (finding for finding in audit.kinds.values() if finding.verdict != "no attention")
-    return "; ".join(f"{one.part or subject_of(one, kinds).lower()}: {one.verdict}" for one in found)
+remembered_diff = lru_cache(maxsize=2)(diff)  # for the pages, whose runs are opened anew when their weights change

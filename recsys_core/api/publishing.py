@@ -1,10 +1,12 @@
-"""Writing the published table. It takes the old one's place whole or not at all, and never replaces anything else."""
+"""Handing a run's lists over. The table takes the old one's place whole or not at all, and replaces nothing else."""
 
+import io
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -51,10 +53,10 @@ def write_published(batches: Iterable[pd.DataFrame], to: str | Path, table: str 
     if _columns_of(path) != SCHEMA.names:
         refuse_existing(path)
     with atomically(path) as draft, draft.open("wb") as file:
-        (write_csv if path.suffix.lower() == ".csv" else _write_parquet)(batches, file)
+        (_write_csv if path.suffix.lower() == ".csv" else _write_parquet)(batches, file)
 
 
-def write_csv(batches: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
+def _write_csv(batches: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
     for number, batch in enumerate(batches):
         text = as_csv(batch)
         file.write((text.partition("\n")[2] if number else text).encode())
@@ -132,3 +134,10 @@ def publish(
     write(stamped())
     print_warnings(giving_way(broken))
     return sum(sizes)
+
+
+def as_download(run: StoredRun, language: str, verb: str | None) -> bytes:
+    file = io.BytesIO()
+    file.write("\ufeff".encode())  # Excel needs the mark
+    publish(run, partial(_write_csv, file=file), 10, Voice(language, verb))
+    return file.getvalue()

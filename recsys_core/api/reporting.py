@@ -17,6 +17,7 @@ from recsys_core.store.activity import ACTIVE, is_active
 from recsys_core.store.reports import Request
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.devices import app_device
+from recsys_core.views.runs import caveats
 
 _QUICK = 5 * 10**6  # users x items: up to here, a page can wait for every user's list
 
@@ -55,13 +56,6 @@ def report_html(run: StoredRun, report: Report) -> str:
     record = run.record
     about = f"{run.title} on {record.dataset}, trained on {record.created:%Y-%m-%d} with seed {record.seed}."
     return report_page(report, run.judged, record.name, f"{about} {caveats(run)}".strip())
-
-
-def caveats(run: StoredRun) -> str:
-    """What a reader must know of the run before any finding."""
-    unfinished = f"The run is {run.status}: these are its best weights so far. " * (run.status != "finished")
-    undivided = "It was trained again on every event, so its accuracy and segments are from before that."
-    return (unfinished + undivided * (run.record.ends_undivided and run.status == "finished")).strip()
 
 
 def last_report(run: StoredRun) -> tuple[Report | None, str]:

@@ -88,7 +88,7 @@ def update(
     device: Device = "auto",
 ) -> None:
     """Train a run again on newer data, with the same settings and reading options but for those given."""
-    from recsys_core.api import updating
+    from recsys_core.api import training
     from recsys_core.views.commands import resume_command
 
     if bool(data) == bool(append):
@@ -96,7 +96,7 @@ def update(
     old = heed.load_run(run)
     how = {"append": bool(append), "forget": forget, "hold_out": hold_out}
     try:
-        new = updating.update(old, data or append or "", out, options, device, **how)
+        new = training.update(old, data or append or "", out, options, device, **how)
     except KeyboardInterrupt:
         warn(f"Interrupted. To go on: {resume_command(old.model, out)}", "")
         raise Exit(130) from None

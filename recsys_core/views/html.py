@@ -1,6 +1,6 @@
 """HTML, from the templates beside this file. Every value is escaped, so users' text stays text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -31,11 +31,6 @@ _MOST_ROWS = 40
 
 def render(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(f"{template}.html").render(values)
-
-
-def cell(title: str, blocks: Sequence[str | pd.DataFrame]) -> str:
-    """Paragraphs and tables under a title. An empty one is left out."""
-    return render("blocks", heading=title, blocks=list(filter(len, blocks)))
 
 
 def receipt_page(
@@ -77,7 +72,7 @@ def _section(kind: Kind, pieces: pd.DataFrame, audit: Audit | None, words: ItemW
     shaded = words is not None and kind.shape == ("item", WORDS) and words.tokens["attention"].any()
     return {
         "kind": kind,
-        "verdicts": (verdicts or ["Audit of this attention: not run yet."]) * kind.attention,
+        "verdicts": (verdicts or ["Audit of this attention: not run yet."]) if kind.attention else [],
         "spans": list(_spans(words)) if words and shaded else [],
         "rows": rows.dropna(axis=1, how="all").rename(columns=str.title),
         "others": pieces["effect"].iloc[_MOST_ROWS:].dropna(),

@@ -1,20 +1,20 @@
 """A report's charts, and the report as one HTML file that opens offline and prints."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from markupsafe import Markup
 
 from recsys_core.explain.lists import recommend
 from recsys_core.explain.receipts import explain
-from recsys_core.insight.details import details
+from recsys_core.insight.details import Details, details
 from recsys_core.insight.findings import TITLES, methods
 from recsys_core.insight.report import Report
 from recsys_core.models.base.contract import Scorer
 from recsys_core.views.bars import beside_chart, intervals_chart
 from recsys_core.views.evidence import strongest_pieces
-from recsys_core.views.html import cell, render
+from recsys_core.views.html import render
 from recsys_core.views.lines import lines_chart
 from recsys_core.views.saving import picture
 from recsys_core.views.spec import ATTENTION, LOWERS, NEUTRAL, RAISES, SERIES, Figure
@@ -24,9 +24,23 @@ _MOST_SEGMENTS = 24
 _MOST_PIECES = 8
 
 
-def figures(report: Report, section: str) -> list[Figure]:
+class Section(NamedTuple):
+    name: str
+    title: str
+    finding: str
+    figures: list[Figure]
+    details: Details
+    method: str
+
+
+def sections(report: Report) -> list[Section]:
     drawn = {"accuracy": _accuracy, "exposure": _exposure, "segments": _segments, "drivers": _drivers, "trust": _trust}
-    return list(drawn[section](report)) if section in drawn else []
+    notes = methods(report)
+    found = []
+    for name, finding in report.findings.items():
+        figures = list(drawn[name](report)) if name in drawn else []
+        found.append(Section(name, TITLES[name], finding, figures, details(report, name), notes.get(name, "")))
+    return found
 
 
 def _baseline(report: Report) -> str:
@@ -116,25 +130,13 @@ def _trust(report: Report) -> Iterator[Figure]:
 
 
 def report_page(report: Report, scorer: Scorer[Any], name: str, about: str) -> str:
-    notes = methods(report)
-    sections = [
-        {
-            "name": section,
-            "title": TITLES[section],
-            "finding": finding,
-            "figures": [(_inline(one), one.reading) for one in figures(report, section)],
-            "details": details(report, section),
-            "method": notes.get(section, ""),
-        }
-        for section, finding in report.findings.items()
-    ]
     receipts = {pair: _receipt(scorer, *pair, report.k) | {"number": n} for n, pair in enumerate(report.receipts, 1)}
-    return render("report", name=name, about=about, sections=sections, receipts=receipts)
+    return render("report", name=name, about=about, sections=sections(report), receipts=receipts, inline=inline)
 
 
-def _inline(figure: Figure) -> Markup:
+def inline(figure: Figure, width: int) -> Markup:
     """Vega has escaped every label in it."""
-    return Markup(picture(figure.chart, width=520).decode())
+    return Markup(picture(figure.chart, width=width).decode())
 
 
 def _receipt(scorer: Scorer[Any], user_id: str, item_id: str, k: int) -> dict[str, Any]:
@@ -156,14 +158,3 @@ def _receipt(scorer: Scorer[Any], user_id: str, item_id: str, k: int) -> dict[st
     ]
     lead = f"Score {receipt.score:.3f}, rank {receipt.rank:,}."
     return facts | {"lead": lead, "reason": receipt.reason, "tables": list(filter(len, tables))}
-
-
-def report_cell(report: Report) -> str:
-    blocks: list[str | pd.DataFrame] = []
-    for section, finding in report.findings.items():
-        blocks.append(Markup("<b>{}.</b> {}").format(TITLES[section], finding))
-        for figure in figures(report, section):
-            blocks += [Markup(picture(figure.chart).decode()), figure.reading]  # Vega has escaped every label
-        for table in details(report, section).tables:
-            blocks.append(table)
-    return cell(f"Report on the top {report.k}, beside {report.baseline.name}", blocks)

@@ -6,12 +6,13 @@ import pytest
 
 import recsys_core as heed
 from pages.components import navigation, pickers, receipt
-from recsys_core.api import browsing
+from recsys_core.api import explaining
 from recsys_core.explain.whatif import to_json
 from recsys_core.models.registry import MODELS
 from recsys_core.store.library import own_runs
+from recsys_core.views.attention import ego_graph
 from recsys_core.views.bars import columns_chart
-from recsys_core.views.evidence import ego_graph, strongest
+from recsys_core.views.evidence import strongest
 from recsys_core.views.heatmaps import heatmap
 from recsys_core.views.saving import picture
 from tests.app.driving import charts, errors, rerun, said, visit
@@ -193,7 +194,7 @@ def test_among_many_items_a_search_shows_its_best_match_at_once(monkeypatch):
 @pytest.mark.parametrize("page", ["recommendations", "friends"])
 def test_a_page_whose_effects_are_slow_is_drawn_first_and_again_as_they_come(awkward, monkeypatch, page):
     drawn, line = [], receipt.line
-    for module in (browsing, navigation):
+    for module in (explaining, navigation):
         monkeypatch.setattr(module, "PATIENCE", 0)
     monkeypatch.setattr(receipt, "line", lambda text, lead: (drawn.append((text, lead)), line(text, lead)))
     run = heed.load_run("arse")

@@ -33,7 +33,7 @@ def test_a_part_that_is_the_same_for_all_items_moves_nothing_however_large():
 
 
 def test_the_leading_pieces_are_those_that_most_receipts_put_first(run):
-    profiler, firsts = Profiler(run._stored.judged, 3), Counter()
+    profiler, firsts = Profiler(run.stored.judged, 3), Counter()
     users = range(0, 48, 6)  # of one club, so that they share past items
     for user in run.data.users[users]:
         effects = run.effects((user, item) for item in run.recommend(user, 3)["item_id"])

@@ -20,7 +20,7 @@ def heed_(*words):
 
 
 def learned(run):
-    data = run._stored.model.data
+    data = run.stored.model.data
     return set(zip(data.users[data.train.users], data.items.index[data.train.items], strict=True))
 
 
@@ -46,7 +46,7 @@ def test_update_reads_and_trains_as_the_run_did(months):
     folder, liked = months
     old, new = (heed.load_run(folder / name) for name in ("old", "new"))
     assert learned(new) == set(zip(liked["Wer"], liked["Was"], strict=True))
-    record = new._stored.record
+    record = new.stored.record
     assert (new.settings, record.seed, record.split, record.started_from) == ({"penalty": 7}, 4, old.data.split, "old")
     assert heed_("update", old.path, "--data", folder / "april.csv", "--out", new.path) == 2
 

@@ -80,9 +80,9 @@ def test_it_is_stored_travels_in_the_zip_and_goes_stale_with_the_weights(run, co
     key = library.add_zip(io.BytesIO(zips.pack(copy.path)), "run.zip")
     assert heed.load_run(key).report().findings == run.report().findings
     library.delete(key)
-    state = copy._stored.model.state_dict()
+    state = copy.stored.model.state_dict()
     weights.write_weights(copy.path, state | {"weights": -state["weights"]}, {}, undivided=False)
-    assert reporting.last_report(copy._stored) == (None, "The weights have changed since the last report.")
+    assert reporting.last_report(copy.stored) == (None, "The weights have changed since the last report.")
 
 
 @pytest.mark.parametrize(
@@ -105,8 +105,8 @@ def test_a_job_measures_what_was_asked_and_shows_its_progress(copy, monkeypatch)
     shown = []
     monkeypatch.setattr(queue, "start", lambda folder, task: tasks.WORK[task](folder))
     monkeypatch.setattr(tasks, "mark", lambda folder, task, done: shown.append(done))
-    reporting.submit_report(copy._stored, reports.Request(k=5, by=("plan",)))
-    stored = reports.read_report(copy._stored)
+    reporting.submit_report(copy.stored, reports.Request(k=5, by=("plan",)))
+    stored = reports.read_report(copy.stored)
     assert (stored.k, stored.exposure.slots) == (5, 5 * 480) and "plan" in set(stored.segments["by"])
     assert shown == sorted(shown) and shown[0] < 0.1 and shown[-1] > 0.9
 

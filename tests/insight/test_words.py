@@ -67,7 +67,7 @@ def test_reach_is_the_number_of_lists_that_hold_the_item_under_the_draft(tiny):
 
 def test_it_is_said_when_text_hardly_moves_an_items_reach(tmp_path):
     run = heed.load_run(finished(tmp_path / "gate"))
-    run._stored.model.fuse.bias.data += 30  # the gate lets no text in
+    run.stored.model.fuse.bias.data += 30  # the gate lets no text in
     assert "Text hardly moves" in run.reach("i003", "gold king").attrs["note"]
     assert heed.load_run("sample-gate").reach("book-042", "ghost").attrs["note"] == ""
 

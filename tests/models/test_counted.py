@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import recsys_core as heed
-from recsys_core.api.updating import update
+from recsys_core.api.training import update
 from recsys_core.models.base.edits import NO_EDIT
 from recsys_core.store.runs import StoredRun
 from recsys_core.store.sweeps import StoredSweep

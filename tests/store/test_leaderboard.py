@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from recsys_core import HeedError
-from recsys_core.api.comparing import leaderboard, settings_apart
 from recsys_core.cli import main
 from recsys_core.store import library
 from recsys_core.store.runs import StoredRun
 from recsys_core.views.commands import run_command
+from recsys_core.views.runs import leaderboard, settings_apart
 from recsys_core.views.tables import as_latex, as_markdown
 from tests.fixtures.tiny import finished, scores
 

@@ -1,12 +1,15 @@
-"""Results that show themselves in a notebook. The layers that make them know nothing of HTML."""
+"""Results that show themselves in a notebook. The layers that make them know nothing of HTML.
 
-from collections.abc import Callable
+A cell has no script, and its styles reach nothing outside it.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any, Self
 
 import pandas as pd
+from markupsafe import Markup
 
-from recsys_core.api.comparing import unfinished
 from recsys_core.data.notes import counted
 from recsys_core.evaluation import summary
 from recsys_core.evaluation.metrics import METRICS
@@ -15,8 +18,14 @@ from recsys_core.explain import receipts
 from recsys_core.insight import report
 from recsys_core.models.base.config import spelled
 from recsys_core.store.runs import StoredRun
-from recsys_core.views.html import cell
-from recsys_core.views.report import report_cell
+from recsys_core.views.html import render
+from recsys_core.views.report import inline, sections
+from recsys_core.views.runs import left_out, unfinished
+
+
+def cell(title: str, blocks: Sequence[str | pd.DataFrame]) -> str:
+    """Paragraphs and tables under a title. An empty one is left out."""
+    return render("blocks", heading=title, blocks=list(filter(len, blocks)))
 
 
 class Explanation(receipts.Explanation):
@@ -24,7 +33,8 @@ class Explanation(receipts.Explanation):
 
     @classmethod
     def of(cls, receipt: receipts.Explanation, draw: Callable[[], str]) -> Self:
-        object.__setattr__(made := cls(**vars(receipt)), "_draw", draw)
+        made = cls(**vars(receipt))
+        object.__setattr__(made, "_draw", draw)
         return made
 
     def _repr_html_(self) -> str | None:
@@ -44,25 +54,29 @@ class Evaluation(summary.Evaluation):
             rows.setdefault(METRICS.get(metric, metric.capitalize()), {})[f"@{k}"] = f"{value:.4f}{within}"
         among = "100 sampled items" if self.protocol == "sampled" else "all items"
         about = f"Means over {counted(self.users, 'user')}, ranked among {among}, with their 95% intervals."
-        left_out = f" Users with no history are left out: {self.left_out:,}." * (self.left_out > 0)
         table = pd.DataFrame.from_dict(rows, "index").rename_axis("Metric").reset_index()
         added = [what_training_added(self.untrained)] if self.untrained else []
-        return cell(f"{self.label} on {self.on}", [about + left_out, table, *added])
+        return cell(f"{self.label} on {self.on}", [about + left_out(self.left_out), table, *added])
 
 
 class Report(report.Report):
     def _repr_html_(self) -> str:
-        return report_cell(self)
+        blocks: list[str | pd.DataFrame] = []
+        for section in sections(self):
+            blocks.append(Markup("<b>{}.</b> {}").format(section.title, section.finding))
+            for figure in section.figures:
+                blocks += [inline(figure, 460), figure.reading]
+            blocks += section.details.tables
+        return cell(f"Report on the top {self.k}, beside {self.baseline.name}", blocks)
 
 
 def run_cell(run: StoredRun) -> str:
-    record, audit = run.record, run.audit
+    record = run.record
+    audit = run.audit
     how = unfinished(run, record) or "finished"
     said = [f"{run.label} on {record.dataset}, split {record.split}, seed {record.seed}: {how}.", *record.warnings]
     if record.valid:
-        said.append(
-            "On validation, NDCG@10 is {ndcg@10:.4f} and Recall@10 is {recall@10:.4f}.".format_map(record.valid)
-        )
+        said.append("On validation, NDCG@10 is {ndcg@10:.4f} and Recall@10 is {recall@10:.4f}.".format(**record.valid))
     verdicts = [(name, one.verdict) for name, one in audit.kinds.items()] if audit else []
     settings = ", ".join(spelled(record.config))
     return cell(record.name, [*said, pd.DataFrame(verdicts, columns=["Evidence", "Audit"]), settings])
