@@ -1,9 +1,10 @@
-"""The one error type for a user's mistakes."""
+"""What Heed tells a user, and the one error type for their mistakes."""
 
 import os
 import re
 import shlex
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from string import Formatter
 
 _PASSWORD = re.compile(r"(?i)(\b[a-z][\w+]{1,30}:[/\\]+[^\s:/\\]*:)\S*(?=@)|([?&](?:password|pwd)=)[^\s&'\"]+")
@@ -25,8 +26,9 @@ def as_typed(argument: str) -> str:
     return shlex.quote(argument)
 
 
-class HeedError(Exception):
-    """Something the user can put right.
+@dataclass(eq=False, repr=False)
+class Message:
+    """The words of an error or a warning.
 
     `cause` is plain text, and may quote the user's own. `way_out` is a template that never does: in it, `{core}`
     stands for an option, and `{split:last}` for an option with a value. Each front end words those for itself, as a
@@ -34,20 +36,15 @@ class HeedError(Exception):
     `file`, `row` and `column` say where the fault lies.
     """
 
-    def __init__(
-        self,
-        cause: str,
-        way_out: str = "",
-        file: str | None = None,
-        row: int | None = None,
-        column: str | None = None,
-        offers: Mapping[str, str] | None = None,
-    ) -> None:
-        cause = _PASSWORD.sub(r"\1\2***", cause)  # a database URL may turn up wherever a path was expected
-        super().__init__(cause, way_out, file, row, column)
-        self.cause, self.way_out = cause, way_out
-        self.file, self.row, self.column = file, row, column
-        self.offers = dict(offers or {})
+    cause: str
+    way_out: str = ""
+    file: str | None = None
+    row: int | None = None
+    column: str | None = None
+    offers: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.cause = _PASSWORD.sub(r"\1\2***", self.cause)  # a database URL may turn up wherever a path was expected
 
     def __str__(self) -> str:
         return self._text(as_flag, {option: as_typed(value) for option, value in self.offers.items()})
@@ -70,6 +67,14 @@ class HeedError(Exception):
             for text, option, value, _ in Formatter().parse(self.way_out)
         )
         return f"{lead}{self.cause} {way_out}".rstrip()
+
+
+class HeedError(Message, Exception):
+    """Something the user can put right."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.args = (self.cause,)  # which a traceback or a copy would otherwise take with its password
 
 
 def cause_of(error: BaseException, wording: Wording = as_flag) -> str:

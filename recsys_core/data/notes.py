@@ -6,51 +6,26 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from recsys_core.errors import HeedError, Wording, as_typed
+from recsys_core.errors import HeedError, Message, as_typed
 
 NOT_USED = "not used"
 
 
-@dataclass(frozen=True)
-class Note:
-    """A warning, with the fields of a `HeedError`. Each of its offers is ready to apply as it stands."""
+@dataclass
+class Note(Message):
+    """A warning. Each of its offers is ready to apply as it stands."""
 
-    cause: str
-    way_out: str = ""
-    file: str | None = None
-    row: int | None = None
-    column: str | None = None
-    offers: dict[str, str] = field(default_factory=dict)
     rows: int = 0  # how many rows it accounts for, as skipped, dropped or merged
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         str(self)  # a stored note with a broken template fails now, and not on some page
-
-    def __str__(self) -> str:
-        return str(self._as_error())
 
     @classmethod
     def of(cls, error: HeedError, outcome: str = "", rows: int = 0) -> Self:
         """A mistake that loading went round."""
-        return cls(
-            f"{error.cause} {outcome}".rstrip(),
-            error.way_out,
-            error.file,
-            error.row,
-            error.column,
-            error.offers,
-            rows,
-        )
-
-    @property
-    def options(self) -> list[str]:
-        return self._as_error().options
-
-    def worded(self, wording: Wording) -> str:
-        return self._as_error().worded(wording)
-
-    def _as_error(self) -> HeedError:
-        return HeedError(self.cause, self.way_out, self.file, self.row, self.column, self.offers)
+        cause = f"{error.cause} {outcome}".rstrip()
+        return cls(cause, error.way_out, error.file, error.row, error.column, error.offers, rows)
 
 
 @dataclass(frozen=True)
