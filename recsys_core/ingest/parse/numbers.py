@@ -18,7 +18,8 @@ def is_blank(cells: pd.Series) -> pd.Series:
 def is_filled(cells: pd.Series, among: pd.Series) -> pd.Series:
     """Which of some cells are not blank. It is cheap if they are few."""
     found = among.copy()
-    found[among] = ~is_blank(cells[among])
+    if among.any():
+        found[among] = ~is_blank(cells[among])
     return found
 
 

@@ -1,4 +1,4 @@
-"""Text files as tables, and tables as CSV. Arrow parses, once the separator and the meaning of a quote are settled."""
+"""Text files as tables, and tables as CSV. The separator and the quotes are settled first, and `csv` then parses."""
 
 import codecs
 import csv
@@ -8,15 +8,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import regex
 from pyarrow import compute
-from pyarrow import csv as arrow_csv
 
-from recsys_core.data import limits
 from recsys_core.data.notes import Note, quoted
 from recsys_core.errors import HeedError
 from recsys_core.ingest.read import archives
@@ -24,10 +23,10 @@ from recsys_core.ingest.read.tables import (
     TOP,
     Row,
     Table,
-    cells_of,
+    column_names,
     commonest,
     count_filled,
-    from_cells,
+    from_rows,
     locate_header,
 )
 from recsys_core.ingest.roles import ROLES, known_headers, spelling
@@ -46,33 +45,28 @@ _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 def read_text(path: Path, label: str, header: Row | None, encoding: str, separator: str | None = None) -> Table:
     """A `separator` is given for a known layout. Its quotes go unchecked, and count only if it is a comma."""
-    encoding = _marked(path, encoding)
     with text_lines(path, label, encoding) as file:
         text = file.read()
+    known = separator is not None
+    separator = separator.replace("::", _UNIT) if separator else _separator(text)
+    text = _tidied(text, separator)
     notes: list[Note] = []
-    if separator is None:
-        separator = _separator(text)
-        text = _tidied(text, separator)
+    if not known:
         _refuse_unsplit(_top(text, separator), label)
-        text, quoting = _quoting(text, separator, label, notes)
+        text = _with_standard_quotes(text, separator, label, notes)
         header = _list_header(_top(text, separator), header) or header
-        unwrap = not quoting and '"' in text
-    else:
-        separator = separator.replace("::", _UNIT)
-        text = _tidied(text, separator)
-        quoting = separator == ","
-        unwrap = False
-    top = _top(text, separator, quoting)
-    header, start = locate_header(top, label, header)
-    content = text.encode(errors="replace")
-    del text
-    cells = _parsed(content, label, header, start, separator, quoting) if header else pd.DataFrame()
-    del content
-    header = list(_plain(pd.Series(header, dtype="str"), unwrap))
-    for place in cells:
-        cells[place] = _plain(cells[place], unwrap)
-    table = from_cells(label, header, cells, above=top[: max(start - 1, 0)])
-    return replace(table, encoding=encoding, decimal_comma=separator == ";", warnings=(*table.warnings, *notes))
+    rows = _rows(_lines(text), separator, quoting=not known or separator == ",")
+    del text  # so that it is freed with its last line
+    with _decoding(encoding, label):
+        table = from_rows(rows, label, header)
+    names = column_names(list(_unescaped(pd.Series(table.headers))))
+    return replace(
+        table,
+        cells=table.cells.apply(_unescaped).set_axis(names, axis=1),
+        encoding=_marked(path, encoding),
+        decimal_comma=separator == ";",
+        warnings=(*table.warnings, *notes),
+    )
 
 
 def top_rows(path: Path, encoding: str) -> list[Row]:
@@ -150,41 +144,45 @@ def _refuse_unsplit(top: list[Row], label: str) -> None:
         raise HeedError(cause, f"{way_out} the column with Text to Columns and save it again.", label)
 
 
-def _quoting(text: str, separator: str, label: str, notes: list[Note]) -> tuple[str, bool]:
-    """The text as the parser must have it, and whether a quote in it opens a cell that may hold separators."""
+def _with_standard_quotes(text: str, separator: str, label: str, notes: list[Note]) -> str:
+    """A cell that starts with a quote then ends with one, and those inside it are doubled."""
     if '"' not in text:
-        return text, False
+        return text
     mark = f"\\x{ord(separator):02x}"
     pad = "" if separator == " " else " *"
     cell = rf'(?:{pad}{_QUOTED}{pad}|{pad}[^" {mark}\n][^{mark}\n]*|{pad})'
     row = rf"{cell}(?:{mark}{cell})*"
-
-    def fits(text: str) -> bool:
-        part = pa.scalar(_quoted_part(text), pa.large_string())
-        return compute.match_substring_regex(part, rf"\A{row}(?:\n{row})*\z").as_py()
-
-    sound = fits(text)
-    if not sound and '\\"' in text:  # as MySQL writes them
+    standard = _consists_of(row, text)
+    if not standard and '\\"' in text:  # as MySQL writes them
         doubled = re.sub(r'\\([\\"])', lambda escape: escape[1].replace('"', '""'), text)
-        if fits(doubled):
+        if _consists_of(row, doubled):
             notes.append(Note('a backslash before a quote, as in \\", is read as a quote inside the cell.', file=label))
-            text, sound = doubled, True
+            text = doubled
+            standard = True
     # Dumps with tabs or bars quote nothing. Two stray quotes may pair up, but each line is still a whole row.
     if separator in f"\t|{_UNIT}":
         marks = len(locate_header(_top(text, separator, quoting=False), label, None)[0]) - 1
-        if not sound or all(line[0].count(separator) == marks for line in re.finditer(r'(?m)^[^\n"]*".*', text)):
-            return text, False
-    if not sound:
+        if not standard or all(line[0].count(separator) == marks for line in re.finditer(r'(?m)^[^\n"]*".*', text)):
+            # So a cell that opens with a quote, and is not closed within its line and column, is put in quotes whole.
+            opening = rf'"(?<=(?:^|{mark}) *")'
+            closed = rf'(?:[^"{mark}\n]|"")*" *(?:{mark}|$)'
+            return regex.sub(rf"(?m){opening}(?!{closed})[^{mark}\n]*", _in_quotes, text)
+    if not standard:
         rows = re.finditer(rf"{row}(?:\n|\Z)|((?s:.+))", text)
         number = next(number for number, found in enumerate(rows, 1) if found[1])
         way_out = "Put the whole cell in quotes, and double each quote inside it."
         raise HeedError("a quote is left open, or text follows a closing quote.", way_out, label, number)
-    return re.sub(rf"(^|[{mark}\n]){pad}({_QUOTED})", r"\1\2", text) if ' "' in _quoted_part(text) else text, True
+    return text
 
 
-def _quoted_part(text: str) -> str:
-    """The lines up to the last quote. Often only the header has any."""
-    return text[: text.find("\n", text.rfind('"')) + 1 or None]
+def _consists_of(row: str, text: str) -> bool:
+    """Only the lines up to the last quote are matched. Often that is the header alone."""
+    part = pa.scalar(text[: text.find("\n", text.rfind('"')) + 1 or None], pa.large_string())
+    return compute.match_substring_regex(part, rf"\A{row}(?:\n{row})*\z").as_py()
+
+
+def _in_quotes(cell: re.Match[str]) -> str:
+    return '"' + cell[0].replace('"', '""') + '"'
 
 
 def _list_header(top: list[Row], header: Row | None) -> Row | None:
@@ -199,64 +197,20 @@ def _list_header(top: list[Row], header: Row | None) -> Row | None:
     return USER_THEN_ITEMS if ragged and fitting else None
 
 
-def _parsed(content: bytes, label: str, header: Row, start: int, separator: str, quoting: bool) -> pd.DataFrame:
-    """The rows after `start`, by their numbers. Those of another width than the header are fitted to it."""
-    uneven: dict[int, str] = {}
-
-    def set_aside(row: arrow_csv.InvalidRow) -> str:
-        uneven[row.number] = row.text
-        return "skip"
-
-    names = [str(number) for number in range(len(header))]
-    try:
-        read = arrow_csv.read_csv(
-            pa.py_buffer(content),
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * limits.LINE_BYTES.most),
-            arrow_csv.ParseOptions(
-                delimiter=separator,
-                quote_char=quoting and '"',
-                newlines_in_values=quoting,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        )
-    except pa.ArrowInvalid as error:
-        raise HeedError(f"{label} cannot be read as a table ({error}).", "Save it again as CSV.", label) from error
-    cells = pd.DataFrame({place: pd.Series(column, dtype="str") for place, column in enumerate(read.columns)})
-    cells.index = pd.RangeIndex(1, len(cells) + len(uneven) + 1).difference(list(uneven))
-    if numbers := [number for number in uneven if number > start]:
-        rows = _split((uneven[number] for number in numbers), separator, quoting)
-        if spelling(header[-1]) in ROLES["interactions"]["item_list"].spellings:
-            rows = ([*row[: len(header) - 1], "|".join(row[len(header) - 1 :])] for row in rows)
-        cells = pd.concat([cells, cells_of(zip(numbers, rows, strict=True), header, label)]).sort_index()
-    return cells.loc[start + 1 :]
-
-
-def _plain(cells: pd.Series, unwrap: bool) -> pd.Series:
-    """Less the apostrophe that `as_csv` puts before a formula and, with `unwrap`, the quotes round a whole cell."""
-    if unwrap:
-        wrapped = cells.str.fullmatch(f" *{_QUOTED} *")
-        cells = cells.mask(wrapped, cells[wrapped].str.strip().str[1:-1].str.replace('""', '"'))
-    if cells.str.startswith("'").any():
-        cells = cells.str.replace(f"^'({_FORMULA})", r"\1", regex=True)
-    return cells
-
-
 def _lines(text: str) -> Iterator[str]:
-    return (line[0] for line in re.finditer(r".*\n|.+", text))
+    """A block at a time, since a StringIO copies its text at four bytes a letter."""
+    return chain.from_iterable(io.StringIO(block[0]) for block in re.finditer(r"(?s:.{1,65536}).*\n?", text))
 
 
 def _top(text: str, separator: str, quoting: bool = True) -> list[Row]:
     lines = islice(_lines(text), 20 * TOP)  # a quote that is left open must not swallow the whole file
-    return list(islice(_split(lines, separator, quoting), TOP))
+    return list(islice(_rows(lines, separator, quoting), TOP))
 
 
-def _split(lines: Iterable[str], separator: str, quoting: bool) -> Iterator[Row]:
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE_BYTES.most))
-    return csv.reader(
-        lines, delimiter=separator, skipinitialspace=True, quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
-    )
+def _rows(lines: Iterable[str], separator: str, quoting: bool) -> Iterator[Row]:
+    csv.field_size_limit(2**31 - 1)  # the limit on a cell is Heed's own, and has a message
+    quotes = csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quotes)
 
 
 def as_csv(table: pd.DataFrame, separator: str = ",") -> str:
@@ -275,3 +229,10 @@ def _escaped(cells: pd.Series) -> pd.Series:
     text = cells.astype("str")
     live = text.str.match(_FORMULA) & ~text.str.fullmatch(_NUMBER)
     return text.mask(live, "'" + text) if live.any() else cells
+
+
+def _unescaped(cells: pd.Series) -> pd.Series:
+    """Less the apostrophe that `as_csv` puts before a formula."""
+    if not cells.str.startswith("'").any():
+        return cells
+    return cells.str.replace(f"^'({_FORMULA})", r"\1", regex=True).str.strip()

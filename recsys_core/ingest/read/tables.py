@@ -16,7 +16,7 @@ import pyarrow as pa
 from recsys_core.data import limits
 from recsys_core.data.notes import Note, counted, listed, quoted, tallied
 from recsys_core.errors import HeedError
-from recsys_core.ingest.roles import EVENT_WORDS, known_headers, spelling
+from recsys_core.ingest.roles import EVENT_WORDS, ROLES, known_headers, spelling
 
 TOP = 50  # rows searched for the header
 SAMPLE = 20_000  # rows that show what a column is like
@@ -90,7 +90,7 @@ def from_frame(frame: pd.DataFrame, label: str, header: Row | None = None) -> Ta
     columns = [column for _, column in frame.items()]
     cells = pd.DataFrame(dict(enumerate(map(_column_text, columns)))).set_axis(frame.index)
     lists = (name for name, column in zip(names, columns, strict=True) if any(map(is_list, _objects(column))))
-    return replace(from_cells(label, names, cells), lists=frozenset(lists))
+    return replace(_from_cells(label, names, cells), lists=frozenset(lists))
 
 
 def flattened(frame: pd.DataFrame) -> pd.DataFrame:
@@ -113,11 +113,11 @@ def from_rows(rows: Iterable[Row], label: str, header: Row | None = None) -> Tab
     rows = iter(rows)
     top = list(islice(rows, TOP))
     header, start = locate_header(top, label, header)
-    cells = cells_of(enumerate(chain(top[start:], rows), start + 1), header, label) if header else pd.DataFrame()
-    return from_cells(label, header, cells, above=top[: max(start - 1, 0)])
+    cells = _cells_of(chain(top[start:], rows), header, label, start + 1) if header else pd.DataFrame()
+    return _from_cells(label, header, cells, above=top[: max(start - 1, 0)])
 
 
-def from_cells(label: str, header: Row, cells: pd.DataFrame, above: Sequence[Row] = ()) -> Table:
+def _from_cells(label: str, header: Row, cells: pd.DataFrame, above: Sequence[Row] = ()) -> Table:
     """`cells` are indexed by row number, and are used up, to save memory. `above` is over the header."""
     named = {name: cells.pop(place).str.strip() for place, name in enumerate(column_names(header))}
     cells = pd.DataFrame({name: column for name, column in named.items() if not _is_margin(name, column)})
@@ -139,25 +139,36 @@ def from_cells(label: str, header: Row, cells: pd.DataFrame, above: Sequence[Row
     return Table(label, cells, warnings=tuple(notes))
 
 
-def cells_of(numbered: Iterator[tuple[int, Row]], header: Row, label: str) -> pd.DataFrame:
-    """Rows by their numbers, each padded to the width of the header."""
+def _cells_of(rows: Iterator[Row], header: Row, label: str, first: int) -> pd.DataFrame:
+    """The rows, numbered from `first`."""
     width = len(header)
-    numbers = []
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    done = 0
     while True:
         # One flat list: a batch of lists would cost more in garbage collection than in parsing.
         cells: list[str] = []
-        for number, row in islice(numbered, BATCH // width):
-            if count_filled(row[width:]):
-                raise _too_wide(row, header, label, number)
-            cells += [*row, *[""] * width][:width]
-            numbers.append(number)
+        for row in islice(rows, BATCH // width):
+            cells += row if len(row) == width else _fitted(row, header, label, first + done + len(cells) // width)
         if not cells:
             columns = (pd.Series(pa.chunked_array(chunk, pa.large_string()), dtype="str") for chunk in chunks)
-            return pd.DataFrame(dict(enumerate(columns))).set_axis(numbers)
-        limits.ROWS.check(len(numbers), label)
+            return pd.DataFrame(dict(enumerate(columns))).set_axis(pd.RangeIndex(first, first + done))
+        done += len(cells) // width
+        limits.ROWS.check(done, label)
         for column, chunk in enumerate(chunks):
             chunk.append(pa.array(cells[column::width], pa.large_string()))
+
+
+def _fitted(row: Row, header: Row, label: str, number: int) -> Row:
+    """A short row is padded. A long one is refused, unless the last column is a list, which then takes the rest."""
+    width = len(header)
+    if not count_filled(row[width:]):
+        return [*row, *[""] * width][:width]
+    if spelling(header[-1]) in ROLES["interactions"]["item_list"].spellings:
+        return [*row[: width - 1], "|".join(row[width - 1 :])]
+    way_out = "Name every column, and put quotes round a cell that holds the separator."
+    if width == 2 or not known_headers(header):
+        way_out += " If each line is a user and then all their items, use {header:user_id,item_list}."
+    raise HeedError(f"{len(row)} cells, but {width} columns have a name.", way_out, label, number)
 
 
 def is_list(value: Any) -> bool:
@@ -247,13 +258,6 @@ def _check_header(header: Row, top: list[Row], label: str) -> None:
 def _wrong_count(header: Row, width: int, label: str) -> HeedError:
     cause = f"The header that was given names {len(header)} columns, but {label} has {width}."
     return HeedError(cause, "Give {header} one name for each.", label)
-
-
-def _too_wide(row: Row, header: Row, label: str, number: int) -> HeedError:
-    way_out = "Name every column, and put quotes round a cell that holds the separator."
-    if len(header) == 2 or not known_headers(header):
-        way_out += " If each line is a user and then all their items, use {header:user_id,item_list}."
-    return HeedError(f"{len(row)} cells, but {len(header)} columns have a name.", way_out, label, number)
 
 
 def _is_margin(name: str, cells: pd.Series) -> bool:
