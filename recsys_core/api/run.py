@@ -25,8 +25,7 @@ from recsys_core.explain import audit
 from recsys_core.explain.customers import Voice
 from recsys_core.explain.items import reader_of
 from recsys_core.explain.verdicts import Audit
-from recsys_core.ingest.added import with_items
-from recsys_core.ingest.newer import later_events
+from recsys_core.ingest.newer import later_events, with_items
 from recsys_core.ingest.sources import Input, Inputs
 from recsys_core.insight import new_items
 from recsys_core.insight.catalogue import MOST_ITEMS

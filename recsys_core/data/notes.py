@@ -2,8 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Self
 
 from recsys_core.errors import HeedError, Message, as_typed
@@ -37,10 +37,6 @@ class FileUse:
     rows: int = 0
     encoding: str = ""  # of a text file
     columns: dict[str, str] = field(default_factory=dict)  # header -> its use
-
-    def renamed(self, names: Mapping[str, str]) -> Self:
-        """While a file is read, the use of its column is a header in its table. This follows a change of those."""
-        return replace(self, columns={header: names.get(name, name) for header, name in self.columns.items()})
 
     @property
     def used(self) -> str:

@@ -12,16 +12,17 @@ from pandas.api.types import is_list_like
 
 from recsys_core.data.dataset import Dataset, Subset
 from recsys_core.data.notes import Note, listed, quoted
-from recsys_core.data.options import DEFAULTS, DataOptions
+from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
-from recsys_core.ingest.parse.columns import find_header, id_columns
+from recsys_core.ingest.parse.columns import find_header, propose_alone, settled
 from recsys_core.ingest.parse.lists import unroll
 from recsys_core.ingest.parse.numbers import is_blank, strict_numbers, to_numbers
-from recsys_core.ingest.parse.row_filters import keep_rows
+from recsys_core.ingest.parse.row_filters import mark_rows
 from recsys_core.ingest.read.tables import Table
 from recsys_core.ingest.roles import ROLES, spelling
-from recsys_core.ingest.sources import Inputs, read_whole
+from recsys_core.ingest.sources import read_whole
 
+_IDS = ("user_id", "item_id", "item_list")
 _ORDERS = {
     "rank": r".*rank(ing)?|rnk|rn|pos(ition)?|place|rownum(ber)?|distance|排名|名次",
     "score": r".*(scores?|得分|pred|prediction)|pred.*|est|estimate.*|proba?(bility)?|similarity|confidence|logit",
@@ -47,30 +48,6 @@ _NO_HITS = (
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
-    table: Table  # with every column as text, and a row for each member of a list, in order
-    user: str  # the header of the users' ids
-    item: str | None  # and of the items', unless no single column holds them, as in a sheet with a column a place
-    unrolled: bool  # whether the items stood in lists
-    notes: list[Note]
-
-
-def read_rows(source: Inputs, options: DataOptions = DEFAULTS, like: Mapping[str, str] | None = None) -> Rows:
-    """Read a file, a DataFrame, or a folder, zip or list of parts, as one table.
-
-    Of `options.columns`, this takes `user_id`, `item_id` and `item_list`, and leaves other roles to the caller. `like`
-    gives the headers that those roles had in the events, which then count as spellings of them.
-    """
-    table = read_whole(source, options)
-    notes = list(table.warnings)
-    roles = id_columns(table, options.columns, like or {})
-    if len(roles) > 1:
-        table = unroll(table, roles, notes)
-    table = keep_rows(table, options.keep, options.day_first, notes)
-    return Rows(table, roles["user_id"], roles.get("item_id") or roles.get("item_list"), "item_list" in roles, notes)
-
-
-@dataclass(frozen=True, eq=False)
 class Rankings:
     label: str  # what messages call the source
     rows: pd.DataFrame  # `user_id`, `item_id`, and any `score`; each user's rows are best first
@@ -79,18 +56,25 @@ class Rankings:
 
 
 def read_rankings(source: Any, options: DataOptions, like: Mapping[str, str]) -> Rankings:
-    """`like` has the headers of the ids in the events."""
-    found = read_rows(_as_table(source), options, like)
-    table = found.table if found.item else _from_wide(found.table, found.user)
-    user = found.user
-    item = found.item or "item_id"
+    """From a file, a container, or a folder, zip or list of parts. `like` has the headers of the events' ids."""
+    table = read_whole(_as_table(source), options)
+    notes = list(table.warnings)
+    roles = _id_columns(table, options.columns, like)
+    if len(roles) > 1:
+        table = unroll(table, roles, notes)
+    table, marks, _ = mark_rows(table, {}, replace(options, dislike=[]), notes)
+    table = replace(table, cells=table.cells[~marks["aside"]])
+    user = roles["user_id"]
+    item = roles.get("item_id") or roles.get("item_list") or "item_id"
+    if len(roles) == 1:
+        table = _from_wide(table, user)
     table = replace(table, cells=table.cells[~is_blank(table.cells[item])])  # as a left join leaves them
     if table.cells.empty:
         raise HeedError(f"{table.label} lists no items.")
     rows = pd.DataFrame({"user_id": table.cells[user], "item_id": _bare_ids(table.cells[item])})
     others = [header for header in table.headers if header not in (user, item)]
     headers: dict[str, str] = {}
-    if found.unrolled or not found.item:
+    if "item_id" not in roles:
         said = "the order within each list"
         rows["rank"] = table.places(rows.index).groupby(["file", "row"], observed=True).cumcount()
     else:
@@ -108,7 +92,21 @@ def read_rankings(source: Any, options: DataOptions, like: Mapping[str, str]) ->
         rows = rows.sort_values("score", ascending=False, kind="stable")
     if "rank" in rows:
         rows = rows.sort_values("rank", kind="stable").drop(columns="rank")
-    return Rankings(table.label, rows, f"The lists are ranked by {said}.", found.notes)
+    return Rankings(table.label, rows, f"The lists are ranked by {said}.", notes)
+
+
+def _id_columns(table: Table, columns: Mapping[str, str], like: Mapping[str, str]) -> dict[str, str]:
+    """Role -> header. The item is left out if no column stands out, as in a sheet with a column for each place."""
+    chosen, before = ({role: given[role] for role in _IDS if role in given} for given in (columns, like))
+    proposal = propose_alone(table, "interactions", chosen, {"interactions": before})
+    found = {role: proposal[role] for role in _IDS if proposal[role] or role == "user_id"}
+    roles = settled(table, "interactions", found)
+    if "item_id" in roles and "item_list" in roles:
+        del roles["item_id" if "item_list" in chosen else "item_list"]
+    others = [header for header in table.headers if header != roles["user_id"]]
+    if len(roles) == 1 and len(others) == 1:
+        roles["item_list"] = others[0]
+    return roles
 
 
 def _as_table(given: Any) -> Any:

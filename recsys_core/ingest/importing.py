@@ -92,8 +92,8 @@ def _write(source: Source, columns: dict[str, dict[str, str]], out: Path) -> Non
             (draft / f"{name}.csv").write_bytes(as_csv(table.cells.rename(columns=rivals | roles), separator).encode())
         if source.licence:
             (draft / "LICENCE.txt").write_text(source.licence + "\n", "utf-8")
-        if notes := [*source.notes, *(note for table in source.tables.values() for note in table.warnings)]:
-            (draft / "README.txt").write_text("\n".join(map(str, notes)) + "\n", "utf-8")
+        if source.warnings:
+            (draft / "README.txt").write_text("\n".join(map(str, source.warnings)) + "\n", "utf-8")
         if out.exists():
             out.rmdir()  # fails if anything has been put there meanwhile
         draft.rename(out)

@@ -12,7 +12,7 @@ from recsys_core.data.notes import NOT_USED, FileUse, Note, counted, tallied
 from recsys_core.data.options import DEFAULTS, DataOptions
 from recsys_core.errors import HeedError
 from recsys_core.ingest import opinions
-from recsys_core.ingest.catalogue import catalogue_of
+from recsys_core.ingest.parse.details import with_details, with_tags
 from recsys_core.ingest.records import Records, interpret
 from recsys_core.ingest.sources import Input, Inputs, read_source
 
@@ -61,7 +61,12 @@ def prepare(records: Records, options: DataOptions = DEFAULTS) -> Dataset:
     subsets, split, reason = splits.divide(log, options.split, options.seed)
     below = opinions.threshold(log, subsets, options, notes)
     liked, disliked = opinions.settle(log, subsets, below, options.min_rating, notes)
-    catalogue, attributes = catalogue_of(records, log, subsets, notes)
+    catalogue = records.items
+    attributes: list[str] = []
+    if records.details is not None:
+        catalogue, attributes = with_details(catalogue, records.details, log, subsets, notes)
+    if records.tags is not None:
+        catalogue = with_tags(catalogue, records.tags, rows[log.counted & (subsets == Subset.TRAIN)], notes)
 
     users = np.bincount(rows["user"], minlength=len(records.users)) > 0
     items = np.bincount(rows["item"], minlength=len(records.items)) > 0

@@ -1,4 +1,4 @@
-"""Reading newer data as a dataset was read, and carrying over what the newer data lacks."""
+"""Newer events or items, read as a dataset's own were, and merged with what it has."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
@@ -8,24 +8,27 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.data.notes import Note, quoted
+from recsys_core.data.notes import Note, listed, quoted
 from recsys_core.data.options import DataOptions
 from recsys_core.data.rules import Condition
 from recsys_core.data.splits import Log
 from recsys_core.errors import HeedError
-from recsys_core.ingest.catalogue import catalogue_of
 from recsys_core.ingest.load import prepare
-from recsys_core.ingest.parse.sides import in_order
+from recsys_core.ingest.parse.columns import propose_alone, settled
+from recsys_core.ingest.parse.details import with_details
+from recsys_core.ingest.parse.numbers import strict_numbers
+from recsys_core.ingest.parse.sides import described, in_order
 from recsys_core.ingest.read import databases
+from recsys_core.ingest.read.tables import Table
 from recsys_core.ingest.records import Records, interpret, pair_numbers
 from recsys_core.ingest.roles import role_key, spelling
-from recsys_core.ingest.sources import Inputs, read_source, survey_source
+from recsys_core.ingest.sources import Input, Inputs, read_source, read_table, survey_source
 
-NOT_KEPT = (
+_NOT_KEPT = (
     "This run is from before Heed kept the reading options, so only its columns and its split are known. Any filter "
     "that it had, such as a minimum rating or a core, is not applied unless it is given again."
 )
-SIDES = ("items", "users", "social", "item_links")
+_SIDES = ("items", "users", "social", "item_links")
 
 
 def load_newer(old: Dataset, source: Inputs, changes: Mapping[str, Any], append: bool = False) -> Dataset:
@@ -35,13 +38,13 @@ def load_newer(old: Dataset, source: Inputs, changes: Mapping[str, Any], append:
     options = DataOptions.of(**asdict(options) | {name: _merged(options, given, name) for name in changes})
     found = read_source(source, options)
     had = {use.table for use in old.report.files} or old.report.columns.keys()
-    kept = [table for table in SIDES if table in had and table not in found.tables]
+    kept = [table for table in _SIDES if table in had and table not in found.tables]
     columns = {role: header for role, header in options.columns.items() if role.partition(".")[0] not in kept}
     also = {"user_id": old.users} if append else {}
     if append or "items" in kept:
         also["item_id"] = old.items.index
     records = interpret(found, replace(options, columns=columns), also)
-    records = with_sides_of(old, records, SIDES if append else kept)
+    records = _with_sides_of(old, records, _SIDES if append else kept)
     if append:
         records = _with_events_of(old, records)
     if kept:
@@ -83,10 +86,55 @@ def later_events(data: Dataset, source: Inputs) -> tuple[pd.DataFrame, list[str]
     return _pairs(later, events).to_frame(index=False).join(events.filter(["timestamp"])), list(map(str, notes))
 
 
+def with_items(data: Dataset, source: Input, options: DataOptions) -> tuple[Dataset, np.ndarray, list[Note]]:
+    """The data with these items, and the numbers of those that are new or changed.
+
+    New items go last, so that the others keep their numbers. A known item keeps the columns that the table lacks.
+    """
+    table, _ = read_table(source, "items", replace(options, header={"items": next(iter(options.header.values()), [])}))
+    columns = {f"items.{role.removeprefix('items.')}": header for role, header in options.columns.items()}
+    roles = settled(table, "items", propose_alone(table, "items", columns, data.report.columns))
+    notes = list(table.warnings)
+    given = _typed_as_before(data, table, roles, notes)
+    ids = data.items.index.append(given.index.difference(data.items.index, sort=False))
+    items = in_order(data.items, "item", ids)
+    items.loc[given.index, given.columns] = given
+    before = data.items
+    after = items.iloc[: data.n_items]
+    same = ((before == after) | (before.isna() & after.isna())).all(axis=1)
+    numbers = np.append(np.flatnonzero(~same), np.arange(data.n_items, len(ids)))
+    if not len(numbers):
+        raise HeedError(f"{table.label} has no new item, and changes none.")
+    return replace(data, items=items), numbers, notes
+
+
+def _typed_as_before(data: Dataset, table: Table, roles: dict[str, str], notes: list[Note]) -> pd.DataFrame:
+    """Each attribute gets the name and the type that it has in the data, whatever these few rows look like."""
+    known = {spelling(name): name for name in data.attributes}
+    others = [header for header in table.headers if header not in roles.values()]
+    names = {header: known[spelling(header)] for header in others if spelling(header) in known}
+    if unknown := [header for header in others if header not in names]:
+        notes.append(Note(f"Not used, as the run has no such column: {listed(map(quoted, unknown), 5)}."))
+    if len(roles) == 1 and not names:
+        raise HeedError(
+            f"{table.label} has no title, text or attribute to go by.", "Name one with {column:text=HEADER}."
+        )
+    ids = table.cells[roles["item_id"]]
+    if not (ids != "").any():
+        raise HeedError(f"{table.label} lists no items.")
+    numeric = [header for header, name in names.items() if pd.api.types.is_numeric_dtype(data.attributes[name])]
+    for header in numeric:
+        strict_numbers(table, table.cells[header], "The run reads this column as numbers. Correct it, or empty it.")
+    table = replace(table, cells=table.cells.drop(columns=unknown), texts=frozenset(names) - frozenset(numeric))
+    items = described(table, roles, "item", pd.Index(ids[ids != ""]), notes)
+    blank = [header for header in numeric if items[header].dtype.kind != "f"]
+    return items.assign(**dict.fromkeys(blank, np.nan)).rename(columns=names)
+
+
 def _options_like(data: Dataset, source: Inputs) -> tuple[DataOptions, list[Note]]:
     """Those that read `source` as `data` was read, and what to say of them."""
     options = data.report.options or _recovered(data)
-    notes = [] if data.report.options else [Note(NOT_KEPT)]
+    notes = [] if data.report.options else [Note(_NOT_KEPT)]
     time = spelling(data.report.columns.get("interactions", {}).get("timestamp", ""))
     ends = [rule for rule in options.keep if _subject(rule, "keep") == (time, "<")]
     notes += [Note(f"The run's test {quoted(rule)} is lifted, as it would shut out newer events.") for rule in ends]
@@ -149,16 +197,18 @@ def _names_in(source: Any) -> list[str]:
         return []  # reading says why
 
 
-def with_sides_of(old: Dataset, new: Records, tables: Collection[str]) -> Records:
+def _with_sides_of(old: Dataset, new: Records, tables: Collection[str]) -> Records:
     """These tables gain the earlier rows. A newer table's row takes the place of an earlier one with its id."""
     if "items" in tables:
-        log = Log(new.events, ~new.events["aside"].to_numpy())
-        described, _ = catalogue_of(replace(new, tags=None), log, np.zeros(len(new.events), np.int8), [])
-        items = in_order(_first_of(described[new.listed], old.items, described), "item", described.index)
+        items = new.items
+        if new.details is not None:
+            log = Log(new.events, ~new.events["aside"].to_numpy())
+            items, _ = with_details(items, new.details, log, np.zeros(len(new.events), np.int8), [])
+        items = in_order(_first_of(items[new.listed], old.items, items), "item", items.index)
         new = replace(new, items=items, listed=new.listed | items.index.isin(old.items.index), details=None, tags=None)
     if "users" in tables and old.people is not None:
-        listed = [] if new.people is None else [new.people.set_axis(new.users)[new.listed_users]]
-        new = replace(new, people=in_order(_first_of(*listed, old.people.set_axis(old.users)), "user", new.users))
+        newer = [] if new.people is None else [new.people.set_axis(new.users)[new.listed_users]]
+        new = replace(new, people=in_order(_first_of(*newer, old.people.set_axis(old.users)), "user", new.users))
     if "social" in tables:
         new = replace(new, social=_joined(new.social, new.users.get_indexer(old.users)[old.social]))
     if "item_links" in tables:

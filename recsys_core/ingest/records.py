@@ -10,8 +10,9 @@ from recsys_core.data.dataset import Report
 from recsys_core.data.notes import NOT_USED, FileUse, Note, counted, quoted
 from recsys_core.data.options import DEFAULTS, DataOptions
 from recsys_core.ingest.parse import events as event_rows
-from recsys_core.ingest.parse import joined, sides, suspicions
-from recsys_core.ingest.parse.columns import resolve_columns
+from recsys_core.ingest.parse import sides, suspicions
+from recsys_core.ingest.parse.columns import Columns, resolve_columns
+from recsys_core.ingest.parse.details import Details
 from recsys_core.ingest.parse.lists import unroll
 from recsys_core.ingest.parse.row_filters import mark_rows
 from recsys_core.ingest.parse.times import is_timeless
@@ -19,7 +20,6 @@ from recsys_core.ingest.read.tables import Table, natural_key
 from recsys_core.ingest.roles import ROLES
 from recsys_core.ingest.sources import Source
 
-Columns = dict[str, dict[str, str]]  # table -> role -> header
 _SIDE_ROLES = {f"{name}.{role}" for name, roles in ROLES.items() for role in roles}
 
 
@@ -39,7 +39,7 @@ class Records:
     listed_users: np.ndarray
     events: pd.DataFrame
     context: pd.DataFrame
-    details: joined.Details | None
+    details: Details | None
     tags: pd.DataFrame | None  # `user`, `item`, `tag`, and `timestamp` if known
     social: np.ndarray
     links: np.ndarray
@@ -51,7 +51,7 @@ def interpret(source: Source, options: DataOptions = DEFAULTS, also: Mapping[str
     tables = dict(source.tables)
     mapping = resolve_columns(tables, options.columns)
     roles = mapping["interactions"]
-    notes = [*source.notes, *(note for table in tables.values() for note in table.warnings)]
+    notes = source.warnings
 
     # The rows of the interactions, typed.
     if "timestamp" not in options.columns:
@@ -167,7 +167,7 @@ def pair_numbers(events: pd.DataFrame, n_items: int) -> np.ndarray:
 
 def _details(
     own: Table | None, events: Table, mapping: Columns, uses: dict[str, str], notes: list[Note]
-) -> joined.Details | None:
+) -> Details | None:
     """The events' columns that may describe the items. This adds to `uses`, and speaks of the columns that are left."""
     item = event_rows.item_header(mapping["interactions"])
     words = {role: header for role, header in mapping["items"].items() if own is None or header not in own.headers}
@@ -179,7 +179,7 @@ def _details(
     if not (words or spare):
         return None
     cells = events.cells[list(dict.fromkeys([item, *words.values(), *spare]))]
-    return joined.Details(replace(events, cells=cells), item, words, spare)
+    return Details(replace(events, cells=cells), item, words, spare)
 
 
 def _people(table: Table, roles: dict[str, str], users: pd.Index, notes: list[Note]) -> pd.DataFrame:

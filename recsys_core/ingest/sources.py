@@ -40,11 +40,21 @@ class Source:
 
     name: str
     tables: dict[str, Table]  # in the order of `ROLES`
-    files: list[FileUse]  # so far, the use of a file's column is its header in the table, or ""
+    unread: list[str] = field(default_factory=list)  # the other files and sheets
     notes: list[Note] = field(default_factory=list)
     guessed: frozenset[str] = frozenset()  # side tables that nobody asked for, which may not stop the load
     licence: str = ""  # a known format's terms of use
     choices: list[str] = field(default_factory=list)  # the sheets that could be any table
+
+    @property
+    def files(self) -> list[FileUse]:
+        tables = self.tables.items()
+        read = [replace(file, table=file.table or name) for name, table in tables for file in table.files]
+        return [*read, *map(FileUse, self.unread)]
+
+    @property
+    def warnings(self) -> list[Note]:
+        return [*self.notes, *(note for table in self.tables.values() for note in table.warnings)]
 
 
 def read_source(
@@ -57,7 +67,7 @@ def read_source(
     given = {table: side for table, side in (sides or {}).items() if side is not None}
     source = _understood(source, options)
     if isinstance(source, pd.DataFrame):
-        found = _with_given(Source("data", {}, []), "interactions", source, options)
+        found = _with_given(Source("data", {}), "interactions", source, options)
     elif options.query or databases.is_url(source):
         found = _queried(source, options)
     else:
@@ -67,13 +77,20 @@ def read_source(
     for table, side in given.items():
         found = _with_given(found, table, side, options)
     tables = dict(found.tables)
-    uses = found.files
     if "orders" in tables:
-        tables["interactions"], uses = join_orders(tables["interactions"], tables["orders"], uses, options)
+        tables["interactions"] = join_orders(tables["interactions"], tables["orders"], options)
     if "users" in tables and "users.name" not in options.columns:
-        tables["users"], uses = _with_whole_names(tables["users"], uses)
-    ordered = {table: tables[table] for table in ROLES if table in tables}
-    return replace(found, name=name or found.name, tables=ordered, files=uses)
+        tables["users"] = _with_whole_names(tables["users"])
+    return replace(found, name=name or found.name, tables={table: tables[table] for table in ROLES if table in tables})
+
+
+def read_table(source: Input, name: str, options: DataOptions) -> tuple[Table, list[str]]:
+    """One table that is given by itself, and the other sheets of its workbook."""
+    if not isinstance(source, str | os.PathLike):
+        return from_frame(as_frame(source), f"the {name} DataFrame", options.header_of(name)), []
+    sheets = sheets_of(_existing(source))
+    best = next((sheet for sheet in sheets if spelling(sheet.title) in FILE_NAMES[name]), sheets[0])
+    return read_parts([best], name, options), [sheet.label for sheet in sheets if sheet != best]
 
 
 def read_whole(source: Inputs, options: DataOptions) -> Table:
@@ -92,7 +109,7 @@ def read_whole(source: Inputs, options: DataOptions) -> Table:
         free = [sheet for sheet in sheets if options.table_of(*sheet.names) is None and not sheet.hidden]
         if not (chosen or free):
             raise HeedError(f"{name} holds no table.")
-        return read_parts(chosen or free, "interactions", options)[0]
+        return read_parts(chosen or free, "interactions", options)
 
 
 def survey_source(source: Inputs, options: DataOptions = DEFAULTS) -> dict[str, str]:
@@ -139,22 +156,18 @@ def _queried(source: Any, options: DataOptions) -> Source:
         table: databases.read_query(database, query, f"the query for {table}", options.header_of(table))
         for table, query in options.query.items()
     }
-    return Source(name, tables, [_use_of(table, called) for called, table in tables.items()])
+    return Source(name, tables)
 
 
-def _use_of(table: Table, name: str) -> FileUse:
-    return FileUse(table.label, name, len(table.cells), "", {header: header for header in table.headers})
-
-
-def _with_whole_names(users: Table, uses: list[FileUse]) -> tuple[Table, list[FileUse]]:
+def _with_whole_names(users: Table) -> Table:
     """A first and a last name are the name, if no column has it whole."""
     spelt = {spelling(header): header for header in users.headers}
     halves = [spelt[word] for word in _HALF_NAMES if word in spelt]
     if not halves or spelt.keys() & ROLES["users"]["name"].spellings:
-        return users, uses
+        return users
     names = users.cells[halves[0]].str.cat(users.cells[halves[1:]], sep=" ").str.strip()
-    uses = [use.renamed(dict.fromkeys(halves, "name")) if use.table == "users" else use for use in uses]
-    return replace(users, cells=users.cells.drop(columns=halves).assign(name=names)), uses
+    cells = users.cells.drop(columns=halves).assign(name=names)
+    return replace(users.with_uses(dict.fromkeys(halves, "name")), cells=cells)
 
 
 @contextmanager
@@ -213,22 +226,13 @@ def _check_names(options: DataOptions, files: list[str]) -> None:
 
 
 def _with_given(found: Source, name: str, given: Input, options: DataOptions) -> Source:
-    if not isinstance(given, str | os.PathLike):
-        table = from_frame(as_frame(given), f"the {name} DataFrame", options.header_of(name))
-        uses = [_use_of(table, name)]
-        notes = []
-    else:
-        sheets = sheets_of(_existing(given))
-        best = next((sheet for sheet in sheets if spelling(sheet.title) in FILE_NAMES[name]), sheets[0])
-        table, uses = read_parts([best], name, options)
-        others = [sheet.label for sheet in sheets if sheet != best]
-        uses += map(FileUse, others)
-        notes = _not_read(others)
+    table, unread = read_table(given, name, options)
+    notes = found.notes + _not_read(unread)
     if name in found.tables:
         notes.append(Note(f"Not read: {found.tables[name].label}, as {name} were given."))
-    files = [FileUse(use.name) if use.table == name else use for use in found.files] + uses
+        unread += [file.name for file in found.tables[name].files]
     tables = found.tables | {name: table}
-    return replace(found, tables=tables, files=files, notes=found.notes + notes, guessed=found.guessed - {name})
+    return replace(found, tables=tables, unread=found.unread + unread, notes=notes, guessed=found.guessed - {name})
 
 
 def _known(files: list[Path], options: DataOptions) -> formats.Format | None:
@@ -269,12 +273,10 @@ def _read_files(name: str, files: list[Path], options: DataOptions, given: list[
         raise HeedError(cause, way_out)
 
     tables = {}
-    uses: list[FileUse] = []
     reasons = {path.name: Note.of(error) for path, error in refused.items()}
     for table, parts in found.tables.items():
         try:
-            tables[table], read = read_parts(parts, table, options)
-            uses += read
+            tables[table] = read_parts(parts, table, options)
         except HeedError as error:
             if table not in found.guessed:
                 raise
@@ -282,23 +284,23 @@ def _read_files(name: str, files: list[Path], options: DataOptions, given: list[
 
     choices = [sheet.label for sheet in sheets]
     opened = {sheet.path for sheet in sheets}
-    used = {use.name for use in uses}
+    used = {file.name for table in tables.values() for file in table.files}
     unread = [label for label in choices if label not in used] + [path.name for path in files if path not in opened]
     missed = [one for one in unread if not is_paperwork(Path(one)) and options.table_of(one) is None]
     explained = [one for one in missed if one in reasons][:_MOST_NOTES]
     rest = [one for one in missed if one not in explained]
     notes = [reasons[one] for one in explained] + _not_read(rest, choosable=not set(rest).isdisjoint(choices))
     guessed = frozenset(found.guessed & tables.keys())
-    return Source(name, tables, [*uses, *map(FileUse, unread)], notes, guessed, choices=choices)
+    return Source(name, tables, unread, notes, guessed, choices=choices)
 
 
 def _read_known(name: str, files: list[Path], known: formats.Format, options: DataOptions) -> Source:
     published = Published([path for path in files if path.is_file()], options)
     tables = known.read(published)
-    unread = [path for path in files if path.name not in published.uses]
-    uses = [*published.uses.values(), *(FileUse(path.name) for path in unread)]
-    notes = published.notes + _not_read([path.name for path in unread if not is_paperwork(path)])
-    return Source(name, tables, uses, notes, frozenset(tables) & {"users"}, known.licence(files))
+    used = {file.name for table in tables.values() for file in table.files}
+    unread = [path.name for path in files if path.name not in used]
+    notes = published.notes + _not_read([name for name in unread if not is_paperwork(Path(name))])
+    return Source(name, tables, unread, notes, frozenset(tables) & {"users"}, known.licence(files))
 
 
 def _not_read(names: list[str], choosable: bool = False) -> list[Note]:

@@ -13,8 +13,10 @@ from pyarrow import parquet
 from scipy import sparse
 
 from recsys_core import HeedError, load_data
-from recsys_core.ingest.adopted import read_rows
+from recsys_core.data.options import DEFAULTS
+from recsys_core.ingest.adopted import read_rankings
 from recsys_core.ingest.importing import import_data
+from recsys_core.ingest.sources import read_source
 from recsys_core.views.tables import as_csv, write_tables
 from tests.data.conftest import frame, note, refused, taken
 
@@ -132,7 +134,9 @@ def test_other_json_gets_its_cause(write, text, message):
 def test_lists_of_records_in_parquet_are_unrolled_with_their_fields(tmp_path):
     lists = [[{"item_id": 7, "rating": 0.9}, {"item_id": 3, "rating": 0.5}], []]
     parquet.write_table(pa.table({"user": ["u", "v"], "recs": lists}), tmp_path / "a.parquet")
-    assert read_rows(tmp_path).table.cells.to_numpy().tolist() == [["u", "7", "0.9"], ["u", "3", "0.5"], ["v", "", ""]]
+    data = load_data(tmp_path, dislike_below=0)
+    assert (taken(data), list(data.events["rating"])) == ("u7 u3", [0.9, 0.5])
+    assert read_rankings(tmp_path, DEFAULTS, {}).rows.to_numpy().tolist() == [["u", "7"], ["u", "3"]]
 
 
 CONTAINERS = {
@@ -180,7 +184,7 @@ def cells_in(text):
 def test_nothing_in_a_csv_runs_a_number_stays_and_every_id_reads_back(write):
     text = as_csv(pd.DataFrame({"user": "u", "item": HOSTILE, "=h": [-1.5] * len(HOSTILE)}))
     assert {cell for cell in cells_in(text) if cell[0] in "=+-@"} == {"-5", "+1.5", "-1.5"}
-    cells = read_rows(write(text)).table.cells
+    cells = read_source(write(text)).tables["interactions"].cells
     assert (list(cells), list(cells["item"])) == (["user", "item", "=h"], HOSTILE)
 
 

@@ -44,7 +44,7 @@ def read(origin: Origin) -> tuple[Source | None, dict[str, Any]]:
         _file_pickers(choices, {name: layout.get(name, "") for name in (source.choices if source else layout)})
     if error:
         notice(error.worded(as_control), "bad")
-    said = [*source.notes, *(note for table in source.tables.values() for note in table.warnings)] if source else []
+    said = source.warnings if source else []
     asking = [one.file for one in (error, *said) if one and one.file and "encoding" in one.options]
     _encoding_pickers(choices, sorted({*choices.encodings, *asking}))
     if error:

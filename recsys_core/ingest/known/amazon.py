@@ -39,35 +39,36 @@ def read(files: Published) -> Tables:
     reviews = [path for path in files.matching("*.json*") if path not in metadata]
     plain = [path for path in files.files if suffix(path) in SUFFIXES and not is_paperwork(path)]
     if plain and not reviews:
-        events = _keyed_by_product(files, files.parts(plain, "interactions"))
+        events = _keyed_by_product(files.parts(plain, "interactions"))
     else:
-        path = only(reviews, "*.json*")
-        with closing(_records(files, path, "interactions", _REVIEW)) as records:
-            events = from_rows(([cell_text(value) for value in values] for values in records), path.name, [*_REVIEW])
-    if not metadata:
-        return {"interactions": events}
-    return {
-        "interactions": events,
-        **_products(files, only(metadata, "meta*.json*"), set(events.cells["item_id"].unique())),
-    }
+        events = _reviews(files, only(reviews, "*.json*"))
+    sides = _products(files, only(metadata, "meta*.json*"), set(events.cells["item_id"].unique())) if metadata else {}
+    return {"interactions": events, **sides}
 
 
-def _keyed_by_product(files: Published, table: Table) -> Table:
+def _reviews(files: Published, path: Path) -> Table:
+    uses: list[FileUse] = []
+    with closing(_records(path, files.encoding(path), _REVIEW, uses)) as records:
+        table = from_rows(([cell_text(value) for value in values] for values in records), path.name, [*_REVIEW])
+    return replace(table, files=tuple(uses))
+
+
+def _keyed_by_product(table: Table) -> Table:
     """The ratings alone are also published as CSV. A product's variants share its `parent_asin`."""
     spelt = {spelling(header): header for header in table.headers}
     key, *others = [spelt[word] for word in ("parentasin", "asin", "itemid", "item") if word in spelt] or [""]
     if not key:
         way_out = "If it has no header, name its columns, as with {header:user_id,item_id,rating,timestamp}."
         raise HeedError(f"{table.label} has no parent_asin or asin column.", way_out, table.label)
-    files.uses = {file: use.renamed({key: "item_id"}) for file, use in files.uses.items()}
-    return replace(table, cells=table.cells.drop(columns=others).rename(columns={key: "item_id"}))
+    return replace(table, cells=table.cells.drop(columns=others)).renamed({key: "item_id"})
 
 
 def _products(files: Published, path: Path, reviewed: set[str]) -> Tables:
     products: list[list[str]] = []
     links: list[tuple[str, str]] = []
     scripts = 0
-    with closing(_records(files, path, "items", _PRODUCT)) as records:
+    uses: list[FileUse] = []
+    with closing(_records(path, files.encoding(path), _PRODUCT, uses)) as records:
         for key, name, about, brand, categories, related in records:
             # The metadata covers the whole shop, and a 5-core file of reviews a small part of it.
             item = cell_text(key)
@@ -85,21 +86,19 @@ def _products(files: Published, path: Path, reviewed: set[str]) -> Tables:
     if not products:
         cause = f"{path.name} describes none of the reviewed products."
         raise HeedError(cause, "Use the same category's file.", path.name)
-    unreviewed = files.uses[path.name].rows - len(products)
-    files.notes += tallied(unreviewed, "skipped", "row", "of products with no review.", path.name)
+    files.notes += tallied(uses[0].rows - len(products), "skipped", "row", "of products with no review.", path.name)
     if scripts:
         files.notes.append(Note(f"left out {counted(scripts, 'title')} of scraped JavaScript.", file=path.name))
-    tables = {"items": from_rows(products, path.name, list(_PRODUCT)[:-1])}
+    tables = {"items": replace(from_rows(products, path.name, list(_PRODUCT)[:-1]), files=tuple(uses))}
     if links:
-        tables["item_links"] = from_rows(links, path.name, ("item_id", "neighbor_id"))
+        tables["item_links"] = replace(from_rows(links, path.name, ("item_id", "neighbor_id")), files=())
     return tables
 
 
 def _records(
-    files: Published, path: Path, into: str, fields: Mapping[str, tuple[str, ...]]
+    path: Path, encoding: str, fields: Mapping[str, tuple[str, ...]], uses: list[FileUse]
 ) -> Generator[list[Any], None, None]:
-    """The values of these fields in each line."""
-    encoding = files.encoding(path)
+    """The values of these fields in each line. After the last, the file's use is added to `uses`."""
     rows = 0
     seen: dict[str, Any] = {}
     with text_lines(path, path.name, encoding) as lines:
@@ -113,8 +112,8 @@ def _records(
                     next((record[name] for name in names if record.get(name) is not None), "")
                     for names in fields.values()
                 ]
-    uses = {name: column for column, names in fields.items() for name in names}
-    files.uses[path.name] = FileUse(path.name, into, rows, encoding, {str(name): uses.get(name, "") for name in seen})
+    columns = {name: column for column, names in fields.items() for name in names}
+    uses.append(FileUse(path.name, "", rows, encoding, {str(name): columns.get(name, "") for name in seen}))
 
 
 def _parsed(line: str, file: str, number: int) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from recsys_core.data.notes import Note, tallied
 from recsys_core.ingest.known import amazon
-from recsys_core.ingest.known.published import RATINGS, Published, Tables, matching
+from recsys_core.ingest.known.published import RATINGS, Published, Tables, matching, pick
 from recsys_core.ingest.parse.lists import is_written_out, written_out
 from recsys_core.ingest.parse.numbers import to_numbers
 from recsys_core.ingest.read import archives
@@ -29,16 +29,13 @@ _TEXTS = ROLES["items"]["text"].words
 
 def _read_movielens_latest(files: Published) -> Tables:
     ratings, movies, tags = (files.text(f"{name}.csv", ",") for name in ("ratings", "movies", "tags"))
-    ratings = files.pick(
-        ratings, "interactions", user_id="userId", item_id="movieId", rating="rating", timestamp="timestamp"
-    )
-    movies = files.pick(movies, "items", item_id="movieId", title="title", genres="genres")
-    movies = replace(movies, cells=movies.cells.replace({"genres": {"(no genres listed)": ""}}))
-    lead = movies.cells["title"] + ", " + movies.cells["genres"].str.replace("|", ", ")
-    tags = files.pick(tags, "tags", user_id="userId", item_id="movieId", tag="tag", timestamp="timestamp")
+    movies = pick(movies, item_id="movieId", title="title", genres="genres")
+    genres = movies.cells["genres"].replace("(no genres listed)", "")
+    text = (movies.cells["title"] + ", " + genres.str.replace("|", ", ")).str.strip(", ")
+    tags = pick(tags, user_id="userId", item_id="movieId", tag="tag", timestamp="timestamp")
     return {
-        "interactions": ratings,
-        "items": replace(movies, cells=movies.cells.assign(text=lead.str.strip(", "))),
+        "interactions": pick(ratings, user_id="userId", item_id="movieId", rating="rating", timestamp="timestamp"),
+        "items": replace(movies, cells=movies.cells.assign(genres=genres, text=text)),
         "tags": replace(tags, cells=tags.cells.assign(tag=tags.cells["tag"].str.lower())),
     }
 
@@ -48,102 +45,96 @@ def _read_movielens_1m(files: Published) -> Tables:
         return _double_colons(files, "utf-8")
     tables = _double_colons(files, "latin-1")
     if files.matching("users.dat"):
-        header = ("user_id", "gender", "age", "occupation", "zip_code")
-        tables["users"] = files.pick(files.text("users.dat", "::", header), "users")
+        tables["users"] = files.text("users.dat", "::", ("user_id", "gender", "age", "occupation", "zip_code"))
     return tables
 
 
 def _read_movielens_lookalike(files: Published) -> Tables:
     """MovieTweetings and others borrow the layout of MovieLens 1M."""
     tables = _double_colons(files, "utf-8")
-    cause = (
-        "These files are laid out as MovieLens 1M is, but their ratings are not MovieLens's, so no licence is known."
-    )
-    files.notes.append(Note(f"{cause} {tables['items'].label} is read as {tables['items'].encoding}."))
+    [movies] = tables["items"].files
+    cause = "These files are laid out as MovieLens 1M is, but their ratings are not MovieLens's"
+    files.notes.append(Note(f"{cause}, so no licence is known. {movies.name} is read as {movies.encoding}."))
     return tables
 
 
 def _read_movielens_100k(files: Published) -> Tables:
     movies = files.text("u.item", "|", ("item_id", "title", "released", "on_video", "url", *_GENRES_100K), "latin-1")
-    files.account(movies, "items", {"item_id": "item_id", "title": "title"} | dict.fromkeys(_GENRES_100K[1:], "genres"))
     flags = movies.cells[list(_GENRES_100K[1:])] == "1"
     genres = pd.Series(["|".join(flags.columns[row]) for row in flags.to_numpy()], flags.index, dtype="str")
+    movies = pick(movies.with_uses(dict.fromkeys(flags, "genres")), item_id="item_id", title="title")
     tables = {
-        "interactions": files.pick(files.text("u.data", "\t", RATINGS), "interactions"),
-        "items": replace(movies, cells=movies.cells[["item_id", "title"]].assign(genres=genres)),
+        "interactions": files.text("u.data", "\t", RATINGS),
+        "items": replace(movies, cells=movies.cells.assign(genres=genres)),
     }
     if files.matching("u.user"):
-        header = ("user_id", "age", "gender", "occupation", "zip_code")
-        tables["users"] = files.pick(files.text("u.user", "|", header), "users")
+        tables["users"] = files.text("u.user", "|", ("user_id", "age", "gender", "occupation", "zip_code"))
     return tables
 
 
 def _double_colons(files: Published, encoding: str) -> Tables:
     return {
-        "interactions": files.pick(files.text("ratings.dat", "::", RATINGS), "interactions"),
-        "items": files.pick(files.text("movies.dat", "::", ("item_id", "title", "genres"), encoding), "items"),
+        "interactions": files.text("ratings.dat", "::", RATINGS),
+        "items": files.text("movies.dat", "::", ("item_id", "title", "genres"), encoding),
     }
 
 
 def _read_lastfm(files: Published) -> Tables:
     """The events are taggings, because the listening counts have no dates."""
     raw = files.text("user_taggedartists.dat", "\t")
-    ids = {"user_id": "userID", "item_id": "artistID"}
-    taggings = files.pick(raw, "interactions", **ids, tag="tagID", **{part: part for part in _LASTFM_DATE}).cells
-    uses = {"userID": "user_id", "artistID": "item_id", "tagID": "tags.tag"} | dict.fromkeys(_LASTFM_DATE, "timestamp")
-    files.account(raw, "interactions", uses)
+    uses = dict.fromkeys(_LASTFM_DATE, "timestamp") | {"tagID": "tags.tag"}
+    dates = {part: part for part in _LASTFM_DATE}
+    taggings = pick(raw.with_uses(uses), user_id="userID", item_id="artistID", tag="tagID", **dates)
     vocabulary = files.text("tags.dat", "\t", encoding="latin-1")
-    words = dict(files.pick(vocabulary, "tags", tag="tagID", word="tagValue").cells.to_numpy())
-    files.account(vocabulary, "tags", dict.fromkeys(("tagID", "tagValue"), "tag"))
+    vocabulary = pick(vocabulary, tag="tagID", word="tagValue").with_uses({"word": "tag"})
 
-    times = pd.to_datetime(taggings[_LASTFM_DATE].apply(to_numbers, args=(False,)), errors="coerce")
-    tags = taggings.assign(tag=taggings["tag"].map(words).fillna(""), timestamp=times.astype("str"))[times >= "2002"]
-    first = tags.sort_values("timestamp", kind="stable").drop_duplicates(list(ids))
-    files.notes += tallied(
-        len(taggings) - len(tags), "dropped", "row", "dated before Last.fm began, in 2002.", raw.label
-    )
-    files.notes += tallied(
-        len(tags) - len(first), "merged", "row", "in which a user tagged an artist again.", raw.label
-    )
-    artists = files.pick(files.text("artists.dat", "\t"), "items", item_id="id", title="name")
+    cells = taggings.cells
+    times = pd.to_datetime(cells[_LASTFM_DATE].apply(to_numbers, args=(False,)), errors="coerce")
+    words = cells["tag"].map(dict(vocabulary.cells.to_numpy())).fillna("")
+    tags = cells[["user_id", "item_id"]].assign(tag=words, timestamp=times.astype("str"))[times >= "2002"]
+    first = tags.sort_values("timestamp", kind="stable").drop_duplicates(["user_id", "item_id"])
+    files.notes += tallied(len(cells) - len(tags), "dropped", "row", "dated before Last.fm began, in 2002.", raw.label)
+    again = len(tags) - len(first)
+    files.notes += tallied(again, "merged", "row", "in which a user tagged an artist again.", raw.label)
+    artists = pick(files.text("artists.dat", "\t"), item_id="id", title="name")
     return {
-        "interactions": replace(raw, cells=first[[*ids, "timestamp"]]),
+        "interactions": replace(taggings, cells=first.drop(columns="tag")),
         "items": replace(artists, cells=artists.cells.assign(text=artists.cells["title"])),
-        "tags": replace(raw, cells=tags[[*ids, "tag", "timestamp"]], warnings=()),
-        "social": files.pick(files.text("user_friends.dat", "\t"), "social", user_id="userID", friend_id="friendID"),
+        "tags": Table(raw.label, tags, vocabulary.files),
+        "social": pick(files.text("user_friends.dat", "\t"), user_id="userID", friend_id="friendID"),
     }
 
 
 def _read_citeulike(files: Published) -> Tables:
     raw = files.text("raw-data.csv", ",", encoding="latin-1")
-    articles = files.pick(raw, "items", item_id="doc.id", title="raw.title", text="raw.abstract").cells
-    articles = articles.assign(
-        item_id=to_numbers(articles["item_id"], False) - 1,  # this file alone counts from 1
-        text=articles["title"].str.rstrip(".") + ". " + articles["text"],
+    raw = pick(raw, item_id="doc.id", title="raw.title", text="raw.abstract")
+    articles = raw.cells.assign(
+        item_id=to_numbers(raw.cells["item_id"], False) - 1,  # this file alone counts from 1
+        text=raw.cells["title"].str.rstrip(".") + ". " + raw.cells["text"],
     )
     tables = {
-        "interactions": _citeulike_pairs(files, "users.dat", "interactions", ("user_id", "item_id")),
-        "items": from_frame(articles, raw.label),
+        "interactions": _citeulike_pairs(files, "users.dat", ("user_id", "item_id")),
+        "items": replace(from_frame(articles, raw.label), files=raw.files),
     }
     if files.matching("citations.dat"):
-        tables["item_links"] = _citeulike_pairs(files, "citations.dat", "item_links", ("item_id", "neighbor_id"))
+        tables["item_links"] = _citeulike_pairs(files, "citations.dat", ("item_id", "neighbor_id"))
     return tables
 
 
-def _citeulike_pairs(files: Published, name: str, into: str, header: tuple[str, str]) -> Table:
+def _citeulike_pairs(files: Published, name: str, header: tuple[str, str]) -> Table:
     """Line n holds a count, then the articles that go with user or article n."""
     path = files.one(name)
     with text_lines(path, path.name, files.encoding(path)) as lines:
         rows = ((str(number), item) for number, line in enumerate(lines) for item in line.split()[1:])
-        return files.pick(from_rows(rows, path.name, header), into)
+        return from_rows(rows, path.name, header)
 
 
 def _read_recbole(files: Published) -> Tables:
     found = {name: paths for name, pattern in _RECBOLE_FILES.items() if (paths := files.matching(pattern))}
-    return {name: _untyped(files, files.parts(paths, name), name) for name, paths in found.items()}
+    return {name: _untyped(files.parts(paths, name)) for name, paths in found.items()}
 
 
-def _untyped(files: Published, table: Table, into: str) -> Table:
+def _untyped(table: Table) -> Table:
     """A token_seq or a float_seq is a list with spaces between, unless it is prose."""
     names = dict(zip(table.headers, column_names([header.split(":")[0] for header in table.headers]), strict=True))
     columns = {}
@@ -155,8 +146,7 @@ def _untyped(files: Published, table: Table, into: str) -> Table:
             cells = written_out(cells) if is_written_out(cells) else cells.str.replace(r",? +", "|", regex=True)
             lists.add(name)
         columns[name] = cells
-    files.uses |= {file: use.renamed(names) for file, use in files.uses.items() if use.table == into}
-    return replace(table, cells=pd.DataFrame(columns), lists=frozenset(lists))
+    return replace(table.with_uses(names), cells=pd.DataFrame(columns), lists=frozenset(lists))
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
-"""The files of a known format, with an account of what its reader takes from each."""
+"""The files of a known format, as its reader asks for them."""
 
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-from recsys_core.data.notes import FileUse, Note, listed
+from recsys_core.data.notes import Note, listed
 from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
 from recsys_core.ingest.read.delimited import read_text
@@ -20,7 +20,6 @@ RATINGS = ("user_id", "item_id", "rating", "timestamp")
 class Published:
     files: list[Path]
     options: DataOptions
-    uses: dict[str, FileUse] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
 
     def matching(self, pattern: str) -> list[Path]:
@@ -47,22 +46,15 @@ class Published:
             sheets = [sheet for sheet in sheets if subset_named(sheet) is not None]
         if any(family(sheet) != family(sheets[0]) for sheet in sheets):
             only(paths, f"*{paths[0].suffix}")
-        table, uses = read_parts(sheets, into, self.options)
-        self.uses |= {use.name: use for use in uses}
-        return table
+        return read_parts(sheets, into, self.options)
 
-    def pick(self, table: Table, into: str, /, **headers: str) -> Table:
-        """Some of a table's columns under Heed's names, or all of them if none is named."""
-        headers = headers or {header: header for header in table.headers}
-        if missing := [header for header in headers.values() if header not in table.headers]:
-            raise HeedError(f"{table.label} has no column {missing[0]!r}.", "Use it as it was published.", table.label)
-        self.account(table, into, {header: name for name, header in headers.items()})
-        return replace(table, cells=table.cells[list(headers.values())].set_axis(list(headers), axis=1))
 
-    def account(self, table: Table, into: str, names: dict[str, str]) -> None:
-        """Say which column of the table `into` each of a file's columns feeds."""
-        columns = dict.fromkeys(table.headers, "") | names
-        self.uses[table.label] = FileUse(table.label, into, len(table.cells), table.encoding, columns)
+def pick(table: Table, **headers: str) -> Table:
+    """Some of a table's columns, under Heed's names."""
+    if missing := [header for header in headers.values() if header not in table.headers]:
+        raise HeedError(f"{table.label} has no column {missing[0]!r}.", "Use it as it was published.", table.label)
+    names = dict.fromkeys(table.headers, "") | {header: name for name, header in headers.items()}
+    return replace(table.with_uses(names), cells=table.cells[list(headers.values())].set_axis(list(headers), axis=1))
 
 
 def matching(files: list[Path], pattern: str) -> list[Path]:

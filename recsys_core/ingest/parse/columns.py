@@ -5,14 +5,14 @@ from collections.abc import Mapping
 
 from recsys_core.data.notes import listed, quoted
 from recsys_core.errors import HeedError
-from recsys_core.ingest.parse.joined import propose_words
+from recsys_core.ingest.parse.details import propose_words
 from recsys_core.ingest.parse.numbers import is_blank
 from recsys_core.ingest.parse.times import holds_clock, holds_dates
 from recsys_core.ingest.read.tables import Table
 from recsys_core.ingest.roles import REGRET, ROLES, role_key, spelling
 
+Columns = dict[str, dict[str, str]]  # table -> role -> header
 Proposal = dict[str, list[str]]  # role -> the headers that could play it: none, one, or several if the choice is open
-_IDS = ("user_id", "item_id", "item_list")
 _MOST_HEADERS = 200  # in a message
 _OTHER_DATES = f"birth|^dob$|releas|publi|signup|regist|joined|since|{REGRET}"  # which are not the event's own
 _CLOCK_NAMES = (
@@ -26,8 +26,8 @@ _DURATIONS = "play|watch|listen|view|dwell|read|run|lead|wait|elaps|total|cook|p
 def headers_for(tables: Mapping[str, Table], name: str, role: str) -> list[str]:
     """The headers that a role may take. An item's title and text may stand on the rows of its events."""
     own = tables[name].headers if name in tables else []
-    joined = tables["interactions"].headers if name == "items" and role != "item_id" else []
-    return list(dict.fromkeys(own + joined))
+    joined = name == "items" and role != "item_id" and "interactions" in tables
+    return list(dict.fromkeys(own + tables["interactions"].headers)) if joined else own
 
 
 def propose_columns(tables: Mapping[str, Table], columns: Mapping[str, str] | None = None) -> dict[str, Proposal]:
@@ -63,40 +63,32 @@ def is_unsettled(name: str, role: str, proposal: Proposal) -> bool:
     return len(proposal[role]) > 1 or (needed and not proposal[role])
 
 
-def resolve_columns(tables: Mapping[str, Table], columns: Mapping[str, str] | None = None) -> dict[str, dict[str, str]]:
-    """Table -> role -> header, or a message that says what is missing or open."""
-    mapping = {}
-    for name, proposal in propose_columns(tables, columns).items():
-        for role, headers in proposal.items():
-            if len(headers) > 1:
-                raise _rivals(tables[name], role, role_key(name, role), headers)
-            required = headers and ROLES[name][role].required
-            if is_unsettled(name, role, proposal) or (required and _is_value(headers[0], tables[name])):
-                raise _missing(name, tables[name], role)
-        mapping[name] = {role: headers[0] for role, headers in proposal.items() if headers}
-    return mapping
+def resolve_columns(tables: Mapping[str, Table], columns: Mapping[str, str] | None = None) -> Columns:
+    proposals = propose_columns(tables, columns)
+    return {name: settled(tables.get(name) or tables["interactions"], name, proposals[name]) for name in proposals}
 
 
-def id_columns(table: Table, columns: Mapping[str, str], like: Mapping[str, str]) -> dict[str, str]:
-    """Role -> header for the ids of a table that holds no events. The item is left out if no column stands out."""
-    chosen = {role: columns[role] for role in _IDS if role in columns}
-    proposal = propose_columns({"interactions": table}, chosen)["interactions"]
-    roles = {}
-    for role in _IDS:
-        alike = [one for one in table.headers if role in like and spelling(one) == spelling(like[role])]
-        headers = proposal[role] if role in chosen else alike or proposal[role]
+def propose_alone(table: Table, name: str, columns: Mapping[str, str], before: Columns) -> Proposal:
+    """For a table that is read apart from its dataset. A header keeps the role that it had there, in `before`."""
+    chosen = _chosen({name: table}, columns)[name]
+    free = _free_headers(table, chosen)
+    for role, earlier in before.get(name, {}).items():
+        if alike := [header for header in free if free[header] == spelling(earlier)]:
+            chosen.setdefault(role, alike[:1])
+    events = {role: [header] for role, header in before.get("interactions", {}).items()}
+    return _by_spelling(name, _free_headers(table, chosen), chosen, events)
+
+
+def settled(table: Table, name: str, proposal: Proposal) -> dict[str, str]:
+    """Role -> header, or a message that says what is missing or open."""
+    for role, headers in proposal.items():
         if len(headers) > 1:
-            raise _rivals(table, role, role, headers)
-        if headers:
-            roles[role] = headers[0]
-    if "user_id" not in roles or _is_value(roles["user_id"], table):
-        raise _missing("interactions", table, "user_id")
-    if "item_id" in roles and "item_list" in roles:
-        del roles["item_id" if "item_list" in chosen else "item_list"]
-    others = [header for header in table.headers if header != roles["user_id"]]
-    if len(roles) == 1 and len(others) == 1:
-        roles["item_list"] = others[0]
-    return roles
+            cause = f"{' and '.join(map(quoted, headers))} could each be {role}."
+            raise HeedError(cause, f"Choose one with {{column:{role_key(name, role)}=HEADER}}.", table.label)
+        required = headers and ROLES[name][role].required
+        if is_unsettled(name, role, proposal) or (required and _is_value(headers[0], table)):
+            raise _missing(name, table, role)
+    return {role: headers[0] for role, headers in proposal.items() if headers}
 
 
 def find_header(table: Table, wanted: str, option: str, headers: list[str] | None = None) -> str:
@@ -130,7 +122,7 @@ def _chosen(tables: Mapping[str, Table], columns: Mapping[str, str]) -> dict[str
                 f"{quoted(str(key))} is not a role in these tables.", f"Give {{column}} one of {', '.join(places)}."
             )
         name, role = places[key]
-        table = tables.get(name, tables["interactions"])
+        table = tables.get(name) or tables["interactions"]
         possible = headers_for(tables, name, role)
         headers = [] if wanted in ("", None) else [find_header(table, str(wanted), "column", possible)]
         if headers and headers in chosen[name].values():
@@ -181,11 +173,6 @@ def _is_value(header: str, table: Table) -> bool:
     """Whether a header is really the first cell of its column. pandas numbers columns 0, 1, 2."""
     numbered = table.headers == [str(number) for number in range(len(table.headers))]
     return header.isdigit() and not numbered
-
-
-def _rivals(table: Table, role: str, key: str, headers: list[str]) -> HeedError:
-    cause = f"{' and '.join(map(quoted, headers))} could each be {role}."
-    return HeedError(cause, f"Choose one with {{column:{key}=HEADER}}.", table.label)
 
 
 def _missing(name: str, table: Table, role: str) -> HeedError:

@@ -18,14 +18,6 @@ from recsys_core.ingest.read.tables import Table
 from recsys_core.ingest.roles import RETURN, YES
 
 
-def keep_rows(table: Table, rules: list[str], day_first: bool | None, notes: list[Note]) -> Table:
-    """The rows that pass every test."""
-    kept = pd.Series(True, table.cells.index)
-    for rule in rules:
-        kept = _narrowed(table, kept, rule, day_first, notes)
-    return replace(table, cells=table.cells[kept]) if rules else table
-
-
 def mark_rows(
     table: Table, roles: dict[str, str], options: DataOptions, notes: list[Note]
 ) -> tuple[Table, pd.DataFrame, dict[str, str]]:
@@ -64,7 +56,7 @@ def _narrowed(table: Table, kept: pd.Series, rule: str, day_first: bool | None, 
     left = replace(table, cells=table.cells[kept])
     passed = _passes(left, rule, "keep", day_first, notes)
     if not passed.any():
-        cause = f"No row of {table.label} passes {quoted(rule)}. The column holds {tally(left.cells[passed.name])}."
+        cause = f"No row of {table.label} passes {quoted(rule)}. The column holds {_tally(left.cells[passed.name])}."
         raise HeedError(cause, "Change {keep}.", table.label)
     if dropped := int((~passed).sum()):
         cause = f"dropped {counted(dropped, 'row')} that did not pass {quoted(rule)}."
@@ -104,7 +96,7 @@ def rules_for(header: str, values: Sequence[str | None], passing: bool) -> list[
     return rules
 
 
-def tally(cells: pd.Series) -> str:
+def _tally(cells: pd.Series) -> str:
     """A column's commonest values, with their counts."""
     return listed((f"{quoted(value, 30)} ({rows:,})" for value, rows in cells.value_counts().items()), 8)
 
@@ -125,7 +117,7 @@ def _among(table: Table, cells: pd.Series, values: list[str], option: str, notes
         wanted, present = (texts.mask(is_blank(texts), "") for texts in (wanted, present))
     absent = wanted[~plain(wanted).isin(plain(present))]
     if len(absent):
-        cause = f"no row has {listed(map(quoted, absent), 5)}. It holds {tally(cells)}."
+        cause = f"no row has {listed(map(quoted, absent), 5)}. It holds {_tally(cells)}."
         notes.append(Note(cause, f"Check {{{option}}}.", table.label, column=str(cells.name)))
     return pd.Series(plain(present).isin(plain(wanted)).to_numpy()[codes], cells.index)
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from recsys_core.data.notes import Note, counted, listed, quoted
 from recsys_core.ingest.parse.columns import could_be_time
+from recsys_core.ingest.parse.details import describes_item
 from recsys_core.ingest.parse.events import item_header
-from recsys_core.ingest.parse.joined import describes_item
 from recsys_core.ingest.parse.numbers import BLANKS, distinct_numbers, is_blank
 from recsys_core.ingest.parse.row_filters import rules_for
 from recsys_core.ingest.parse.times import holds_dates

@@ -58,12 +58,12 @@ def read_text(path: Path, label: str, header: Row | None, encoding: str, separat
     rows = _rows(_lines(text), separator, quoting=not known or separator == ",")
     del text  # so that it is freed with its last line
     with _decoding(encoding, label):
-        table = from_rows(rows, label, header)
+        table = from_rows(rows, label, header, _marked(path, encoding))
     names = column_names(list(_unescaped(pd.Series(table.headers))))
     return replace(
         table,
         cells=table.cells.apply(_unescaped).set_axis(names, axis=1),
-        encoding=_marked(path, encoding),
+        files=(replace(table.files[0], columns={name: name for name in names}),),
         decimal_comma=separator == ";",
         warnings=(*table.warnings, *notes),
     )
@@ -209,8 +209,7 @@ def _top(text: str, separator: str, quoting: bool = True) -> list[Row]:
 
 def _rows(lines: Iterable[str], separator: str, quoting: bool) -> Iterator[Row]:
     csv.field_size_limit(2**31 - 1)  # the limit on a cell is Heed's own, and has a message
-    quotes = csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quotes)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, quotechar='"' if quoting else None)
 
 
 def as_csv(table: pd.DataFrame, separator: str = ",") -> str:

@@ -92,7 +92,7 @@ def read_sheet(sheet: Sheet, header: Row | None, encoding: str) -> Table:
     if sheet.kind == "text":
         return read_text(sheet.path, sheet.label, header, encoding)
     if sheet.kind == "json":
-        return replace(from_frame(_json(sheet, encoding), sheet.label, header), encoding=encoding)
+        return from_frame(_json(sheet, encoding), sheet.label, header, encoding)
     with archives.gunzipped(sheet.path) as plain:
         if sheet.kind == "sqlite":
             return databases.read_query(plain, databases.select_all(sheet.title), sheet.label, header)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.data import limits
-from recsys_core.data.notes import FileUse, Note, listed, quoted, tallied
+from recsys_core.data.notes import Note, listed, quoted, tallied
 from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
 from recsys_core.ingest.read.delimited import USER_THEN_ITEMS
@@ -32,8 +32,7 @@ def family(sheet: Sheet) -> list[str]:
     return [word for word in _words_in(sheet.label) if word not in _WORDS]
 
 
-def read_parts(sheets: Sequence[Sheet], name: str, options: DataOptions) -> tuple[Table, list[FileUse]]:
-    """One table from its files. Each file's columns are paired with the table's."""
+def read_parts(sheets: Sequence[Sheet], name: str, options: DataOptions) -> Table:
     subsets = {sheet: subset_named(sheet) or 0 if name == "interactions" else 0 for sheet in sheets}
     sheets = sorted(sheets, key=lambda sheet: (subsets[sheet], natural_key(sheet.label)))
     parts: list[Table] = []
@@ -45,29 +44,23 @@ def read_parts(sheets: Sequence[Sheet], name: str, options: DataOptions) -> tupl
             header = list(USER_THEN_ITEMS)  # a test file of lists can be too regular to be known for one
         parts.append(read_sheet(sheet, header, encoding))
         limits.ROWS.check(sum(len(part.cells) for part in parts), sheet.label)
-    names = [_paired(part.headers, parts[0].headers) for part in parts]
-    uses = [
-        FileUse(part.label, name, len(part.cells), part.encoding, paired)
-        for part, paired in zip(parts, names, strict=True)
-    ]
-    return (parts[0] if len(parts) == 1 else _joined(parts, names, [subsets[sheet] for sheet in sheets])), uses
+    return parts[0] if len(parts) == 1 else _joined(parts, [subsets[sheet] for sheet in sheets])
 
 
 def _words_in(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
-def _paired(headers: list[str], first: list[str]) -> dict[str, str]:
+def _spelt_like(part: Table, first: Table) -> Table:
     """Parts may spell a header differently."""
-    spare = {spelling(header): header for header in first if header not in headers}
-    return {header: header if header in first else spare.pop(spelling(header), header) for header in headers}
+    spare = {spelling(header): header for header in first.headers if header not in part.headers}
+    return part.renamed({one: spare.pop(spelling(one), one) for one in part.headers if one not in first.headers})
 
 
-def _joined(parts: list[Table], names: list[dict[str, str]], subsets: list[int]) -> Table:
+def _joined(parts: list[Table], subsets: list[int]) -> Table:
+    parts = [_spelt_like(part, parts[0]) for part in parts]
     labels = [part.label for part in parts]
-    cells = pd.concat(
-        [part.cells.rename(columns=new) for part, new in zip(parts, names, strict=True)], ignore_index=True
-    )
+    cells = pd.concat([part.cells for part in parts], ignore_index=True)
     files = np.repeat(np.arange(len(parts)), [len(part.cells) for part in parts])
     cause = f"Read {listed(labels, 12)} as one table, in that order."
     if any(subsets) and not all(subsets) and "split" not in map(spelling, cells):
@@ -81,6 +74,7 @@ def _joined(parts: list[Table], names: list[dict[str, str]], subsets: list[int])
         parts[0],
         label=listed(labels, 2),
         cells=cells.fillna(""),
+        files=tuple(file for part in parts for file in part.files),
         warnings=(Note(cause), *(note for part in parts for note in part.warnings)),
         origins=pd.DataFrame(origins),
     )
@@ -99,7 +93,7 @@ def order_key(lines: Set[str], orders: Set[str], options: DataOptions, label: st
     return (shared[0], shared[0]) if len(shared) == 1 else None
 
 
-def join_orders(lines: Table, orders: Table, uses: list[FileUse], options: DataOptions) -> tuple[Table, list[FileUse]]:
+def join_orders(lines: Table, orders: Table, options: DataOptions) -> Table:
     """The lines with their orders' columns, in the order of the orders."""
     ours, theirs = ({spelling(header): header for header in table.headers} for table in (lines, orders))
     shared = [(word, word) for word in ours.keys() & theirs.keys()]
@@ -126,5 +120,5 @@ def join_orders(lines: Table, orders: Table, uses: list[FileUse], options: DataO
     names = {header: f"{header} of the order" if word in ours else header for word, header in theirs.items()}
     added = numbered.drop(columns=their_key).rename(columns=names).iloc[places].set_axis(lines.cells.index)
     table = lines.renumbered(lines.cells.join(added).iloc[np.argsort(places, kind="stable")])
-    table = replace(table, warnings=(*lines.warnings, *orders.warnings, *notes))
-    return table, [use.renamed(names | {their_key: our_key}) if use.table == "orders" else use for use in uses]
+    files = (replace(file, table="orders") for file in orders.with_uses(names | {their_key: our_key}).files)
+    return replace(table, files=(*lines.files, *files), warnings=(*lines.warnings, *orders.warnings, *notes))

@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from recsys_core.data import limits
-from recsys_core.data.notes import Note, counted, listed, quoted, tallied
+from recsys_core.data.notes import FileUse, Note, counted, listed, quoted, tallied
 from recsys_core.errors import HeedError
 from recsys_core.ingest.roles import EVENT_WORDS, ROLES, known_headers, spelling
 
@@ -32,9 +32,9 @@ class Table:
 
     label: str  # what messages call it
     cells: pd.DataFrame
+    files: tuple[FileUse, ...]  # so far, the use of a file's column is its header in this table, or "" for none
     decimal_comma: bool = False  # whether 1,234 is nearer one than a thousand
     warnings: tuple[Note, ...] = ()
-    encoding: str = ""  # of a text file
     lists: frozenset[str] = frozenset()  # the columns that were lists in the file, and are now a|b
     texts: frozenset[str] = frozenset()  # those that a database declares as text, whatever they look like
     origins: pd.DataFrame | None = None  # each row's `file` and `row`, once joining or unrolling has renumbered them
@@ -46,6 +46,17 @@ class Table:
     @cached_property
     def sample(self) -> pd.DataFrame:
         return self.cells.iloc[:: len(self.cells) // SAMPLE + 1]
+
+    def with_uses(self, names: Mapping[str, str]) -> "Table":
+        """The same cells, after what stood under these headers has been moved to others."""
+        files = (
+            replace(file, columns={header: names.get(name, name) for header, name in file.columns.items()})
+            for file in self.files
+        )
+        return replace(self, files=tuple(files))
+
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        return replace(self.with_uses(names), cells=self.cells.rename(columns=names))
 
     def places(self, rows: pd.Index) -> pd.DataFrame:
         """The `file` and `row` that these rows came from."""
@@ -78,7 +89,7 @@ class Table:
         return replace(self, cells=self.cells[~bad])
 
 
-def from_frame(frame: pd.DataFrame, label: str, header: Row | None = None) -> Table:
+def from_frame(frame: pd.DataFrame, label: str, header: Row | None = None, encoding: str = "") -> Table:
     limits.ROWS.check(len(frame), label)
     if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(named)
@@ -90,7 +101,7 @@ def from_frame(frame: pd.DataFrame, label: str, header: Row | None = None) -> Ta
     columns = [column for _, column in frame.items()]
     cells = pd.DataFrame(dict(enumerate(map(_column_text, columns)))).set_axis(frame.index)
     lists = (name for name, column in zip(names, columns, strict=True) if any(map(is_list, _objects(column))))
-    return replace(_from_cells(label, names, cells), lists=frozenset(lists))
+    return replace(_from_cells(label, names, cells, encoding), lists=frozenset(lists))
 
 
 def flattened(frame: pd.DataFrame) -> pd.DataFrame:
@@ -109,15 +120,15 @@ def flattened(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def from_rows(rows: Iterable[Row], label: str, header: Row | None = None) -> Table:
+def from_rows(rows: Iterable[Row], label: str, header: Row | None = None, encoding: str = "") -> Table:
     rows = iter(rows)
     top = list(islice(rows, TOP))
     header, start = locate_header(top, label, header)
     cells = _cells_of(chain(top[start:], rows), header, label, start + 1) if header else pd.DataFrame()
-    return _from_cells(label, header, cells, above=top[: max(start - 1, 0)])
+    return _from_cells(label, header, cells, encoding, above=top[: max(start - 1, 0)])
 
 
-def _from_cells(label: str, header: Row, cells: pd.DataFrame, above: Sequence[Row] = ()) -> Table:
+def _from_cells(label: str, header: Row, cells: pd.DataFrame, encoding: str, above: Sequence[Row] = ()) -> Table:
     """`cells` are indexed by row number, and are used up, to save memory. `above` is over the header."""
     named = {name: cells.pop(place).str.strip() for place, name in enumerate(column_names(header))}
     cells = pd.DataFrame({name: column for name, column in named.items() if not _is_margin(name, column)})
@@ -136,7 +147,8 @@ def _from_cells(label: str, header: Row, cells: pd.DataFrame, above: Sequence[Ro
     if len(cells) > 1 and re.fullmatch(r"(?i)(grand )?totals?:?", last.iloc[0]) and (last == "").any():
         notes += tallied(1, "skipped", "row", f"at the end: the total in row {last.name}.", label)
         cells = cells.iloc[:-1]
-    return Table(label, cells, warnings=tuple(notes))
+    file = FileUse(label, "", len(cells), encoding, {name: name for name in cells})
+    return Table(label, cells, (file,), warnings=tuple(notes))
 
 
 def _cells_of(rows: Iterator[Row], header: Row, label: str, first: int) -> pd.DataFrame:

@@ -1,4 +1,7 @@
-"""A joined export, which repeats an item's title, text and attributes on each row of its events."""
+"""What other rows say of an item: the details that a joined export repeats beside each event, and users' tags.
+
+They are worked out after the split, from rows that train.
+"""
 
 import re
 from collections.abc import Mapping
@@ -7,7 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from recsys_core.data.dataset import Subset
 from recsys_core.data.notes import Note, counted, quoted
+from recsys_core.data.splits import Log
+from recsys_core.ingest.parse import sides
 from recsys_core.ingest.read.tables import Table
 from recsys_core.ingest.roles import ROLES, spelling
 
@@ -16,6 +22,7 @@ _FOR_WORDS = 0.6
 _FOR_ATTRIBUTES = 0.95
 _LONGEST_TITLE = 80  # characters, in the median
 _ENDINGS = {"title": ("title", "name"), "text": ("description",)}
+_MOST_TAGS = 30
 _OF_PEOPLE = "user|customer|member|billing|shipping|first|last|review"
 
 
@@ -52,15 +59,15 @@ def _holds_words(table: Table, item: str, header: str, role: str) -> bool:
         return False
     if word in {spelling(item).removesuffix("id") + ending for ending in _ENDINGS[role]}:  # as product_name is
         return True
-    follows = dependence(table, item, header)
+    follows = _dependence(table, item, header)
     return word in known.spellings if np.isnan(follows) else follows >= _FOR_WORDS
 
 
 def describes_item(table: Table, item: str, header: str) -> bool:
-    return dependence(table, item, header) >= _FOR_ATTRIBUTES
+    return _dependence(table, item, header) >= _FOR_ATTRIBUTES
 
 
-def dependence(table: Table, item: str, header: str) -> float:
+def _dependence(table: Table, item: str, header: str) -> float:
     """1 if each item has one value, and 0 if the item says nothing of it. NaN if too few items come twice to tell."""
     pairs = table.sample.loc[table.sample[header] != "", [item, header]]
     commonest = pairs.value_counts().groupby(level=0).max()
@@ -71,7 +78,29 @@ def dependence(table: Table, item: str, header: str) -> float:
     return 1 - (len(pairs) - commonest.sum()) / repeats / by_chance if by_chance else 0.0
 
 
-def by_item(table: Table, item: str, headers: list[str], notes: list[Note]) -> Table:
+def with_details(
+    items: pd.DataFrame, details: Details, log: Log, subsets: np.ndarray, notes: list[Note]
+) -> tuple[pd.DataFrame, list[str]]:
+    """The items, and the headers of the events that turned out to be their attributes.
+
+    An item with no training row is new to the model, and has only its own first subset to describe it.
+    """
+    taken = log.column("item")
+    earliest = np.full(len(items), Subset.TEST, np.int8)
+    np.minimum.at(earliest, taken[log.counted], subsets[log.counted])
+    train, describing = (
+        replace(details.table, cells=details.table.cells.loc[log.rows.index[log.counted & chosen]])
+        for chosen in (subsets == Subset.TRAIN, subsets == earliest[taken])
+    )
+    telling = train if (earliest == Subset.TRAIN).sum() > 1 else describing  # one item shows nothing
+    attributes = [header for header in details.spare if describes_item(telling, details.item, header)]
+    table = _by_item(describing, details.item, [*details.words.values(), *attributes], notes)
+    ids = pd.Index(table.cells[details.item])
+    found = sides.described(table, details.words | {"item_id": details.item}, "item", ids, notes)
+    return items.assign(**sides.in_order(found, "item", items.index)[found.columns]), attributes
+
+
+def _by_item(table: Table, item: str, headers: list[str], notes: list[Note]) -> Table:
     """A table with one row an item, which holds its commonest value in each of these columns."""
     cells = table.cells[[item]].drop_duplicates()
     for header in headers:
@@ -86,3 +115,18 @@ def by_item(table: Table, item: str, headers: list[str], notes: list[Note]) -> T
             cause = f"{some} had several values. The commonest is used."
             notes.append(Note(cause, file=table.label, column=header))
     return replace(table, cells=cells)
+
+
+def with_tags(items: pd.DataFrame, tags: pd.DataFrame, train: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
+    """A tag counts if its user has the item in train, and gave it no later than their last training row."""
+    early = tags.merge(train[["user", "item"]].drop_duplicates())
+    if "timestamp" in early and "timestamp" in train:
+        early = early[early["timestamp"] <= train.groupby("user")["timestamp"].max().reindex(early["user"]).to_numpy()]
+    counts = early.groupby(["item", "tag"]).size().sort_values(ascending=False, kind="stable")
+    kept = counts.groupby("item").head(_MOST_TAGS)
+    words = kept.reset_index().groupby("item")["tag"].agg(", ".join).reindex(range(len(items)))
+    words = words.astype("str").set_axis(items.index)
+    lead = items["text"].where(items["text"] != "", items["title"])
+    cause = f"An item's text holds up to {_MOST_TAGS} tags, of those given with training events"
+    notes.append(Note(f"{cause}, which leaves out {counted(len(tags) - kept.sum(), 'tagging')}."))
+    return items.assign(text=(lead + ", " + words).str.removeprefix(", ").fillna(items["text"]))
