@@ -1,73 +1,52 @@
 """How data is read, filtered and split. `load_data`, the commands and a stored run all take their options from here."""
+# ruff: noqa: RUF009  # `_option` makes a field, and no shared default
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self, TypeVar
 
 T = TypeVar("T")
 
 
-def _option(flag: str, metavar: str, explained: str) -> dict[str, str]:
-    return {"flag": flag, "metavar": metavar, "help": explained}
+def _option(default: Any, flag: str, metavar: str, explained: str) -> Any:
+    return field(default_factory=lambda: copy(default), metadata={"flag": flag, "metavar": metavar, "help": explained})
 
 
 @dataclass(frozen=True)
 class DataOptions:
     """`tables`, `header` and `encoding` are keyed by a file, a sheet or a table. The encoding of "" is the rest's."""
 
-    tables: dict[str, str] = field(
-        default_factory=dict, metadata=_option("--table", "FILE=TABLE", "Say which table a file or a FILE:SHEET is.")
+    tables: dict[str, str] = _option({}, "--table", "FILE=TABLE", "Say which table a file or a FILE:SHEET is.")
+    header: dict[str, list[str]] = _option(
+        {}, "--header", "[FILE=]A,B,C", "Column names, for the interactions or a file with none."
     )
-    header: dict[str, list[str]] = field(
-        default_factory=dict,
-        metadata=_option("--header", "[FILE=]A,B,C", "Column names, for the interactions or a file with none."),
+    encoding: dict[str, str] = _option(
+        {}, "--encoding", "[FILE=]NAME", "Of one text file, or of them all, if not UTF-8."
     )
-    encoding: dict[str, str] = field(
-        default_factory=dict,
-        metadata=_option("--encoding", "[FILE=]NAME", "Of one text file, or of them all, if not UTF-8."),
+    query: dict[str, str] = _option(
+        {}, "--query", "[TABLE=]SQL", "What to read of a database: the interactions, or another table."
     )
-    query: dict[str, str] = field(
-        default_factory=dict,
-        metadata=_option("--query", "[TABLE=]SQL", "What to read of a database: the interactions, or another table."),
+    columns: dict[str, str] = _option({}, "--column", "ROLE=HEADER", "Say which column plays a role.")
+    keep: list[str] = _option([], "--keep", "TEST", 'Keep the rows that pass COLUMN=A,B or "COLUMN>0".')
+    dislike: list[str] = _option(
+        [], "--dislike", "TEST", "Rows that pass, as in returned=yes, are returns or dislikes."
     )
-    columns: dict[str, str] = field(
-        default_factory=dict, metadata=_option("--column", "ROLE=HEADER", "Say which column plays a role.")
+    context: list[str] = _option([], "--context", "COLUMN", "Keep a column as each event's context.")
+    day_first: bool | None = _option(None, "--day-first/--month-first", "", "How to read 03/04/2021.")
+    min_rating: float | None = _option(None, "--min-rating", "X", "Only rows rated this or higher are likes.")
+    dislike_below: float | None = _option(
+        None,
+        "--dislike-below",
+        "X",
+        "Rows rated lower are dislikes. The default is the middle of the scale; 0 counts all.",
     )
-    keep: list[str] = field(
-        default_factory=list, metadata=_option("--keep", "TEST", 'Keep the rows that pass COLUMN=A,B or "COLUMN>0".')
+    repeats: str | None = _option(None, "--repeats", "merge|keep", "keep lets Trio and CARCA recommend an item again.")
+    core: int | None = _option(None, "--core", "K", "Keep the users and items with at least this many events.")
+    split: str | None = _option(
+        None, "--split", "given|temporal|last|last-event|random|items|none", "Heed chooses if left out."
     )
-    dislike: list[str] = field(
-        default_factory=list,
-        metadata=_option("--dislike", "TEST", "Rows that pass, as in returned=yes, are returns or dislikes."),
-    )
-    context: list[str] = field(
-        default_factory=list, metadata=_option("--context", "COLUMN", "Keep a column as each event's context.")
-    )
-    day_first: bool | None = field(
-        default=None, metadata=_option("--day-first/--month-first", "", "How to read 03/04/2021.")
-    )
-    min_rating: float | None = field(
-        default=None, metadata=_option("--min-rating", "X", "Only rows rated this or higher are likes.")
-    )
-    dislike_below: float | None = field(
-        default=None,
-        metadata=_option(
-            "--dislike-below",
-            "X",
-            "Rows rated lower are dislikes. The default is the middle of the scale; 0 counts all.",
-        ),
-    )
-    repeats: str | None = field(
-        default=None, metadata=_option("--repeats", "merge|keep", "keep lets Trio and CARCA recommend an item again.")
-    )
-    core: int | None = field(
-        default=None, metadata=_option("--core", "K", "Keep the users and items with at least this many events.")
-    )
-    split: str | None = field(
-        default=None,
-        metadata=_option("--split", "given|temporal|last|last-event|random|items|none", "Heed chooses if left out."),
-    )
-    seed: int = field(default=0, metadata=_option("--split-seed", "N", "For the random and items splits."))
+    seed: int = _option(0, "--split-seed", "N", "For the random and items splits.")
 
     @classmethod
     def of(cls, **given: Any) -> Self:
