@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from pages.components import navigation, view
-from pages.components.data import account, profile
+from pages.components.data import profile
 from pages.components.data.choices import bound, remembered
 from pages.components.data.mapping import map_columns
 from pages.components.data.origin import kept_datasets, pick_origin
@@ -46,7 +46,7 @@ try:
 except HeedError as error:
     notice(error.worded(as_control), "bad")
     view.stop()
-account.advice(prepared.data.report, origin.choices)
+profile.advice(prepared.data.report, origin.choices)
 profile.counts(prepared)
 profile.charts(prepared)
 

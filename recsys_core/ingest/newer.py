@@ -140,7 +140,7 @@ def _options_like(data: Dataset, source: Inputs) -> tuple[DataOptions, list[Note
     notes += [Note(f"The run's test {quoted(rule)} is lifted, as it would shut out newer events.") for rule in ends]
     # Next month's file may have another name, so what was said of a file passes to its table.
     tables = {use.name.casefold(): use.table for use in data.report.files}
-    present = {name.casefold() for name in _names_in(source)}
+    present = {name.casefold() for name in survey_source(source)}
     gone = {file: table for file, table in tables.items() if file not in present}
 
     def passed_on(by_file: dict[str, Any]) -> dict[str, Any]:
@@ -188,13 +188,6 @@ def _recovered(data: Dataset) -> DataOptions:
     named = data.report.columns.items()
     columns = {role_key(table, role): one for table, roles in named for role, one in roles.items() if one != role}
     return DataOptions(columns=columns, context=list(data.context))
-
-
-def _names_in(source: Any) -> list[str]:
-    try:
-        return list(survey_source(source))
-    except HeedError:
-        return []  # reading says why
 
 
 def _with_sides_of(old: Dataset, new: Records, tables: Collection[str]) -> Records:

@@ -123,7 +123,7 @@ FILE_NAMES = {
 }
 
 RETURN = "return(?:[^i]|$)|refund|dislik|retour|r[uü]e?ckgabe|devol|devuel|退货|退貨|退款|返品|반품|환불"  # a pattern
-REGRET = f"{RETURN}|cancel|skip|delet|void|fraud|negative"  # and one for anything that may be the opposite of a like
+NEGATIVE = f"{RETURN}|cancel|skip|delet|void|fraud|negative"  # and one for anything that may be the opposite of a like
 YES = _words("1 1.0 true yes y t x ja oui si sí 是 はい")
 NO = _words("0 0.0 -1 -1.0 false no n f nein non 否 いいえ")
 SUBSET_WORDS = {

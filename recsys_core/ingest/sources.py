@@ -19,9 +19,8 @@ from recsys_core.errors import HeedError
 from recsys_core.ingest.known import formats
 from recsys_core.ingest.known.published import Published
 from recsys_core.ingest.read import archives, databases
-from recsys_core.ingest.read.assigning import OPTIONAL, assign
 from recsys_core.ingest.read.files import SUFFIXES, Sheet, is_paperwork, sheets_of, stem, suffix
-from recsys_core.ingest.read.joining import join_orders, read_parts
+from recsys_core.ingest.read.layout import OPTIONAL, assign, join_orders, read_parts
 from recsys_core.ingest.read.objects import as_frame
 from recsys_core.ingest.read.tables import Table, from_frame, is_list
 from recsys_core.ingest.roles import FILE_NAMES, ROLES, TABLES, spelling
@@ -96,7 +95,7 @@ def read_table(source: Input, name: str, options: DataOptions) -> tuple[Table, l
 def read_whole(source: Inputs, options: DataOptions) -> Table:
     """All the files of a source as one table, whatever their names."""
     source = _understood(source, options)
-    if isinstance(source, pd.DataFrame) or options.query or databases.is_url(source):
+    if not _is_files(source, options):
         return read_source(source, options).tables["interactions"]
     with _gathered(source) as (name, files):
         # Spark leaves _SUCCESS and the like beside its parts, and an empty part for an empty partition.
@@ -114,12 +113,15 @@ def read_whole(source: Inputs, options: DataOptions) -> Table:
 
 def survey_source(source: Inputs, options: DataOptions = DEFAULTS) -> dict[str, str]:
     """Each sheet that could be a table, and the one that it would be, or "". It works where reading fails."""
-    source = _understood(source, options)
-    if isinstance(source, pd.DataFrame) or options.query or databases.is_url(source):
-        return {}
-    with _gathered(source) as (_, files):
-        sheets, _ = _sheets([] if _known(files, options) else files)
-        found = assign(sheets, options)
+    try:
+        source = _understood(source, options)
+        if not _is_files(source, options):
+            return {}
+        with _gathered(source) as (_, files):
+            sheets, _ = _sheets([] if _known(files, options) else files)
+            found = assign(sheets, options)
+    except HeedError:
+        return {}  # reading says why
     chosen = {table: parts for table, parts in found.tables.items() if table not in found.doubts}
     return {sheet.label: next((table for table in chosen if sheet in chosen[table]), "") for sheet in sheets}
 
@@ -136,6 +138,10 @@ def _understood(source: Any, options: DataOptions) -> Any:
     source = list(source) if isinstance(source, Iterator) else source
     several = is_list(source) and getattr(source, "ndim", 1) == 1 and len(source)
     return list(source) if several and all(isinstance(one, str | os.PathLike) for one in source) else as_frame(source)
+
+
+def _is_files(source: Any, options: DataOptions) -> bool:
+    return not (isinstance(source, pd.DataFrame) or options.query or databases.is_url(source))
 
 
 def _queried(source: Any, options: DataOptions) -> Source:

@@ -9,13 +9,13 @@ from pages.components import view, wording
 from pages.components.data.choices import Choices, bound, remembered
 from pages.components.data.origin import Origin
 from pages.components.data.reading import header_input
-from pages.components.data.values import tick_values
-from pages.components.text import notice, quiet
+from pages.components.text import line, notice, quiet
 from pages.components.wording import CONTROLS, NO_COLUMN, TABLES, as_control
 from recsys_core import HeedError
 from recsys_core.data.notes import counted
 from recsys_core.data.options import DataOptions
 from recsys_core.ingest.parse.columns import Proposal, headers_for, is_unsettled, propose_columns
+from recsys_core.ingest.parse.row_filters import rules_for
 from recsys_core.ingest.parse.suspicions import open_columns
 from recsys_core.ingest.records import Records, interpret
 from recsys_core.ingest.roles import ROLES, known_headers, role_key
@@ -24,10 +24,7 @@ from recsys_core.ingest.sources import Source
 PREVIEW_ROWS = 5
 _TESTS = {
     "keep": ("All. Or type a test", "A row must pass every test: `event=cart,purchase` or `date>=2024-01-01`."),
-    "dislike": (
-        "Type a test",
-        "A row that passes a test, such as `returned=yes`, cancels its purchase.",
-    ),
+    "dislike": ("Type a test", "A row that passes a test, such as `returned=yes`, cancels its purchase."),
 }
 _HELP = {
     "item_list": "A column in which each cell lists several items, in order.",
@@ -36,6 +33,8 @@ _HELP = {
     "order_id": "The lines of one order are held out together.",
     "weight": "Plays, quantities or minutes. An event with more counts for more, though not in proportion.",
 }
+_MEANINGS = {"dislike": "Returned or disliked", "keep": "Leave out"}
+_NAMES = {"": "(empty)", None: "(any value)"}
 
 
 def map_columns(origin: Origin, source: Source, reading: dict[str, Any]) -> tuple[Records | None, dict[str, Any]]:
@@ -66,21 +65,17 @@ def map_columns(origin: Origin, source: Source, reading: dict[str, Any]) -> tupl
     if not unsettled["interactions"]:
         roles = {role: headers[0] for role, headers in proposal["interactions"].items() if headers}
         asking = partial(open_columns, tables["interactions"], roles)
-        for option, tests in tick_values(
-            choices, remembered("values", (origin.identity, reading, roles), asking)
-        ).items():
+        doubtful = remembered("values", (origin.identity, reading, roles), asking)
+        for option, tests in _tick_values(choices, doubtful).items():
             options[option] += tests
+    place = st.container()  # which keeps the radio below in one place, whatever is said above it
     records = None
     wanted = []
-    place = st.container()
     if not any(unsettled.values()):
         with place:
             try:
-                records = remembered(
-                    "records",
-                    (origin.identity, reading, options),
-                    partial(interpret, source, DataOptions.of(**options)),
-                )
+                typing = partial(interpret, source, DataOptions.of(**options))
+                records = remembered("records", (origin.identity, reading, options), typing)
             except HeedError as error:
                 notice(error.worded(as_control), "bad")
                 wanted = error.options
@@ -150,3 +145,24 @@ def _extras(choices: Choices, headers: list[str], roles: Proposal) -> dict[str, 
             **bound(choices.events, "context"),
         )
     return tests | {"context": list(context)}
+
+
+def _tick_values(choices: Choices, columns: dict[str, dict[str | None, int]]) -> dict[str, list[str]]:
+    """Values that may tell a like from a return or a mere look. Gives the tests that the ticked ones stand for."""
+    tests: dict[str, list[str]] = {option: [] for option in _MEANINGS}
+    ticks = choices.events.setdefault("ticks", {})
+    for header, counts in columns.items():
+        with st.container(border=True):
+            line("Heed cannot know what these values mean. A row is a like unless you tick its value.", f"{header}.")
+            for value, rows in counts.items():
+                name, count, *boxes = st.columns([3, 2, 3, 3], vertical_alignment="center")
+                with name:
+                    line(_NAMES.get(value) or str(value))
+                with count:
+                    quiet(counted(rows, "row"))
+                for box, (option, label) in zip(boxes, _MEANINGS.items(), strict=True):
+                    box.checkbox(label, **bound(ticks, repr((header, value, option)), False, "tick"))
+        for option, found in tests.items():
+            ticked = [value for value in counts if ticks.get(repr((header, value, option)))]
+            found += rules_for(header, ticked, passing=option == "dislike")
+    return tests

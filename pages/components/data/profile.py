@@ -1,4 +1,4 @@
-"""The Data page's fourth step: filters and split, and what they leave."""
+"""The Data page's fourth step: filters and split, what they leave, and what became of each file, column and row."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -6,15 +6,14 @@ from typing import Any, Self
 import pandas as pd
 import streamlit as st
 
-from pages.components.data import account
 from pages.components.data.choices import Choices, bound
-from pages.components.text import line, quiet
+from pages.components.text import line, notice, plain_table, quiet
 from pages.components.widgets import show
-from pages.components.wording import CONTROLS, SPLITS, as_control
+from pages.components.wording import CONTROLS, ROLES, SPLITS, TABLES, as_control
 from recsys_core import HeedError
 from recsys_core.data import profile
-from recsys_core.data.dataset import Dataset
-from recsys_core.data.notes import counted
+from recsys_core.data.dataset import Dataset, Report
+from recsys_core.data.notes import Note, counted
 from recsys_core.data.options import DataOptions
 from recsys_core.data.splits import shortfall
 from recsys_core.ingest.load import prepare
@@ -41,9 +40,8 @@ class Prepared:
         data = prepare(records, options)
         activity = profile.activity(data) if data.has_times else None
         unfit = shortfall(data.events, data.split)
-        return cls(
-            data, profile.subsets_table(data), activity, profile.long_tail(data), *fitness(data, as_control), unfit
-        )
+        trainable, notes = fitness(data, as_control)
+        return cls(data, profile.subsets_table(data), activity, profile.long_tail(data), trainable, notes, unfit)
 
 
 def pick_filters(choices: Choices, records: Records) -> dict[str, Any]:
@@ -117,8 +115,8 @@ def counts(prepared: Prepared) -> None:
         }
         st.dataframe(prepared.subsets, hide_index=True, column_config=columns)
     with right:
-        account.remarks(read)
-    account.files(read)
+        _remarks(read)
+    _files(read)
 
 
 def charts(prepared: Prepared) -> None:
@@ -145,3 +143,54 @@ def models(prepared: Prepared) -> None:
             line(f"{model_type.summary} {notes}", f"✓ {model_type.title}.")
         else:
             line(notes, f"✗ {model_type.title} cannot train.")
+
+
+def advice(report: Report, choices: Choices) -> None:
+    """The warnings that offer a way out. A button's label is Markdown, so it never holds the user's words."""
+    for number, note in enumerate(filter(_buttons, report.notes)):
+        notice(note.worded(as_control), "warn")
+        with st.container(horizontal=True):
+            for option, label in _buttons(note).items():
+                arguments = (choices, option, note.offers[option])
+                st.button(label, key=f"offer-{number}-{option}", on_click=_accept, args=arguments)
+
+
+def _remarks(report: Report) -> None:
+    if not report.notes:
+        line("Every row was read as it stands.")
+    if plain := [note for note in report.notes if not _buttons(note) and "dislike" not in note.options]:
+        line("", "Dropped, merged or worth knowing.")
+        for note in plain:
+            notice(note.worded(as_control))
+
+
+def _files(report: Report) -> None:
+    rows = [
+        (file.name, TABLES.get(file.table, "Not read"), f"{file.rows:,}" if file.table else "", file.used, file.unused)
+        for file in report.files
+    ]
+    plain_table(pd.DataFrame(rows, columns=["File", "Read as", "Rows", "Columns used", "Not used"]))
+
+
+def _buttons(note: Note) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for option, value in note.offers.items():
+        match option:
+            case "keep":
+                labels[option] = "Apply this filter"
+            case "column":
+                labels[option] = f"Use it as “{ROLES[value.partition('=')[0].rpartition('.')[2]]}”"
+            case "encoding":
+                labels[option] = f"Read it as {value.rpartition('=')[2]}"
+    return labels
+
+
+def _accept(choices: Choices, option: str, value: str) -> None:
+    file, _, setting = value.rpartition("=")
+    match option:
+        case "keep":
+            choices.events["keep"] = list(dict.fromkeys([*choices.events.get("keep", []), value]))
+        case "column":
+            choices.choose_column(*value.split("=", 1))
+        case "encoding":
+            choices.encodings[file] = setting

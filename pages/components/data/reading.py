@@ -23,7 +23,8 @@ def read(origin: Origin) -> tuple[Source | None, dict[str, Any]]:
     """The tables, and the options that they were read with. An option is offered when the files call for it."""
     choices = origin.choices
     if choices.identity != origin.identity and (choices.tables or choices.encodings):
-        choices.keep_files(_survey(origin, {}).__contains__)
+        with origin.opened() as files:
+            choices.keep_files(survey_source(files).__contains__)
     choices.notice_replaced(origin.identity)
     typed = {
         table: [name.strip() for name in names.split(",")] for table, names in choices.headers.items() if names.strip()
@@ -36,7 +37,7 @@ def read(origin: Origin) -> tuple[Source | None, dict[str, Any]]:
     }
     # The ids that were chosen help to tell which file is which table.
     ids = {role: header for role, header in choices.columns.items() if role in ("user_id", "item_id")}
-    told = options | {"columns": ids if len(choices.files) > 1 else {}}
+    told = DataOptions.of(**options, columns=ids if len(choices.files) > 1 else {})
     source, error, layout = remembered("source", (origin.identity, told), partial(_attempt, origin, told))
     if layout and choices.follow(layout):
         st.rerun()
@@ -65,22 +66,14 @@ def header_input(choices: Choices, table: str) -> None:
     )
 
 
-def _attempt(origin: Origin, options: dict[str, Any]) -> tuple[Source | None, HeedError | None, dict[str, str]]:
+def _attempt(origin: Origin, options: DataOptions) -> tuple[Source | None, HeedError | None, dict[str, str]]:
     """The tables or the reason why not, and in either case the table that each file stands for."""
-    try:
-        with origin.opened() as files:
-            source = read_source(files, DataOptions.of(**options))
-    except HeedError as error:
-        return None, error.with_traceback(None), _survey(origin, options)
+    with origin.opened() as files:
+        try:
+            source = read_source(files, options)
+        except HeedError as error:
+            return None, error.with_traceback(None), survey_source(files, options)
     return source, None, {use.name: use.table for use in source.files}
-
-
-def _survey(origin: Origin, options: dict[str, Any]) -> dict[str, str]:
-    try:
-        with origin.opened() as files:
-            return survey_source(files, DataOptions.of(**options))
-    except HeedError:
-        return {}  # reading says why
 
 
 def _file_pickers(choices: Choices, layout: dict[str, str]) -> None:

@@ -9,7 +9,7 @@ from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
 from recsys_core.ingest.read.delimited import read_text
 from recsys_core.ingest.read.files import sheets_of
-from recsys_core.ingest.read.joining import family, read_parts, subset_named
+from recsys_core.ingest.read.layout import family, read_parts, subset_named
 from recsys_core.ingest.read.tables import Row, Table
 
 Tables = dict[str, Table]

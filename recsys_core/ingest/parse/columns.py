@@ -9,12 +9,12 @@ from recsys_core.ingest.parse.details import propose_words
 from recsys_core.ingest.parse.numbers import is_blank
 from recsys_core.ingest.parse.times import holds_clock, holds_dates
 from recsys_core.ingest.read.tables import Table
-from recsys_core.ingest.roles import REGRET, ROLES, role_key, spelling
+from recsys_core.ingest.roles import NEGATIVE, ROLES, role_key, spelling
 
 Columns = dict[str, dict[str, str]]  # table -> role -> header
 Proposal = dict[str, list[str]]  # role -> the headers that could play it: none, one, or several if the choice is open
 _MOST_HEADERS = 200  # in a message
-_OTHER_DATES = f"birth|^dob$|releas|publi|signup|regist|joined|since|{REGRET}"  # which are not the event's own
+_OTHER_DATES = f"birth|^dob$|releas|publi|signup|regist|joined|since|{NEGATIVE}"  # which are not the event's own
 _CLOCK_NAMES = (
     "(order|event|sale|trans|transaction|purchase|invoice)?(time|hour)(ofday)?"
     "|(uhr)?zeit|heure|hora|时间|時間|時刻|시간"

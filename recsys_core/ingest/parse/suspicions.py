@@ -14,14 +14,16 @@ from recsys_core.ingest.parse.numbers import BLANKS, distinct_numbers, is_blank
 from recsys_core.ingest.parse.row_filters import rules_for
 from recsys_core.ingest.parse.times import holds_dates
 from recsys_core.ingest.read.tables import Table
-from recsys_core.ingest.roles import NO, REGRET, RETURN, YES, spelling
+from recsys_core.ingest.roles import NEGATIVE, NO, RETURN, YES, spelling
 
 _NO_ID = (*BLANKS, "(not set)", "(none)", "(null)", "<na>", "#value!", "undefined", "unknown", "guest", "anonymous")
 _QUANTITY = "quantit|qty|amount|count$|plays|listens|minute|second|hours|duration|weight|units|played|playtime"
 _RATING = "rating|stars|score"
 _EVENT_TYPE = "event|action|behavio|status|type|kind|activity|interaction|状态|行为"
-_ACTION = f"purchase|transaction|buy|bought|order|paid|complete|deliver|like|fav|cart|view|click|pv|impression|{REGRET}"
-_OF_EVENTS = f"label$|click|liked|event|action|behavio|status|quantit|qty|{REGRET}"
+_ACTION = (
+    f"purchase|transaction|buy|bought|order|paid|complete|deliver|like|fav|cart|view|click|pv|impression|{NEGATIVE}"
+)
+_OF_EVENTS = f"label$|click|liked|event|action|behavio|status|quantit|qty|{NEGATIVE}"
 _MOST_VALUES = 30
 
 
@@ -104,7 +106,7 @@ def _as_amount(table: Table, header: str, roles: dict[str, str]) -> Note | None:
     cells = table.sample[header]
     word = spelling(header)
     numbers = distinct_numbers(cells[~is_blank(cells)], table.decimal_comma)
-    if numbers.hasnans or numbers.nunique() < 2 or re.search(f"discount|account|{REGRET}", word):
+    if numbers.hasnans or numbers.nunique() < 2 or re.search(f"discount|account|{NEGATIVE}", word):
         return None
     span = f"from {numbers.min():g} to {numbers.max():g}"
     if re.search(_RATING, word) and "rating" not in roles:
@@ -137,7 +139,7 @@ def _as_choices(table: Table, header: str) -> Note | None:
 def _is_open(table: Table, header: str) -> bool:
     cells = table.sample[header]
     word = spelling(header)
-    if re.search(REGRET, word):
+    if re.search(NEGATIVE, word):
         return table.cells[header].nunique() > 1
     values = cells[~is_blank(cells)].str.lower()
     if not 0 < values.nunique() <= _MOST_VALUES or re.search(_QUANTITY, word):
