@@ -1,6 +1,6 @@
 """What a change did: two runs' paired difference where they share a split, and for any two, how their lists differ."""
 
-from collections.abc import Callable
+from functools import partial
 
 import pandas as pd
 import streamlit as st
@@ -9,73 +9,57 @@ from pages.components import runs, view
 from pages.components.pickers import choose, held_out_subset
 from pages.components.second_run import both_receipts
 from pages.components.subject import show_item, show_user
-from pages.components.text import Tone, finding, line, notice, page_title, plain_table, quiet
-from pages.components.widgets import Row, download, row_list, show_pair
+from pages.components.text import finding, line, notice, page_title, plain_table, quiet
+from pages.components.widgets import Row, caption, footnote, row_list, show_pair
 from recsys_core import Run, WhatIf
 from recsys_core.api.comparing import change_between, epochs_of, remembered_diff, stored_ranks
 from recsys_core.data.notes import counted
 from recsys_core.insight.diff import Diff
+from recsys_core.views.audit import Tone
 from recsys_core.views.curves import before_and_after
 from recsys_core.views.runs import data_of, settings_apart, unfinished
 
 _MOST_ROWS = 30
 _HEIGHT = 250
-TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
-MOST_USERS = 30
+_TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
 
 
 def changes(found: Diff) -> None:
     finding(str(found))
-    people, gained, lost = st.columns(3, gap="medium")
+    people, *sides = st.columns(3, gap="medium")
     with people:
         users = found.changed_users
-        rows = [
-            Row(one.user_id, one.name, tail=f"{one.overlap:.0%} stays") for one in users.head(_MOST_ROWS).itertuples()
-        ]
-        _listed("changed-users", f"{counted(len(users), 'list')} changed", users, rows, show_user)
-    for column, side, table in ((gained, "gained", found.gained), (lost, "lost", found.lost)):
+        rows = [Row(one.user_id, one.name, tail=f"{one.overlap:.0%} stays") for one in users[:_MOST_ROWS].itertuples()]
+        title = f"{counted(len(users), 'list')} changed"
+        caption("", title, "changed-users", users)
+        row_list("changed-users", title, rows, show_user, _HEIGHT, "opened")
+    for column, side, table in zip(sides, ("gained", "lost"), (found.gained, found.lost), strict=True):
         with column:
-            _items(side, table)
+            changed_items(side, table)
     quiet("The largest change comes first. An item's figures are the lists that it is in. Click a row to see it below.")
 
 
-def both_lists(before: Run, after: Run, user: str, item: str, k: int) -> None:
-    lists = {name: run.recommend(user, k) for name, run in (("Before", before), ("After", after))}
-    for (name, own), other, column in zip(
-        lists.items(), reversed(lists.values()), st.columns(2, gap="medium"), strict=True
-    ):
-        ranks = dict(zip(other["item_id"], other["rank"], strict=True))
-        there, absent = ("now", "left") if name == "Before" else ("was", "new")
-        rows = [
-            Row(
-                one.item_id,
-                one.title,
-                lead=str(one.rank),
-                tail=f"{there} {ranks[one.item_id]}" if one.item_id in ranks else absent,
-                trend="" if one.item_id in ranks else "down" if name == "Before" else "up",
-                state="chosen" if one.item_id == item else "",
-            )
-            for one in own.itertuples()
-        ]
-        with column:
-            line("" if rows else "This run has no list for the user.", name)
-            row_list(f"list-{name}", f"The list {name.lower()}", rows, show_item)
-
-
-def _items(side: str, table: pd.DataFrame) -> None:
+def changed_items(side: str, table: pd.DataFrame) -> None:
     shown = table.head(_MOST_ROWS)
     users = dict(zip(shown["item_id"], shown["user_id"], strict=True))
     rows = [Row(one.item_id, one.title, tail=f"{one.before:,} → {one.after:,}") for one in shown.itertuples()]
-    heading = f"{counted(len(table), 'item')} {side}"
-    _listed(f"items-{side}", heading, table, rows, lambda item: show_user(users.get(item), item))
+    title = f"{counted(len(table), 'item')} {side}"
+    caption("", title, f"items-{side}", table)
+    row_list(f"items-{side}", title, rows, lambda item: show_user(users.get(item), item), _HEIGHT, "opened")
 
 
-def _listed(key: str, heading: str, table: pd.DataFrame, rows: list[Row], on_click: Callable[[str], None]) -> None:
-    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-        line("", heading)
-        download(key, table)
-    if rows:
-        row_list(key, heading, rows, on_click, _HEIGHT, "opened")
+def one_list(name: str, own: pd.DataFrame, other: pd.DataFrame, item: str) -> None:
+    """Each item has its rank in the `other` list."""
+    ranks = dict(zip(other["item_id"], other["rank"], strict=True))
+    rows = []
+    for one in own.itertuples():
+        row = partial(Row, one.item_id, one.title, lead=str(one.rank))
+        if one.item_id in ranks:
+            rows.append(row(tail=f"{'now' if name == 'Before' else 'was'} {ranks[one.item_id]}"))
+        else:
+            rows.append(row(tail="left", trend="down") if name == "Before" else row(tail="new", trend="up"))
+    line("" if rows else "This run has no list for the user.", name)
+    row_list(f"list-{name}", f"The list {name.lower()}", rows, show_item, chosen=item)
 
 
 def pick_before(after: Run) -> Run:
@@ -83,10 +67,10 @@ def pick_before(after: Run) -> Run:
     alike = runs.same_data(after.stored)
     labels = runs.labels()
     origin = after.stored.record.started_from
-    others = {key: run for key, run in (alike | runs.usable()).items() if run.folder != after.path}
+    others = runs.others(after.stored)
     wanted = view.get("other") or next((key for key, run in others.items() if origin in (key, run.folder.name)), None)
     key = wanted if wanted in others else None
-    named = {key: labels[key] + " (on other data)" * (key not in alike) for key in others}
+    named = {key: labels[key] if key in alike else f"{labels[key]} (on other data)" for key in others}
     st.selectbox("Before", placeholder="Choose a run", **view.among("other", named, key))
     if key is None:
         if wanted is not None:
@@ -108,7 +92,7 @@ def accuracy(before: Run, after: Run) -> None:
         f"NDCG@10 went from {table['before'].mean():.4f} to {table['after'].mean():.4f} on {after.data.name}: "
         f"{change}, with the 95% interval of the difference over the same {counted(len(table), 'user')}. "
         "Another seed moves it too.",
-        TONES.get(change.verdict, "info"),
+        _TONES.get(change.verdict, "info"),
         f"{change.verdict.capitalize()}.",
     )
     show_pair(before_and_after({name: stored_ranks(run, on) for name, run in stored.items()}, epochs_of(stored)))
@@ -118,15 +102,13 @@ def accuracy(before: Run, after: Run) -> None:
     for (side, users), column in zip(sides.items(), st.columns(2, gap="medium"), strict=True):
         rows = [
             Row(one.user_id, after.user_name(one.user_id), tail=f"{one.before:.2f} → {one.after:.2f}")
-            for one in users.head(MOST_USERS).itertuples()
+            for one in users.head(_MOST_ROWS).itertuples()
         ]
         with column:
             line("", f"{len(users):,} {side}")
-            if rows:
-                row_list(side, f"Users who {side}", rows, show_user, 220, "opened")
-    with st.container(horizontal=True, wrap=False):
-        quiet("Each user's NDCG@10, before and after, the largest change first. Click one to see their lists below.")
-        download("changes", table)
+            row_list(side, f"Users who {side}", rows, show_user, 220, "opened")
+    reading = "Each user's NDCG@10, before and after, the largest change first. Click one to see their lists below."
+    footnote(reading, "changes", table)
 
 
 def one_user(before: Run, after: Run, found: Diff) -> None:
@@ -148,7 +130,12 @@ def one_user(before: Run, after: Run, found: Diff) -> None:
         choose("User", users, "user", user, show_user)
     with what:
         choose("Item", items, "item", item, show_item)
-    both_lists(before, after, str(user), str(item), found.k)
+    old, new = (run.recommend(user, found.k) for run in (before, after))
+    left, right = st.columns(2, gap="medium")
+    with left:
+        one_list("Before", old, new, str(item))
+    with right:
+        one_list("After", new, old, str(item))
     having = {name: run for name, run in pair.items() if item in run.item_choices.index and not run.about.lists_only}
     for name, run in pair.items():
         absent = run.about.no_evidence if run.about.lists_only else "This run's data does not have the item."
@@ -170,7 +157,8 @@ else:
     notice("These runs have other data or splits, so their accuracy cannot be compared. Their lists can, by id.")
 
 st.subheader("What differs", anchor=False)
-if len(apart := settings_apart(before.stored, after.stored)):
+apart = settings_apart(before.stored, after.stored)
+if len(apart):
     plain_table(apart)
 else:
     quiet("Their records show no difference in model, rules, settings or seed.")

@@ -16,10 +16,8 @@ def open_receipt(item: str) -> None:
 
 
 def page() -> None:
-    page_title(
-        "Cross-attention",
-        "Each candidate looks back over the user's history. Rows are candidates, and columns past items.",
-    )
+    purpose = "Each candidate looks back over the user's history. Rows are candidates, and columns past items."
+    page_title("Cross-attention", purpose)
     run, kind = run_attending(navigation.SHOWS["cross-attention"], "past items")
     who, when, how_many = st.columns([4, 3, 3], gap="medium")
     with who:

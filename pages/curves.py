@@ -6,10 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from pages.components import runs, view
-from pages.components.evidence import training_notice
 from pages.components.jobs import once
 from pages.components.pickers import held_out_subset
-from pages.components.text import notice, page_title, plain_table, quiet
+from pages.components.text import command, notice, notices, page_title, plain_table, quiet
 from pages.components.view import writable
 from pages.components.widgets import download, file_button, show, show_pair
 from recsys_core.api.comparing import can_be_judged, epochs_of, ranks_of, training_gain
@@ -21,6 +20,7 @@ from recsys_core.jobs import queue
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.runs import StoredRun
 from recsys_core.training.baselines import missing_baselines
+from recsys_core.views.audit import on_training
 from recsys_core.views.commands import run_command
 from recsys_core.views.curves import by_epoch, by_length, by_quarter, losses
 from recsys_core.views.runs import NAMES, leaderboard, left_out
@@ -41,17 +41,15 @@ def leaderboard_table(keys: Sequence[str], judged: Ranks, table: pd.DataFrame) -
     with st.expander("The commands that reproduce these runs", key="commands", on_change="rerun") as box:
         for key in keys if box.open else ():
             quiet(runs.labels()[key])
-            st.code(run_command(key, runs.opened(key).stored), "bash", wrap_lines=True)
+            command(run_command(key, runs.opened(key).stored))
 
 
 def baselines_offer(run: StoredRun) -> None:
     fingerprint = run.record.fingerprint
-    listed = runs.library().runs
-    records = {key: record for key, record in runs.records().items() if record.fingerprint == fingerprint}
-    siblings = [listed[key] for key in records]
-    if any(record.status in ACTIVE and listed[key].status in ACTIVE for key, record in records.items()):
+    siblings = {key: runs.library().runs[key] for key, one in runs.records().items() if one.fingerprint == fingerprint}
+    if siblings.keys() & runs.active().keys():
         notice("Some runs on this data are still training. Reload to see them.")
-    missing = missing_baselines(run, siblings)
+    missing = missing_baselines(run, list(siblings.values()))
     if missing and writable():
         with st.container(horizontal=True, vertical_alignment="center"):
             titles = listing([model_type.title for model_type in missing])
@@ -69,7 +67,8 @@ mine = runs.current_key()
 usual = [key for key in comparable if key != mine and runs.records()[key].status not in ACTIVE]
 baselines = {comparable[key].model_type: key for key in reversed(usual) if comparable[key].model_type.baseline}
 usual = list(dict.fromkeys([mine, *reversed(baselines.values()), *usual]))[:AT_FIRST]
-if not (keys := view.several("Runs", "runs", runs.labels_of(comparable), usual)):
+keys = view.several("Runs", "runs", runs.labels_of(comparable), usual)
+if not keys:
     notice("Choose one or more runs to draw.")
     view.stop()
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
@@ -80,12 +79,8 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     st.selectbox("Metric", width=130, **view.among("metric", NAMES, extra))
     k = view.slider("k", "k", 1, MAX_K, 10)
 if protocol == "sampled":
-    notice(
-        "Each held-out item is ranked among only 100 random others. That flatters every model, and is "
-        "for comparing with papers.",
-        "warn",
-        "Sampled.",
-    )
+    why = "That flatters every model, and is for comparing with papers."
+    notice(f"Each held-out item is ranked among only 100 random others. {why}", "warn", "Sampled.")
 if on == "test":
     notice("Choose settings on validation. A test figure that guided a choice is no longer a fair one.")
 
@@ -110,7 +105,7 @@ if epochs is not None:
     series = list(ranks_of(chosen, "valid", "full"))
     show_pair(by_epoch(epochs, metric, series) for metric in ("recall", "ndcg"))
     for name, one in chosen.items():
-        training_notice(training_gain(one), f"{name}.")
+        notices(on_training(training_gain(one), f"{name}."))
     show(*losses(epochs, chosen, list(ranks)))
 
 st.subheader("For whom, and for what", anchor=False)

@@ -5,7 +5,7 @@ import streamlit as st
 from pages.components import navigation, subject, view, whatif
 from pages.components.evidence import draw_maps, evidence_chart, how_it_works, verdict
 from pages.components.navigation import browse
-from pages.components.pickers import item_in_url, pick_item, pick_user, run_attending
+from pages.components.pickers import pick_item, pick_user, run_attending
 from pages.components.receipt import headline
 from pages.components.text import notice, page_title
 from pages.components.widgets import show
@@ -27,7 +27,7 @@ def page() -> None:
         whatif.friend_controls(run, user, what_if)
         return
     with what:
-        pick_item(run, item := item_in_url(run, run.item_attending_most(kind, user, what_if)))
+        item = pick_item(run, run.item_attending_most(kind, user, what_if))
 
     receipt = headline(run, user, item, what_if)
     friends = pieces_of(receipt, kind)

@@ -1,13 +1,14 @@
 """Every item as a point, with a user's past, list and attention drawn over them."""
 
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import streamlit as st
 
 from pages.components import navigation, runs, subject, view
 from pages.components.navigation import browse
-from pages.components.pickers import offer_another, pick_listener
+from pages.components.pickers import offer_another, pick_user_or_everyone
 from pages.components.text import heading, line, notice, page_title, plain_table, quiet
 from pages.components.view import writable
 from pages.components.widgets import Row, file_button, plotly_map, row_list, word_heatmap
@@ -41,22 +42,24 @@ def chosen_area(found: CatalogueMap) -> np.ndarray | None:
 
 def an_area(run: Run, found: CatalogueMap, members: np.ndarray) -> None:
     heading(f"What these share: {counted(members.sum(), 'item')}")
-    if len(shared := found.shared(members, MOST_TRAITS)):
+    shared = found.shared(members, MOST_TRAITS)
+    if len(shared):
         plain_table(shared)
     else:
         quiet("No word or value is commoner among them than in the whole catalogue.")
     popular = run.item_choices[run.item_choices.index.isin(found.items.index[members])].head(MOST_ITEMS)
-    if rows := [Row(item, title) for item, title in popular.items()]:
-        row_list("area", "The most popular of them", rows, subject.show_item, 260)
+    rows = [Row(item, title) for item, title in popular.items()]
+    row_list("area", "The most popular of them", rows, subject.show_item, 260)
 
 
 def an_item(run: Run, item: str, user: str | None) -> None:
     heading(run.title(item))
+    text = run.data.texts[run.data.item_number(item)]
     if run.attended(*navigation.SHOWS["words"]):
         words = run.item_words(item, WhatIf(), user)
         word_heatmap("words", words.text, words.tokens, "attention")
         navigation.link("words", "Open its words", item=item)
-    elif (text := run.data.texts[run.data.item_number(item)]) != run.title(item):
+    elif text != run.title(item):
         line(shorten(text, 600))
     if user is not None:
         navigation.link("recommendations", "Open its receipt", item=item, whatif=None)
@@ -75,7 +78,7 @@ def page() -> None:
     colour = view.one_of("colour", list(found.colours))
     how.selectbox("Colour by", **view.among("colour", found.colours, colour))
     with who:
-        user = pick_listener(run)
+        user = pick_user_or_everyone(run)
     with where:
         members = chosen_area(found)
     user = None if user == NEW_USER else user
@@ -86,9 +89,7 @@ def page() -> None:
         plotly_map("map", found.figure(colour, user, item, members), runs.current_key(), clicked)
         with st.container(horizontal=True, wrap=False):
             quiet(f"{found.reading(colour)} {found.caveat}")
-            file_button(
-                "HTML", lambda: found.plotly(colour, user, item).to_html(config={"displaylogo": False}), "map.html"
-            )
+            file_button("HTML", partial(found.page, colour, user, item), "map.html")
     with opened:
         if item is not None:
             an_item(run, item, user)

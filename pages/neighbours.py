@@ -3,11 +3,12 @@
 import streamlit as st
 
 from pages.components import navigation, subject, whatif
-from pages.components.evidence import evidence_chart, how_it_works, verdict
+from pages.components.evidence import evidence_chart, how_it_works, score_line, verdict
 from pages.components.navigation import browse
-from pages.components.pickers import item_and_listener, run_attending, score_line, start_for
+from pages.components.pickers import pick_item_and_user, run_attending
 from pages.components.text import notice, page_title
 from pages.components.widgets import show
+from recsys_core.api.explaining import NEW_USER, starting_point
 from recsys_core.api.figures import neighbour_graph
 from recsys_core.views.evidence import whose_score
 
@@ -15,9 +16,9 @@ from recsys_core.views.evidence import whose_score
 def page() -> None:
     page_title("Neighbours", "The linked or similar items that an item's score draws on, and its attention on each.")
     run, kind = run_attending(navigation.SHOWS["neighbours"], "neighbours")
-    item, user = item_and_listener(run)
+    item, user = pick_item_and_user(run)
     what_if = whatif.active(run, user)
-    start = start_for(user, what_if)
+    start = starting_point(user, what_if, new=NEW_USER)
     neighbors = run.neighbors(item, what_if, user)
     score, audience = run.item_score(item, what_if, user)
     score_line(score, run.item_score(item, start, user)[0], audience, user)

@@ -1,40 +1,38 @@
 """Inspect a user: their list, the receipt for any item, what-ifs, and a second run."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
 from pages.components import subject, view, whatif
 from pages.components.evidence import glossary, how_it_works
 from pages.components.navigation import awaited, browse
-from pages.components.pickers import item_in_url, pick_item, pick_user
+from pages.components.pickers import pick_item, pick_user
 from pages.components.receipt import full_receipt, headline, this_and_not_that
 from pages.components.runs import current_run
 from pages.components.second_run import second_list
-from pages.components.text import line, notice, page_title, quiet
-from pages.components.widgets import Row, download, row_list
+from pages.components.text import line, notice, page_title
+from pages.components.widgets import Row, footnote, row_list
 from recsys_core import Run, WhatIf
 from recsys_core.api.explaining import is_blank, starting_point
 from recsys_core.data.notes import counted
 from recsys_core.models.base.evidence import USERS
 from recsys_core.views.spec import shorten
 
-
-def listed_row(entry: pd.Series, chosen: str, held_out: set[str], edited: bool) -> Row:
-    rose = entry["rank_before"] - entry["rank"] if edited else 0
-    move = f"▲ {rose:,}" if rose > 0 else f"▼ {-rose:,}" if rose < 0 else "="
-    return Row(
-        entry["item_id"],
-        entry["title"],
-        detail=entry["reason"],
-        lead=str(entry["rank"]),
-        badge="✓ hit" * (entry["item_id"] in held_out),
-        tail=move if edited else f"{entry['score']:.2f}",
-        trend="up" if rose > 0 else "down" if rose < 0 else "",
-        state="chosen" if entry["item_id"] == chosen else "",
-    )
+_PANELS = {"why": "Receipt", "whatif": "History and what-if", "versus": "Why not another?", "beside": "Second run"}
 
 
-def footnote(run: Run, top: pd.DataFrame, held_out: set[str]) -> str:
+def listed_rows(entries: pd.DataFrame, held_out: set[str], edited: bool) -> list[Row]:
+    rows = []
+    for one in entries.itertuples():
+        badge = "✓ hit" if one.item_id in held_out else ""
+        row = Row(one.item_id, one.title, one.reason, str(one.rank), badge, f"{one.score:.2f}")
+        rows.append(row.moved(one.rank_before - one.rank, "=") if edited else row)
+    return rows
+
+
+def about_list(run: Run, top: pd.DataFrame, held_out: set[str]) -> str:
     if top.empty:
         return "The lists have none for this user." if run.about.lists_only else "This user has seen every item."
     if not run.as_judged:
@@ -78,39 +76,27 @@ def page() -> None:
     top = moves[moves["rank"].le(k).fillna(False)]
     if len(top) and not run.about.lists_only:
         top = top.assign(reason=run.reasons(awaited(run.measuring(user, top["item_id"], what_if)), top["item_id"]))
-    item = item_in_url(run, next(iter(top["item_id"]), run.item_choices.index[0]))
     with what:
-        pick_item(run, item, "Item to explain, recommended or not")
+        first = next(iter(top["item_id"]), run.item_choices.index[0])
+        item = pick_item(run, first, "Item to explain, recommended or not")
 
     left, right = st.columns([5, 7], gap="medium")
     with left:
         past = events[~events["held_out"] & ~events["disliked"]]
         latest = ", ".join(shorten(title, 40) for title in past["title"].head(3))
-        line(
-            f"Latest: {latest}." if len(past) else "", f"{counted(len(past), 'past item')}." if user else "A new user."
-        )
-        rows = [
-            listed_row(entry, item, held_out, what_if != starting_point(user, what_if)) for _, entry in top.iterrows()
-        ]
-        if rows:
-            row_list("list", "Recommendations", rows, subject.show_item, opens="opened")
-        with st.container(horizontal=True, wrap=False):
-            quiet(footnote(run, top, held_out))
-            download("recommendations", top.assign(hit=top["item_id"].isin(held_out)) if run.as_judged else top)
+        lead = f"{counted(len(past), 'past item')}." if user else "A new user."
+        line(f"Latest: {latest}." if len(past) else "", lead)
+        listed = partial(row_list, on_click=subject.show_item, opens="opened", chosen=item)
+        listed("list", "Recommendations", listed_rows(top, held_out, what_if != starting_point(user, what_if)))
+        numbers = top.assign(hit=top["item_id"].isin(held_out)) if run.as_judged else top
+        footnote(about_list(run, top, held_out), "recommendations", numbers)
         fell = moves[moves["rank"].gt(k).fillna(False)]
         if len(fell):
             line("", "Fell out of the list")
-            rows = [listed_row(entry, item, held_out, True) for _, entry in fell.iterrows()]
-            row_list("fell", "Fell out of the list", rows, subject.show_item, opens="opened")
+            listed("fell", "Fell out of the list", listed_rows(fell, held_out, edited=True))
 
     with right, st.container(key="opened"):
-        panels = {
-            "why": "Receipt",
-            "whatif": "History and what-if",
-            "versus": "Why not another?",
-            "beside": "Second run",
-        }
-        match view.tabs("panel", panels):
+        match view.tabs("panel", _PANELS):
             case "why" | "versus" if run.about.lists_only:
                 notice(run.about.no_evidence)
             case "why":

@@ -1,7 +1,7 @@
 """Sign off a whole model: is it accurate, what does it show, whom does it fail, and what drives it?"""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -34,7 +34,7 @@ WHAT = "It lists every user's recommendations and measures what drives a sample 
 
 
 def pick_request(run: Run, last: Report | None, disabled: bool) -> Request:
-    others = {key: other for key, other in runs.same_data(run.stored).items() if other.folder != run.path}
+    others = runs.rivals(run.stored)
     named = last.baseline.name if last and last.baseline.kind == "run" else None
     key = view.get("other") or next((key for key, other in others.items() if other.record.name == named), _USUAL)
     if key not in (_USUAL, *others):
@@ -59,10 +59,12 @@ def pick_request(run: Run, last: Report | None, disabled: bool) -> Request:
 
 
 def _asked_columns(last: Report | None) -> list[str]:
-    if (asked := view.get("by")) is None:
+    asked = view.get("by")
+    if asked is None:
         return last.by if last else []
     with suppress(ValueError, RecursionError):
-        if isinstance(listed := json.loads(asked), list):
+        listed = json.loads(asked)
+        if isinstance(listed, list):
             return list(map(str, listed))
     return [asked]  # as someone would type it
 
@@ -82,27 +84,27 @@ def draw_section(section: Section, report: Report, run: StoredRun) -> None:
         with column:
             line("", heading)
             rows = [Row(str(row), one.title, one.detail, tail=onward) for row, one in enumerate(links)]
-            row_list(f"{name}-{place}", heading, rows, _opener(links))
-    if mending := remedies(report, name, run.data, run.record.rules):
-        rows = [Row(label, label, tail="Try it, and see the cost →") for label in mending]
-        row_list(f"{name}-rules", "Rules to try", rows, lambda label: _try(mending.get(label)))
+            row_list(
+                f"{name}-{place}",
+                heading,
+                rows,
+                partial(_open, dict(zip((row.id for row in rows), links, strict=True))),
+            )
+    mending = remedies(report, name, run.data, run.record.rules)
+    rows = [Row(label, label, tail="Try it, and see the cost →") for label in mending]
+    row_list(f"{name}-rules", "Rules to try", rows, partial(_try, mending))
     if section.method:
         quiet(section.method)
 
 
-def _try(rules: Rules | None) -> None:
-    if rules:
-        navigation.later("steer", rules=json.dumps(rules.given))
+def _open(links: Mapping[str, Link], row: str) -> None:
+    if row in links:
+        navigation.later("recommendations", user=links[row].user_id, item=links[row].item_id, whatif=None, judged="1")
 
 
-def _opener(links: Sequence[Link]) -> Callable[[str], None]:
-    by_row = {str(row): link for row, link in enumerate(links)}
-
-    def clicked(row: str) -> None:
-        if link := by_row.get(row):
-            navigation.later("recommendations", user=link.user_id, item=link.item_id, whatif=None, judged="1")
-
-    return clicked
+def _try(mending: Mapping[str, Rules], label: str) -> None:
+    if label in mending:
+        navigation.later("steer", rules=json.dumps(mending[label].given))
 
 
 page_title("Report", "The whole model at once, beside a baseline. Click a name to see one such recommendation.")
@@ -123,16 +125,12 @@ elif report is None or busy:
 elif not reporting.answers(report, stored, request):
     offer(lead="The report below was made with other choices.", button="Make it again with these")
 
-required = list[checks.Requirement]()
-typed = view.get("require") or ""
 summary = st.container(border=True)
 take_away = st.container(horizontal=True)
 body = st.container()
-st.text_input(
-    "Requirements that it must meet, with commas between them",
-    placeholder="coverage@10>0.2, gini<0.9, weak_segments==0",
-    **view.bound("require", typed),
-)
+example = "coverage@10>0.2, gini<0.9, weak_segments==0"
+typed = view.text("Requirements that it must meet, with commas between them", "require", placeholder=example)
+required = []
 for text in filter(str.strip, typed.split(",")):
     with showing_errors():
         required.append(checks.parse(text))

@@ -4,20 +4,19 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+import pandas as pd
 import streamlit as st
 
 from pages.components import navigation, runs, subject, view
-from pages.components.jobs import TO_THE_TOP, ending_notice
-from pages.components.text import heading, line, notice, page_title, plain_table, quiet, showing_errors
+from pages.components.jobs import ending_notice, resume_button
+from pages.components.text import command, heading, line, notice, page_title, plain_table, quiet, showing_errors
 from pages.components.view import writable
-from pages.components.widgets import Row, download, row_list
+from pages.components.widgets import Row, caption, row_list
 from recsys_core import HeedError
 from recsys_core.ingest.read.archives import on_disk, plain_name
 from recsys_core.insight.new_items import check_takes_new_items, in_words
-from recsys_core.jobs import queue
 from recsys_core.store import library, zips
 from recsys_core.store.activity import ACTIVE
-from recsys_core.store.library import is_sample, own_folders
 from recsys_core.store.record import read_record
 from recsys_core.store.runs import StoredRun
 from recsys_core.views.commands import run_command
@@ -27,7 +26,8 @@ _HEADERS = {"title": "Item", "words": "Words read", "reach": "Users reached"}
 
 
 def run_panel(key: str, run: StoredRun) -> None:
-    record, status = run.record, run.status
+    record = run.record
+    status = run.status
     heading(record.name)
     quiet(
         f"{run.title} on {record.dataset}, split {record.split}, seed {record.seed}. "
@@ -38,16 +38,15 @@ def run_panel(key: str, run: StoredRun) -> None:
         notice(warning)
     if record.note:
         line(record.note, "Note.")
-    added_items(run)
+    added_items(run.added)
     active = status in ACTIVE
     with st.container(horizontal=True, vertical_alignment="center"):
         if run.has_weights:
             navigation.link("recommendations", "**See its recommendations**", **subject.of_run(key))
         if writable() and status != "finished":
             navigation.link("train", "Watch it train" if active else "See how it trained", job=key)
-        if writable() and not active and status != "finished" and st.button("Resume", icon=":material/play_arrow:"):
-            queue.start(run.folder, "train")
-            st.rerun()
+            if not active:
+                resume_button(key, run.folder, "train")
     if run.has_weights:
         if warning := zips.too_large(run.folder):
             notice(warning, "warn")
@@ -62,15 +61,14 @@ def run_panel(key: str, run: StoredRun) -> None:
         quiet("A run holds every user's history. Share it only with people who may see the data.")
     with st.expander("The command that reproduces it", key="command", on_change="rerun") as box:
         if box.open:
-            st.code(run_command(key, runs.opened(key).stored), "bash", wrap_lines=True)
+            command(run_command(key, runs.opened(key).stored))
     if not writable():
         return
     if run.has_weights and not active:
         with st.expander("Add items, with no training", key="add-items", on_change="rerun") as box:
-            if box.open and (grown := add_items(key)):
-                view.put(chosen=grown)
-                _announce("The items are in a new run.")
-    if is_sample(run):
+            if box.open:
+                add_items(key)
+    if library.is_sample(run):
         quiet("A sample cannot be renamed or deleted.")
         return
     quiet(f"Its folder is {run.folder}")
@@ -80,7 +78,7 @@ def run_panel(key: str, run: StoredRun) -> None:
 
 
 def why_unreadable(key: str) -> str:
-    folder = own_folders().get(key)
+    folder = library.own_folders().get(key)
     gone = "Its folder has been moved or deleted. If it was moved, open it again by its new path."
     return gone if folder and not folder.exists() else runs.library().unreadable[key]
 
@@ -127,7 +125,7 @@ def news() -> None:
     with st.container():
         if what := st.session_state.pop("_news", None):
             notice(what, "good")
-            view.script(f"{TO_THE_TOP} // {time.monotonic()}")
+            view.to_the_top(time.monotonic())
 
 
 def _packed(run: StoredRun) -> bytes:
@@ -178,17 +176,13 @@ def _ask(key: str | None) -> None:
     st.session_state["_deleting"] = key
 
 
-def added_items(run: StoredRun) -> None:
-    if (added := run.added) is None:
-        return
-    with st.container(horizontal=True, wrap=False):
-        line(in_words(added))
-        download("added-items", added)
-    plain_table(added.nlargest(_MOST_ROWS, "reach")[list(_HEADERS)].rename(columns=_HEADERS))
+def added_items(added: pd.DataFrame | None) -> None:
+    if added is not None:
+        caption(in_words(added), "", "added-items", added)
+        plain_table(added.nlargest(_MOST_ROWS, "reach")[list(_HEADERS)].rename(columns=_HEADERS))
 
 
-def add_items(key: str) -> str | None:
-    """The key of the new run, once a file has been given."""
+def add_items(key: str) -> None:
     state = st.session_state
     run = runs.opened(key)
     try:
@@ -201,30 +195,25 @@ def add_items(key: str) -> str | None:
         if file := st.file_uploader("New or changed items", key=f"items-{key}-{uploads}"):
             state["_item_uploads"] = uploads + 1  # a fresh key empties the uploader, so no rerun adds them again
             with st.spinner("Ranking them"), on_disk([file]) as (path,):
-                return run.add_items(path).path.name
+                view.put(chosen=run.add_items(path).path.name)
+            _announce("The items are in a new run.")
     except HeedError as error:
         notice(str(error), "bad")
-    return None
 
 
-def listed_row(key: str, run: StoredRun, chosen: str) -> Row:
+def listed_row(key: str, run: StoredRun) -> Row:
     record = runs.records()[key]
     status = run.status if record.status in ACTIVE else record.status
-    return Row(
-        key,
-        record.name,
-        detail=f"{run.title} on {record.dataset}",
-        badge="" if status == "finished" else status,
-        tail=f"{record.valid['ndcg@10']:.4f}" if "ndcg@10" in record.valid else "",
-        state="chosen" if key == chosen else "",
-    )
+    badge = "" if status == "finished" else status
+    ndcg = f"{record.valid['ndcg@10']:.4f}" if "ndcg@10" in record.valid else ""
+    return Row(key, record.name, f"{run.title} on {record.dataset}", badge=badge, tail=ndcg)
 
 
 @st.fragment(run_every=2)
 def watch(keys: set[str], statuses: dict[StoredRun, str]) -> None:
     """A job may end, and another tab may add or delete a run."""
     with suppress(HeedError):  # one has just gone
-        if set(own_folders()) == keys and all(run.status == status for run, status in statuses.items()):
+        if set(library.own_folders()) == keys and all(run.status == status for run, status in statuses.items()):
             return
     st.rerun()
 
@@ -233,19 +222,16 @@ page_title("Runs", "A run is one trained model with its data. Click one to name,
 listed = runs.library()
 news()
 active = {run: run.status for key, run in listed.runs.items() if runs.records()[key].status in ACTIVE}
-watch(set(own_folders()), active)
+watch(set(library.own_folders()), active)
 keys = [*listed.runs, *listed.unreadable]
 if keys:
     chosen = view.one_of("chosen", keys, view.get("run") if view.get("run") in keys else None)
     view.put(chosen=chosen)  # or a run that someone adds meanwhile would take its place under the buttons
     left, right = st.columns([5, 6], gap="medium")
     with left:
-        rows = [
-            Row(key, key, detail=why_unreadable(key), badge="unreadable", state="chosen" if key == chosen else "")
-            for key in listed.unreadable
-        ]
-        rows += [listed_row(key, run, chosen) for key, run in listed.runs.items()]
-        row_list("runs", "Runs", rows, lambda clicked: view.put(chosen=clicked), 560, "opened")
+        rows = [Row(key, key, why_unreadable(key), badge="unreadable") for key in listed.unreadable]
+        rows += [listed_row(key, run) for key, run in listed.runs.items()]
+        row_list("runs", "Runs", rows, lambda clicked: view.put(chosen=clicked), 560, "opened", chosen)
         quiet("The figure is NDCG@10 on validation. It compares runs on the same data and split alone.")
     with right, st.container(border=True, key="opened"):
         if chosen in listed.runs:

@@ -11,7 +11,6 @@ import streamlit as st
 from pages.components import navigation, runs, subject, view
 from pages.components.navigation import browse
 from pages.components.pickers import pick_user
-from pages.components.runs import current_run
 from pages.components.text import command, line, notice, page_title, plain_table, quiet
 from pages.components.view import writable
 from pages.components.widgets import Row, file_button, row_list, show
@@ -21,7 +20,6 @@ from recsys_core.api.comparing import change_between
 from recsys_core.api.publishing import as_download
 from recsys_core.data.notes import command_line, counted
 from recsys_core.data.rules import NO_RULES, Rules
-from recsys_core.rank.steering import steering_for
 from recsys_core.views.lines import cost_chart
 
 _SLIDERS = {
@@ -40,8 +38,9 @@ FORMS = {"Accuracy (NDCG@10)": ".4f", "The head's share": ".1%", "Variety": ".2f
 
 def typed_rules(run: Run) -> Rules:
     """As they stand in the controls, mistakes and all."""
+    asked = view.get("rules")
     try:
-        return NO_RULES.plus(json.loads(asked)) if (asked := view.get("rules")) else run.stored.record.rules
+        return NO_RULES.plus(json.loads(asked)) if asked else run.stored.record.rules
     except (HeedError, ValueError, AttributeError, RecursionError):
         notice("The rules in this address cannot be read, so these are the run's own.", "warn")
         return run.stored.record.rules
@@ -70,7 +69,7 @@ def pick_rules(run: Run) -> Rules:
         st.multiselect(label, offered, placeholder=example, help=about, accept_new_options=True, **tied)
         for entry in entries:
             try:
-                steering_for(run.data, NO_RULES.plus({name: entry}))
+                run.check_rules(**{name: entry})
                 sound = sound.plus({name: entry})
             except HeedError as error:
                 notice(error.worded(as_control), "bad")
@@ -134,10 +133,8 @@ def figures(run: Run, rules: Rules) -> None:
 def curve(run: Run, rules: Rules) -> None:
     slider = view.tabs("along", {"popularity": "Along popularity", "variety": "Along variety"})
     points = run.costs.curve(rules, slider)
-    reading = (
-        "Each point is a setting of the slider, with the other rules as they are. The large one is where it stands."
-    )
-    show("cost", cost_chart(points, slider), reading, points)
+    reading = "Each point is a setting of the slider, with the other rules as they are."
+    show("cost", cost_chart(points, slider), f"{reading} The large one is where it stands.", points)
 
 
 def lists(run: Run, rules: Rules) -> None:
@@ -147,24 +144,22 @@ def lists(run: Run, rules: Rules) -> None:
     def hide(item: str) -> None:
         change(run, "exclude", [*typed_rules(run).exclude, item])
 
-    def row(one: pd.Series, gone: bool) -> Row:
-        rose = one["rank_before"] - one["rank"]
-        move = f"▲ {rose:,}" if rose > 0 else f"▼ {-rose:,}" if rose else ""
-        shown = Row(one["item_id"], one["title"], lead=str(one["rank"]), state="struck" if gone else "")
-        return replace(shown, tail=move, trend="up" if rose > 0 else "down" if rose else "")
-
+    kept = set(after["item_id"])
     shown = {"With no rules": before, "With these rules": after}
     for column, (label, table) in zip(st.columns(2), shown.items(), strict=True):
+        rows = []
+        for one in table.itertuples():
+            row = Row(one.item_id, one.title, lead=str(one.rank), struck=one.item_id not in kept)
+            rows.append(row.moved(one.rank_before - one.rank, ""))
         with column:
             line("", label)
-            rows = [row(one, one["item_id"] not in set(after["item_id"])) for _, one in table.iterrows()]
             row_list(label.lower().replace(" ", "-"), label, rows, hide)
     quiet("Click an item to hide it from everyone's list.")
 
 
 def page() -> None:
     page_title("Steer", "Put rules on the lists, and see what they cost. Nothing is trained again.")
-    run = current_run()
+    run = runs.current_run()
     left, right = st.columns([3, 8], gap="large")
     with left:
         rules = pick_rules(run)

@@ -9,7 +9,7 @@ from pages.components.jobs import bring_into_view, job_panel, once
 from pages.components.pickers import pick_data
 from pages.components.sliders import Start, pressed, settings_form
 from pages.components.sweeps import sweep_panel
-from pages.components.text import line, notice, page_title, quiet, showing_errors
+from pages.components.text import command, line, notice, page_title, quiet, showing_errors
 from pages.components.view import require_writable
 from pages.components.widgets import Row, row_list
 from recsys_core.data.notes import counted
@@ -34,12 +34,12 @@ def one_run(start: Start) -> None:
     model = start.model_type.name
     data = start.data
     changed = spelled(start.changes)
-    suggested = ", ".join([start.model_type.title, *changed[:2]]) + f"{',' * bool(changed)} on {data.name}"
+    title = start.model_type.title
+    suggested = f"{title}, {', '.join(changed[:2])}, on {data.name}" if changed else f"{title} on {data.name}"
     devices = available_devices()
     row = _row()
     with row:
-        name = (view.get("name") or "")[:100]
-        st.text_input("Name", placeholder=suggested, max_chars=100, **view.bound("name", name))
+        name = view.text("Name", "name", placeholder=suggested, max_chars=100)
         seed = view.number("Seed", "seed", 0, MAX_SEED, start.seed, width=130)
         device = st.selectbox("Device", devices, width=110, **view.bound("device", view.one_of("device", devices)))
     config = start.config.checked(start.settings)
@@ -65,7 +65,8 @@ def sensitivity(start: Start) -> None:
         for name in names:
             usual = ", ".join(values_around(settings[name], start.settings[name]))
             explained = f"{settings[name].help} Separate values by commas. Each is {settings[name].allowed}."
-            typed = view.get(slot := f"values-{name}") or usual
+            slot = f"values-{name}"
+            typed = view.get(slot) or usual
             # A space stands for an emptied box, which the URL could not tell from an untouched one.
             kept = view.bound(slot, typed, lambda text, slot=slot: view.put(**{slot: text or " "}))  # type: ignore[misc]
             st.text_input(f"Values of `{name}`", help=explained, **kept)
@@ -80,9 +81,8 @@ def ablation(start: Start) -> None:
     config = type(start.config)
     variants = ablations_from(config, start.data, start.settings)
     if back := variants.pop(WHOLE):
-        notice(
-            f"These settings have a part taken out already. The whole model puts it back: {', '.join(spelled(back))}."
-        )
+        settings = ", ".join(spelled(back))
+        notice(f"These settings have a part taken out already. The whole model puts it back: {settings}.")
     for label in variants:
         line(", ".join(spelled(config.ablations[label])), f"{label.capitalize()}:")
     _sweep(start, "Ablation study", True, ablate=True, seeds=_seeds())
@@ -94,9 +94,8 @@ def search(start: Start) -> None:
     with _row():
         trials = view.number("Trials", "trials", 1, MOST_TRIALS, 20, width=150)
         limit = view.bound("minutes", view.whole("minutes", 1, _MOST_MINUTES, None))
-        minutes = st.number_input(
-            "Or at most, minutes", 1, _MOST_MINUTES, None, placeholder="No limit", width=190, **limit
-        )
+        limit |= {"placeholder": "No limit", "width": 190}
+        minutes = st.number_input("Or at most, minutes", 1, _MOST_MINUTES, None, **limit)
     _sweep(start, "Search", bool(names), search=names, trials=trials, minutes=minutes)
 
 
@@ -127,8 +126,9 @@ def _sweep(start: Start, what: str, ready: bool, at_once: bool = False, **asked:
     settings_form(start)
 
 
-def _command(command: str) -> None:
-    st.expander("The same from a terminal").code(command, "bash", wrap_lines=True)
+def _command(text: str) -> None:
+    with st.expander("The same from a terminal"):
+        command(text)
 
 
 def ended(jobs: dict[str, StoredRun | StoredSweep]) -> None:
@@ -137,7 +137,8 @@ def ended(jobs: dict[str, StoredRun | StoredSweep]) -> None:
     shown = [f"{name}={view.get(name)}" for name in ("job", "sweep")]
     rows = []
     for where, job in jobs.items():
-        if (status := job.status) in ACTIVE:
+        status = job.status
+        if status in ACTIVE:
             watched.add(where)
         elif where not in shown and (status != "finished" or where in watched):
             rows.append(Row(where, job.record.name, badge=status, tail="Show"))
@@ -160,8 +161,9 @@ sweeps, unreadable = list_sweeps()
 with st.container():
     jobs = {f"job={key}": run for key, run in runs.library().runs.items()}
     ended({**jobs, **{f"sweep={key}": sweep for key, sweep in sweeps.items()}})
-    for key, run in runs.library().runs.items():
-        if key == view.get("job") or (runs.records()[key].status in ACTIVE and run.status in ACTIVE):
+    active = runs.active()
+    for key in runs.library().runs:
+        if key == view.get("job") or key in active:
             job_panel(key)
     for key, sweep in sweeps.items():
         if key == view.get("sweep") or sweep.status in ACTIVE:
@@ -177,9 +179,8 @@ if origin in runs.usable():
     current = runs.opened(origin).stored  # which keeps its data from one slider's move to the next
 for_model, for_data, *for_sweeps = st.columns(3 if sweeps else 2, gap="medium")
 with for_model:
-    name = view.one_of(
-        "model", list(models), current.record.model if current and current.record.model in models else None
-    )
+    own = current.record.model if current else None
+    name = view.one_of("model", list(models), own if own in models else None)
     titles = {one: models[one].title for one in models}
     st.selectbox("Model", **view.among("model", titles, name, lambda model: view.put(model=model, set=None)))
     model_type = models[name]
@@ -211,9 +212,8 @@ if current and begin == "run":
     if current.model_type.counted:
         notice("This run has counted parts. A new one keeps its other settings, and has none.", "warn")
 else:
-    start = Start(
-        model_type, data, source, config.resolve(data, preset=None if begin == "defaults" else begin), 0, None
-    )
+    fresh = config.resolve(data, preset=None if begin == "defaults" else begin)
+    start = Start(model_type, data, source, fresh, 0, None)
 if origin != view.get("run"):
     quiet(f"“This run” is “{runs.labels()[str(origin)]}”.")
 WAYS[way][1](start)

@@ -7,39 +7,21 @@ import pandas as pd
 import streamlit as st
 
 from pages.components import view
-from pages.components.text import Tone, heading, line, notice, quiet
+from pages.components.text import heading, line, notices, quiet
 from pages.components.widgets import show, word_heatmap
 from recsys_core import Run
-from recsys_core.evaluation.paired import Gain, what_training_added
 from recsys_core.explain.items import ItemWords
 from recsys_core.explain.maps import LabelledMap
-from recsys_core.explain.receipts import FLAGS
-from recsys_core.explain.verdicts import Finding, in_words
 from recsys_core.models.base.contract import Model
 from recsys_core.models.base.evidence import Kind
 from recsys_core.views.attention import Places, map_figure
-from recsys_core.views.evidence import evidence_figure
+from recsys_core.views.audit import verdicts_on
+from recsys_core.views.evidence import TERMS, evidence_figure
 from recsys_core.views.html import render
 
-TONES: dict[str, Tone] = {
-    "exact": "good",
-    "faithful": "good",
-    "partly faithful": "warn",
-    "no better than random": "bad",
-}
 _SHADES = {
     "attention": ("Attention", "Deeper violet is more attention."),
     "effect": ("Effect", "Blue raises the score; orange, dotted, lowers it."),
-}
-_TERMS = {
-    "Score.": "The model's number for one user and one item. Lists are sorted by it. Only its order matters, so it can "
-    "be negative.",
-    "Attention.": "How the model divides 100% among words, neighbours, friends or past items before it blends them. "
-    "It shows where the model looks, which need not be what moves the score.",
-    "Effect.": "The score minus the score without that one piece, measured by running the model again. Plus means "
-    "that the piece raises the score. It is a fact about the model, not about the person.",
-    "Share.": "A piece's own term in the sum that makes the score. Only some models have them.",
-    "⚑": f"Attention and effect disagree: {'; or '.join(FLAGS.values())}.",
 }
 
 
@@ -66,39 +48,16 @@ def shaded_text(
     quiet(f"{_SHADES[by][1]} Pale words are not read. Click a word to remove it, or to put it back.")
 
 
-def finding_notice(finding: Finding, lead: str) -> None:
-    tone = TONES.get(finding.verdict, "info")
-    idle = tone == "good" and finding.uniform is not None and not finding.uniform.clear
-    notice(in_words(finding), "warn" if idle else tone, f"{lead}: {finding.verdict}.")
-
-
-def training_notice(gain: Gain | None, lead: str = "") -> None:
-    if gain:
-        notice(what_training_added(gain), "good" if gain.clear else "bad", lead)
-
-
-def findings_on(run: Run, kind: Kind) -> dict[str, Finding]:
-    """By what each is about."""
-    audit = run.stored.audit if kind.attention else None
-    return {
-        "attention" + f" in the “{one.part}” part" * bool(one.part): one
-        for one in (audit.kinds.values() if audit else ())
-        if one.kind == kind.name
-    }
-
-
 def verdict(run: Run, kind: Kind) -> None:
     """What the audit says of each attention on this kind of evidence, and what else a reader must know of it."""
-    found = findings_on(run, kind)
-    if kind in run.about.attends and not found:
-        notice("The Audit page checks whether this attention can be trusted.", "info", "Not audited yet.")
-    for about, finding in found.items():
-        finding_notice(finding, f"Audit of the {about}")
-    audit = run.stored.audit if found else None
-    if audit and audit.untrained and not audit.untrained.clear:
-        training_notice(audit.untrained)
+    notices(verdicts_on(run.stored, kind))
     if kind.remark:
         quiet(kind.remark)
+
+
+def score_line(score: float, before: float, audience: str, user: str | None) -> None:
+    whose = "This is for the chosen user." if user else f"This is the mean over {audience}."
+    line(whose, f"Score {score:.3f}." if score == before else f"Score {score:.3f} (was {before:.3f}).")
 
 
 def pick_along(axis: str, ticks: Sequence[str]) -> int | None:
@@ -130,7 +89,7 @@ def draw_maps(
 
 def glossary() -> None:
     with st.expander("New here? What score, attention, effect and share mean"):
-        for term, meaning in _TERMS.items():
+        for term, meaning in TERMS.items():
             line(meaning, term)
 
 

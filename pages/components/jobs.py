@@ -8,27 +8,26 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from pages.components import navigation, runs, subject, view
-from pages.components.evidence import training_notice
-from pages.components.text import Tone, bar_table, heading, line, notice, quiet, showing_errors
+from pages.components.text import bar_table, heading, line, notice, notices, quiet, showing_errors
 from pages.components.view import writable
-from pages.components.widgets import shaded_words, show
+from pages.components.widgets import shaded_words, show, show_pair
 from recsys_core.api.comparing import change_between, detectable, remembered_diff, training_gain
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.notes import counted
 from recsys_core.explain.snapshots import Attention, Snapshots, is_milestone
 from recsys_core.jobs import queue
-from recsys_core.models.base.contract import NeuralModel
 from recsys_core.models.registry import trainable_models
 from recsys_core.store.activity import ACTIVE, Task, is_active, mark_of, stop_file
 from recsys_core.store.library import own_runs
 from recsys_core.store.runs import StoredRun
 from recsys_core.store.sweeps import own_sweeps
+from recsys_core.views.audit import Tone, on_training
 from recsys_core.views.curves import training_curves
+from recsys_core.views.runs import training_progress
 
 Keys = TypeVar("Keys", str, list[str])
 _STARTED = dict[str, Any]()
 _LOCK = threading.Lock()
-TO_THE_TOP = 'document.querySelector("[data-testid=stMain]").scrollTo(0, 0);'
 _TONES: dict[str, Tone] = {"finished": "good", "failed": "bad", "interrupted": "warn", "stopped": "warn"}
 _MOST_PIECES = 4
 
@@ -55,7 +54,7 @@ def _task_progress(run: StoredRun, task: Task) -> None:
     mark = mark_of(run.folder, task)
     if mark is None or not is_active(run.folder, task):
         st.rerun()
-    st.progress(mark.done, f"{'Measuring' if mark.done else 'Waiting to start'}. You can reload or leave this page.")
+    progress(mark.done, "Measuring" if mark.done else "Waiting to start")
 
 
 def offer_job(run: StoredRun, task: Task, lead: str, what: str, button: str, start: Callable[[], None]) -> None:
@@ -92,7 +91,7 @@ def watching(status: Callable[[], str], draw: Callable[[], None]) -> None:
 def bring_into_view(*shown: str | None) -> None:
     """Jobs start from a button far down the page, and show at its top."""
     if st.session_state.get("_jobs_shown", shown) != shown:
-        view.script(f"{TO_THE_TOP} // {hash(shown)}")
+        view.to_the_top(shown)
     st.session_state["_jobs_shown"] = shown
 
 
@@ -102,16 +101,20 @@ def stop_button(key: str, folder: Path) -> None:
         queue.stop(folder)
 
 
+def resume_button(key: str, folder: Path, task: Task) -> None:
+    if st.button("Resume", f"resume-{key}", icon=":material/play_arrow:"):
+        queue.start(folder, task)
+        st.rerun()
+
+
+def progress(done: float, doing: str) -> None:
+    st.progress(done, f"{doing}. You can reload or leave this page.")
+
+
 def ending_notice(status: str, message: str, figures: str = "") -> None:
     why = "Its process ended before it did. It can go on from where it was." if status == "interrupted" else message
     lead = "" if why.lower().startswith(status) else f"{status.capitalize()}."
     notice(f"{why} {figures}".strip(), _TONES.get(status, "info"), lead)
-
-
-def in_words(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(round(seconds), 1)} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def job_panel(key: str) -> None:
@@ -120,7 +123,9 @@ def job_panel(key: str) -> None:
     def draw() -> None:
         heading(run.record.name)
         if run.status in ACTIVE:
-            _progress(run)
+            if run.record.message:  # such as a download's progress
+                line(run.record.message)
+            progress(*training_progress(run))
             stop_button(key, run.folder)
         else:
             _ending(key, run)
@@ -131,25 +136,12 @@ def job_panel(key: str) -> None:
     watching(lambda: run.status, draw)
 
 
-def _progress(run: StoredRun) -> None:
-    epochs = run.epochs_done
-    most = run.record.config.get("epochs")
-    step = "epoch" if issubclass(run.model_type, NeuralModel) else "solution"
-    doing = f"Training: {counted(epochs, step)} done" if epochs else "Training: preparing"
-    if most and epochs:
-        doing += f", at most {in_words(run.record.seconds / epochs * (most - epochs))} left"
-    doing = "Waiting to start" if run.status == "queued" else doing
-    if run.record.message:  # such as a download's progress
-        line(run.record.message)
-    st.progress(min(epochs / most, 1.0) if most else 0.0, f"{doing}. You can reload or leave this page.")
-
-
 def _ending(key: str, run: StoredRun) -> None:
     record = run.record
     figures = f"Validation NDCG@10 {record.valid['ndcg@10']:.4f}, after {record.seconds:.0f} s." if record.valid else ""
     ending_notice(run.status, record.message, f"{figures} On {record.dataset}.")
     if record.valid:
-        training_notice(training_gain(run))
+        notices(on_training(training_gain(run)))
     before = runs.same_data(run).get(record.started_from or "") if record.valid else None
     if before:
         _against(key, str(record.started_from))
@@ -158,12 +150,10 @@ def _ending(key: str, run: StoredRun) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         for page, label in onward.items() if run.has_weights else ():
             navigation.link(page, label, **subject.of_run(key))
-        if run.status != "finished" and st.button("Resume", f"resume-{key}", icon=":material/play_arrow:"):
-            queue.start(run.folder, "train")
-            st.rerun()
-        if record.model in trainable_models() and st.button(
-            "Change its settings", f"like-{key}", icon=":material/tune:"
-        ):
+        if run.status != "finished":
+            resume_button(key, run.folder, "train")
+        trainable = record.model in trainable_models()
+        if trainable and st.button("Change its settings", f"like-{key}", icon=":material/tune:"):
             view.put(like=key, job=None, **dict.fromkeys(("model", "data", "start", "set", "way", "seed", "name")))
             st.rerun()
 
@@ -175,7 +165,8 @@ def _against(key: str, before_key: str) -> None:
     line(f"NDCG@10 changed by {change}.", f"Against “{before.name}”: {change.verdict}.")
     said = f"The top {lists.k} changed for {len(lists.changed_users):,} of {counted(lists.users, 'user')}"
     said += f", and on average {lists.overlap:.0%} of a list stays."
-    if round(least := detectable(change), 4) > 0:
+    least = detectable(change)
+    if round(least, 4) > 0:
         judges = counted(len(change.per_user), "user")
         said += f" With {judges} to judge by, a real change of less than {least:.4f} could easily go unnoticed."
     line(said)
@@ -187,9 +178,7 @@ def learning(key: str, run: StoredRun) -> None:
         return
     view.about(run=run.record.name)
     if snapshots is None or len(snapshots.epochs) < 2:
-        for figure, column in zip(training_curves(key, run), st.columns(2), strict=True):
-            with column:
-                show(*figure)
+        show_pair(training_curves(key, run))
         quiet("This run holds no snapshots of its attention. A new training of a model with attention keeps some.")
         return
     epoch, last = _pick_epoch(key, run, snapshots.epochs)
@@ -220,7 +209,8 @@ def _pick_epoch(key: str, run: StoredRun, epochs: list[int]) -> tuple[int, int]:
 def _attention_at(key: str, kind: Attention, snapshots: Snapshots, epoch: int, last: int) -> None:
     """The scale and the order of the pieces are the same at every epoch."""
     line(f"{len(kind.ids):,} in all, with a sharpness of {kind.sharpness(epoch):.2f}.", f"{kind.nouns.capitalize()}:")
-    if kind.on_text and len(words := kind.along(snapshots.tokens)):
+    words = kind.along(snapshots.tokens) if kind.on_text else None
+    if words is not None and len(words):
         shaded_words(f"learning-{key}", snapshots.text, words[epoch], words[last].max())
     else:
         pieces = kind.leading(last, _MOST_PIECES)

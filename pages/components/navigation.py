@@ -112,13 +112,14 @@ def browse(draw: Callable[[], None]) -> None:
         return view.get("run"), list(runs.usable())
 
     shown = sidebar()
-    fresh = [True]
+    first = True
 
     @st.fragment
-    def page() -> None:
-        if whole_app := bool(fresh):  # which has just done all this
-            fresh.clear()
-        else:
+    def fragment() -> None:
+        nonlocal first
+        whole_app = first
+        first = False
+        if not whole_app:  # which has just done all this
             view.begin()
             go_if_asked()
             runs.refresh_library()
@@ -128,14 +129,15 @@ def browse(draw: Callable[[], None]) -> None:
         with showing_errors():
             draw()
         view.publish()
-        if unfinished := [one for one in st.session_state.pop("_awaited") if one.waiting]:
+        unfinished = [one for one in st.session_state.pop("_awaited") if one.waiting]
+        if unfinished:
             with showing_errors():
                 unfinished[0].advance(PATIENCE)
                 st.empty()  # Streamlit ends this run here if the visitor has gone elsewhere meanwhile
                 view.begin()  # the browser may not have drawn the controls yet, so they must be set again
                 st.rerun(scope="app" if whole_app else "fragment")
 
-    page()
+    fragment()
 
 
 def awaited(measuring: Measuring) -> Measuring:

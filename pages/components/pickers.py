@@ -9,12 +9,12 @@ import pandas as pd
 import streamlit as st
 
 from pages.components import navigation, runs, subject, view
-from pages.components.text import line, notice, quiet
+from pages.components.text import notice, quiet
 from pages.components.view import require_writable
 from pages.components.wording import as_control
-from recsys_core import HeedError, Run, WhatIf
+from recsys_core import HeedError, Run
 from recsys_core.api.comparing import can_be_judged
-from recsys_core.api.explaining import NEW_USER, starting_point
+from recsys_core.api.explaining import NEW_USER
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.notes import Note, counted
 from recsys_core.data.text import WORDS
@@ -60,9 +60,8 @@ def run_attending(shape: tuple[Owner, str], over: str) -> tuple[Run, Kind]:
 
 def _say_why_not(run: Run, shape: tuple[Owner, str], over: str) -> NoReturn:
     def could(other: StoredRun) -> bool:
-        return any(
-            kind.attention and kind.shape == shape for kind in (*other.model_type.kinds, *other.model_type.item_kinds)
-        )
+        kinds = (*other.model_type.kinds, *other.model_type.item_kinds)
+        return any(kind.attention and kind.shape == shape for kind in kinds)
 
     why = "was trained without" if could(run.stored) else "is of a model that has no"
     why = f"“{run.name}” {why} such attention."
@@ -76,8 +75,8 @@ def _say_why_not(run: Run, shape: tuple[Owner, str], over: str) -> NoReturn:
 
 def offer_another(run: Run, fits: Callable[[str], object]) -> NoReturn:
     """End the page with a button for the first other run that has what it needs."""
-    for key, other in (runs.same_data(run.stored) | runs.usable()).items():
-        if other.folder != run.path and fits(key):
+    for key, other in runs.others(run.stored).items():
+        if fits(key):
             st.button(f"Switch to {other.title}", type="primary", on_click=subject.show_run, args=(key,))
             name, dataset = other.record.name, other.record.dataset
             st.text(name if dataset in name else f"{name}, on {dataset}")
@@ -97,7 +96,8 @@ def choose(
     def searched() -> None:
         """Show the best match at once, where showing is all that a choice does. The others are in the list."""
         query = st.session_state[f"search-{name}"]
-        if current is not None and query.strip() and len(best := matching(choices, query, 1)):
+        best = matching(choices, query, 1)
+        if current is not None and query.strip() and len(best):
             chosen(best.index[0])
 
     if many:
@@ -116,12 +116,13 @@ def choose(
 def pick_user(run: Run) -> str | None:
     """For a page about a user: the one in the URL, or None for a new one."""
     choices = _with_new_user(run)
-    view.put(user=(user := _user_in_url(choices, "This is another.") or run.first_user))
+    user = _user_in_url(choices, "This is another.") or run.first_user
+    view.put(user=user)
     choose("User", choices, "user", user, subject.show_user)
     return None if user == NEW_USER else user
 
 
-def pick_listener(run: Run) -> str | None:
+def pick_user_or_everyone(run: Run) -> str | None:
     """For a page about an item: the user in the URL, who may be `NEW_USER`, or None for everyone."""
     users = _with_new_user(run) if view.get("user") == NEW_USER else run.user_choices
     user = _user_in_url(users, "This is for everyone.")
@@ -139,7 +140,8 @@ def _with_new_user(run: Run) -> pd.Series:
 
 
 def _user_in_url(choices: pd.Series, instead: str) -> str | None:
-    if (wanted := view.get("user")) is None or wanted in choices.index:
+    wanted = view.get("user")
+    if wanted is None or wanted in choices.index:
         return wanted
     why = "This run takes no new user." if wanted == NEW_USER else f"There is no user “{wanted}” in this run's data."
     notice(f"{why} {instead}", "warn")
@@ -147,37 +149,25 @@ def _user_in_url(choices: pd.Series, instead: str) -> str | None:
     return None
 
 
-def item_in_url(run: Run, default: str, name: str = "item") -> str:
-    """A default is pinned there too, or a what-if that reorders the list would swap it."""
-    wanted = view.get(name)
-    if wanted is not None and wanted not in run.item_choices.index:
-        notice(f"There is no item “{wanted}” in this run's data. This is another.", "warn")
-        wanted = None
-    view.put(**{name: wanted or default})
-    return wanted or default
-
-
-def pick_item(run: Run, item: str, label: str = "Item", name: str = "item") -> None:
+def pick_item(run: Run, default: str, label: str = "Item", name: str = "item") -> str:
+    """The one in the URL. A default is pinned there too, or a what-if that reorders the list would swap it."""
+    item = view.get(name) or default
+    if item not in run.item_choices.index:
+        notice(f"There is no item “{item}” in this run's data. This is another.", "warn")
+        item = default
+    view.put(**{name: item})
     hint = None if run.data.items["title"].ne("").any() else "This data has no titles, so items are shown by id."
     choose(label, run.item_choices, name, item, subject.show_item if name == "item" else None, help=hint)
+    return item
 
 
-def item_and_listener(run: Run) -> tuple[str, str | None]:
+def pick_item_and_user(run: Run) -> tuple[str, str | None]:
     """The item in the URL, or else the most popular, and the user, under their pickers."""
     what, who = st.columns([6, 4], gap="medium")
     with what:
-        pick_item(run, item := item_in_url(run, run.item_choices.index[0]))
+        item = pick_item(run, run.item_choices.index[0])
     with who:
-        return item, pick_listener(run)
-
-
-def start_for(user: str | None, what_if: WhatIf) -> WhatIf:
-    return starting_point(None, what_if) if user == NEW_USER else WhatIf()
-
-
-def score_line(score: float, before: float, audience: str, user: str | None) -> None:
-    whose = "This is for the chosen user." if user else f"This is the mean over {audience}."
-    line(whose, f"Score {score:.3f}{f' (was {before:.3f})' * (score != before)}.")
+        return item, pick_user_or_everyone(run)
 
 
 def held_out_subset(needed: Iterable[StoredRun]) -> str:

@@ -6,17 +6,18 @@ import pandas as pd
 import streamlit as st
 
 from pages.components import navigation, view, whatif
-from pages.components.evidence import draw_maps, evidence_chart, findings_on, shaded_text, verdict
+from pages.components.evidence import draw_maps, evidence_chart, shaded_text, verdict
 from pages.components.navigation import awaited
-from pages.components.pickers import item_in_url, pick_item
+from pages.components.pickers import pick_item
 from pages.components.text import bar_table, heading, line, notice, quiet
-from pages.components.widgets import file_button, show
+from pages.components.widgets import file_button, for_excel, show
 from recsys_core import Run, WhatIf
 from recsys_core.api.explaining import NEW_USER, starting_point
 from recsys_core.explain.receipts import Explanation
 from recsys_core.models.base.evidence import ITEMS, USERS, Kind
+from recsys_core.views.audit import verdicts_in_short
 from recsys_core.views.evidence import gap_figures, logit_figure, parts_figure, pieces_of, strongest_table
-from recsys_core.views.tables import as_csv, as_json
+from recsys_core.views.tables import as_json
 
 _STRONGEST = "(strongest)"
 _PARTS = "(parts)"
@@ -31,7 +32,8 @@ def headline(run: Run, user: str | None, item: str, what_if: WhatIf) -> Explanat
     if what_if != start:
         before = run.receipt(user, item, start)
         lead += f" (was {before.score:.3f}, rank {before.rank:,})"
-    line(receipt.reason + " The user has seen it already, so no list shows it." * receipt.taken, f"{lead}.")
+    seen = " The user has seen it already, so no list shows it." if receipt.taken else ""
+    line(receipt.reason + seen, f"{lead}.")
     if receipt.rules:
         notice(receipt.rules)
     return receipt
@@ -58,14 +60,8 @@ def strongest_evidence(run: Run, receipt: Explanation) -> None:
     if len(table):
         bar_table(table)
     quiet(reading)
-    if verdicts := [
-        f"{kind.nouns}{about.removeprefix('attention')}: {finding.verdict}"
-        for kind in run.about.attends
-        for about, finding in findings_on(run, kind).items()
-    ]:
-        quiet(f"The audit of the attention on {'; on '.join(verdicts)}.")
-    elif run.about.attends:
-        quiet("This attention is not audited yet.")
+    if run.about.attends:
+        quiet(verdicts_in_short(run.stored))
 
 
 def _titles(run: Run) -> dict[str, str]:
@@ -74,14 +70,15 @@ def _titles(run: Run) -> dict[str, str]:
 
 def _one_kind(run: Run, receipt: Explanation, kind: Kind, what_if: WhatIf) -> None:
     user, item = receipt.user_id, receipt.item_id
-    evidence_chart("evidence", kind, pieces_of(receipt, kind))
+    pieces = pieces_of(receipt, kind)
+    evidence_chart("evidence", kind, pieces)
     if kind == run.text_kind:
         words = run.item_words(item, what_if, NEW_USER if user is None else user)
         shaded_text("receipt-words", kind, words, whatif.toggler(kind, item))
     elif kind.shape not in (("user", ITEMS), ("user", USERS)):  # those two are removed in the what-if panel
-        every = (pieces_of(one, kind) for one in (run.receipt(user, item, starting_point(user, what_if)), receipt))
-        whatif.piece_controls(kind, item, pd.concat(every).drop_duplicates("id"))
-    if kind.logit_terms and len(pieces := pieces_of(receipt, kind)):
+        before = pieces_of(run.receipt(user, item, starting_point(user, what_if)), kind)
+        whatif.piece_controls(kind, item, pd.concat([before, pieces]).drop_duplicates("id"))
+    if kind.logit_terms and len(pieces):
         with st.expander("What this attention is made of", key="logits", on_change="rerun") as box:
             if box.open:
                 show(*logit_figure(kind, pieces))
@@ -97,7 +94,8 @@ def _counterfactual(run: Run, receipt: Explanation, what_if: WhatIf, k: int) -> 
     with st.expander(f"What would drop it from the top {k}?", key="counterfactual", on_change="rerun") as box:
         if not box.open:
             return
-        if (was := run.receipt(user, item, starting_point(user, what_if)).rank) <= k < receipt.rank:
+        was = run.receipt(user, item, starting_point(user, what_if)).rank
+        if was <= k < receipt.rank:
             notice(f"This what-if has done it: the item fell from rank {was:,} to {receipt.rank:,}.", "good")
             return
         among = view.tabs("among", {"any": "Any evidence", **_titles(run)}) if len(run.about.kinds) > 1 else "any"
@@ -114,14 +112,12 @@ def _take_away(run: Run, receipt: Explanation, what_if: WhatIf) -> None:
     with st.container(horizontal=True):
         file_button("Receipt as a page", page, "receipt.html")
         file_button("JSON", lambda: as_json(whole()), "receipt.json")
-        file_button("CSV", lambda: as_csv(whole().evidence).encode("utf-8-sig"), "receipt.csv")
+        file_button("CSV", lambda: for_excel(whole().evidence), "receipt.csv")
 
 
 def this_and_not_that(run: Run, user: str | None, item: str, what_if: WhatIf, listed: list[str]) -> None:
-    other = item_in_url(
-        run, next((one for one in (*listed, *run.item_choices.index[:2]) if one != item), item), "versus"
-    )
-    pick_item(run, other, "And not", "versus")
+    runner_up = next((one for one in (*listed, *run.item_choices.index[:2]) if one != item), item)
+    other = pick_item(run, runner_up, "And not", "versus")
     found = run.contrast(user, item, other, what_if=what_if)
     side = "above" if found.gap >= 0 else "below"
     line(f"“{run.title(item)}” scores {abs(found.gap):.3f} {side} “{run.title(other)}”.")

@@ -12,6 +12,7 @@ from pages.components.view import writable
 from recsys_core import HeedError, Run
 from recsys_core.api.comparing import are_twins
 from recsys_core.models.base.evidence import Kind
+from recsys_core.store.activity import ACTIVE
 from recsys_core.store.library import Library, list_runs
 from recsys_core.store.record import Record
 from recsys_core.store.runs import StoredRun
@@ -56,6 +57,11 @@ def usable() -> dict[str, StoredRun]:
     return st.session_state["_library"].usable
 
 
+def active() -> dict[str, StoredRun]:
+    """Those that are queued or training. The record is asked first, since that needs no look at a process."""
+    return {key: run for key, run in library().runs.items() if records()[key].status in ACTIVE and run.status in ACTIVE}
+
+
 def labels() -> dict[str, str]:
     """A distinct name for each run."""
     return st.session_state["_library"].labels
@@ -77,10 +83,14 @@ def _opened(folder: Path, version: int) -> tuple[Run, Run]:
     return Run(stored, shared=True), Run(stored, as_judged=True, shared=True)
 
 
+def with_way_to_train(lack: str) -> str:
+    return f"{lack} Make one on the Train page." if writable() else lack
+
+
 def current_key() -> str:
     key = view.get("run")
     if key not in usable():
-        raise HeedError("There is no trained run yet." + " Make one on the Train page." * writable())
+        raise HeedError(with_way_to_train("There is no trained run yet."))
     return str(key)
 
 
@@ -100,6 +110,15 @@ def same_data(run: StoredRun) -> dict[str, StoredRun]:
     fingerprint = run.record.fingerprint
     known = records()
     return {key: other for key, other in usable().items() if known[key].fingerprint == fingerprint}
+
+
+def rivals(run: StoredRun) -> dict[str, StoredRun]:
+    return {key: other for key, other in same_data(run).items() if other.folder != run.folder}
+
+
+def others(run: StoredRun) -> dict[str, StoredRun]:
+    """Every other usable run, with its rivals first."""
+    return {key: other for key, other in (same_data(run) | usable()).items() if other.folder != run.folder}
 
 
 def twins(run: StoredRun) -> list[str]:

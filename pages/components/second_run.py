@@ -6,18 +6,18 @@ import pandas as pd
 import streamlit as st
 
 from pages.components import runs, subject, view
-from pages.components.evidence import findings_on
 from pages.components.text import line, notice, quiet
-from pages.components.view import writable
-from pages.components.widgets import Row, download, row_list, show
+from pages.components.widgets import Row, footnote, row_list, show
 from recsys_core import Run, WhatIf
 from recsys_core.api.comparing import are_twins
+from recsys_core.views.audit import findings_on
 from recsys_core.views.evidence import side_by_side_figures
 
 
 def pick_other(run: Run, keys: Sequence[str], label: str) -> Run:
     origin = run.stored.record.started_from
-    view.put(other=(key := view.one_of("other", keys, origin if origin in keys else None)))
+    key = view.one_of("other", keys, origin if origin in keys else None)
+    view.put(other=key)
     st.selectbox(label, **view.among("other", runs.labels_of(keys), key))
     return runs.opened(key)
 
@@ -25,8 +25,9 @@ def pick_other(run: Run, keys: Sequence[str], label: str) -> Run:
 def second_list(
     run: Run, user: str | None, item: str, what_if: WhatIf, mine: pd.DataFrame, k: int, held_out: set[str]
 ) -> None:
-    if not (keys := [key for key, one in runs.same_data(run.stored).items() if one.folder != run.path]):
-        notice("There is no second run on this data to compare." + " Make one on the Train page." * writable())
+    keys = list(runs.rivals(run.stored))
+    if not keys:
+        notice(runs.with_way_to_train("There is no second run on this data to compare."))
         return
     other = pick_other(run, keys, "Second run")
     its_own, why_not = other.fitted(what_if, user)
@@ -40,13 +41,12 @@ def second_list(
             entry.item_id,
             entry.title,
             lead=str(entry.rank),
-            badge="✓ hit" * (entry.item_id in held_out),
+            badge="✓ hit" if entry.item_id in held_out else "",
             tail=f"rank {ranks[entry.item_id]} in the first" if entry.item_id in ranks else "",
-            state="chosen" if entry.item_id == item else "",
         )
         for entry in theirs.itertuples()
     ]
-    row_list("second-list", "The second run's list", rows, subject.show_item)
+    row_list("second-list", "The second run's list", rows, subject.show_item, chosen=item)
 
     both_receipts({"run 1": run, "run 2": other}, user, item, (what_if, its_own))
     if other.model == run.model and run.about.attends:
@@ -72,7 +72,8 @@ def both_receipts(pair: Mapping[str, Run], user: str | None, item: str, what_ifs
         for label, run in pair.items():
             kind = run.about.kind_named(name)
             if kind.attention:
-                found = "; ".join(f"{about}: {one.verdict}" for about, one in findings_on(run, kind).items())
+                findings = findings_on(run.stored.audit, kind)
+                found = "; ".join(f"{about}: {one.verdict}" for about, one in findings.items())
                 notice(f"{found or 'not audited yet'}.", lead=f"Audit of the {kind.nouns}, {label.lower()}:")
 
 
@@ -82,15 +83,11 @@ def agreement_table(run: Run, other: Run) -> None:
     for row in table.dropna().itertuples():
         line(
             f"over {row.pairs} recommendations, the two runs order their attention with Kendall's tau "
-            f"{row.attention_tau:.2f}, "
-            f"and their effects with {row.effect_tau:.2f}. They attend most to the same one "
-            f"{row.same_top:.0%} of the time; "
-            f"chance gives {row.same_top_by_chance:.0%}.",
+            f"{row.attention_tau:.2f}, and their effects with {row.effect_tau:.2f}. They attend most to the same one "
+            f"{row.same_top:.0%} of the time; chance gives {row.same_top_by_chance:.0%}.",
             f"{run.about.kind_named(row.kind).nouns.capitalize()}:",
         )
-    with st.container(horizontal=True, wrap=False):
-        luck = "Attention that changes with the seed is an accident of training."
-        apart = "These two differ in more than their seed, so this is no test of luck."
-        meaning = luck if are_twins(run.stored, other.stored) else apart
-        quiet(f"Tau is 1 for the same order and 0 for unrelated ones. {meaning}")
-        download("agreement", table)
+    luck = "Attention that changes with the seed is an accident of training."
+    apart = "These two differ in more than their seed, so this is no test of luck."
+    meaning = luck if are_twins(run.stored, other.stored) else apart
+    footnote(f"Tau is 1 for the same order and 0 for unrelated ones. {meaning}", "agreement", table)

@@ -127,7 +127,8 @@ def _widget(setting: Setting, first: Any, value: Any, start: Start) -> list[Any]
         return list(setting.options)
     low, high = min(setting.low, first, value), max(setting.high, first, value)  # one with no bounds may lie outside
     if setting.log or low == high:
-        st.select_slider(label, stops := sorted({*_stops(setting, first), value}), format_func="{:g}".format, **shared)
+        stops = sorted({*_stops(setting, first), value})
+        st.select_slider(label, stops, format_func="{:g}".format, **shared)
         return stops
     if setting.type == "integer":
         st.slider(label, int(low), int(high), **shared)
@@ -174,7 +175,5 @@ def _stops(setting: Setting, value: float) -> list[float]:
         stops |= {2.0**power for power in range(17)}
     elif setting.low == 0:
         stops = {stop for stop in stops if stop >= setting.least}
-    within = sorted(
-        {value, setting.low, setting.high, *(stop for stop in stops if setting.low <= stop <= setting.high)}
-    )
+    within = {value, setting.low, setting.high, *(stop for stop in stops if setting.low <= stop <= setting.high)}
     return [int(stop) if setting.type == "integer" else float(stop) for stop in within]

@@ -18,6 +18,7 @@ from recsys_core.explain.whatif import WhatIf, from_json, to_json
 
 Changes = dict[str, str | None]
 _SLIDERS = ("like", "model", "start", "set")
+_OF_THE_DATA = ("user", "item", "whatif", "versus", "runs", "drafts", "word", "off", "rules", "area")
 # What a visitor makes on each page, and the field of the run's record that must be the same for it to make sense.
 _MADE = {
     "words": (("drafts", "new", "off"), "fingerprint"),
@@ -47,11 +48,11 @@ def of_user(user: str | None, item: str | None = None) -> Changes:
     kept = WhatIf()
     with suppress(HeedError):
         old = from_json(view.get("whatif") or "{}")
-        of_items = tuple(entry for entry in old.remove if len(entry) == 3)
-        edits = WhatIf(
-            texts=old.texts, remove_words=old.remove_words, mute_neighbors=old.mute_neighbors, remove=of_items
-        )
-        kept = old if user == view.get("user") else edits if item is not None and item == view.get("item") else kept
+        if user == view.get("user"):
+            kept = old
+        elif item is not None and item == view.get("item"):
+            own = tuple(entry for entry in old.remove if len(entry) == 3)
+            kept = WhatIf(texts=old.texts, remove_words=old.remove_words, mute_neighbors=old.mute_neighbors, remove=own)
     return {"user": user, "whatif": to_json(kept) if kept else None, **of_item(item)}
 
 
@@ -63,9 +64,7 @@ def of_run(key: str) -> Changes:
     changes: Changes = {"run": key, "other": None, "chosen": None, **dict.fromkeys(_SLIDERS)}
     if before in records and records[before].fingerprint == records[key].fingerprint:
         return changes | {"runs": drawn and f"{drawn.rstrip('/')}/{key}"}
-    return changes | dict.fromkeys(
-        ("user", "item", "whatif", "versus", "runs", "drafts", "word", "off", "rules", "area")
-    )
+    return changes | dict.fromkeys(_OF_THE_DATA)
 
 
 def show_item(item: str) -> None:

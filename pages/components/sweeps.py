@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 
-import pandas as pd
 import streamlit as st
 
 from pages.components import view
-from pages.components.jobs import ending_notice, in_words, stop_button, watching
+from pages.components.jobs import ending_notice, progress, resume_button, stop_button, watching
 from pages.components.text import heading, line, notice, quiet
 from pages.components.widgets import Row, row_list, show
 from recsys_core.data.notes import counted
@@ -15,9 +14,10 @@ from recsys_core.models.base.config import spelled
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.library import delete_sweep
 from recsys_core.store.sweeps import Plan, StoredSweep, Trial
-from recsys_core.training.sweeps import results, search
+from recsys_core.training.sweeps import results
 from recsys_core.training.sweeps.running import as_run
-from recsys_core.views.trials import grid_chart, importance_chart, in_order, search_chart, variants_chart
+from recsys_core.views.runs import duration
+from recsys_core.views.trials import IMPORTANCE_COMES_LATER, importance_figure, search_figure, variants_figure
 
 _MOST_ROWS = 50
 
@@ -27,7 +27,8 @@ def sweep_panel(key: str, sweep: StoredSweep) -> None:
         trials = sweep.trials
         slot = f"_open-{key}"
         by_number = {str(trial.number): trial for trial in trials}
-        if (clicked := st.session_state.pop(slot, None)) in by_number:
+        clicked = st.session_state.pop(slot, None)
+        if clicked in by_number:
             _open(sweep, by_number[clicked])
         _status(key, sweep, trials)
         if any(trial.status != "failed" for trial in trials):
@@ -52,11 +53,11 @@ def _status(key: str, sweep: StoredSweep, trials: list[Trial]) -> None:
     plan = sweep.plan
     heading(record.name)
     done = f"{len(trials)} of {counted(plan.size, 'trial')}" if plan.size else counted(len(trials), "trial")
-    done += f" in {in_words(record.seconds)}"
+    done += f" in {duration(record.seconds)}"
     if status in ACTIVE:
         share = min(max(len(trials) / (plan.size or float("inf")), record.seconds / 60 / (plan.minutes or 1e9)), 1.0)
         doing = "Waiting to start" if status == "queued" else done if trials else "Running the first trial"
-        st.progress(share, f"{doing}{'; training the winner' * (share == 1)}. You can reload or leave this page.")
+        progress(share, f"{doing}; training the winner" if share == 1 else doing)
         stop_button(key, sweep.folder)
         return
     ending_notice(status, record.message, f"{done}." if trials else "")
@@ -67,9 +68,8 @@ def _status(key: str, sweep: StoredSweep, trials: list[Trial]) -> None:
     with st.container(horizontal=True):
         if best and st.button("Open the winner", type="primary", key=f"winner-{key}"):
             _open(sweep, best)
-        if status != "finished" and st.button("Resume", icon=":material/play_arrow:", key=f"resume-{key}"):
-            queue.start(sweep.folder, "sweep")
-            st.rerun()
+        if status != "finished":
+            resume_button(key, sweep.folder, "sweep")
         with st.popover("Delete", icon=":material/delete:", key=f"delete-{key}"):
             quiet("Its trials go for good. The runs that came of it stay.")
             if st.button("Yes, delete this sweep", key=f"confirm-{key}"):
@@ -79,43 +79,28 @@ def _status(key: str, sweep: StoredSweep, trials: list[Trial]) -> None:
 
 
 def _variants(key: str, plan: Plan, trials: list[Trial], on_click: Callable[[str], None]) -> None:
-    table = results.variants_table(plan, trials)
-    spread = f"The mean and range of {plan.seeds} seeds." if plan.seeds > 1 else "One seed, so a small gap may be luck."
-    if len(plan.vary) == 2:
-        chart = grid_chart(table, plan.vary)
-    elif len(plan.vary) == 1:
-        [(name, values)] = plan.vary.items()
-        table = table.sort_values(name, key=lambda column: column.map(in_order(values).index))
-        chart = variants_chart(table, name, values)
-    else:
-        chart = variants_chart(table, "variant", list(plan.variants))
+    figure = variants_figure(key, plan, trials)
     left, right = st.columns([3, 2], gap="medium")
     with left:
-        show(f"sweep-{key}", chart, f"NDCG@10 on validation. {spread} Click a point to open it.", table, on_click)
+        show(*figure, on_click)
     with right:
-        rows = [Row(str(row.trial), row.variant, tail=f"{row.mean:.4f}") for row in table.itertuples()]
+        rows = [Row(str(row.trial), row.variant, tail=f"{row.mean:.4f}") for row in figure.numbers.itertuples()]
         row_list(f"points-{key}", "Points", rows, on_click, 340)
         quiet("Opening a point trains it again, as a run that every page can show.")
 
 
 def _search(key: str, plan: Plan, trials: list[Trial], on_click: Callable[[str], None]) -> None:
-    table = results.trials_table(plan, trials)
-    weights = search.importances(plan, trials)
     left, right = st.columns([3, 2], gap="medium")
     with left:
-        reading = "Trial 0 is the starting point. One that fell behind was pruned early. Click a trial to open it."
-        show(f"sweep-{key}", search_chart(table), reading, table, on_click)
+        show(*search_figure(key, plan, trials), on_click)
     with right:
-        if weights:
-            shares = pd.DataFrame({"setting": list(weights), "importance": list(weights.values())})
-            reading = "How far each setting sets the best quarter of the trials apart. With few trials, it is a hint."
-            show(f"importance-{key}", importance_chart(shares), reading, shares)
+        if importance := importance_figure(key, plan, trials):
+            show(*importance)
         else:
-            quiet(f"Each setting's importance shows after {search.FEWEST_FOR_IMPORTANCE} trials.")
+            quiet(IMPORTANCE_COMES_LATER)
     finished = sorted((trial for trial in trials if trial.valid), key=lambda trial: -trial.valid["ndcg@10"])
     rows = [
         Row(str(one.number), f"Trial {one.number}", ", ".join(spelled(one.changes)), tail=f"{one.valid['ndcg@10']:.4f}")
         for one in finished[:_MOST_ROWS]
     ]
-    if rows:
-        row_list(f"points-{key}", "Finished trials, best first", rows, on_click, 220)
+    row_list(f"points-{key}", "Finished trials, best first", rows, on_click, 220)

@@ -1,18 +1,16 @@
 """Text that may hold a user's words. Most of Streamlit renders Markdown, which these never do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from html import escape
-from typing import Literal
 
 import pandas as pd
 import streamlit as st
 
 from pages.components.wording import as_control
 from recsys_core import HeedError
+from recsys_core.views.audit import Notice, Tone
 from recsys_core.views.html import render
-
-Tone = Literal["info", "good", "warn", "bad"]
 
 
 def heading(text: str) -> None:
@@ -33,6 +31,11 @@ def quiet(text: str) -> None:
 
 def notice(text: str, tone: Tone = "info", lead: str = "") -> None:
     st.html(f'<p class="heed-notice {tone}" role="status"><b>{escape(lead)}</b> {escape(text)}</p>')
+
+
+def notices(each: Iterable[Notice]) -> None:
+    for one in each:
+        notice(*one)
 
 
 def command(text: str) -> None:

@@ -42,7 +42,8 @@ def arrive(page: str) -> bool:
         state["_changes"] = dict(state.get("_carried", {}))
     state["_page"] = page
     begin()
-    if lost := [name for name, value in st.query_params.items() if get(name) is None and is_token(value)]:
+    lost = [name for name, value in st.query_params.items() if get(name) is None and _is_token(value)]
+    if lost:
         notice("This link stood for a long text or what-if, which was kept only until the app restarted.", "warn")
     put(**dict.fromkeys(lost))
     return moved and not went_back
@@ -57,7 +58,7 @@ def begin() -> None:
 
 
 def get(name: str) -> str | None:
-    return unpacked(_address().get(name)) or None
+    return _unpacked(_address().get(name)) or None
 
 
 def put(**changes: str | None) -> None:
@@ -94,6 +95,11 @@ def script(code: str) -> None:
     st.html(f'<span class="heed-unseen"></span><script>{code}\n</script>', unsafe_allow_javascript=True)
 
 
+def to_the_top(occasion: object) -> None:
+    """The browser runs a script only when its text changes, so it scrolls once for each `occasion`."""
+    script(f'document.querySelector("[data-testid=stMain]").scrollTo(0, 0); // {hash(occasion)}')
+
+
 def stop() -> NoReturn:
     """End the page here. After `st.stop` itself, nothing more reaches the browser."""
     publish()
@@ -105,11 +111,7 @@ def carried(**changes: str | None) -> dict[str, str]:
 
 
 def overflows() -> bool:
-    return any(map(is_token, _packed(_address()).values()))
-
-
-def _packed(values: Mapping[str, str | None]) -> dict[str, str]:
-    return packed({name: value for name, value in values.items() if value})
+    return any(map(_is_token, _packed(_address()).values()))
 
 
 def about(**labels: str) -> dict[str, str]:
@@ -201,21 +203,22 @@ def several(label: str, name: str, allowed: Mapping[str, str], default: Sequence
     return chosen
 
 
-def is_token(value: str) -> bool:
+def _is_token(value: str) -> bool:
     return value.startswith(_PREFIX) and len(value) == len(_PREFIX) + 32
 
 
-def packed(query: dict[str, str]) -> dict[str, str]:
-    query = dict(query)
+def _packed(values: Mapping[str, str | None]) -> dict[str, str]:
+    """The server keeps the latest values that are too long for a URL in memory, and the URL names them by a digest."""
+    query = {name: value for name, value in values.items() if value}
     for name in sorted(query, key=lambda name: -len(query[name])):
-        if len(urlencode(query)) > _MOST_BYTES and not is_token(query[name]):
+        if len(urlencode(query)) > _MOST_BYTES and not _is_token(query[name]):
             query[name] = _keep(query[name])
     return query
 
 
-def unpacked(value: str | None) -> str | None:
+def _unpacked(value: str | None) -> str | None:
     """None for a value that is no longer kept."""
-    return _KEPT.get(value) if value and is_token(value) else value
+    return _KEPT.get(value) if value and _is_token(value) else value
 
 
 def _keep(value: str) -> str:
@@ -228,6 +231,7 @@ def _keep(value: str) -> str:
 
 
 def writable() -> bool:
+    """On an address that others can reach, or through a proxy, Heed is read-only."""
     return may_write(st.get_option("server.address"), st.context.headers)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container
 from dataclasses import replace
 from datetime import date, datetime
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -56,11 +56,13 @@ def active(run: Run, user: str | None = None) -> WhatIf:
     except HeedError as error:
         with slot:
             notice(f"The what-if in this link is left out. {error}", "warn")
-        apply(asked := WhatIf())
+        asked = WhatIf()
+        apply(asked)
     what_if, why_not = run.fitted(asked, None if user == NEW_USER else user)
     if asked:
         said = [described(what_if, run.data)] if what_if else []
-        said += [f"{'The rest' if what_if else 'It'} is left out here. {why_not}"] * bool(why_not)
+        if why_not:
+            said.append(f"{'The rest' if what_if else 'It'} is left out here. {why_not}")
         with slot:
             notice(" ".join(said), "warn", "What if:")
             st.button("Reset", icon=":material/undo:", on_click=apply, args=(WhatIf(),))
@@ -76,16 +78,19 @@ def history_controls(run: Run, user: str | None, what_if: WhatIf) -> None:
     added = [Row(item, run.title(item), badge="added", tail="take back") for item in reversed(what_if.add_items)]
     listed = past.head(_MOST_ROWS)
     disliked = set(past["item_id"][past["disliked"]])
+    badges = listed["disliked"].map({True: "disliked", False: ""})
     rows = [
-        Row(one.item_id, one.title, badge="disliked" * one.disliked, tail=note, state=_state(kind, one.item_id))
-        for one, note in zip(listed.itertuples(), notes(listed), strict=True)
+        Row(one.item_id, one.title, badge=badge, tail=note, struck=_is_removed(kind, one.item_id))
+        for one, badge, note in zip(listed.itertuples(), badges, notes(listed), strict=True)
     ]
     if not added + rows:
         quiet("No history yet. Add a few items, oldest first.")
         return
     cut = f" The newest {_MOST_ROWS} of {len(past):,} are listed." if len(past) > _MOST_ROWS else ""
     how = "Click one to remove it, or to put it back." if kind else "This model does not read them."
-    quiet(f"Newest first. {how}{' A disliked item is only kept out of the list.' * bool(disliked)}{cut}")
+    if disliked:
+        how += " A disliked item is only kept out of the list."
+    quiet(f"Newest first. {how}{cut}")
     row_list("history", "History", added + rows, _undo_or_toggle("add_items", kind, disliked), 290)
     if kind and kind.remark:
         quiet(kind.remark)
@@ -97,16 +102,17 @@ def friend_controls(run: Run, user: str | None, what_if: WhatIf) -> None:
     if "add_friends" in run.about.additions:
         _add("Add a friend", run.user_choices, "add_friends", {*friends, user})
     rows = [Row(one, run.user_name(one), badge="added", tail="take back") for one in reversed(what_if.add_friends)]
-    rows += [Row(friend, run.user_name(friend), state=_state(kind, friend)) for friend in friends[:_MOST_ROWS]]
+    rows += [Row(friend, run.user_name(friend), struck=_is_removed(kind, friend)) for friend in friends[:_MOST_ROWS]]
     cut = f" The first {_MOST_ROWS} of {len(friends):,} are listed." if len(friends) > _MOST_ROWS else ""
     quiet(f"Click a friend to mute them, or to hear them again.{cut}" if rows else "This user follows nobody.")
-    if rows:
-        row_list("friends", "Friends", rows, _undo_or_toggle("add_friends", kind), 220)
+    row_list("friends", "Friends", rows, _undo_or_toggle("add_friends", kind), 220)
 
 
 def piece_controls(kind: Kind, item: str, pieces: pd.DataFrame) -> None:
     """`pieces` has the `id` and `label` of all that there are before any what-if."""
-    rows = [Row(one.id, one.label, state=_state(kind, one.id, item)) for one in pieces.head(_MOST_ROWS).itertuples()]
+    rows = [
+        Row(one.id, one.label, struck=_is_removed(kind, one.id, item)) for one in pieces.head(_MOST_ROWS).itertuples()
+    ]
     if rows:
         quiet(f"Click any {kind.noun} to remove it, or to bring it back.")
         row_list(f"pieces-{kind.name}", kind.nouns.capitalize(), rows, toggler(kind, item), 260)
@@ -134,17 +140,17 @@ def _add(label: str, choices: Any, field: str, had: set[Any]) -> None:
     choose(label, choices, field, None, chosen, index=None, placeholder="Type to search")
 
 
-def _state(kind: Kind | None, piece: str, item: str | None = None) -> Literal["", "struck"]:
+def _is_removed(kind: Kind | None, piece: str, item: str | None = None) -> bool:
     if kind is None:
-        return ""
+        return False
     field, entry = removal(kind, piece, item)
-    return "struck" if entry in getattr(current(), field) else ""
+    return entry in getattr(current(), field)
 
 
 def _undo_or_toggle(additions: str, kind: Kind | None, unread: Container[str] = ()) -> Callable[[str], None]:
     def clicked(entry: str) -> None:
         added = entry in getattr(current(), additions)
-        if kind and (_state(kind, entry) or not (added or entry in unread)):
+        if kind and (_is_removed(kind, entry) or not (added or entry in unread)):
             toggler(kind)(entry)
         if added:
             apply(toggled(current(), additions, entry))

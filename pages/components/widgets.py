@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from typing import Any, Literal, get_args
 
@@ -11,7 +11,7 @@ import pandas as pd
 import streamlit as st
 
 from pages.components import view
-from pages.components.text import quiet
+from pages.components.text import line, quiet
 from recsys_core.paths import APP_ROOT
 from recsys_core.views.saving import Format, picture
 from recsys_core.views.spec import ATTENTION, LOWERS, RAISES, Figure, Spec, faded, shorten
@@ -38,7 +38,13 @@ class Row:
     badge: str = ""
     tail: str = ""
     trend: Literal["", "up", "down"] = ""
-    state: Literal["", "chosen", "struck"] = ""
+    struck: bool = False
+
+    def moved(self, rose: int, unmoved: str) -> "Row":
+        """With the number of places that it rose by as its tail."""
+        if rose > 0:
+            return replace(self, tail=f"▲ {rose:,}", trend="up")
+        return replace(self, tail=f"▼ {-rose:,}", trend="down") if rose else replace(self, tail=unmoved)
 
 
 def row_list(
@@ -48,10 +54,12 @@ def row_list(
     on_click: Callable[[str], None],
     height: int | None = None,
     opens: str | None = None,
+    chosen: str | None = None,
 ) -> None:
     """`opens` is the key of the container that shows a clicked row. Where that lies below, a click scrolls to it."""
-    data = {"label": label, "rows": [asdict(row) for row in rows], "height": height, "opens": opens}
-    _mount("rows", key, data, on_click)
+    sent = [asdict(row) | {"state": "chosen" if row.id == chosen else "struck" if row.struck else ""} for row in rows]
+    if sent:
+        _mount("rows", key, {"label": label, "rows": sent, "height": height, "opens": opens}, on_click)
 
 
 def word_heatmap(
@@ -112,7 +120,8 @@ def plotly_map(key: str, figure: dict[str, Any], of: str, on_click: Callable[[st
 
 def _mount(name: str, key: str, data: dict[str, Any], on_click: Callable[[str], None] | None) -> None:
     def clicked() -> None:
-        if on_click and isinstance(value := st.session_state[key].get("clicked"), str):
+        value = st.session_state[key].get("clicked")
+        if on_click and isinstance(value, str):
             on_click(value)
 
     component = st.components.v2.component(
@@ -168,8 +177,26 @@ def draw(name: str, chart: Spec, reading: str, on_click: Callable[[str], None] |
             _mount("picks", f"clicks-{name}", {"labels": list(dict(pairs).items())}, on_click)
 
 
+def for_excel(numbers: pd.DataFrame) -> bytes:
+    return as_csv(numbers).encode("utf-8-sig")
+
+
 def download(name: str, numbers: pd.DataFrame) -> None:
-    file_button("CSV", lambda: as_csv(numbers).encode("utf-8-sig"), f"{name}.csv")  # Excel needs the mark
+    file_button("CSV", lambda: for_excel(numbers), f"{name}.csv")
+
+
+def footnote(text: str, name: str, numbers: pd.DataFrame) -> None:
+    """Under a list: how to read it, and its numbers."""
+    with st.container(horizontal=True, wrap=False):
+        quiet(text)
+        download(name, numbers)
+
+
+def caption(text: str, lead: str, name: str, numbers: pd.DataFrame) -> None:
+    """Over a list: what it is, and its numbers."""
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        line(text, lead)
+        download(name, numbers)
 
 
 def file_button(label: str, make: Callable[[], str | bytes], file: str) -> None:

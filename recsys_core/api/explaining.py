@@ -50,9 +50,9 @@ def remembered(method: Method) -> Method:
     return cast(Method, asked)
 
 
-def starting_point(user: str | None, what_if: WhatIf) -> WhatIf:
-    """What a what-if is measured against. A new user is nothing but what was added, so that is where they start."""
-    return WhatIf(add_items=what_if.add_items, add_friends=what_if.add_friends) if user is None else WhatIf()
+def starting_point(user: str | None, what_if: WhatIf, new: str | None = None) -> WhatIf:
+    """What a what-if is measured against. The `new` user is nothing but what was added, so that is where they start."""
+    return WhatIf(add_items=what_if.add_items, add_friends=what_if.add_friends) if user == new else WhatIf()
 
 
 def is_blank(user: str | None, what_if: WhatIf) -> bool:
@@ -165,7 +165,8 @@ class Explainer:
         rules = own.plus(more)
         steering_for(self.data, rules)
         added = pd.Index(rules.exclude[len(own.exclude) :], dtype="str")
-        if len(unknown := added.difference(self.data.items.index)):
+        unknown = added.difference(self.data.items.index)
+        if len(unknown):
             if len(unknown) == len(added):
                 self._item(unknown[0])
             print_warnings([f"{len(unknown):,} of the items to exclude are not in the data, such as {unknown[0]!r}."])

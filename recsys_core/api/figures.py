@@ -70,7 +70,8 @@ class Plots:
     ) -> Any:
         """The user's top k against their past items, by "attention", "share" or "effect"."""
         kind = self._kind("user", ITEMS, "past items")
-        if (found := self._run.candidates(kind, user, k, what_if or WhatIf())) is None:
+        found = self._run.candidates(kind, user, k, what_if or WhatIf())
+        if found is None:
             raise HeedError("This user has no history to attend to, or nothing left to recommend.")
         if measure not in found.measures:
             raise HeedError(f"measure must be {' or '.join(found.measures)}, not {measure!r}.")
@@ -101,7 +102,8 @@ class Plots:
         return self._run.catalogue_map().plotly(colour, user, item)
 
     def _kind(self, owner: Owner, labels: str, what: str) -> Kind:
-        if (kind := self._run.attended(owner, labels)) is None:
+        kind = self._run.attended(owner, labels)
+        if kind is None:
             raise HeedError(f"This {self._run.about.title} run has no attention over {what}.")
         return kind
 

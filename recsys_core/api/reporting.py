@@ -34,7 +34,8 @@ def report_of(
     run: StoredRun, request: Request, require: str | Sequence[str] = (), progress: bool = False, ray: str | None = None
 ) -> Report:
     requirements = [checks.parse(str(text)) for text in ([require] if isinstance(require, str) else require)]
-    if (report := _stored_for(run, request)) is None:
+    report = _stored_for(run, request)
+    if report is None:
         with progress_bar("Measuring", progress) as show:
             report = measured(run, request, lambda done: show(done, 1, ""), ray=ray)
         if not library.is_sample(run) and run.status not in ACTIVE:

@@ -16,7 +16,7 @@ from recsys_core.api.editor import Editor
 from recsys_core.api.explaining import Explainer
 from recsys_core.api.figures import Plots
 from recsys_core.data.options import DataOptions
-from recsys_core.data.rules import Rules, examples
+from recsys_core.data.rules import NO_RULES, Rules, examples
 from recsys_core.data.text import LANGUAGE, WORDS
 from recsys_core.errors import HeedError
 from recsys_core.evaluation.protocol import rank_future
@@ -33,7 +33,7 @@ from recsys_core.insight.costs import Costs
 from recsys_core.insight.report import Report
 from recsys_core.insight.segments import check_columns
 from recsys_core.progress import print_line, print_warnings, progress_bar
-from recsys_core.rank.steering import steered
+from recsys_core.rank.steering import steered, steering_for
 from recsys_core.store import library
 from recsys_core.store.derived import write_grown, write_steered
 from recsys_core.store.files import refuse_existing
@@ -166,6 +166,9 @@ class Run(Explainer):
     def added(self) -> pd.DataFrame | None:
         """For a run from `add_items`: each new or changed item, with the users who have it in their top 10."""
         return self.stored.added
+
+    def check_rules(self, **rules: Any) -> None:
+        steering_for(self.data, NO_RULES.plus(rules))
 
     def saved_with(self, rules: Rules, name: str) -> str:
         """The key of a run in the app's list that has these rules alone. A double click makes one."""

@@ -31,8 +31,8 @@ from recsys_core.views.spec import ATTENTION, LOWERS, NEUTRAL, RAISES, SERIES, f
 
 Trace = dict[str, Any]
 Classes = list[tuple[str, str, np.ndarray]]  # each with its name, its colour and a mask over the items
-PALETTE = [*(colour for colour in SERIES if colour != NEUTRAL), "#1f8ac0", "#e0771b"]
-RISING = [NEUTRAL, "#5f9fd6", "#14a394", "#c29a05", "#dc4446"]
+_PALETTE = [*(colour for colour in SERIES if colour != NEUTRAL), "#1f8ac0", "#e0771b"]
+_RISING = [NEUTRAL, "#5f9fd6", "#14a394", "#c29a05", "#dc4446"]
 _MARKS = {
     "Past items": {"symbol": "circle", "size": 9, "color": RAISES, "line": {"color": "white", "width": 1}},
     "Recommended": {"symbol": "star", "size": 15, "color": LOWERS, "line": {"color": "white", "width": 1}},
@@ -65,7 +65,7 @@ def _points(items: pd.DataFrame, **look: Any) -> Trace:
     return {"mode": "markers", "hoverinfo": "text", **places, **names, **look}
 
 
-def item_traces(items: pd.DataFrame, classes: Classes, keyed: bool, pale: bool) -> list[Trace]:
+def _item_traces(items: pd.DataFrame, classes: Classes, keyed: bool, pale: bool) -> list[Trace]:
     """One for each class, since Plotly takes far longer over a colour for each point. If `keyed`, the legend has it."""
     look = {"type": "scattergl", "showlegend": keyed, "opacity": 0.3 if pale else 0.75}
     return [
@@ -75,7 +75,7 @@ def item_traces(items: pd.DataFrame, classes: Classes, keyed: bool, pale: bool) 
     ]
 
 
-def marked_traces(items: pd.DataFrame, marked: Mapping[str, Sequence[int]], attention: pd.DataFrame) -> list[Trace]:
+def _marked_traces(items: pd.DataFrame, marked: Mapping[str, Sequence[int]], attention: pd.DataFrame) -> list[Trace]:
     """`attention` has a row for each line: its `item`, the `past` item, and its `weight`."""
     lines = [
         {
@@ -99,7 +99,7 @@ def marked_traces(items: pd.DataFrame, marked: Mapping[str, Sequence[int]], atte
     return lines + marks
 
 
-def map_layout(regions: Sequence[Region]) -> dict[str, Any]:
+def _map_layout(regions: Sequence[Region]) -> dict[str, Any]:
     label = {"showarrow": False, "captureevents": True, "bgcolor": faded("#ffffff", 0.8), "yshift": 13}
     label["font"] = {"color": "#1c2128", "size": 11}
     return {
@@ -114,24 +114,12 @@ def map_layout(regions: Sequence[Region]) -> dict[str, Any]:
     }
 
 
-def as_plotly(traces: list[Trace], layout: dict[str, Any], title: str, note: str) -> Any:
-    """A `plotly.graph_objects.Figure`, which says what it is of, and how to read it."""
-    from plotly.graph_objects import Figure
-
-    heading = {
-        "text": _plain(title, 150),
-        "subtitle": {"text": note.replace(". ", ".<br>")},
-        "y": 0.97,
-        "yanchor": "top",
-    }
-    return Figure(traces, layout).update_layout(title=heading, margin={"t": 140}, template="none", height=850)
-
-
 class CatalogueMap:
     """With `keep`, the items' places are stored in the run's folder, so that they are worked out once."""
 
     def __init__(self, run: StoredRun, scorer: Scorer[Any], keep: bool = True) -> None:
-        if (codes := scorer.item_codes()) is None:
+        codes = scorer.item_codes()
+        if codes is None:
             raise HeedError(
                 f"This {run.title} run learned no codes for its items, so there is nothing to place them by."
             )
@@ -140,9 +128,8 @@ class CatalogueMap:
         self._data = scorer.data
         with _PROJECTING:
             places = _stored_places(run, codes, keep and not is_sample(run))
-        self.items = pd.DataFrame(
-            {"x": places[:, 0], "y": places[:, 1], "title": self._data.titles}, self._data.items.index
-        )
+        points = {"x": places[:, 0], "y": places[:, 1], "title": self._data.titles}
+        self.items = pd.DataFrame(points, self._data.items.index)
         self._traits = Traits(self._data)
         self.regions = regions_of(places, self._traits)
         self.caveat = (
@@ -157,7 +144,7 @@ class CatalogueMap:
         """What it can be coloured by, with the labels."""
         gated = {} if self._on_text is None else {TEXT: "Reliance on text"}
         own = {REGION: "Region", EXPOSURE: "Exposure", **gated}
-        return own | {_COLUMN * (name in own) + name: f"Column: {name}" for name in self._data.attributes}
+        return own | {_COLUMN + name if name in own else name: f"Column: {name}" for name in self._data.attributes}
 
     def reading(self, colour: str) -> str:
         users = min(self._data.n_users, _MOST_USERS)
@@ -182,16 +169,24 @@ class CatalogueMap:
             attention = self._attention(number, marked["Recommended"], chosen)
         return {
             "points": self._points(colour, user is not None),
-            "marks": marked_traces(self.items, marked | {"Chosen": chosen}, attention),
-            "layout": map_layout(self.regions),
+            "marks": _marked_traces(self.items, marked | {"Chosen": chosen}, attention),
+            "layout": _map_layout(self.regions),
         }
 
     def plotly(self, colour: str = REGION, user: str | None = None, item: str | None = None) -> Any:
-        figure = self.figure(colour, user, item)
+        """A `plotly.graph_objects.Figure`, which says what it is of, and how to read it."""
+        from plotly.graph_objects import Figure
+
+        drawn = self.figure(colour, user, item)
         whose = "" if user is None else f", with user {self._data.user_names[self._data.user_number(user)]}"
-        title = f"The catalogue of “{self._run.record.name}”{whose}"
-        note = f"{self.reading(colour)} {self.caveat}"
-        return as_plotly(json.loads(figure["points"]) + figure["marks"], figure["layout"], title, note)
+        title = _plain(f"The catalogue of “{self._run.record.name}”{whose}", 150)
+        note = f"{self.reading(colour)} {self.caveat}".replace(". ", ".<br>")
+        heading = {"text": title, "subtitle": {"text": note}, "y": 0.97, "yanchor": "top"}
+        figure = Figure(json.loads(drawn["points"]) + drawn["marks"], drawn["layout"])
+        return figure.update_layout(title=heading, margin={"t": 140}, template="none", height=850)
+
+    def page(self, colour: str, user: str | None, item: str | None) -> str:
+        return self.plotly(colour, user, item).to_html(config={"displaylogo": False})
 
     def shared(self, members: np.ndarray, most: int) -> pd.DataFrame:
         """What these items have more often than the catalogue does, as a page shows it."""
@@ -206,7 +201,9 @@ class CatalogueMap:
 
     def _points_as_json(self, colour: str, pale: bool) -> str:
         """Writing it would otherwise take most of each click's time."""
-        return json.dumps(item_traces(self.items, self._classes(colour), colour != REGION, pale), separators=(",", ":"))
+        return json.dumps(
+            _item_traces(self.items, self._classes(colour), colour != REGION, pale), separators=(",", ":")
+        )
 
     def _attention(self, user: int, listed: list[int], chosen: list[int]) -> pd.DataFrame:
         """The past items that each listed item attends to most. If one of the list is chosen, its own alone."""
@@ -217,9 +214,8 @@ class CatalogueMap:
         if kind and kind.attention and items:
             for item, evidence in zip(items, self._scorer.evidence_of_each(user, items, NO_EDIT), strict=True):
                 found = evidence[model.kinds.index(kind)]
-                rows += [
-                    (item, *pair) for pair in pd.Series(found.attention, found.ids).dropna().nlargest(most).items()
-                ]
+                leading = pd.Series(found.attention, found.ids).dropna().nlargest(most)
+                rows += [(item, past, weight) for past, weight in leading.items()]
         return pd.DataFrame(rows, columns=["item", "past", "weight"])
 
     @cached_property
@@ -237,24 +233,20 @@ class CatalogueMap:
             shares = to_numpy(self._on_text)
             fifths = np.digitize(shares, np.quantile(shares, [0.2, 0.4, 0.6, 0.8]))
             spans = pd.Series(shares).groupby(fifths).agg(lambda some: f"{some.min():.1%} to {some.max():.1%}")
-            return _rising([spans.get(fifth, "") for fifth in range(len(RISING))], fifths)
+            return _rising([spans.get(fifth, "") for fifth in range(len(_RISING))], fifths)
         if colour == REGION:
             named = [(region.label, region.members) for region in self.regions]
         else:
-            values = (
-                labelled(self._data.attributes[colour.removeprefix(_COLUMN)])
-                .groupby(level=0)
-                .first()
-                .reindex(range(len(self.items)))
-            )
-            named = [(value, values.eq(value).to_numpy()) for value in values.value_counts().index[: len(PALETTE)]]
+            column = labelled(self._data.attributes[colour.removeprefix(_COLUMN)])
+            values = column.groupby(level=0).first().reindex(range(len(self.items)))
+            named = [(value, values.eq(value).to_numpy()) for value in values.value_counts().index[: len(_PALETTE)]]
         others = ~np.any([np.zeros(len(self.items), bool), *(members for _, members in named)], axis=0)
-        coloured = [(name, PALETTE[at % len(PALETTE)], members) for at, (name, members) in enumerate(named)]
+        coloured = [(name, _PALETTE[at % len(_PALETTE)], members) for at, (name, members) in enumerate(named)]
         return [("Others", NEUTRAL, others), *coloured]
 
 
 def _rising(names: list[str], levels: np.ndarray) -> Classes:
-    return [(name, RISING[level], levels == level) for level, name in enumerate(names)]
+    return [(name, _RISING[level], levels == level) for level, name in enumerate(names)]
 
 
 def _stored_places(run: StoredRun, codes: torch.Tensor, keep: bool) -> np.ndarray:

@@ -18,9 +18,8 @@ from recsys_core.store.sweeps import Plan
 def train_command(model: str, config: Config, data: Dataset, source: str, seed: int) -> str:
     """The command that trains with this config. `source` is what `--data` takes."""
     options = _set_options(config, data)
-    return command_line(
-        [*_heed(model), "train", model, "--data", source, "--out", "new-run", "--seed", str(seed), *options]
-    )
+    start = [*_heed(model), "train", model, "--data", source, "--out", "new-run", "--seed", str(seed)]
+    return command_line([*start, *options])
 
 
 def run_command(key: str, run: StoredRun) -> str:
@@ -35,7 +34,8 @@ def run_command(key: str, run: StoredRun) -> str:
     if run.record.status != "finished" and isinstance(config, NeuralConfig) and run.epochs_done:
         config = config.model_copy(update={"epochs": run.epochs_done})  # it ends where the run was cut short
     trained = train_command(run.model_type.name, config, run.data, key, run.record.seed)
-    if not (rules := run.record.rules):
+    rules = run.record.rules
+    if not rules:
         return trained
     given = rules.given | ({"exclude": with_commas(rules.exclude)} if rules.exclude else {})
     flags = [
@@ -54,7 +54,8 @@ def sweep_command(plan: Plan, data: Dataset, source: str) -> str:
         budget = {"--search": ",".join(plan.searched), "--trials": plan.trials, "--minutes": plan.minutes}
         options += [str(part) for pair in budget.items() if pair[1] is not None for part in pair]
     else:
-        options += [*["--ablate"] * (not plan.vary), "--seeds", str(plan.seeds)]
+        options += [] if plan.vary else ["--ablate"]
+        options += ["--seeds", str(plan.seeds)]
     start = [*_heed(plan.model), "sweep", plan.model, "--data", source, "--out", "new-sweep", "--seed", str(plan.seed)]
     return command_line([*start, *options])
 
@@ -65,7 +66,7 @@ def resume_command(model: str, folder: Path) -> str:
 
 def _heed(model: str) -> list[str]:
     plugin = ORIGINS.get(model, Origin()).plugin
-    return ["heed", *["--plugin", plugin] * bool(plugin)]
+    return ["heed", "--plugin", plugin] if plugin else ["heed"]
 
 
 def _set_options(config: Config, data: Dataset) -> list[str]:

@@ -1,18 +1,16 @@
-"""Curves: of runs side by side, of one training, and of an audit."""
+"""Curves of runs side by side, and of one training."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 
 import pandas as pd
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.protocol import Ranks
 from recsys_core.evaluation.summary import by_activity, by_popularity
-from recsys_core.explain.verdicts import Finding, curves_table
 from recsys_core.store.runs import StoredRun
-from recsys_core.views.lines import cloud_chart, groups_chart, lines_chart
+from recsys_core.views.lines import groups_chart, lines_chart
 from recsys_core.views.runs import NAMES, if_sampled
-from recsys_core.views.spec import ATTENTION, NEUTRAL, RAISES, SERIES, Figure
+from recsys_core.views.spec import Figure
 
 _READINGS = {
     "recall": "The share of a user's held-out items that are in their top k.",
@@ -23,7 +21,6 @@ _READINGS = {
     "map": "Precision at each hit, averaged.",
     "coverage": "The share of the catalogue that is in anyone's top k.",
 }
-_ORDERS = {"attention": ATTENTION, "share": SERIES[0], "effect": RAISES, "recency": SERIES[2], "random": NEUTRAL}
 
 
 def stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -88,24 +85,3 @@ def training_curves(key: str, run: StoredRun, epoch: int | None = None) -> tuple
     best = f"Epoch 0 is the untrained model. The best NDCG@10 so far is at epoch {run.record.best_epoch}."
     overfit = "If the loss falls on while validation does not rise, the model is memorising."
     return Figure(f"metrics-{key}", valid, best, epochs), Figure(f"loss-{key}", loss, overfit, epochs)
-
-
-def deletion_curves(finding: Finding) -> tuple[Figure, Figure]:
-    """The score and the rank, as the audit removes the evidence in each order."""
-    table = curves_table(finding)
-    lines = partial(lines_chart, table, "removed", series=table["series"].unique(), colours=_ORDERS, x_format=".0%")
-    score = lines("score", ("Evidence removed", "Mean change in score"))
-    rank = lines("rank", ("Evidence removed", "Median rank"), reverse=True)
-    sooner = (
-        "Each line removes the evidence in another order. A good order makes the score fall sooner than random does."
-    )
-    place = "The same removals, seen as the item's place in the user's list."
-    return Figure("deletion", score, sooner, table), Figure("deletion-rank", rank, place, table)
-
-
-def attention_against_effect(finding: Finding) -> Figure:
-    points = pd.DataFrame(finding.points, columns=["attention", "effect"])
-    reading = (
-        "Each dot is one piece of evidence. Where attention can be trusted, the dots leave zero only on the right."
-    )
-    return Figure("attention-effect", cloud_chart(points), reading, points)

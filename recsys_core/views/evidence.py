@@ -15,6 +15,17 @@ from recsys_core.models.base.evidence import USERS, Kind
 from recsys_core.views.bars import columns_chart, waterfall_chart
 from recsys_core.views.spec import Figure
 
+TERMS = {
+    "Score.": "The model's number for one user and one item. Lists are sorted by it. Only its order matters, so it can "
+    "be negative.",
+    "Attention.": "How the model divides 100% among words, neighbours, friends or past items before it blends them. "
+    "It shows where the model looks, which need not be what moves the score.",
+    "Effect.": "The score minus the score without that one piece, measured by running the model again. Plus means "
+    "that the piece raises the score. It is a fact about the model, not about the person.",
+    "Share.": "A piece's own term in the sum that makes the score. Only some models have them.",
+    "⚑": f"Attention and effect disagree: {'; or '.join(FLAGS.values())}.",
+}
+
 
 def evidence_figure(name: str, kind: Kind, pieces: pd.DataFrame, most: int = 8, effect_on: str = "the score") -> Figure:
     """`pieces` has `label`, `attention` and `effect`, and may have the other columns of a receipt's evidence."""

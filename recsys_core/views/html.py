@@ -15,6 +15,7 @@ from recsys_core.explain.whatif import WhatIf, described
 from recsys_core.models.base.contract import Model
 from recsys_core.models.base.evidence import Kind
 from recsys_core.views import spec
+from recsys_core.views.audit import findings_on
 from recsys_core.views.tables import as_json
 
 _TEMPLATES = Environment(
@@ -64,10 +65,9 @@ def _section(kind: Kind, pieces: pd.DataFrame, audit: Audit | None, words: ItemW
     shown = pieces.head(_MOST_ROWS)
     rows = shown[["attention", "share", "effect"]].assign(note=shown["flag"].map(FLAGS))
     rows.insert(0, "", with_notes(shown["label"], shown))
-    findings = [one for one in audit.kinds.values() if one.kind == kind.name] if audit else []
     verdicts = [
         f"Audit of this attention ({subject_of(one, [kind]).lower()}): {one.verdict}. {in_words(one)}"
-        for one in findings
+        for one in findings_on(audit, kind).values()
     ]
     shaded = words is not None and kind.shape == ("item", WORDS) and words.tokens["attention"].any()
     return {

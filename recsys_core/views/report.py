@@ -73,7 +73,8 @@ def _exposure(report: Report) -> Iterator[Figure]:
 
 
 def _segments(report: Report) -> Iterator[Figure]:
-    if (table := report.segments).empty:
+    table = report.segments
+    if table.empty:
         return
     # Heed's own groups always show. Of the columns' many, those furthest behind the rest do.
     behind = ((table["recall"] - table["others"]) / table["margin"]).where(table["by"].isin(report.by), -1e6)
@@ -106,7 +107,8 @@ def _drivers(report: Report) -> Iterator[Figure]:
     series = {"own": ("Evidence removed", SERIES[0]), "other": ("For scale", NEUTRAL)}
     chart = beside_chart(table, {name: look for name, look in series.items() if name in table}, title)
     yield Figure("drivers", chart, reading, table)
-    if found is not None and len(parts := found.parts) > 1:
+    if found is not None and len(found.parts) > 1:
+        parts = found.parts
         series = {"lead": ("Share of the lead", RAISES), "replaced": ("Would change without it", SERIES[0])}
         meanings = "".join(f" “{one.name.capitalize()}” is {one.meaning}." for one in parts.itertuples() if one.meaning)
         reading = (
@@ -117,7 +119,8 @@ def _drivers(report: Report) -> Iterator[Figure]:
 
 
 def _trust(report: Report) -> Iterator[Figure]:
-    if report.trust is None or (table := report.trust.dropna(subset=["attention", "effect", "random"])).empty:
+    table = None if report.trust is None else report.trust.dropna(subset=["attention", "effect", "random"])
+    if table is None or table.empty:
         return
     series = {"attention": ("By attention", ATTENTION), "effect": ("By measured effect", RAISES)}
     series["random"] = ("At random", NEUTRAL)

@@ -10,6 +10,7 @@ from recsys_core.errors import HeedError
 from recsys_core.evaluation.metrics import METRICS
 from recsys_core.evaluation.protocol import Ranks
 from recsys_core.explain.verdicts import subject_of
+from recsys_core.models.base.contract import NeuralModel
 from recsys_core.models.registry import trainable_models
 from recsys_core.store.record import Record
 from recsys_core.store.runs import StoredRun
@@ -45,6 +46,23 @@ def caveats(run: StoredRun) -> str:
     if run.record.ends_undivided:
         return "It was trained again on every event, so its accuracy and segments are from before that."
     return ""
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(round(seconds), 1)} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def training_progress(run: StoredRun) -> tuple[float, str]:
+    """The share that is done, and what it is doing."""
+    epochs = run.epochs_done
+    most = run.record.config.get("epochs")
+    step = "epoch" if issubclass(run.model_type, NeuralModel) else "solution"
+    doing = f"Training: {counted(epochs, step)} done" if epochs else "Training: preparing"
+    if most and epochs:
+        doing += f", at most {duration(run.record.seconds / epochs * (most - epochs))} left"
+    return min(epochs / most, 1.0) if most else 0.0, "Waiting to start" if run.status == "queued" else doing
 
 
 def refuse_mixed(runs: Iterable[StoredRun], what: str) -> None:

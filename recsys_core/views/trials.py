@@ -7,24 +7,42 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.models.base.config import typed
-from recsys_core.views.spec import NEUTRAL, SERIES, SWATCHES, TEXT, Spec, faded, field, layer, only
+from recsys_core.store.sweeps import Plan, Trial
+from recsys_core.training.sweeps.results import trials_table, variants_table
+from recsys_core.training.sweeps.search import FEWEST_FOR_IMPORTANCE, importances
+from recsys_core.views.spec import NEUTRAL, SERIES, SWATCHES, TEXT, Figure, Spec, faded, field, layer, only
 
+IMPORTANCE_COMES_LATER = f"Each setting's importance shows after {FEWEST_FOR_IMPORTANCE} trials."
 _SCORE = {"title": "Validation NDCG@10", "scale": {"zero": False, "padding": 12}}
 _DOT = {"type": "point", "filled": True, "size": 150, "opacity": 1}
 _LINE = {"type": "line", "color": SERIES[0]}
 
 
-def in_order(values: Sequence[Any]) -> list[Any]:
+def _in_order(values: Sequence[Any]) -> list[Any]:
     """Numbers rise, however they were typed. Names stay as they are."""
     return list(values) if isinstance(values[0], str) else sorted(values)
 
 
 def _axis(name: str, values: Sequence[Any], **more: Any) -> dict[str, Any]:
-    order = list(map(typed, in_order(values)))
+    order = list(map(typed, _in_order(values)))
     return {"field": "label", "type": "ordinal", "title": name, "scale": {"domain": order}, **more}
 
 
-def variants_chart(table: pd.DataFrame, by: str, values: Sequence[Any]) -> Spec:
+def variants_figure(key: str, plan: Plan, trials: list[Trial]) -> Figure:
+    table = variants_table(plan, trials)
+    spread = f"The mean and range of {plan.seeds} seeds." if plan.seeds > 1 else "One seed, so a small gap may be luck."
+    if len(plan.vary) == 2:
+        chart = _grid_chart(table, plan.vary)
+    elif len(plan.vary) == 1:
+        [(name, values)] = plan.vary.items()
+        table = table.sort_values(name, key=lambda column: column.map(_in_order(values).index))
+        chart = _variants_chart(table, name, values)
+    else:
+        chart = _variants_chart(table, "variant", list(plan.variants))
+    return Figure(f"sweep-{key}", chart, f"NDCG@10 on validation. {spread} Click a point to open it.", table)
+
+
+def _variants_chart(table: pd.DataFrame, by: str, values: Sequence[Any]) -> Spec:
     """Each variant's mean, with a whisker over its seeds. A line joins numbers, and names get a row each."""
     rows = table[["mean", "low", "high"]].assign(label=table[by].map(typed), pick=table["trial"].map(str))
     named = isinstance(values[0], str | bool)
@@ -40,7 +58,7 @@ def variants_chart(table: pd.DataFrame, by: str, values: Sequence[Any]) -> Spec:
     return Spec(rows, {"height": height, "encoding": {along: axis, "tooltip": tips}, "layer": layers})
 
 
-def grid_chart(table: pd.DataFrame, axes: Mapping[str, Sequence[Any]]) -> Spec:
+def _grid_chart(table: pd.DataFrame, axes: Mapping[str, Sequence[Any]]) -> Spec:
     """Two settings against each other."""
     rows = table[["mean"]].assign(pick=table["trial"].map(str))
     encoding = {}
@@ -57,7 +75,8 @@ def grid_chart(table: pd.DataFrame, axes: Mapping[str, Sequence[Any]]) -> Spec:
     return Spec(rows, {"height": 340, "encoding": encoding, "layer": layers})
 
 
-def search_chart(table: pd.DataFrame) -> Spec:
+def search_figure(key: str, plan: Plan, trials: list[Trial]) -> Figure:
+    table = trials_table(plan, trials)
     rows = table[["trial", "status"]].assign(ndcg=table["ndcg@10"], pick=table["trial"].map(str), role="trial")
     finished = rows[rows["status"] == "finished"]
     best = finished.assign(ndcg=finished["ndcg"].cummax(), role="best")
@@ -76,18 +95,23 @@ def search_chart(table: pd.DataFrame) -> Spec:
         "tooltip": [field("trial"), field("ndcg", format=".4f")],
     }
     drawn = pd.concat([rows.dropna(), best], ignore_index=True)
-    return Spec(drawn, {"height": 340, "encoding": encoding, "layer": layers})
+    reading = "Trial 0 is the starting point. One that fell behind was pruned early. Click a trial to open it."
+    return Figure(f"sweep-{key}", Spec(drawn, {"height": 340, "encoding": encoding, "layer": layers}), reading, table)
 
 
-def importance_chart(table: pd.DataFrame) -> Spec:
-    """Each `setting` with its `importance`."""
+def importance_figure(key: str, plan: Plan, trials: list[Trial]) -> Figure | None:
+    table = pd.DataFrame(importances(plan, trials).items(), columns=["setting", "importance"])
+    if table.empty:
+        return None
     encoding = {
         "x": field("importance", title="Importance", axis={"format": ".0%", "tickCount": 5}),
         "y": {"field": "setting", "sort": "-x", "title": None},
         "tooltip": field("importance", format=".0%"),
     }
     mark = {"type": "bar", "size": 14, "color": SERIES[0]}
-    return Spec(table, {"height": 30 * len(table) + 60, "mark": mark, "encoding": encoding})
+    chart = Spec(table, {"height": 30 * len(table) + 60, "mark": mark, "encoding": encoding})
+    reading = "How far each setting sets the best quarter of the trials apart. With few trials, it is a hint."
+    return Figure(f"importance-{key}", chart, reading, table)
 
 
 def slider_chart(points: pd.DataFrame, stops: Sequence[Any], now: Any, span: tuple[float, float], joined: bool) -> Spec:
