@@ -9,7 +9,7 @@ import pooch
 
 from recsys_core.data.options import DataOptions
 from recsys_core.errors import HeedError
-from recsys_core.ingest.known.formats import licence_of
+from recsys_core.ingest.known import licence_of
 from recsys_core.ingest.read.delimited import as_csv
 from recsys_core.ingest.records import interpret
 from recsys_core.ingest.sources import Source, read_source

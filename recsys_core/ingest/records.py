@@ -193,12 +193,12 @@ def _people(table: Table, roles: dict[str, str], users: pd.Index, notes: list[No
 
 def _accounted(file: FileUse, mapping: Columns, of_events: dict[str, str]) -> FileUse:
     if file.table in ("interactions", "orders"):
-        uses, otherwise = of_events, NOT_USED
+        uses = of_events
     elif not mapping.get(file.table):
         return FileUse(file.name)
     else:
         uses = {header: role for role, header in mapping[file.table].items()}
-        otherwise = "attribute" if file.table in ("items", "users") else NOT_USED
+    otherwise = "attribute" if file.table in ("items", "users") else NOT_USED
 
     def use_of(name: str) -> str:
         """A known format may send a column to another table's role."""

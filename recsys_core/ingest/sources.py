@@ -16,8 +16,7 @@ from recsys_core.data import limits
 from recsys_core.data.notes import FileUse, Note, listed, quoted
 from recsys_core.data.options import DEFAULTS, DataOptions, file_key
 from recsys_core.errors import HeedError
-from recsys_core.ingest.known import formats
-from recsys_core.ingest.known.published import Published
+from recsys_core.ingest.known import Format, Published, recognise
 from recsys_core.ingest.read import archives, databases
 from recsys_core.ingest.read.files import SUFFIXES, Sheet, is_paperwork, sheets_of, stem, suffix
 from recsys_core.ingest.read.layout import OPTIONAL, assign, join_orders, read_parts
@@ -241,9 +240,9 @@ def _with_given(found: Source, name: str, given: Input, options: DataOptions) ->
     return replace(found, tables=tables, unread=found.unread + unread, notes=notes, guessed=found.guessed - {name})
 
 
-def _known(files: list[Path], options: DataOptions) -> formats.Format | None:
+def _known(files: list[Path], options: DataOptions) -> Format | None:
     plain = options.tables or any(spelling(stem(path)) == "interactions" and suffix(path) in SUFFIXES for path in files)
-    return None if plain else formats.recognise([path for path in files if path.is_file()])
+    return None if plain else recognise([path for path in files if path.is_file()])
 
 
 def _sheets(files: list[Path]) -> tuple[list[Sheet], dict[Path, HeedError]]:
@@ -300,7 +299,7 @@ def _read_files(name: str, files: list[Path], options: DataOptions, given: list[
     return Source(name, tables, unread, notes, guessed, choices=choices)
 
 
-def _read_known(name: str, files: list[Path], known: formats.Format, options: DataOptions) -> Source:
+def _read_known(name: str, files: list[Path], known: Format, options: DataOptions) -> Source:
     published = Published([path for path in files if path.is_file()], options)
     tables = known.read(published)
     used = {file.name for table in tables.values() for file in table.files}

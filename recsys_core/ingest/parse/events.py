@@ -34,7 +34,8 @@ def usable_rows(
     """
     dropped = table.cells.iloc[:0].copy()
     if aside is not None and aside.any():
-        table, dropped = replace(table, cells=table.cells[~aside]), table.cells[aside]
+        dropped = table.cells[aside]
+        table = replace(table, cells=table.cells[~aside])
     for role in [role for role in roles if role not in ("user_id", "item_id", "item_list")]:
         if is_blank(table.sample[roles[role]]).all() and is_blank(table.cells[roles[role]]).all():
             notes.append(Note(f"the column {quoted(roles.pop(role))} is empty, and is not used.", file=table.label))
@@ -131,7 +132,8 @@ def with_dislikes(events: pd.DataFrame, dislikes: pd.DataFrame) -> pd.DataFrame:
     if "subset" in events and "subset" not in own and "timestamp" in own:
         # It is as late as the last event before it.
         reached = events["subset"].cummax().to_numpy()[events["timestamp"].searchsorted(own["timestamp"], "right") - 1]
-        beside["subset"] = np.maximum(beside["subset"], reached * (own["timestamp"] >= events["timestamp"].iloc[0]))
+        reached = np.where(own["timestamp"] < events["timestamp"].iloc[0], Subset.TRAIN, reached)
+        beside["subset"] = np.maximum(beside["subset"], reached)
     neutral = {"weight": 0.0, "quantity": 0.0, "order": -1}
     added = beside.assign(
         **own, **{name: neutral[name] for name in neutral if name in events}, flagged=True, aside=True

@@ -1,1 +1,0 @@
-"""Public datasets, as their publishers lay them out."""
