@@ -152,6 +152,13 @@ def test_a_bad_file_gets_a_message_that_names_the_cause(write, content, name, op
         load_data(write(content, name), **options)
 
 
+def test_a_long_file_keeps_its_cells_of_several_lines_and_its_row_numbers(write):
+    text = "user_id,item_id,note\n" + 'u,i,"a\nb"\n' * 40_000
+    assert read_table(write(text)).cells["note"].value_counts().to_dict() == {"a\nb": 40_000}
+    with pytest.raises(HeedError, match="row 40002: 4 cells"):
+        read_table(write(text + "u,i,a,b\n"))
+
+
 CELL = st.text(st.sampled_from("ab7.,;:|\t\n\"' é書"), max_size=6)
 
 
