@@ -45,7 +45,8 @@ def encode_features(table: pd.DataFrame, features: Sequence[str], fitted: np.nda
             places = np.full(len(rows), labels[None])
         else:
             found = categories(table[column]).map(labels).dropna()
-            rows, places = found.index.to_numpy(dtype=np.int64), found.to_numpy(dtype=np.int64)
+            rows = found.index.to_numpy(dtype=np.int64)
+            places = found.to_numpy(dtype=np.int64)
             weights = np.bincount(rows, minlength=len(table))[rows] ** -0.5
         matrix += sparse.csr_array((weights.astype(np.float32), (rows, places)), shape=matrix.shape)
     return matrix
@@ -85,5 +86,6 @@ def categories(values: pd.Series) -> pd.Series:
 
 def _centred_ranks(values: np.ndarray, reference: np.ndarray) -> np.ndarray:
     reference = np.sort(reference[np.isfinite(reference)])
-    below, up_to = np.searchsorted(reference, values, "left"), np.searchsorted(reference, values, "right")
+    below = np.searchsorted(reference, values, "left")
+    up_to = np.searchsorted(reference, values, "right")
     return (below + up_to - len(reference)) / max(len(reference), 1)

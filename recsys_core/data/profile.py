@@ -14,7 +14,8 @@ _MOST_PERIODS = 120
 
 def subsets_table(data: Dataset) -> pd.DataFrame:
     """Each subset's events, and the users that it trains on or can judge."""
-    users, subsets = data.events["user"].to_numpy(), data.events["subset"].to_numpy()
+    users = data.events["user"].to_numpy()
+    subsets = data.events["subset"].to_numpy()
     events = np.bincount(subsets, minlength=len(Subset))
     judged = [judged_users(users, subsets, subset) for subset in (Subset.VALID, Subset.TEST)]
     counts = [np.count_nonzero(data.train.lengths), *judged]
@@ -27,7 +28,8 @@ def activity(data: Dataset) -> pd.DataFrame:
     days = (times.max() - times.min()) / pd.Timedelta(days=1)
     unit = next((unit for unit, length in _PERIODS.items() if days / length <= _MOST_PERIODS), "Y")
     counts = data.events.groupby([times.dt.to_period(unit), "subset"]).size()
-    periods, subsets = counts.index.get_level_values(0), counts.index.get_level_values(1)
+    periods = counts.index.get_level_values(0)
+    subsets = counts.index.get_level_values(1)
     return pd.DataFrame(
         {
             "start": periods.start_time,

@@ -18,7 +18,8 @@ from recsys_core.errors import HeedError
 SPLITS = ("given", "temporal", "last", "last-event", "random", "items", "none")
 HELD_OUT_SHARE = 0.1  # for valid, and again for test
 ENOUGH_USERS = 200  # to judge on, for a temporal split to be the default
-_BEFORE_ALL, _AFTER_ALL = np.iinfo(np.int64).min, np.iinfo(np.int64).max
+_BEFORE_ALL = np.iinfo(np.int64).min
+_AFTER_ALL = np.iinfo(np.int64).max
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,9 @@
 """The words that a model reads, and how it finds them in a text."""
 
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 
 import numpy as np
@@ -46,13 +47,14 @@ def recurring_words(texts: Sequence[str], language: Language) -> list[list[str]]
 class Vocabulary:
     """Reads the first `max_words` known words of a text, in any of their forms."""
 
-    def __init__(self, vocabularies: Mapping[str, Sequence[str]], data: Dataset, max_words: int) -> None:
+    def __init__(self, vocabularies: Mapping[str, Sequence[str]], data: Dataset, max_words: int = sys.maxsize) -> None:
         self.words = list(vocabularies[WORDS])
         self.max_words = max_words
         self._data = data
         self.plain = LANGUAGE not in vocabularies
         self.language = PlainLanguage("en") if self.plain else Language(vocabularies[LANGUAGE][0], set(self.words))
         self._spelt = {word: number for number, word in enumerate(self.words)}
+        self.number = lru_cache(2**17)(self._number)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -69,7 +71,7 @@ class Vocabulary:
     def _by_root(self) -> dict[str, int]:
         return {self.language.root(word): number for word, number in self._spelt.items()}
 
-    def number(self, word: str) -> int:
+    def _number(self, word: str) -> int:
         """Of a token's word, or -1. A stop word is no form of another word: "us" is not "we"."""
         if word in self._spelt:
             return self._spelt[word]

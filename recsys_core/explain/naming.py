@@ -45,7 +45,7 @@ def number_of(model: Model[Any], kind: Kind, name: str) -> int:
     if name in known:
         return known.index(name)
     if kind.labels == WORDS:
-        numbers = Vocabulary(model.vocabularies, model.data, 2).read(name)
+        numbers = Vocabulary(model.vocabularies, model.data).read(name)
         if len(numbers) == 1:
             return int(numbers[0])
     raise HeedError(f"The model does not know the {kind.noun} {name!r}. It reads {len(known):,} {kind.nouns}.")

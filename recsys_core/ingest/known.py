@@ -208,7 +208,8 @@ def _citeulike_pairs(files: Published, name: str, header: tuple[str, str]) -> Ta
 
 
 def _read_recbole(files: Published) -> Tables:
-    found = {name: paths for name, pattern in _RECBOLE_FILES.items() if (paths := files.matching(pattern))}
+    matched = {name: files.matching(pattern) for name, pattern in _RECBOLE_FILES.items()}
+    found = {name: paths for name, paths in matched.items() if paths}
     return {name: _untyped(files.parts(paths, name)) for name, paths in found.items()}
 
 

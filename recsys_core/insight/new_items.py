@@ -28,7 +28,7 @@ def grown(model: Model[Any], data: Dataset, items: np.ndarray, say: Say) -> Mode
     vocabularies = dict(model.vocabularies)
     known = len(model.vocabularies[WORDS])
     if pretrained_in(model):
-        unknown = Vocabulary(vocabularies, data, 0).lacking(data.texts[item] for item in items)
+        unknown = Vocabulary(vocabularies, data).lacking(data.texts[item] for item in items)
         vocabularies[WORDS] = [*vocabularies[WORDS], *unknown]
     with seeded(0, 0):
         larger = type(model)(model.config, data, vocabularies).eval().requires_grad_(False)

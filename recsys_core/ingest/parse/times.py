@@ -14,7 +14,8 @@ from recsys_core.ingest.read.tables import Table
 from recsys_core.ingest.roles import spelling
 
 _UNIT = "datetime64[us]"
-_EARLIEST, _LATEST = pd.Timestamp("1800-01-01"), pd.Timestamp("2200-01-01")
+_EARLIEST = pd.Timestamp("1800-01-01")
+_LATEST = pd.Timestamp("2200-01-01")
 _CALENDAR_DIGITS = {  # by the century that they leave out
     "": r"(?:19|20)\d\d(?:(?:\d\d){0,4}|\d{10}\.?\d{0,6})(?:\.0+)?",
     "20": r"(?:[12]\d{5}|2\d{9}|[12]\d{11})(?:\.0+)?",

@@ -62,7 +62,7 @@ def word_vocabularies(config: Any, data: Dataset, size: int, **choosing: Any) ->
     chosen = {WORDS: learned, LANGUAGE: [language.code]}
     if config.text_encoder == NONE or not learned:
         return chosen
-    rare = Vocabulary(chosen, data, 0).lacking(data.texts)[:_MOST_RARE_WORDS]
+    rare = Vocabulary(chosen, data).lacking(data.texts)[:_MOST_RARE_WORDS]
     return chosen | {WORDS: learned + rare, LEARNED: learned}
 
 
