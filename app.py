@@ -12,10 +12,18 @@ from starlette.responses import FileResponse
 from starlette.routing import Route
 
 from recsys_core.paths import APP_ROOT
+from recsys_core.startup import nothing_collected
 
 ASSETS = APP_ROOT / "assets"
+
+
+def _import_the_pages() -> None:
+    with nothing_collected():
+        import_module("pages.components.pickers")
+
+
 # PyTorch takes seconds to import. The server listens first, so that the browser can load its own part meanwhile.
-_importing = Thread(target=import_module, args=["pages.components.pickers"], daemon=True)
+_importing = Thread(target=_import_the_pages, daemon=True)
 
 
 @asynccontextmanager
@@ -29,9 +37,21 @@ def _plotly(_: Request) -> FileResponse:
     return FileResponse(str(files("plotly") / "package_data" / "plotly.min.js"))
 
 
-def main() -> None:
+def _await_the_imports() -> None:
+    """The browser loads its code for a text or a chart only on meeting the first, so it gets one of each meanwhile."""
+    slot = st.empty()
     if _importing.is_alive():
+        with slot.container():
+            st.html("<p>Heed is starting…</p>")
+            st.vega_lite_chart(
+                {"data": {"sequence": {"start": 0, "stop": 0}}, "mark": "point", "view": {"stroke": None}}
+            )
         _importing.join()
+        slot.empty()
+
+
+def main() -> None:
+    _await_the_imports()
     from pages.components import navigation, runs, subject, view
     from pages.components.pickers import run_picker
     from pages.components.text import showing_errors
