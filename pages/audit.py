@@ -1,20 +1,17 @@
 """Decide whether to trust a run's attention."""
 
-from typing import Any
-
 import streamlit as st
 
 from pages.components import navigation, runs, view
-from pages.components.jobs import offer_job, once
+from pages.components.jobs import offer_job
 from pages.components.second_run import agreement_table, pick_other
 from pages.components.text import notice, notices, page_title
 from pages.components.view import writable
 from pages.components.widgets import file_button, show, show_pair
 from recsys_core import Run
+from recsys_core.api.jobs import next_seed, submit_twin
 from recsys_core.explain.verdicts import Finding
 from recsys_core.jobs import queue
-from recsys_core.models.registry import trainable_models
-from recsys_core.training.fitting import MAX_SEED
 from recsys_core.views.audit import (
     METHOD,
     WHAT_IT_DOES,
@@ -33,15 +30,12 @@ def another_seed(run: Run) -> None:
     if twins := runs.twins(run.stored):
         agreement_table(run, pick_other(run, twins, "The same settings, with another seed"))
         return
-    record = run.stored.record
     lack = "No finished run has these settings and this data with another seed."
     notice(lack if writable() else f"{lack} This server is read-only, so it cannot train one.")
-    if writable() and record.status == "finished" and record.model in trainable_models():
-        seed = (record.seed + 1) % (MAX_SEED + 1)
-        name = f"{record.name[:80]}, seed {seed}"
-        if st.button(f"Train it again with seed {seed}", icon=":material/play_arrow:"):
-            options: dict[str, Any] = {"name": name, "seed": seed, "started_from": runs.current_key()}
-            navigation.go("train", job=once(queue.submit, run.model, run.data, run.settings, **options))
+    seed = next_seed(run.stored)
+    offered = writable() and seed is not None
+    if offered and st.button(f"Train it again with seed {seed}", icon=":material/play_arrow:"):
+        navigation.go("train", job=submit_twin(run.stored, runs.current_key()))
 
 
 def offer_audit(run: Run, why: str) -> None:

@@ -6,12 +6,12 @@ import pandas as pd
 import streamlit as st
 
 from pages.components import runs, view
-from pages.components.jobs import once
 from pages.components.pickers import held_out_subset
 from pages.components.text import command, notice, notices, page_title, plain_table, quiet
 from pages.components.view import writable
 from pages.components.widgets import download, file_button, show, show_pair
 from recsys_core.api.comparing import can_be_judged, epochs_of, ranks_of, training_gain
+from recsys_core.api.jobs import once
 from recsys_core.data.notes import counted
 from recsys_core.evaluation.metrics import MAX_K
 from recsys_core.evaluation.protocol import Ranks

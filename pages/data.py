@@ -11,11 +11,11 @@ from pages.components.data.choices import bound, remembered
 from pages.components.data.mapping import map_columns
 from pages.components.data.origin import kept_datasets, pick_origin
 from pages.components.data.reading import read
-from pages.components.jobs import once
 from pages.components.text import notice, page_title, quiet
 from pages.components.view import require_writable
 from pages.components.wording import as_control
 from recsys_core import HeedError
+from recsys_core.api.jobs import once
 from recsys_core.data.options import DataOptions
 from recsys_core.jobs import queue
 from recsys_core.store.library import keep_dataset

@@ -9,7 +9,6 @@ from pages.components.view import writable
 from pages.components.widgets import draw, word_heatmap
 from recsys_core import Run, WhatIf
 from recsys_core.api.reporting import first_findings
-from recsys_core.insight.findings import TITLES
 from recsys_core.store.library import is_sample
 from recsys_core.views.attention import candidates_figure, graph_figure
 from recsys_core.views.evidence import pieces_of, strongest_table
@@ -53,8 +52,8 @@ def findings(run: Run) -> None:
     if warning := caveats(run.stored):
         notice(warning, "warn")
     found = first_findings(run.stored)
-    for name, sentence in found.items():
-        line(sentence, f"{TITLES[name]}.")
+    for title, sentence in found.items():
+        line(sentence, f"{title}.")
     if not found:
         quiet("There is no report on it yet. One says how accurate it is, what it never shows, and whom it fails.")
     navigation.link("report", "Open the report")

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from pages.components import navigation, runs, subject, view
@@ -21,6 +20,7 @@ from recsys_core.api.publishing import as_download
 from recsys_core.data.notes import command_line, counted
 from recsys_core.data.rules import NO_RULES, Rules
 from recsys_core.views.lines import cost_chart
+from recsys_core.views.runs import costs_in_words
 
 _SLIDERS = {
     "popularity": ("Less popularity", 2.0, "At 1, an item that is twice as popular falls to about twice its place."),
@@ -33,7 +33,6 @@ _TYPED = {
     "at_least": ("At least", "1:genre=poetry", "So many items in each list that pass the test."),
 }
 _LANGUAGES = {"en": "English", "zh": "Chinese"}
-FORMS = {"Accuracy (NDCG@10)": ".4f", "The head's share": ".1%", "Variety": ".2f", "Items shown": ",.0f"}
 
 
 def typed_rules(run: Run) -> Rules:
@@ -118,12 +117,7 @@ def hand_over(run: Run) -> None:
 
 def figures(run: Run, rules: Rules) -> None:
     costs = run.costs
-    rows = []
-    for one in costs.table(rules).itertuples():
-        form = FORMS[one.measure]
-        interval = "" if pd.isna(one.low) else f" ({one.low:+{form}} to {one.high:+{form}})"
-        rows.append((one.measure, f"{one.before:{form}}", f"{one.after:{form}}", f"{one.change:+{form}}{interval}"))
-    plain_table(pd.DataFrame(rows, columns=["", "With no rules", "With these", "Change (95% interval)"]))
+    plain_table(costs_in_words(costs.table(rules)))
     where = "on validation" if costs.on_valid else "with no accuracy, as this run has no validation events left to find"
     quiet(f"The top ten of {counted(len(costs.users), 'user')}, {where}. The head is the top 1% of items.")
     for warning in costs.warnings(rules):

@@ -5,13 +5,14 @@ from typing import Any
 import streamlit as st
 
 from pages.components import runs, view
-from pages.components.jobs import bring_into_view, job_panel, once
+from pages.components.jobs import bring_into_view, job_panel
 from pages.components.pickers import pick_data
 from pages.components.sliders import Start, pressed, settings_form
 from pages.components.sweeps import sweep_panel
 from pages.components.text import command, line, notice, page_title, quiet, showing_errors
 from pages.components.view import require_writable
 from pages.components.widgets import Row, row_list
+from recsys_core.api.jobs import once
 from recsys_core.data.notes import counted
 from recsys_core.jobs import queue
 from recsys_core.models.base.config import spelled

@@ -103,6 +103,24 @@ def test_the_pages_import_no_command_and_no_other_page():
             assert not imported.startswith(barred), f"{importer} imports {imported}"
 
 
+def used_past_the_api(path):
+    """The core's modules, outside `api` and `views`, that a page takes more than a type for an annotation from."""
+    hints = [getattr(node, field, None) for node in nodes_of(path) for field in ("annotation", "returns")]
+    hinted = {node for hint in filter(None, hints) for node in ast.walk(hint)}
+    used = {node.id for node in nodes_of(path) if isinstance(node, ast.Name) and node not in hinted}
+    for name in imports_of(path):
+        home, _, last = name.rpartition(".")
+        if last in used and home.startswith("recsys_core.") and home.split(".")[1] not in ("api", "views"):
+            yield name if (dotted(path), name) in own_imports() else home
+
+
+def test_the_pages_reach_no_further_past_the_api_and_the_views():
+    """What remains is mostly the Data, Train and Runs pages, which work on files and jobs. Lower the number freely."""
+    reached = {name for path in (APP_ROOT / "pages").rglob("*.py") for name in used_past_the_api(path)}
+    assert not [name for name in reached if name.startswith("recsys_core.rank")]
+    assert len(reached) <= 47, sorted(reached)
+
+
 def test_the_core_imports_no_page_library_and_no_pickle():
     used = {name.split(".")[0] for path in CORE.rglob("*.py") for name in imports_of(path)}
     assert "torch" in used

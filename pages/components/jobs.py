@@ -1,9 +1,7 @@
-"""Starting a job, and watching it. All of its state is in its folder, so a reload loses nothing."""
+"""A job as it runs, and a training's curves. All of its state is in its folder, so a reload loses nothing."""
 
-import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
 
 import streamlit as st
 
@@ -12,41 +10,18 @@ from pages.components.text import bar_table, heading, line, notice, notices, qui
 from pages.components.view import writable
 from pages.components.widgets import shaded_words, show, show_pair
 from recsys_core.api.comparing import change_between, detectable, remembered_diff, training_gain
-from recsys_core.data.dataset import Dataset
 from recsys_core.data.notes import counted
 from recsys_core.explain.snapshots import Attention, Snapshots, is_milestone
 from recsys_core.jobs import queue
 from recsys_core.models.registry import trainable_models
 from recsys_core.store.activity import ACTIVE, Task, is_active, mark_of, stop_file
-from recsys_core.store.library import own_runs
 from recsys_core.store.runs import StoredRun
-from recsys_core.store.sweeps import own_sweeps
 from recsys_core.views.audit import Tone, on_training
 from recsys_core.views.curves import training_curves
 from recsys_core.views.runs import training_progress
 
-Keys = TypeVar("Keys", str, list[str])
-_STARTED = dict[str, Any]()
-_LOCK = threading.Lock()
 _TONES: dict[str, Tone] = {"finished": "good", "failed": "bad", "interrupted": "warn", "stopped": "warn"}
 _MOST_PIECES = 4
-
-
-def once(submit: Callable[..., Keys], *arguments: Any, **options: Any) -> Keys:
-    """What `submit` returns. While a job that it started with these arguments is active, it is not called again."""
-    plain = [one.digest if isinstance(one, Dataset) else one for one in arguments]
-    request = repr((submit.__name__, plain, options))
-    with _LOCK:
-        for ended in [one for one, keys in _STARTED.items() if not _active(keys)]:
-            del _STARTED[ended]
-        if request not in _STARTED:
-            _STARTED[request] = submit(*arguments, **options)
-        return _STARTED[request]
-
-
-def _active(keys: str | list[str]) -> bool:
-    each = [keys] if isinstance(keys, str) else keys
-    return any(is_active(own_runs() / key, "train") or is_active(own_sweeps() / key, "sweep") for key in each)
 
 
 @st.fragment(run_every=1)

@@ -11,18 +11,17 @@ import pandas as pd
 import streamlit as st
 
 from pages.components import runs, view
-from pages.components.jobs import once
 from pages.components.text import quiet, showing_errors
 from pages.components.widgets import download, draw
 from recsys_core import HeedError
+from recsys_core.api.jobs import once, plan_around
 from recsys_core.data.dataset import Dataset
 from recsys_core.jobs import queue
-from recsys_core.models.base.config import Config, Setting, spelled, typed
+from recsys_core.models.base.config import Config, Setting
 from recsys_core.models.base.contract import Model
 from recsys_core.store.sweeps import Plan, Settings, list_sweeps
-from recsys_core.training.sweeps.planning import make_plan, values_around
-from recsys_core.training.sweeps.results import Response, Tried, response_to, tried_on
-from recsys_core.views.trials import slider_chart
+from recsys_core.training.sweeps.results import Tried, response_to, tried_on
+from recsys_core.views.trials import slider_figure
 
 _ACROSS = 4
 
@@ -83,7 +82,9 @@ def settings_form(start: Start) -> None:
                 with column, st.container(gap=None, key=f"setting-{name}"):
                     stops = _widget(settings[name], getattr(start.config, name), now[name], start)
                     if name in responses:
-                        _curve(name, responses[name], stops, now[name], span)
+                        curve = slider_figure(name, responses[name], stops, now[name], span)
+                        draw(*curve[:3])
+                        quiet(curve.reading)
                     elif len(stops) > 1:
                         _offer(start, settings[name])
 
@@ -138,33 +139,13 @@ def _widget(setting: Setting, first: Any, value: Any, start: Start) -> list[Any]
     return [low, high]
 
 
-def _curve(name: str, found: Response, stops: list[Any], now: Any, span: tuple[float, float]) -> None:
-    points, others = found
-    best = points.loc[points["ndcg"].idxmax()]
-    reading = f"{points['ndcg'].min():.3f} to {best['ndcg']:.3f}, best at {typed(best['value'])}."
-    if others is None:
-        reading += " Other settings varied too."
-    elif others:
-        reading += f" Tried with {' and '.join(spelled(others)) if len(others) < 3 else 'several settings different'}."
-    if isinstance(now, str):
-        stops = list(dict.fromkeys([*stops, now, *points["value"]]))
-    joined = others is not None and not isinstance(now, str | bool)
-    draw(f"slider-{name}", slider_chart(points, stops, now, span, joined), reading)
-    quiet(reading)
-
-
 def _offer(start: Start, setting: Setting) -> None:
     name = setting.name
-    now = start.settings
     explained = "Nothing on this data shows that yet. This trains a few values of it, and draws their curve here."
     if not pressed("What does it do?", key=f"try-{name}", type="tertiary", help=explained):
         return
-    values = []
-    for value in values_around(setting, now[name]):
-        with suppress(HeedError):  # it clashes with another setting
-            values.append(getattr(start.config.checked(now | {name: value}), name))
     with showing_errors():
-        plan = make_plan(start.model_type.name, start.data, now, vary={name: [now[name], *values]}, seed=start.seed)
+        plan = plan_around(setting, start.model_type, start.data, start.settings, start.seed)
         start.sweep(plan, f"Sensitivity to {name}")
 
 

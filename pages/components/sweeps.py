@@ -8,14 +8,13 @@ from pages.components import view
 from pages.components.jobs import ending_notice, progress, resume_button, stop_button, watching
 from pages.components.text import heading, line, notice, quiet
 from pages.components.widgets import Row, row_list, show
+from recsys_core.api.jobs import submit_trial
 from recsys_core.data.notes import counted
-from recsys_core.jobs import queue
 from recsys_core.models.base.config import spelled
 from recsys_core.store.activity import ACTIVE
 from recsys_core.store.library import delete_sweep
 from recsys_core.store.sweeps import Plan, StoredSweep, Trial
 from recsys_core.training.sweeps import results
-from recsys_core.training.sweeps.running import as_run
 from recsys_core.views.runs import duration
 from recsys_core.views.trials import IMPORTANCE_COMES_LATER, importance_figure, search_figure, variants_figure
 
@@ -41,9 +40,7 @@ def sweep_panel(key: str, sweep: StoredSweep) -> None:
 
 
 def _open(sweep: StoredSweep, trial: Trial) -> None:
-    folder = as_run(sweep, trial)
-    queue.start(folder, "train")
-    view.put(job=folder.name)
+    view.put(job=submit_trial(sweep, trial))
     st.rerun()
 
 

@@ -140,7 +140,8 @@ class Explainer:
         added = WhatIf(add_items=history).add_items  # type: ignore[arg-type]
         what_if = what_if or WhatIf()
         what_if = replace(what_if, add_items=added + what_if.add_items)
-        number, edit = self._checked_request(user, self._without_unknown(what_if))
+        self._need_someone(user, what_if)
+        number, edit = self._request(user, self._without_unknown(what_if))
         return self._marked(lists.recommend(self._under(rules), number, k, edit))
 
     def recommend_all(self, k: int = 10, **rules: Any) -> pd.DataFrame:
@@ -228,7 +229,7 @@ class Explainer:
     @remembered
     def explain(self, user: str | None, item: str, *, what_if: WhatIf | None = None) -> receipts.Explanation:
         """The receipt for any item, recommended or not."""
-        self._checked_request(user, what_if)
+        self._need_someone(user, what_if)
         draw = partial(self._receipt_html, user, item, what_if, "cell")
         return notebook.Explanation.of(self._explained(user, item, what_if), draw)
 
@@ -278,7 +279,8 @@ class Explainer:
     @remembered
     def contrast(self, user: str | None, item: str, other: str, *, what_if: WhatIf | None = None) -> receipts.Contrast:
         """Why this item and not that one."""
-        number, edit = self._checked_request(user, what_if)
+        self._need_someone(user, what_if)
+        number, edit = self._request(user, what_if)
         return receipts.contrast(self._scorer, number, self._item(item), self._item(other), edit)
 
     @remembered
@@ -286,7 +288,8 @@ class Explainer:
         self, user: str | None, item: str, k: int = 10, *, kind: str | None = None, what_if: WhatIf | None = None
     ) -> counterfactuals.Counterfactual:
         """A few pieces of evidence, of one kind or any, without which the item leaves the top k."""
-        number, _ = self._checked_request(user, what_if)
+        self._need_someone(user, what_if)
+        number, _ = self._request(user, what_if)
         return counterfactuals.counterfactual(self._scorer, number, self._item(item), k, what_if, kind)
 
     def effects(self, pairs: pd.DataFrame | Iterable[tuple[str, str]]) -> pd.DataFrame:
@@ -432,11 +435,10 @@ class Explainer:
             check_removals(edit, self._lister, number)
         return number, edit
 
-    def _checked_request(self, user: str | None, what_if: WhatIf | None) -> tuple[int, Edit]:
+    def _need_someone(self, user: str | None, what_if: WhatIf | None) -> None:
         """In a program, a new user with nothing at all is most likely a forgotten argument."""
         if not self._shared and is_blank(user, what_if or WhatIf()):
             raise HeedError("There is nobody to ask for.", "Name a {user}, or give a new user's {history}.")
-        return self._request(user, what_if)
 
     def _reading(self, item: str | NewItem, what_if: WhatIf | None) -> tuple[int, Edit]:
         if isinstance(item, NewItem):

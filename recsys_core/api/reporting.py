@@ -8,6 +8,7 @@ from typing import Any
 
 from recsys_core.errors import HeedError
 from recsys_core.insight import checks
+from recsys_core.insight.findings import TITLES
 from recsys_core.insight.report import Report, trust_in
 from recsys_core.jobs import queue
 from recsys_core.jobs.tasks import baseline_for, measured
@@ -75,13 +76,14 @@ def sample_report(run: StoredRun, request: Request) -> Report:
 
 
 def first_findings(run: StoredRun) -> dict[str, str]:
-    """The stored report's or, if the run is small, those that need no effects."""
-    if report := last_report(run)[0]:
-        return completed(run, report).findings
+    """By title: the stored report's or, if the run is small, those that need no effects."""
+    report = last_report(run)[0]
+    if report:
+        return {TITLES[name]: finding for name, finding in completed(run, report).findings.items()}
     if run.status in ACTIVE or run.data.n_users * run.data.n_items > _QUICK:
         return {}
     findings = completed(run, _in_memory(run.folder, run.version, Request(), False)).findings
-    return {name: findings[name] for name in ("accuracy", "exposure", "segments")}
+    return {TITLES[name]: findings[name] for name in ("accuracy", "exposure", "segments")}
 
 
 def submit_report(run: StoredRun, request: Request) -> None:

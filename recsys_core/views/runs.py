@@ -16,6 +16,7 @@ from recsys_core.store.record import Record
 from recsys_core.store.runs import StoredRun
 
 NAMES = METRICS | {"coverage": "Coverage"}
+_FORMS = {"Accuracy (NDCG@10)": ".4f", "The head's share": ".1%", "Variety": ".2f", "Items shown": ",.0f"}
 
 
 def unfinished(run: StoredRun, record: Record) -> str:
@@ -143,3 +144,13 @@ def _verdicts(run: StoredRun) -> str:
         return "not audited" if any(kind.attention for kind in kinds) else ""
     found = (finding for finding in audit.kinds.values() if finding.verdict != "no attention")
     return "; ".join(f"{one.part or subject_of(one, kinds).lower()}: {one.verdict}" for one in found)
+
+
+def costs_in_words(costs: pd.DataFrame) -> pd.DataFrame:
+    """Of `Costs.table`."""
+    rows = []
+    for one in costs.itertuples():
+        form = _FORMS[one.measure]
+        interval = "" if pd.isna(one.low) else f" ({one.low:+{form}} to {one.high:+{form}})"
+        rows.append((one.measure, f"{one.before:{form}}", f"{one.after:{form}}", f"{one.change:+{form}}{interval}"))
+    return pd.DataFrame(rows, columns=["", "With no rules", "With these", "Change (95% interval)"])

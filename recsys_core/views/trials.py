@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsys_core.models.base.config import typed
+from recsys_core.models.base.config import spelled, typed
 from recsys_core.store.sweeps import Plan, Trial
-from recsys_core.training.sweeps.results import trials_table, variants_table
+from recsys_core.training.sweeps.results import Response, trials_table, variants_table
 from recsys_core.training.sweeps.search import FEWEST_FOR_IMPORTANCE, importances
 from recsys_core.views.spec import NEUTRAL, SERIES, SWATCHES, TEXT, Figure, Spec, faded, field, layer, only
 
@@ -114,7 +114,21 @@ def importance_figure(key: str, plan: Plan, trials: list[Trial]) -> Figure | Non
     return Figure(f"importance-{key}", chart, reading, table)
 
 
-def slider_chart(points: pd.DataFrame, stops: Sequence[Any], now: Any, span: tuple[float, float], joined: bool) -> Spec:
+def slider_figure(name: str, found: Response, stops: list[Any], now: Any, span: tuple[float, float]) -> Figure:
+    points, others = found
+    best = points.loc[points["ndcg"].idxmax()]
+    reading = f"{points['ndcg'].min():.3f} to {best['ndcg']:.3f}, best at {typed(best['value'])}."
+    if others is None:
+        reading += " Other settings varied too."
+    elif others:
+        reading += f" Tried with {' and '.join(spelled(others)) if len(others) < 3 else 'several settings different'}."
+    if isinstance(now, str):
+        stops = list(dict.fromkeys([*stops, now, *points["value"]]))
+    joined = others is not None and not isinstance(now, str | bool)
+    return Figure(f"slider-{name}", _slider_chart(points, stops, now, span, joined), reading, points)
+
+
+def _slider_chart(points: pd.DataFrame, stops: list[Any], now: Any, span: tuple[float, float], joined: bool) -> Spec:
     """`ndcg` against a setting's `value`, to stand under a slider with these `stops`. Its height covers `span`."""
 
     def along(value: Any) -> float:
