@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import recsys_core as heed
+from recsys_core.store.reports import read_report
 from recsys_core.store.runs import StoredRun
 from recsys_core.store.sweeps import StoredSweep
 from recsys_core.store.zips import verify
@@ -65,3 +66,30 @@ def test_a_run_with_a_version_2_dataset_scores_and_explains_as_it_did(name):
     assert receipt.parts.set_index("name")["value"].to_dict() == pytest.approx(expected["parts"], abs=1e-4)
     assert run.evaluate().metrics["ndcg@10"] == pytest.approx(expected["ndcg@10"])
     assert (len(run.data.dislikes), run.data.has_weights, run.data.user_names[3]) == (2, True, "Reader 3")
+
+
+FORMAT_2 = STORED.with_name("format-2")
+EXPECTED_TODAY = json.loads((FORMAT_2 / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("name", EXPECTED_TODAY)
+def test_a_version_2_run_lists_and_explains_as_it_did(name):
+    verify(StoredRun(FORMAT_2 / name))
+    run, expected = heed.load_run(FORMAT_2 / name), EXPECTED_TODAY[name]
+    measured = {
+        "scores": lambda: run.recommend_all(3)["score"],
+        "effects": lambda: run.explain("u000", expected["item"]).evidence["effect"],
+        "new_user": lambda: run.recommend(history=["i003", "i007"])["score"],
+        "draft": lambda: run.words(text="Kings sailed the seas for gold")["effect"].dropna(),
+    }
+    for what in expected.keys() - {"item", "lists", "ndcg@10"}:
+        assert list(measured[what]()) == pytest.approx(expected[what], abs=1e-4), what
+    assert list(run.recommend("u000", 5)["item_id"]) == expected["lists"]
+    assert run.evaluate().metrics["ndcg@10"] == pytest.approx(expected["ndcg@10"])
+
+
+def test_a_version_2_run_keeps_its_audit_its_report_and_its_snapshots():
+    run = StoredRun(FORMAT_2 / "trio")
+    assert run.audit.kinds["history"].verdict == "exact" and run.audit.untrained
+    assert read_report(run).exposure.users == 16
+    assert run.snapshots.epochs == [0, 1, 2]
