@@ -14,7 +14,7 @@ from pages.components import view
 from pages.components.text import line, quiet
 from recsys_core.paths import APP_ROOT
 from recsys_core.views.saving import Format, picture
-from recsys_core.views.spec import ATTENTION, LOWERS, RAISES, Figure, Spec, faded, shorten
+from recsys_core.views.spec import ATTENTION, FITTED, LOWERS, RAISES, Figure, Spec, faded, shorten
 from recsys_core.views.tables import as_csv
 
 _MOST_CHARACTERS = 12_000
@@ -169,7 +169,7 @@ def draw(name: str, chart: Spec, reading: str, on_click: Callable[[str], None] |
     """`on_click` gets a mark's `pick`, or what the table has for an axis label."""
     key = f"chart-{name}"
     with st.container(key=f"{'pick' if on_click else 'frame'}{'-wide' if chart.wide else ''}-{key}"):
-        spec = chart.spec | {"usermeta": _AS_SVG}
+        spec = {"autosize": FITTED, "usermeta": _AS_SVG, **chart.spec}
         st.vega_lite_chart(chart.data, spec, width="stretch", key=key, alt=reading or None)
         if on_click:
             sides = [side for side in ("row", "column") if f"{side}_pick" in chart.data]

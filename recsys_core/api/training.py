@@ -147,7 +147,7 @@ def wrap(score: Score, data: Data, name: str | None = None, out: PathLike | None
     registry.TRAINED_ELSEWHERE[key] = type(model)
     registry.ORIGINS[key] = registry.origin_now() or registry.Origin(plugin=f"a call of wrap, as “{model.title}”")
     if not (is_run(folder) and read_record(folder).model == key):
-        _store(folder, model, judged, name=model.title, warnings=[model.no_evidence] * (not model.kinds))
+        _store(folder, model, judged, name=model.title, warnings=[] if model.kinds else [model.no_evidence])
     return _opened(folder)
 
 

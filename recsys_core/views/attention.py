@@ -12,7 +12,7 @@ from recsys_core.models.base.evidence import PIECES, Kind
 from recsys_core.views.bars import columns_chart
 from recsys_core.views.evidence import strongest
 from recsys_core.views.heatmaps import as_numbers, heatmap
-from recsys_core.views.spec import ATTENTION, FITTED, NEUTRAL, SERIES, TEXT, WHOLE, Figure, Spec, field, only, shorten
+from recsys_core.views.spec import ATTENTION, NEUTRAL, SERIES, TEXT, WHOLE, Figure, Spec, field, only, shorten
 
 MOST_ATTENDED = 16
 MOST_NEWEST = 30
@@ -157,7 +157,6 @@ def _graph_spec(levels: int) -> dict[str, Any]:
     down = {"domain": [-1.1, levels - 0.5], "nice": False, "zero": False, "reverse": True}
     return {
         "height": round(_ROW * (levels + 0.6)),
-        "autosize": FITTED,
         "encoding": {
             "x": field("x", scale={"domain": [-1, 1]}, axis=None),
             "y": field("y", scale=down, axis=None),

@@ -8,7 +8,6 @@ import pandas as pd
 
 from recsys_core.views.spec import (
     ATTENTION,
-    FITTED,
     LOWERS,
     NEUTRAL,
     RAISES,
@@ -96,7 +95,7 @@ def _bars(bars: list[Any], width: int, axis: dict[str, Any] | None, align: str, 
         ),
     ]
     encoding = {"y": labels_axis("row", "place", labelLimit=on_a_phone(100, 270)), "tooltip": tips}
-    spec = {"height": height, "autosize": FITTED, "encoding": encoding, "layer": layers}
+    spec = {"height": height, "encoding": encoding, "layer": layers}
     names = ["place", "row", "row_whole", "label", "measure", "value", "number", "at", "start", "end", "colour"]
     return Spec(pd.DataFrame(bars, columns=names), spec, wide=width > _MOST_ON_A_PHONE)
 

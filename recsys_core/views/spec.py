@@ -23,7 +23,7 @@ SERIES = ["#14a394", "#dc4446", "#c29a05", "#8a94a3", "#5da130", "#a9714b", "#e5
 DASHES = [[1, 0], [7, 3], [2, 2], [10, 3, 2, 3], [4, 4], [3, 6], [12, 4]]
 SHAPES = ["circle", "square", "triangle-up", "cross", "diamond", "triangle-right", "triangle-down"]
 TEXT = {"type": "text", "color": "currentColor", "fontSize": 11}  # a mark, in the colour of the page's theme
-# The whole chart, labels included, then stretches with the page.
+# The whole chart stretches with the page, and makes room for its labels again when its table changes.
 FITTED = {"type": "fit", "contains": "padding", "resize": True}
 
 
