@@ -33,6 +33,12 @@ def test_the_effects_of_many_pairs_are_those_of_their_receipts(model):
     pd.testing.assert_frame_equal(found, expected[found.columns].reset_index(drop=True), atol=1e-4)
 
 
+def test_changing_an_answer_does_not_change_the_next(ease):
+    first = ease.recommend("reader-003")
+    first["score"] = 0.0
+    assert ease.recommend("reader-003")["score"].all()
+
+
 def test_what_is_not_pairs_gets_a_message(ease):
     with pytest.raises(heed.HeedError, match=r"takes \(user, item\) pairs"):
         ease.effects(["reader-003"])

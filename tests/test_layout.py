@@ -174,6 +174,8 @@ lacks("altair")
 from tests.app.driving import charts, visit
 assert charts(visit("overview"))
 lacks("torch._dynamo", "scipy.stats", "altair", "openpyxl", "optuna")
+assert charts(visit("report", run="sample-ease"))
+lacks("altair")
 """
 
 
