@@ -66,7 +66,8 @@ def main() -> None:
     came = view.arrive(page.url_path)
     navigation.go_if_asked()
     view.script((ASSETS / "history.js").read_text(encoding="utf-8"))
-    name, menu = page.url_path or "overview", st.sidebar.container(key="menu", gap=None)
+    name = page.url_path or "overview"
+    menu = st.sidebar.container(key="menu", gap=None)
     navigation.tabs(name)
     with showing_errors():
         run_picker()

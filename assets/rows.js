@@ -10,7 +10,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
     const button = Object.assign(document.createElement("button"), { className: `row ${row.state}` });
     button.dataset.id = row.id;
     button.setAttribute("aria-pressed", row.state !== "");
-    button.onclick = () => {
+    button.onclick = (event) => {
+      if (event.detail > 1) return;  // the first click of a double click may have scrolled another row under the pointer
       setTriggerValue("clicked", row.id);
       // What a row opens stands beside the list on a wide screen, and below it on a narrow one.
       const opened = data.opens && document.querySelector(`.st-key-${data.opens}`);

@@ -148,7 +148,8 @@ def _against(key: str, before_key: str) -> None:
 
 
 def learning(key: str, run: StoredRun) -> None:
-    epochs, snapshots = run.epochs, run.snapshots
+    epochs = run.epochs
+    snapshots = run.snapshots
     if epochs.empty or epochs["loss"].isna().all():
         return
     view.about(run=run.record.name)

@@ -78,7 +78,8 @@ def offer_another(run: Run, fits: Callable[[str], object]) -> NoReturn:
     for key, other in runs.others(run.stored).items():
         if fits(key):
             st.button(f"Switch to {other.title}", type="primary", on_click=subject.show_run, args=(key,))
-            name, dataset = other.record.name, other.record.dataset
+            name = other.record.name
+            dataset = other.record.dataset
             st.text(name if dataset in name else f"{name}, on {dataset}")
             break
     view.stop()

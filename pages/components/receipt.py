@@ -69,7 +69,8 @@ def _titles(run: Run) -> dict[str, str]:
 
 
 def _one_kind(run: Run, receipt: Explanation, kind: Kind, what_if: WhatIf) -> None:
-    user, item = receipt.user_id, receipt.item_id
+    user = receipt.user_id
+    item = receipt.item_id
     pieces = pieces_of(receipt, kind)
     evidence_chart("evidence", kind, pieces)
     if kind == run.text_kind:
@@ -90,7 +91,8 @@ def _one_kind(run: Run, receipt: Explanation, kind: Kind, what_if: WhatIf) -> No
 
 
 def _counterfactual(run: Run, receipt: Explanation, what_if: WhatIf, k: int) -> None:
-    user, item = receipt.user_id, receipt.item_id
+    user = receipt.user_id
+    item = receipt.item_id
     with st.expander(f"What would drop it from the top {k}?", key="counterfactual", on_change="rerun") as box:
         if not box.open:
             return

@@ -71,7 +71,8 @@ def pressed(label: str, **look: Any) -> bool:
 def settings_form(start: Start) -> None:
     settings = start.config.settings()
     now = start.settings
-    responses = {name: found for name in settings if (found := response_to(name, now, start.tried))}
+    found = {name: response_to(name, now, start.tried) for name in settings}
+    responses = {name: response for name, response in found.items() if response}
     points = {name: found.points for name, found in responses.items()}
     every = pd.concat(points, names=["setting"]).reset_index("setting") if points else pd.DataFrame({"ndcg": []})
     span = every["ndcg"].min(), every["ndcg"].max()
@@ -126,7 +127,8 @@ def _widget(setting: Setting, first: Any, value: Any, start: Start) -> list[Any]
         else:
             st.text_input(label, **shared)
         return list(setting.options)
-    low, high = min(setting.low, first, value), max(setting.high, first, value)  # one with no bounds may lie outside
+    low = min(setting.low, first, value)  # one with no bounds may lie outside
+    high = max(setting.high, first, value)
     if setting.log or low == high:
         stops = sorted({*_stops(setting, first), value})
         st.select_slider(label, stops, format_func="{:g}".format, **shared)

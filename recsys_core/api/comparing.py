@@ -126,7 +126,8 @@ def compare(a: Run, b: Run, k: int = 10, *, on: str | None = None) -> Comparison
     pair = (a.stored, b.stored)
     lists = diff(a, b, k)
     on = on or ("valid" if all(can_be_judged(run, "valid") for run in pair) else "test")
-    said = [f"“{run.record.name}” is {how}." for run in pair if (how := unfinished(run, run.record))]
+    states = [(run.record.name, unfinished(run, run.record)) for run in pair]
+    said = [f"“{name}” is {state}." for name, state in states if state]
     rows = {}
     per_user = pd.DataFrame(columns=["user_id", "before", "after", "change"])
     if pair[0].record.fingerprint == pair[1].record.fingerprint:

@@ -70,7 +70,8 @@ def waterfall_chart(steps: pd.DataFrame) -> Spec:
     ends = np.append(0, values.cumsum())
     numbers = [*(f"{value:+z.3f}" for value in values), f"{ends[-1]:.3f}"]
     edges = 0.84 * (ends - ends.min()) / max(np.ptp(ends), 1e-9)  # the rest of the width is for the numbers
-    starts, stops = np.append(edges[:-1], edges[0]), np.append(edges[1:], edges[-1])
+    starts = np.append(edges[:-1], edges[0])
+    stops = np.append(edges[1:], edges[-1])
     beside = np.maximum(starts, stops) + 0.012
     colours = [*map(_signed, values), NEUTRAL]
     names = range(len(labels)), axis_labels(labels), axis_labels(labels, WHOLE), labels, ["Term"] * len(labels)

@@ -29,7 +29,11 @@ from recsys_core.views.spec import (
 )
 
 _MOST_ON_A_PHONE = 8  # columns
-_WIDTH, _SIZE, _LINE, _GAP = 560, 14, 24, 1.5  # in pixels
+# In pixels.
+_WIDTH = 560
+_SIZE = 14
+_LINE = 24
+_GAP = 1.5
 # In em, near enough to Arial's: each piece is centred in its own box, so an error does not add up along a line.
 _WIDTHS = dict.fromkeys(" !'(),-./:;I[]fijlrt|’", 0.28) | dict.fromkeys("%@MWmw—", 0.86)
 _UNREAD = regex.compile(r"\n|[^\S\n]+|\p{East_Asian_Width=W}|[^\s\p{East_Asian_Width=W}]{1,30}")

@@ -258,9 +258,10 @@ def test_on_a_phone_a_tapped_row_opens_in_view_nothing_is_cut_off_and_in_the_dar
     expect(page.get_by_role("heading", name=title)).to_be_in_viewport()
     settle(page)
     assert page.evaluate(FAINT) == page.evaluate(HIDDEN) == []
+    listed(page).nth(9).dispatch_event("click", {"detail": 2})  # where a double click's second half would now land
     page.get_by_role("radio", name="Past items").click()
     expect(page.locator(DRAWN)).to_contain_text("Effect")
-    assert page.evaluate(HIDDEN) == []
+    assert page.evaluate(HIDDEN) == [] and page.get_by_role("heading", name=title).count() == 1
     page.goto("/curves?run=sample-ease&runs=sample-ease/sample-itemknn/sample-trending")
     expect(page.locator(DRAWN)).to_have_count(4)
     assert page.evaluate(HIDDEN) == [] and page.locator("td", has_text="(sample)").count() == 3
