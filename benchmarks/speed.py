@@ -12,7 +12,7 @@ from benchmarks.real import as_code, dataset, print_header, print_row, timed, wa
 from recsys_core.models.base.contract import new_model
 from recsys_core.models.registry import MODELS
 from recsys_core.store.runs import CPU
-from recsys_core.training.loop import descend
+from recsys_core.training.loop import Progress, descend, train_epochs
 
 CASES: list[tuple[str, str, dict[str, Any]]] = [
     ("trio", "citeulike", {}),
@@ -56,11 +56,33 @@ def measure(name: str, data: str, settings: dict[str, Any]) -> None:
     print_row([model_type.title, data, label, f"{seconds:.2f}", f"{1 / shares[0]:.1f}", *cells])
 
 
+def against_output_products(data: str) -> None:
+    """GATE's preset, with its validation, beside the three items x users products that its loss cannot do without."""
+    gate = MODELS["gate"]
+    config = gate.config_type.resolve(dataset(data), {"epochs": 1 + REPEATS}, "paper")
+    model = new_model(gate, config, dataset(data), 0, CPU)
+    epochs = [row["seconds"] for row in train_epochs(model, model.optimizer(), Progress(), 0)]
+    sizes = dict(config)
+    hidden = torch.randn(np.count_nonzero(model.data.train.popularity), sizes["outer_width"])
+    tastes = torch.randn(model.data.n_users, sizes["outer_width"])
+
+    def products() -> None:
+        for block in hidden.split(sizes["batch_size"]):
+            logits = block @ tastes.T
+            _ = logits @ tastes, logits.T @ block
+
+    bare = median(timed(products)[0] for _ in range(REPEATS))
+    whole = median(epochs[1:])
+    print(f"\nGATE's preset with validation: {whole:.2f} s an epoch, {whole / bare:.1f} times its output products.")
+
+
 def main() -> None:
     print_header("Model", "Data", "Settings", "Epoch, s", "Multiple", *OPERATIONS, REST)
     for name, data, settings in CASES:
         if wanted(name, data):
             measure(name, data, settings)
+    if wanted("gate", "preset"):
+        against_output_products("citeulike")
 
 
 if __name__ == "__main__":
