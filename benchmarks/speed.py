@@ -63,7 +63,7 @@ def against_output_products(data: str) -> None:
     model = new_model(gate, config, dataset(data), 0, CPU)
     epochs = [row["seconds"] for row in train_epochs(model, model.optimizer(), Progress(), 0)]
     sizes = dict(config)
-    hidden = torch.randn(np.count_nonzero(model.data.train.popularity), sizes["outer_width"])
+    hidden = torch.randn(int(np.count_nonzero(model.data.train.popularity)), sizes["outer_width"])
     tastes = torch.randn(model.data.n_users, sizes["outer_width"])
 
     def products() -> None:
