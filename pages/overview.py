@@ -31,11 +31,11 @@ def picture(run: Run, user: str) -> tuple[str, str]:
             quiet(f"One user among their friends. {graph.reading}")
             draw(*graph[:3])
         case "cross-attention" if maps := run.candidates(kinds[0], user, 5, WhatIf()):
-            quiet("Each row is a candidate, and shows where it looks among one user's latest items.")
+            quiet("Each row is a candidate, with its attention on one user's latest items.")
             draw(*candidates_figure(kinds[0], maps, "attention", {}, newest=7)[:3])
         case _:
             quiet(f"Why user {run.user_name(user)} is offered “{run.title(item)}”.")
-            bar_table(strongest_table(run.kinds, run.explain(user, item), 3)[0])
+            bar_table(strongest_table(run.about.kinds, run.explain(user, item), 3)[0])
     return page or "recommendations", item
 
 
@@ -61,8 +61,8 @@ def findings(run: Run) -> None:
 
 page_title(
     "Why was this recommended?",
-    "Attention is where a model looks. Heed also removes each word, friend or past item and measures the effect, "
-    "so you can see whether the attention tells the truth.",
+    "Attention is the weight that a model gives to a word, a friend or a past item. Heed also removes each one and "
+    "measures the effect, so you can see whether the attention tells the truth.",
 )
 with st.container(horizontal=True, key="jobs"):
     navigation.link("words", "**Browse words**")

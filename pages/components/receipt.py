@@ -56,7 +56,7 @@ def full_receipt(run: Run, user: str | None, item: str, what_if: WhatIf, k: int)
 
 
 def strongest_evidence(run: Run, receipt: Explanation) -> None:
-    table, reading = strongest_table(run.kinds, receipt)
+    table, reading = strongest_table(run.about.kinds, receipt)
     if len(table):
         bar_table(table)
     quiet(reading)

@@ -19,7 +19,7 @@ TERMS = {
     "Score.": "The model's number for one user and one item. Lists are sorted by it. Only its order matters, so it can "
     "be negative.",
     "Attention.": "How the model divides 100% among words, neighbours, friends or past items before it blends them. "
-    "It shows where the model looks, which need not be what moves the score.",
+    "A piece can get much of it and still hardly move the score.",
     "Effect.": "The score minus the score without that one piece, measured by running the model again. Plus means "
     "that the piece raises the score. It is a fact about the model, not about the person.",
     "Share.": "A piece's own term in the sum that makes the score. Only some models have them.",
@@ -69,11 +69,11 @@ def words_figure(kind: Kind, words: ItemWords, user: str | None) -> Figure:
     return evidence_figure("top-words", kind, words.words, 12, whose_score(words.audience, user))
 
 
-def strongest_table(nouns: Mapping[str, str], receipt: Explanation, most: int = 5) -> tuple[pd.DataFrame, str]:
+def strongest_table(kinds: Sequence[Kind], receipt: Explanation, most: int = 5) -> tuple[pd.DataFrame, str]:
     """The pieces of any kind with the largest effects, and how to read them."""
-    pieces = strongest_pieces(receipt, most)
+    pieces = strongest_pieces(kinds, receipt, most)
     flags = pieces["flag"].notna().map({True: "⚑ ", False: ""})
-    labels = _noted(flags + pieces["label"], pieces["kind"].map(nouns), pieces)
+    labels = _noted(flags + pieces["label"], pieces["noun"], pieces)
     table = pd.DataFrame({"Evidence": labels, "Attention": pieces["attention"], "Effect": pieces["effect"]})
     terms = [f"{part.name} {part.value:+z.3f}" for part in receipt.parts.itertuples() if part.value]
     said = [f"The score is the sum of {listing(terms)}."] if len(terms) > 1 else []
@@ -148,8 +148,14 @@ def waterfall(explanation: Explanation, model: Model[Any], most: int) -> pd.Data
     return pd.concat([whole, strongest(shares, ["value"], most)], ignore_index=True)
 
 
-def strongest_pieces(explanation: Explanation, most: int, each_kind: bool = False) -> pd.DataFrame:
-    """By the size of their effects. With `each_kind`, the one of each kind that raises the score most is among them."""
-    pieces = explanation.evidence.sort_values(["effect", "attention"], key=abs, ascending=False)
+def strongest_pieces(kinds: Sequence[Kind], receipt: Explanation, most: int, each_kind: bool = False) -> pd.DataFrame:
+    """By the size of their effects. With `each_kind`, the one of each kind that raises the score most is among them.
+
+    An item that is evidence twice, as a neighbour and as a past item, stands once, where its effect is larger.
+    """
+    pieces = receipt.evidence.sort_values(["effect", "attention"], key=abs, ascending=False)
+    pieces["noun"] = pieces["kind"].map({kind.name: kind.noun for kind in kinds})
+    pieces["among"] = pieces["kind"].map({kind.name: kind.labels for kind in kinds})
+    pieces = pieces.drop_duplicates(["among", "id"])
     raising = pieces[pieces["effect"] > 0].drop_duplicates("kind").index if each_kind else []
     return pieces[(np.arange(len(pieces)) < most) | pieces.index.isin(raising)]

@@ -152,9 +152,7 @@ def _receipt(scorer: Scorer[Any], user_id: str, item_id: str, k: int) -> dict[st
         rows = recommend(scorer, user, k)[["rank", "title"]].set_axis(["Rank", "This user's list"], axis=1)
         return facts | {"lead": "", "reason": scorer.model.no_evidence, "tables": [rows]}
     receipt = explain(scorer, user, item)
-    nouns = {kind.name: kind.noun for kind in scorer.model.kinds}
-    pieces = strongest_pieces(receipt, _MOST_PIECES, each_kind=True)
-    pieces = pieces.assign(kind=pieces["kind"].map(nouns))[["label", "kind", "effect"]]
+    pieces = strongest_pieces(scorer.model.kinds, receipt, _MOST_PIECES, each_kind=True)[["label", "noun", "effect"]]
     tables = [
         receipt.parts[["name", "value"]].set_axis(["Part of the score", "Value"], axis=1),
         pieces.set_axis(["Strongest evidence", "Kind", "Effect on the score"], axis=1),
